@@ -1,0 +1,61 @@
+"""Backpropagation you can hold, print, draw and check: every gradient as δ·z."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .engine import (
+    Op,
+    Value,
+    cos,
+    dot,
+    exp,
+    grad,
+    hessian,
+    hvp,
+    log,
+    maximum,
+    mean,
+    minimum,
+    relu,
+    sigmoid,
+    sin,
+    softmax,
+    softplus,
+    sqrt,
+    steps,
+    tanh,
+)  # fmt: skip
+from .nn import MLP, Layer, Module, Neuron, binary_cross_entropy, cross_entropy, squared_error
+
+if TYPE_CHECKING:
+    from . import lecture
+    from .check import gradcheck
+    from .show import draw
+    from .train import SGD, Adam, fit
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "MLP", "SGD", "Adam", "Layer", "Module", "Neuron", "Op", "Value", "binary_cross_entropy", "cos",
+    "cross_entropy", "dot", "draw", "exp", "fit", "grad", "gradcheck", "hessian", "hvp", "lecture",
+    "log", "maximum", "mean", "minimum", "relu", "sigmoid", "sin", "softmax", "softplus", "sqrt",
+    "squared_error", "steps", "tanh",
+]  # fmt: skip
+
+# These load on first use, which keeps `import tinygrad_lecture` quick.
+_SUBPACKAGES = ("check", "lecture", "show", "train")
+_HOMES = {"gradcheck": "check", "draw": "show", "SGD": "train", "Adam": "train", "fit": "train"}
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
+
+    def __getattr__(name: str) -> Any:
+        if name in _SUBPACKAGES:
+            return import_module(f"{__name__}.{name}")
+        if name in _HOMES:
+            return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,184 @@
+"""Derivatives of any order.
+
+The backward pass is run on Values instead of floats. The gradient it returns is then a graph
+itself, and can be differentiated in turn.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from .backward import gradients, local_slopes, newest_first
+from .op import DOMAIN_ERRORS, Op, as_float
+from .operations import identity
+from .value import Value, make_node, next_serial
+from .vectors import VectorOp, operands_of, register, weighted_sum
+
+Function = Callable[..., Any]
+
+# Stands for a slope of inf or nan. As a constant, it would have a wrong derivative of 0.
+_singular = register(
+    VectorOp(
+        "singular slope",
+        "∞",
+        lambda slope, *operands: slope,
+        lambda *operands: [math.nan] * len(operands),
+        lambda names: names[0],
+        lambda index, names: "undefined",
+    )
+)
+
+
+def grad(f: Function) -> Function:
+    """The gradient of `f`, as a function: a tuple with an entry per argument, or one number.
+
+    >>> grad(lambda x, y: x * y)(2.0, 5.0)
+    (5.0, 2.0)
+    >>> grad(grad(lambda x: x**3))(2.0)
+    12.0
+
+    The entries are floats, unless `f` depends on a Value from outside the call: then Values.
+    """
+    if not callable(f):
+        raise TypeError("grad takes a function; for a Value, call its backward()")
+
+    def gradient_of_f(*point: Any) -> Any:
+        output, variables, keep_graph = _call(f, point)
+        gradient = _differentiate(output, variables, keep_graph)
+        return gradient[0] if len(gradient) == 1 else tuple(gradient)
+
+    return gradient_of_f
+
+
+def hessian(f: Function | Value, parameters: Iterable[Value] | None = None) -> Any:
+    """The second derivatives, as a NumPy array.
+
+    `hessian(f)(x, y)` is for a function and `hessian(loss, net.parameters())` for a loss already
+    built. As with `grad`, the entries are Values if `f` depends on a Value from outside the call.
+    """
+    import numpy as np
+
+    def matrix(output: Value, variables: Sequence[Value], keep_graph: bool) -> Any:
+        gradient = _differentiate(output, variables, keep_graph=True)
+        return np.array([_differentiate(entry, variables, keep_graph) for entry in gradient])
+
+    if isinstance(f, Value):
+        return matrix(f, _leaves(parameters), keep_graph=False)
+    if not callable(f) or parameters is not None:
+        raise TypeError("call hessian(f)(x, y), or hessian(loss, parameters) with a loss Value")
+    return lambda *point: matrix(*_call(f, point))
+
+
+def hvp(f: Function | Value, point: Iterable[Any], direction: Iterable[Any]) -> Any:
+    """The Hessian times `direction`, as a NumPy array, without forming the Hessian.
+
+    Hd is the gradient of ∇f·d. `hvp(f, [x, y], d)` is for a function and
+    `hvp(loss, net.parameters(), d)` for a loss already built.
+    """
+    import numpy as np
+
+    if isinstance(f, Value):
+        output, variables, keep_graph = f, _leaves(point), False
+    else:
+        output, variables, keep_graph = _call(f, operands_of(point, "hvp")[0])
+    along = operands_of(direction, "hvp")[0]
+    if len(along) != len(variables):
+        raise ValueError(f"the point has {len(variables)} entries but the direction {len(along)}")
+    slope = weighted_sum(*_differentiate(output, variables, keep_graph=True), *along)
+    keep_graph = keep_graph or any(isinstance(x, Value) for x in along)
+    return np.array(_differentiate(slope, variables, keep_graph))
+
+
+def _leaves(parameters: Iterable[Value] | None) -> list[Value]:
+    leaves = list(parameters if parameters is not None else ())
+    if not leaves or not all(isinstance(p, Value) and not p.inputs for p in leaves):
+        raise TypeError("with a loss Value, give the leaves to vary, such as net.parameters()")
+    return leaves
+
+
+def _call(f: Function, point: Sequence[Any]) -> tuple[Value, list[Value], bool]:
+    """Run `f` on variables of its own. Also tell whether it used a Value from outside."""
+    if not point:
+        raise TypeError("give the point to differentiate at, one number per argument")
+    start = next_serial()
+    # A fresh node even for a Value, so that nested calls never confuse their variables.
+    variables = [
+        identity(x) if isinstance(x, Value) else Value(as_float(x, "each argument")) for x in point
+    ]
+    output = f(*variables)
+    if not isinstance(output, Value):
+        output = Value(as_float(output, "differentiating a function's result"))
+    outside = any(x.inputs for x in variables) or newest_first(output)[-1].serial < start
+    return output, variables, outside
+
+
+def _differentiate(output: Value, variables: Sequence[Value], keep_graph: bool) -> list[Any]:
+    if not keep_graph:
+        grads = gradients(output)
+        return [grads.get(x, 0.0) for x in variables]
+    # Operations that the variables do not feed are left alone: their rules need not be liftable.
+    varying = set(variables)
+    for node in reversed(newest_first(output)):
+        if not varying.isdisjoint(node.inputs):
+            varying.add(node)
+
+    def slopes(node: Value) -> list[Any]:
+        wanted = [x in varying for x in node.inputs]
+        return _lifted_slopes(node, wanted) if any(wanted) else [None] * len(wanted)
+
+    grads = gradients(output, slopes)
+    entries = [grads.get(x, 0.0) for x in variables]
+    return [entry if isinstance(entry, Value) else Value(entry) for entry in entries]
+
+
+def _lifted_slopes(node: Value, wanted: Sequence[bool]) -> list[Any]:
+    """The node's slopes as Values, for the inputs that are `wanted`."""
+    op = node.op
+    assert op is not None
+    operands = [
+        # A leaf may have been edited since: stand in for it with the number that the node saved.
+        x if type(x) is float or x._data is number else make_node(number, identity, (x,), (number,))
+        for x, number in zip(node.inputs, node.saved, strict=True)
+    ]
+    together = op.slopes(*operands) if isinstance(op, VectorOp) else None
+    slopes: list[Any] = []
+    for index, plain in enumerate(local_slopes(node)):
+        if plain is None or not wanted[index]:
+            slopes.append(None)
+        elif not math.isfinite(plain):
+            slopes.append(_singular(plain, *operands))
+        elif together is not None:
+            slopes.append(together[index])
+        elif op.builtin:
+            slopes.append(op.partials[index](*operands))
+        else:
+            slopes.append(_lifted_custom_slope(op, index, operands, node.saved))
+    return slopes
+
+
+def _lifted_custom_slope(
+    op: Op, index: int, operands: Sequence[Any], numbers: Sequence[float]
+) -> Any:
+    problem = (
+        f"the rule of {op.name!r} cannot be differentiated again: write its partials with "
+        "operators and this package's functions (exp, sin, ...), not with math or .data"
+    )
+    try:
+        slope = op.partials[index](*operands)
+    except (TypeError, AttributeError, *DOMAIN_ERRORS) as error:
+        raise TypeError(problem) from error
+    if isinstance(slope, Value):
+        return slope
+    # A plain number is right for a rule that is constant on at least one side, as at a kink.
+    slope = op.slope(index, numbers)
+    for moved in (k for k, x in enumerate(operands) if isinstance(x, Value)):
+        nudge = 1e-6 * abs(numbers[moved]) or 1e-6
+        nearby = [
+            op.slope(index, [x + step * (k == moved) for k, x in enumerate(numbers)])
+            for step in (-nudge, nudge)
+        ]
+        if slope not in nearby and numbers[moved] != 0:
+            raise TypeError(problem)
+    return slope

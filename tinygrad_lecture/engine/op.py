@@ -1,0 +1,180 @@
+"""The record of one operation: how to compute it, differentiate it and write it down."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from numbers import Real
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
+
+if TYPE_CHECKING:
+    from .value import Value
+
+# A rule runs on floats in a backward pass, and on Values when it is differentiated again.
+Rule = Callable[..., Any]
+DOMAIN_ERRORS = (ValueError, ZeroDivisionError, OverflowError)
+
+
+def is_number(x: Any) -> bool:
+    """Whether `x` is one real number, from Python or NumPy."""
+    if isinstance(x, (float, int, Real, Decimal)):
+        return True
+    return getattr(x, "shape", None) == () and getattr(x.dtype, "kind", "O") in "biuf"
+
+
+def as_float(x: Any, user: str) -> float:
+    """`x` as a float64. Unlike `float`, it refuses text."""
+    if not is_number(x):
+        raise TypeError(f"{user} needs a real number, not {type(x).__name__} {x!r:.60}")
+    return float(x)
+
+
+class Recorder:
+    """An operand that records the operations applied to it. `Value` is one."""
+
+    __slots__ = ()
+
+    def _record(self, op: Op, operands: Sequence[Any]) -> Value:
+        raise NotImplementedError
+
+
+class Op:
+    """An operation: a name, a forward function and one partial derivative per input.
+
+    >>> cube = Op("cube", lambda x: x**3, lambda x: 3 * x**2)
+    >>> cube(2.0)
+    8.0
+
+    Every partial takes all the inputs. It returns None for an input that the operation did not
+    select, which then receives nothing. `symbol` marks the node in pictures. `formula` and `rules`
+    (one per partial) are what students read, with {0}, {1}, ... standing for the inputs.
+    """
+
+    builtin = False  # the table's own partials never raise, so a pass may call them unguarded
+
+    def __init__(
+        self,
+        name: str,
+        forward: Rule,
+        *partials: Rule,
+        symbol: str | None = None,
+        formula: str | None = None,
+        rules: Sequence[str] = (),
+    ) -> None:
+        if (
+            not isinstance(name, str)
+            or not partials
+            or not all(map(callable, (forward, *partials)))
+        ):
+            raise TypeError("Op takes a name, a forward function, then one partial per input")
+        self.name, self.forward, self.partials = name, forward, partials
+        self.symbol, self.formula = symbol or name, formula
+        self.rules = (rules,) if isinstance(rules, str) else tuple(rules)
+        if self.rules and len(self.rules) != len(partials):
+            raise ValueError(f"{name} has {len(partials)} partials but {len(self.rules)} rules")
+
+    @overload
+    def __call__(self, *operands: float) -> float: ...
+    @overload
+    def __call__(self, first: Value, /, *operands: Value | float) -> Value: ...
+    @overload
+    def __call__(self, *operands: Any) -> Any: ...
+    def __call__(self, *operands: Any) -> Any:
+        """A new node if any operand is a Value, else a float. Arrays go element by element."""
+        if self.partials and len(operands) != len(self.partials):
+            raise TypeError(
+                f"{self.name} has {len(self.partials)} partial(s), one per input, "
+                f"but was given {len(operands)} input(s)"
+            )
+        recorder, numbers = None, []
+        for x in operands:
+            if type(x) is float:
+                numbers.append(x)
+            elif isinstance(x, Recorder):
+                recorder = x
+            elif getattr(x, "ndim", 0) and self.partials:
+                import numpy as np
+
+                return np.array(np.frompyfunc(self, len(operands), 1)(*operands).tolist())
+            else:
+                numbers.append(as_float(x, self.name))
+        return self.evaluate(numbers) if recorder is None else recorder._record(self, operands)
+
+    def evaluate(self, numbers: Sequence[float]) -> float:
+        """The result for these floats, or an error that names the operation and its operands."""
+        try:
+            result = self.forward(*numbers)
+            if isinstance(result, complex):
+                raise ValueError("the result is complex")
+        except DOMAIN_ERRORS as error:
+            raise self.failure(error, numbers) from error
+        return result if type(result) is float else as_float(result, f"the result of {self.name}")
+
+    def slopes(self, *numbers: float) -> Sequence[float | None]:
+        """Every partial derivative at these floats."""
+        return [self.slope(index, numbers) for index in range(len(numbers))]
+
+    def slope(self, index: int, numbers: Sequence[float]) -> float | None:
+        """One partial derivative: nan where it does not exist, None for an input not selected."""
+        try:
+            slope = self.partials[index](*numbers)
+        except DOMAIN_ERRORS:
+            return math.nan
+        if slope is None:
+            return None
+        return math.nan if isinstance(slope, complex) else as_float(slope, f"{self.name}'s partial")
+
+    def written(self, names: Sequence[str]) -> str:
+        """The operation applied to `names`, as a student would write it."""
+        if self.formula is None:
+            return f"{self.name}({', '.join(names)})"
+        return _fill(self.formula, names)
+
+    def rule(self, index: int, names: Sequence[str]) -> str:
+        """The partial derivative for input `index`, written with `names`."""
+        if self.rules:
+            return _fill(self.rules[index], names)
+        head = f"{self.name}′" if len(names) == 1 else f"∂{index + 1} {self.name}"
+        return f"{head}({', '.join(names)})"
+
+    def failure(self, error: Exception, numbers: Sequence[float]) -> Exception:
+        """`error` again, now naming this operation and its operands."""
+        shown = [repr(x).removesuffix(".0") for x in numbers]
+        if len(shown) > 1:
+            shown = [f"({x})" if x.startswith("-") else x for x in shown]
+        where = f"{self.name}: {self.written(shown):.200}"
+        if isinstance(error, ZeroDivisionError):
+            return ZeroDivisionError(f"{where} divides by zero")
+        if isinstance(error, OverflowError):
+            return OverflowError(f"{where} is too large for a float64")
+        return ValueError(f"{where} has no real value" + ("" if self.builtin else f" ({error})"))
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        # Lambdas cannot be pickled, so the package's own operations travel by name.
+        if OPERATIONS.get(self.name) is self:
+            return _named, (self.name,)
+        return super().__reduce_ex__(protocol)
+
+    def __deepcopy__(self, memo: object) -> Op:
+        return self
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"Op({self.name!r})"
+
+
+OPERATIONS: dict[str, Op] = {}  # the package's own, by name
+
+
+def _named(name: str) -> Op:
+    return OPERATIONS[name]
+
+
+def _fill(template: str, names: Sequence[str]) -> str:
+    # Not str.format: a user's template may hold other braces.
+    slots = {f"{{{index}}}": name for index, name in enumerate(names)}
+    return re.sub(r"\{\d+\}", lambda slot: slots.get(slot[0], slot[0]), template)

@@ -1,0 +1,123 @@
+"""The table of operations. Every derivative of a scalar operation is written here, once.
+
+The partials use only operators and other entries, so they can be differentiated again.
+"""
+
+import math
+import operator
+from typing import Any
+
+from .op import OPERATIONS, Op, Rule
+
+
+def define(name: str, symbol: str, formula: str, forward: Rule, *rules: tuple[str, Rule]) -> Op:
+    """Add an entry. Each rule is a partial derivative: as students read it, then as code."""
+    texts, partials = zip(*rules, strict=True)
+    op = OPERATIONS[name] = Op(
+        name, forward, *partials, symbol=symbol, formula=formula, rules=texts
+    )
+    op.builtin = True
+    op.__doc__ = f"{op.written('xy')}, for numbers or Values."
+    return op
+
+
+def _base_slope(x: Any, n: Any) -> Any:
+    """n·xⁿ⁻¹, also where xⁿ⁻¹ alone would fail."""
+    if x == 0 and n < 1:
+        return 0.0 if n == 0 else math.inf
+    if n > 2.0**53 or n < -(2.0**53):  # n − 1 would round back to n and lose the sign
+        return n * (x**n / x) if x != 0 else 0.0
+    try:
+        return n * x ** (n - 1)
+    except OverflowError:
+        return n * x**n / x
+
+
+def _exponent_slope(x: Any, n: Any) -> Any:
+    """xⁿ·log x, which exists only where xⁿ is defined for all nearby n."""
+    if x > 0:
+        return x**n * log(x)
+    if x == 0 and n > 0:
+        return 0.0 if n > 1 else 0.0 * sqrt(x)  # 0 as well, but infinitely steep in x
+    return math.nan
+
+
+def _share(chosen: Any, other: Any) -> float | None:
+    """The slope of a maximum: all of the gradient, none of it, or half at a tie."""
+    if chosen > other:
+        return 1.0
+    if chosen < other:
+        return None
+    return 0.5 if chosen >= other else math.nan
+
+
+def _sign(x: Any) -> float:
+    return 1.0 if x > 0 else -1.0 if x < 0 else 0.0 if x == 0 else math.nan
+
+
+# These three exponentiate −|x|, which cannot overflow.
+def _sigmoid(x: float) -> float:
+    e = math.exp(-abs(x))
+    return (1.0 if x >= 0 else e) / (1.0 + e)
+
+
+def _sigmoid_slope(x: float) -> float:
+    e = math.exp(-abs(x))
+    return e / ((1.0 + e) * (1.0 + e))
+
+
+def _softplus(x: float) -> float:
+    return (x if x > 0 else 0.0) + math.log1p(math.exp(-abs(x)))
+
+
+# fmt: off
+add = define("add", "+", "{0} + {1}", operator.add,
+             ("1", lambda x, y: 1.0),
+             ("1", lambda x, y: 1.0))
+subtract = define("subtract", "−", "{0} − {1}", operator.sub,
+                  ("1", lambda x, y: 1.0),
+                  ("−1", lambda x, y: -1.0))
+multiply = define("multiply", "×", "{0} × {1}", operator.mul,
+                  ("{1}", lambda x, y: y),
+                  ("{0}", lambda x, y: x))
+divide = define("divide", "÷", "{0} / {1}", operator.truediv,
+                ("1 / {1}", lambda x, y: 1.0 / y),
+                ("−{0} / {1}²", lambda x, y: -(x / y) / y))  # y² alone could overflow
+power = define("power", "^", "{0}^{1}", math.pow,
+               ("{1} × {0}^({1} − 1)", _base_slope),
+               ("{0}^{1} × log({0})", _exponent_slope))
+negate = define("negate", "−", "−{0}", operator.neg,
+                ("−1", lambda x: -1.0))
+identity = define("identity", "=", "{0}", operator.pos,
+                  ("1", lambda x: 1.0))
+absolute = define("abs", "abs", "abs({0})", abs,
+                  ("sign({0})", _sign))
+maximum = define("maximum", "max", "max({0}, {1})", lambda x, y: x if x >= y or x != x else y,
+                 ("[{0} > {1}]", lambda x, y: _share(x, y)),
+                 ("[{1} > {0}]", lambda x, y: _share(y, x)))
+minimum = define("minimum", "min", "min({0}, {1})", lambda x, y: x if x <= y or x != x else y,
+                 ("[{0} < {1}]", lambda x, y: _share(y, x)),
+                 ("[{1} < {0}]", lambda x, y: _share(x, y)))
+exp: Op = define("exp", "exp", "exp({0})", math.exp,
+                 ("exp({0})", lambda x: exp(x)))
+log: Op = define("log", "log", "log({0})", math.log,
+                 ("1 / {0}", lambda x: 1.0 / x))
+sqrt: Op = define("sqrt", "√", "sqrt({0})", math.sqrt,
+                  ("1 / (2 sqrt({0}))", lambda x: 0.5 / sqrt(x) if x != 0 else math.inf))
+sin: Op = define("sin", "sin", "sin({0})", math.sin,
+                 ("cos({0})", lambda x: cos(x)))
+cos: Op = define("cos", "cos", "cos({0})", math.cos,
+                 ("−sin({0})", lambda x: -sin(x)))
+relu = define("relu", "ReLU", "ReLU({0})", lambda x: 0.0 if x <= 0 else x,
+              ("[{0} > 0]", lambda x: 1.0 if x > 0 else None if x <= 0 else math.nan))
+
+# 1 − tanh² and σ(1 − σ) round to 0 long before the true slopes do, so σ′ is an entry of its own.
+tanh: Op = define("tanh", "tanh", "tanh({0})", math.tanh,
+                  ("1 − tanh({0})²", lambda x: 4.0 * sigmoid_slope(2.0 * x)))
+sigmoid = define("sigmoid", "σ", "sigmoid({0})", _sigmoid,
+                 ("σ({0}) × (1 − σ({0}))", lambda x: sigmoid_slope(x)))
+sigmoid_slope: Op = define("sigmoid_slope", "σ′", "σ′({0})", _sigmoid_slope,
+                           ("−tanh({0} / 2) × σ′({0})", lambda x: -tanh(x / 2) * sigmoid_slope(x)))
+softplus = define("softplus", "softplus", "softplus({0})", _softplus,
+                  ("σ({0})", lambda x: sigmoid(x)))
+# fmt: on

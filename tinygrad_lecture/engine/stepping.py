@@ -1,0 +1,166 @@
+"""The backward pass, one operation at a time."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from .. import lazy
+from .backward import bypassed, local_slopes, newest_first
+from .value import Value
+
+AnyStep = TypeVar("AnyStep")
+
+
+class Flow(NamedTuple):
+    """What one operation hands to one of its operands: upstream × local, added to a total."""
+
+    target: Value
+    upstream: float
+    local: float
+    total: float  # the target's gradient so far, this flow included
+    position: int  # which operand
+    delivered: bool  # False on a branch not taken: nothing is added, not even 0 × inf
+    bypassed: bool  # the loss went straight to this target's score, so this part goes no further
+
+    @property
+    def amount(self) -> float:
+        """What was added to the target's gradient."""
+        return self.upstream * self.local if self.delivered else 0.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Step(lazy.Shown):
+    """One operation of a backward pass: `node` hands its gradient to its operands."""
+
+    _view = "steps"
+
+    index: int
+    node: Value
+    flows: tuple[Flow, ...]
+    root: Value
+    sequence: Sequence[Step] = field(repr=False)  # all the steps of this pass
+
+    def gradients(self) -> dict[Value, float]:
+        """The gradients known once this step is done. Nodes not yet reached are absent."""
+        done = self.sequence[: self.index + 1]
+        return {self.root: 1.0} | {flow.target: flow.total for step in done for flow in step.flows}
+
+
+class Boundary(str):
+    """The note a stepper returns at either end. It is false, so `while s.step():` stops."""
+
+    def __bool__(self) -> bool:
+        return False
+
+    __repr__ = str.__str__
+
+
+class Stepper(lazy.Shown, Generic[AnyStep]):
+    """A list of steps and a place in it. `position` is -1 before the first step."""
+
+    def __init__(self, sequence: Sequence[AnyStep]) -> None:
+        self._steps = sequence
+        self.position = -1
+
+    @property
+    def current(self) -> AnyStep | None:
+        """The latest step taken, or None at the start."""
+        return self._steps[self.position] if self.position >= 0 else None
+
+    @property
+    def done(self) -> bool:
+        """Whether the last step has been taken."""
+        return self.position == len(self) - 1
+
+    def step(self) -> AnyStep | Boundary:
+        """Take the next step and return it."""
+        if self.done:
+            return Boundary("That was the last step. Use back() or reset() to see it again.")
+        return self.goto(self.position + 1)
+
+    def back(self) -> AnyStep | Boundary:
+        """Undo one step, and return the step that is now the latest."""
+        if self.position <= 0:
+            self.reset()
+            return Boundary("Back at the start. Use step() to go on.")
+        return self.goto(self.position - 1)
+
+    def goto(self, index: int) -> AnyStep:
+        """Go straight to `self[index]` and return it."""
+        step = self[operator.index(index)]
+        self.position = index % len(self)
+        return step
+
+    def reset(self) -> None:
+        """Go back to before the first step."""
+        self.position = -1
+
+    def player(self, **options: Any) -> Any:
+        """A self-contained player for a notebook. It takes the options of `draw`."""
+        return lazy.show("player").player(self, **options)
+
+    def save(self, path: str | PathLike[str], **options: Any) -> None:
+        """Write the player as an HTML page that needs no kernel and no network."""
+        self.player(**options).save(path)
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def __iter__(self) -> Iterator[AnyStep]:
+        return iter(self._steps)
+
+    def __getitem__(self, index: int) -> AnyStep:
+        try:
+            return self._steps[index]
+        except IndexError:
+            raise IndexError(f"no step {index}: there are {len(self)}, counted from 0") from None
+
+
+class Steps(Stepper[Step]):
+    """The steps of the backward pass from `root`."""
+
+    _view = "steps"
+
+    def __init__(self, root: Value) -> None:
+        self.root = root
+        super().__init__(_trace(root))
+
+    def table(self) -> Any:
+        """A row per flow, with its rule, its numbers and the running sum."""
+        return lazy.show(self._view).table(self)
+
+
+def steps(loss: Value) -> Steps:
+    """Step through the backward pass of `loss`, newest operation first. No `.grad` changes."""
+    if not isinstance(loss, Value):
+        raise TypeError(f"steps needs a Value, not {type(loss).__name__}; a record has run.steps()")
+    return Steps(loss)
+
+
+def _trace(root: Value) -> list[Step]:
+    sequence: list[Step] = []
+    totals = {root: 1.0}
+    to_pass_on = {root: 1.0}  # the totals without the parts that a loss sent ahead
+    for node in newest_first(root):
+        if node.op is None:
+            continue
+        reached, upstream = node in to_pass_on, to_pass_on.get(node, 0.0)
+        sent_ahead = bypassed(node)
+        slopes = [slope for _, slope in sent_ahead] + list(local_slopes(node)[len(sent_ahead) :])
+        flows = []
+        for position, (target, local) in enumerate(zip(node.inputs, slopes, strict=True)):
+            if type(target) is float:
+                continue
+            delivered, ahead = reached and local is not None, position < len(sent_ahead)
+            local = local or 0.0
+            amount = upstream * local if delivered else 0.0
+            totals[target] = totals.get(target, 0.0) + amount
+            if delivered and not ahead:
+                to_pass_on[target] = to_pass_on.get(target, 0.0) + amount
+            flows.append(Flow(target, upstream, local, totals[target], position, delivered, ahead))
+        sequence.append(Step(len(sequence), node, tuple(flows), root, sequence))
+    return sequence

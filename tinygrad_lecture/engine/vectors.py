@@ -1,0 +1,196 @@
+"""Operations with any number of inputs: sum, mean, weighted sum and softmax. Each is one node."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from operator import mul
+from typing import Any, SupportsIndex
+
+from .op import OPERATIONS, Op, Rule, as_float
+from .operations import exp
+from .value import Value, make_node
+
+Names = Sequence[str]
+
+
+class VectorOp(Op):
+    """An operation whose one rule, `slopes`, gives all its partial derivatives together.
+
+    A loss may take both a probability y and the score it came from, and send its gradient straight
+    to the score. `slopes` is then None for y, and `bypass` gives the true slopes of those leading
+    inputs, for their `.grad` and for pictures.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        symbol: str,
+        forward: Rule,
+        slopes: Rule,
+        written: Callable[[Names], str],
+        rule: Callable[[int, Names], str],
+        bypass: Rule | None = None,
+    ) -> None:
+        self.name, self.symbol, self.forward, self.partials = name, symbol, forward, ()
+        self.all_slopes, self.bypass = slopes, bypass
+        self._written, self._rule = written, rule
+
+    def slopes(self, *numbers: Any) -> Sequence[Any]:
+        slopes: Sequence[Any] = self.all_slopes(*numbers)
+        return slopes
+
+    def slope(self, index: int, numbers: Sequence[float]) -> float | None:
+        slope: float | None = self.all_slopes(*numbers)[index]
+        return slope
+
+    def written(self, names: Names) -> str:
+        return self._written(names)
+
+    def rule(self, index: int, names: Names) -> str:
+        return self._rule(index, names)
+
+
+def register(op: VectorOp) -> VectorOp:
+    """Enter `op` in the table of the package's own operations."""
+    OPERATIONS[op.name] = op
+    return op
+
+
+def _weighted_sum(*operands: float) -> float:
+    """w·z + b, from the operands w₁ … wₙ, z₁ … zₙ and, when their number is odd, b."""
+    n = len(operands) // 2
+    return sum(map(mul, operands[:n], operands[n:]), 0.0) + (
+        operands[-1] if len(operands) % 2 else 0.0
+    )
+
+
+def _partners(operands: tuple[Any, ...], one: Any) -> tuple[Any, ...]:
+    """What multiplies each operand, which is its slope: z for w, w for z, and 1 for b."""
+    n = len(operands) // 2
+    return operands[n : 2 * n] + operands[:n] + (one,) * (len(operands) % 2)
+
+
+def _write_weighted_sum(names: Names) -> str:
+    n = len(names) // 2
+    return " + ".join([f"{names[i]} × {names[n + i]}" for i in range(n)] + list(names[2 * n :]))
+
+
+def _mean(*operands: float) -> float:
+    result = sum(operands) / len(operands)
+    # A sum can overflow where the mean does not.
+    return result if result - result == 0 else sum(x / len(operands) for x in operands)
+
+
+weighted_sum = register(
+    VectorOp(
+        "dot",
+        "Σwz",
+        _weighted_sum,
+        lambda *operands: _partners(operands, 1.0),
+        _write_weighted_sum,
+        lambda index, names: _partners(tuple(names), "1")[index],
+    )
+)
+total = register(
+    VectorOp(
+        "sum",
+        "Σ",
+        lambda *operands: sum(operands),
+        lambda *operands: [1.0] * len(operands),
+        " + ".join,
+        lambda index, names: "1",
+    )
+)
+average = register(
+    VectorOp(
+        "mean",
+        "mean",
+        _mean,
+        lambda *operands: [1.0 / len(operands)] * len(operands),
+        lambda names: f"({' + '.join(names)}) / {len(names)}",
+        lambda index, names: f"1 / {len(names)}",
+    )
+)
+
+
+def probabilities(scores: Sequence[Any]) -> list[Any]:
+    """Softmax from scalar operations. Subtracting the top score keeps exp from overflowing."""
+    top = max(scores)
+    powers = [exp(score - top) for score in scores]
+    scale = sum(powers)
+    return [power / scale for power in powers]
+
+
+def sums_of_the_others(numbers: Sequence[Any]) -> list[Any]:
+    """For each entry, the sum of all the rest. Unlike 1 − y, it stays accurate when y is near 1."""
+    before, after = [0.0], [0.0]
+    for first, last in zip(numbers[:-1], numbers[:0:-1], strict=True):
+        before.append(before[-1] + first)
+        after.append(after[-1] + last)
+    return [left + right for left, right in zip(before, reversed(after), strict=True)]
+
+
+class SoftmaxOutput(VectorOp):
+    """Output `index` of a softmax. Its inputs are all the scores."""
+
+    def __init__(self, index: int) -> None:
+        def slopes(*scores: Any) -> list[Any]:
+            y = probabilities(scores)
+            rest = sum(y[:index] + y[index + 1 :], 0.0)
+            return [y[index] * (rest if k == index else -y[k]) for k in range(len(y))]
+
+        def rule(k: int, names: Names) -> str:
+            own = f"softmax[{index + 1}]"
+            return f"{own} × (1 − {own})" if k == index else f"−{own} × softmax[{k + 1}]"
+
+        self.index = index
+        super().__init__(
+            "softmax",
+            "softmax",
+            lambda *scores: probabilities(scores)[index],
+            slopes,
+            lambda names: f"softmax({', '.join(names)})[{index + 1}]",
+            rule,
+        )
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return softmax_output, (self.index,)
+
+
+@cache
+def softmax_output(index: int) -> SoftmaxOutput:
+    """The one operation for output `index` of every softmax."""
+    return SoftmaxOutput(index)
+
+
+def operands_of(numbers: Iterable[Any], user: str) -> tuple[tuple[Any, ...], tuple[float, ...]]:
+    """A sequence of Values and numbers as a node's `inputs` and `saved`."""
+    if not isinstance(numbers, Iterable) or isinstance(numbers, (str, dict, set)):
+        raise TypeError(f"{user} needs a list of numbers or Values, not {type(numbers).__name__}")
+    inputs = tuple([x if isinstance(x, Value) else as_float(x, user) for x in numbers])
+    if not inputs:
+        raise ValueError(f"{user} needs at least one number")
+    return inputs, tuple([x._data if isinstance(x, Value) else x for x in inputs])
+
+
+def dot(w: Iterable[Any], z: Iterable[Any]) -> Any:
+    """Σ wᵢ·zᵢ as one node, or a float when both lists hold plain numbers."""
+    left, right = operands_of(w, "dot")[0], operands_of(z, "dot")[0]
+    if len(left) != len(right):
+        raise ValueError(f"dot needs lists of one length, but got {len(left)} and {len(right)}")
+    return weighted_sum(*left, *right)
+
+
+def mean(numbers: Iterable[Any]) -> Any:
+    """The mean as one node, or a float when the list holds plain numbers."""
+    return average(*operands_of(numbers, "mean")[0])
+
+
+def softmax(scores: Iterable[Any]) -> list[Any]:
+    """exp(aₖ) / Σ exp(aⱼ) for each score: a node each, or floats for plain numbers."""
+    inputs, saved = operands_of(scores, "softmax")
+    outputs = probabilities(saved)
+    if not any(isinstance(x, Value) for x in inputs):
+        return outputs
+    return [make_node(y, softmax_output(k), inputs, saved) for k, y in enumerate(outputs)]

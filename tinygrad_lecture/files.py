@@ -1,0 +1,25 @@
+"""Writing a file so that a failure part-way leaves the old one whole."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+
+def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Write a draft beside `path`, then move it into place. Text is written as UTF-8."""
+    target = Path(path).expanduser().resolve()  # through a link, so that the link survives
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
+    finally:
+        if draft.exists():
+            draft.unlink()
