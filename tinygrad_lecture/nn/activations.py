@@ -1,0 +1,59 @@
+"""What a unit applies to its weighted sum."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..engine import Op, Value, operations
+
+# A name, an Op or a function of a Value. True and False are micrograd's `nonlin`.
+Activation = str | Op | Callable[[Value], Any] | bool
+
+NAMED: dict[str, Op | None] = {
+    "relu": operations.relu,
+    "tanh": operations.tanh,
+    "sigmoid": operations.sigmoid,
+    "softplus": operations.softplus,
+    "linear": None,
+}
+_METHODS = {name: getattr(Value, name) for name, op in NAMED.items() if op}
+
+
+def resolve(activation: Activation) -> str | Op | Callable[[Value], Any]:
+    """The name of a built-in activation, however it was given; any other as it is."""
+    if isinstance(activation, bool):
+        return "relu" if activation else "linear"
+    if isinstance(activation, str):
+        name = activation.strip().lower()
+        if name not in NAMED:
+            raise ValueError(
+                f"unknown activation {activation!r}: use {', '.join(map(repr, NAMED))}, "
+                "an Op or a function of a Value"
+            )
+        return name
+    if not callable(activation):
+        raise TypeError(f"an activation is a name, an Op or a function, not {activation!r}")
+    for name, method in _METHODS.items():
+        if activation is method or activation is NAMED[name]:
+            return name
+    return activation
+
+
+def name_of(activation: Activation) -> str:
+    """What to call an activation. A custom one never passes for a built-in."""
+    if isinstance(activation, str):
+        return activation
+    name = activation.name if isinstance(activation, Op) else getattr(activation, "__name__", "")
+    if name in NAMED or name == "softmax":
+        return f"custom {name}"
+    return "custom" if name in ("", "<lambda>") else name
+
+
+def activate(activation: Activation, a: Value) -> Value:
+    """z = σ(a). It is `a` itself or a new node, so that it belongs to this unit alone."""
+    if isinstance(activation, str):
+        z: Value = a if activation == "linear" else _METHODS[activation](a)
+        return z
+    z = activation(a)  # type: ignore[operator]
+    if not isinstance(z, Value):  # such as max(a, 0)
+        return Value(z)
+    return z if z.serial >= a.serial else +z

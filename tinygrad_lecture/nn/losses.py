@@ -1,0 +1,283 @@
+"""The three losses. Each takes a prediction y and a target t, sums over outputs, and is one node.
+
+A loss's operands are y₁ … yₙ, then t₁ … tₙ. The two cross-entropies also have a form that takes the
+scores a₁ … aₙ behind y, which stays exact when y has rounded to 0 or 1.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from ..engine import Value
+from ..engine.operations import log, sigmoid, softplus
+from ..engine.value import make_node
+from ..engine.vectors import (
+    Names,
+    VectorOp,
+    operands_of,
+    probabilities,
+    register,
+    softmax_output,
+    sums_of_the_others,
+)
+
+Loss = Callable[[Any, Any], Any]
+SUM_TOLERANCE = 1e-6  # lets float32 target vectors through
+
+
+def _split(operands: Sequence[Any], parts: int) -> list[Sequence[Any]]:
+    n = len(operands) // parts
+    return [operands[k * n : (k + 1) * n] for k in range(parts)]
+
+
+def _loss_op(
+    name: str,
+    symbol: str,
+    forward: Callable[..., float],
+    slopes: Callable[..., list[Any]],
+    term: str,
+    rules: Sequence[str],
+    bypass: Callable[..., list[float]] | None = None,
+) -> VectorOp:
+    """A loss whose functions take the vectors y, t (and a), with a rule for each vector."""
+    parts = len(rules)
+
+    def fill(template: str, names: Names, unit: int) -> str:
+        y, t = _split(names, parts)[:2]
+        return template.format(y=y[unit], t=t[unit])
+
+    def written(names: Names) -> str:
+        return " + ".join(fill(term, names, unit) for unit in range(len(names) // parts))
+
+    def rule(index: int, names: Names) -> str:
+        part, unit = divmod(index, len(names) // parts)
+        return fill(rules[part], names, unit)
+
+    return register(
+        VectorOp(
+            name,
+            symbol,
+            lambda *operands: forward(*_split(operands, parts)),
+            lambda *operands: slopes(*_split(operands, parts)),
+            written,
+            rule,
+            (lambda *operands: bypass(*_split(operands, parts))) if bypass else None,
+        )
+    )
+
+
+def _times(weight: Any, x: Any) -> Any:
+    """weight × x, where a weight of 0 switches the term off even if x is infinite."""
+    return weight * x if weight != 0 else 0.0
+
+
+def _t_log(t: Any, y: Any) -> Any:
+    return t * log(y) if t != 0 else 0.0
+
+
+def _t_over(t: Any, y: Any) -> Any:
+    if y != 0:
+        return t / y
+    return math.inf if t != 0 else 0.0
+
+
+def _log(y: Any) -> Any:
+    return log(y) if y != 0 else -math.inf
+
+
+def _squared_error_slopes(y: Sequence[Any], t: Sequence[Any]) -> list[Any]:
+    errors = [yk - tk for yk, tk in zip(y, t, strict=True)]
+    return errors + [-error for error in errors]
+
+
+def _binary_slopes(y: Sequence[Any], t: Sequence[Any]) -> list[Any]:
+    for_y = [_t_over(1 - tk, 1 - yk) - _t_over(tk, yk) for yk, tk in zip(y, t, strict=True)]
+    return for_y + [_log(1 - yk) - _log(yk) for yk in y]
+
+
+def _binary_score_slopes(y: Sequence[Any], t: Sequence[Any], a: Sequence[Any]) -> list[Any]:
+    # y − t, arranged so that it does not cancel when y is near 1.
+    deltas = [(1 - tk) * sigmoid(ak) - tk * sigmoid(-ak) for tk, ak in zip(t, a, strict=True)]
+    return [None] * len(y) + [-ak for ak in a] + deltas
+
+
+def _binary_bypass(y: Sequence[float], t: Sequence[float], a: Sequence[float]) -> list[float]:
+    return [
+        _t_over(1 - tk, sigmoid(-ak)) - _t_over(tk, sigmoid(ak))
+        for tk, ak in zip(t, a, strict=True)
+    ]
+
+
+def _surprises(a: Sequence[Any]) -> list[Any]:
+    """−log softmax(a) = (top − aₖ) + log(1 + Σ exp(aⱼ − top)), over all j but the top one."""
+    best = max(range(len(a)), key=a.__getitem__)
+    others = [ak - a[best] for k, ak in enumerate(a) if k != best]
+    excess = others[0] if others else -math.inf
+    for x in others[1:]:  # log(eᵘ + eᵛ) = v + softplus(u − v), for the larger v
+        low, high = sorted((excess, x))
+        excess = high + softplus(low - high) if low > -math.inf else high
+    log_scale = softplus(excess)
+    return [(a[best] - ak) + log_scale for ak in a]
+
+
+def _class_slopes(y: Sequence[Any], t: Sequence[Any]) -> list[Any]:
+    return [-_t_over(tk, yk) for yk, tk in zip(y, t, strict=True)] + [-_log(yk) for yk in y]
+
+
+def _class_score_slopes(y: Sequence[Any], t: Sequence[Any], a: Sequence[Any]) -> list[Any]:
+    # y − t again, as yₖ·(the other t) − tₖ·(the other y).
+    p = probabilities(a)
+    others = zip(p, sums_of_the_others(t), t, sums_of_the_others(p), strict=True)
+    return [None] * len(y) + _surprises(a) + [pk * ts - tk * ps for pk, ts, tk, ps in others]
+
+
+_BINARY_TERM = "−{t} log({y}) − (1 − {t}) log(1 − {y})"
+_BINARY_RULES = ("(1 − {t}) / (1 − {y}) − {t} / {y}", "log(1 − {y}) − log({y})")
+_CLASS_TERM = "−{t} log({y})"
+_CLASS_RULES = ("−{t} / {y}", "−log({y})")
+
+squared_error_op = _loss_op(
+    "squared_error",
+    "½(y − t)²",
+    lambda y, t: sum(0.5 * (yk - tk) * (yk - tk) for yk, tk in zip(y, t, strict=True)),
+    _squared_error_slopes,
+    "½({y} − {t})²",
+    ("{y} − {t}", "{t} − {y}"),
+)
+binary_op = _loss_op(
+    "binary_cross_entropy",
+    "cross-entropy",
+    lambda y, t: sum(-_t_log(tk, yk) - _t_log(1 - tk, 1 - yk) for yk, tk in zip(y, t, strict=True)),
+    _binary_slopes,
+    _BINARY_TERM,
+    _BINARY_RULES,
+)
+binary_score_op = _loss_op(
+    "binary_cross_entropy of a sigmoid",
+    "cross-entropy",
+    lambda y, t, a: sum(
+        _times(tk, softplus(-ak)) + _times(1 - tk, softplus(ak))
+        for tk, ak in zip(t, a, strict=True)
+    ),
+    _binary_score_slopes,
+    _BINARY_TERM,
+    (*_BINARY_RULES, "{y} − {t}"),
+    _binary_bypass,
+)
+class_op = _loss_op(
+    "cross_entropy",
+    "cross-entropy",
+    lambda y, t: sum(-_t_log(tk, yk) for yk, tk in zip(y, t, strict=True)),
+    _class_slopes,
+    _CLASS_TERM,
+    _CLASS_RULES,
+)
+class_score_op = _loss_op(
+    "cross_entropy of a softmax",
+    "cross-entropy",
+    lambda y, t, a: sum(map(_times, t, _surprises(a))),
+    _class_score_slopes,
+    _CLASS_TERM,
+    (*_CLASS_RULES, "{y} − {t}"),
+    lambda y, t, a: _class_slopes(y, t)[: len(y)],
+)
+
+
+def squared_error(y: Any, t: Any) -> Any:
+    """Σ ½(y − t)², for regression."""
+    outputs, targets = _vector(y, "squared_error"), _vector(t, "squared_error")
+    _check_lengths(outputs, targets)
+    return squared_error_op(*outputs, *targets)
+
+
+def binary_cross_entropy(y: Any, t: Any) -> Any:
+    """Σ −t log y − (1 − t) log(1 − y), for probabilities y and targets from 0 to 1.
+
+    Given a sigmoid's output it works from the score, so δ = y − t however saturated y is.
+    """
+    outputs, targets = _vector(y, "binary_cross_entropy"), _vector(t, "binary_cross_entropy")
+    _check_lengths(outputs, targets)
+    _check_unit_interval(targets, "binary_cross_entropy's target")
+    if all(isinstance(yk, Value) and yk.op is sigmoid for yk in outputs):
+        scores = [(yk.inputs[0], yk.saved[0]) for yk in outputs]
+        return _from_scores(binary_score_op, outputs + targets, scores)
+    _check_unit_interval(outputs, "binary_cross_entropy's y, such as a sigmoid's output,")
+    return binary_op(*outputs, *targets)
+
+
+def cross_entropy(y: Any, t: Any) -> Any:
+    """−Σ tₖ log yₖ, for probabilities y and a class label (from 0) or a vector that sums to 1.
+
+    Given a whole softmax in order it works from the scores, so δ = y − t however saturated y is.
+    """
+    outputs, targets = _vector(y, "cross_entropy"), _vector(t, "cross_entropy")
+    if len(outputs) < 2:
+        raise ValueError(
+            "cross_entropy needs two outputs or more; for one, use binary_cross_entropy"
+        )
+    if len(targets) == 1:
+        targets = _one_hot(targets[0], len(outputs))
+    _check_lengths(outputs, targets)
+    _check_unit_interval(targets, "each entry of cross_entropy's target")
+    mass = sum(tk.data if isinstance(tk, Value) else tk for tk in targets)
+    if abs(mass - 1) > SUM_TOLERANCE:
+        raise ValueError(f"cross_entropy's target vector must sum to 1, but sums to {mass:.9g}")
+    if _is_whole_softmax(outputs):
+        scores = list(zip(outputs[0].inputs, outputs[0].saved, strict=True))
+        return _from_scores(class_score_op, outputs + targets, scores)
+    _check_unit_interval(outputs, "cross_entropy's y, such as a softmax's output,")
+    return class_op(*outputs, *targets)
+
+
+LOSS_FOR_OUTPUT: dict[str, Loss] = {
+    "linear": squared_error,
+    "sigmoid": binary_cross_entropy,
+    "softmax": cross_entropy,
+}
+
+
+def _vector(x: Any, user: str) -> tuple[Any, ...]:
+    several = isinstance(x, Iterable) and getattr(x, "ndim", 1) > 0
+    return operands_of(x if several else [x], user)[0]
+
+
+def _is_whole_softmax(y: Sequence[Any]) -> bool:
+    return all(
+        isinstance(yk, Value)
+        and yk.op is softmax_output(k)
+        and yk.inputs is y[0].inputs
+        and len(yk.inputs) == len(y)
+        for k, yk in enumerate(y)
+    )
+
+
+def _from_scores(op: VectorOp, operands: Sequence[Any], scores: list[tuple[Any, float]]) -> Value:
+    """The loss node, with each score as it was when y was made."""
+    inputs, saved = operands_of(operands, op.name)
+    score_nodes, score_numbers = zip(*scores, strict=True)
+    saved += score_numbers
+    return make_node(op.evaluate(saved), op, inputs + score_nodes, saved)
+
+
+def _one_hot(label: Any, classes: int) -> tuple[float, ...]:
+    label = label.data if isinstance(label, Value) else label
+    if not (label.is_integer() and 0 <= label < classes):
+        raise ValueError(
+            f"with {classes} outputs a class label is a whole number from 0 to {classes - 1}, "
+            f"not {label:g}"
+        )
+    return tuple(float(k == label) for k in range(classes))
+
+
+def _check_lengths(y: Sequence[Any], t: Sequence[Any]) -> None:
+    if len(y) != len(t):
+        hint = '; a class label needs output="softmax" and cross_entropy' if len(t) == 1 else ""
+        raise ValueError(f"there are {len(y)} output(s) but {len(t)} target(s){hint}")
+
+
+def _check_unit_interval(numbers: Sequence[Any], what: str) -> None:
+    for x in numbers:
+        if not 0 <= x <= 1:
+            raise ValueError(f"{what} must be from 0 to 1, not {x:g}")

@@ -1,0 +1,61 @@
+"""Checking weight matrices and bias vectors that a user typed or loaded."""
+
+import math
+from typing import Any
+
+from ..engine import Value
+from ..engine.op import as_float
+
+
+def read_weights(W: Any, b: Any) -> tuple[list[list[list[Value]]], list[list[Value]]]:
+    """`W` and `b` as lists of Values whose sizes fit together. No biases give an empty list."""
+    matrices = [_matrix(matrix, f"W[{k}]") for k, matrix in enumerate(_entries(W, "W", "matrices"))]
+    for k in range(1, len(matrices)):
+        if len(matrices[k][0]) != len(matrices[k - 1]):
+            raise ValueError(
+                f"W[{k}] has {len(matrices[k][0])} column(s) but W[{k - 1}] has "
+                f"{len(matrices[k - 1])} row(s). A matrix has a row per receiving unit and a "
+                "column per sending unit: is one transposed?"
+            )
+    if b is None:
+        return matrices, []
+    biases = [_vector(vector, f"b[{k}]") for k, vector in enumerate(_entries(b, "b", "vectors"))]
+    if len(biases) != len(matrices):
+        raise ValueError(f"W has {len(matrices)} matrices but b has {len(biases)} vector(s)")
+    for k, (matrix, vector) in enumerate(zip(matrices, biases, strict=True)):
+        if len(vector) != len(matrix):
+            raise ValueError(
+                f"W[{k}] has {len(matrix)} row(s) but b[{k}] has {len(vector)} number(s). "
+                "A matrix has a row per receiving unit: is it transposed?"
+            )
+    return matrices, biases
+
+
+def _entries(container: Any, name: str, kind: str) -> list[Any]:
+    if hasattr(container, "to_numpy"):  # a frame would iterate over its column names
+        container = container.to_numpy()
+    entries = container.tolist() if hasattr(container, "tolist") else container
+    if not isinstance(entries, (list, tuple)) or not entries:
+        raise ValueError(f"{name} must be a list of {kind}, not {entries!r:.60}")
+    return list(entries)
+
+
+def _matrix(matrix: Any, name: str) -> list[list[Value]]:
+    rows = [_vector(row, f"{name}[{j}]") for j, row in enumerate(_entries(matrix, name, "rows"))]
+    for j, row in enumerate(rows):
+        if len(row) != len(rows[0]):
+            raise ValueError(
+                f"{name}[{j}] has {len(row)} weight(s) but {name}[0] has {len(rows[0])}"
+            )
+    return rows
+
+
+def _vector(vector: Any, name: str) -> list[Value]:
+    values = [
+        x if isinstance(x, Value) else Value(x if type(x) is float else as_float(x, name))
+        for x in _entries(vector, name, "numbers")
+    ]
+    for i, value in enumerate(values):
+        if not math.isfinite(value._data):
+            raise ValueError(f"{name}[{i}] is {value._data}; weights and biases must be finite")
+    return values

@@ -1,0 +1,173 @@
+"""The multilayer perceptron."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from itertools import pairwise
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+
+from .. import lazy
+from ..engine import Value
+from ..engine.op import as_float
+from ..engine.vectors import average, total
+from . import saving
+from .activations import Activation, name_of
+from .examples import Examples, read_examples, read_inputs
+from .losses import LOSS_FOR_OUTPUT, Loss
+from .matrices import read_weights
+from .modules import Layer, Module, checked_sizes, generator
+from .reading import backprop, signals
+from .record import Array, Run
+
+Activations = Activation | Sequence[Activation]
+
+
+class MLP(Module):
+    """Layers of neurons: `MLP(2, [16, 16, 1])` has 2 inputs, two hidden layers and 1 output.
+
+    `activation` is for the hidden layers: one for all, or a list with one each. `output` is
+    "linear", "sigmoid" or "softmax", and decides the loss.
+    """
+
+    def __init__(
+        self,
+        nin: int,
+        nouts: Sequence[int],
+        activation: Activations = "relu",
+        output: str = "linear",
+        bias: bool = True,
+        seed: int | random.Random | None = None,
+    ) -> None:
+        if not hasattr(nouts, "__len__") or len(nouts) == 0:
+            raise ValueError("give the layer sizes as a list that ends with the outputs: [16, 1]")
+        sizes = checked_sizes([nin, *nouts])
+        if not isinstance(output, str) or output.strip().lower() not in LOSS_FOR_OUTPUT:
+            raise ValueError(f'output is "linear", "sigmoid" or "softmax", not {output!r}')
+        hidden = len(nouts) - 1
+        each: Any = activation if isinstance(activation, (list, tuple)) else [activation] * hidden
+        if len(each) != hidden:
+            raise ValueError(f"there are {hidden} hidden layer(s) but {len(each)} activation(s)")
+        source = generator(seed)
+        self.layers = [
+            Layer(*shape, kind, bias=bias, seed=source)
+            for shape, kind in zip(pairwise(sizes), [*each, output], strict=True)
+        ]
+        if any(layer.softmax for layer in self.layers[:-1]):
+            raise ValueError('softmax is for the last layer: pass output="softmax"')
+        for number, layer in enumerate(self.layers, start=2):
+            layer.number = number
+        self.layers[-1].is_output = True
+
+    @classmethod
+    def from_weights(
+        cls, W: Any, b: Any = None, activation: Activations = "relu", output: str = "linear"
+    ) -> Self:
+        """A network with these weights. `W[k]` has a row per receiving unit.
+
+        Without `b` it has no biases. An entry that is a Value becomes the parameter itself.
+        """
+        matrices, biases = read_weights(W, b)
+        sizes = [len(matrix) for matrix in matrices]
+        net = cls(len(matrices[0][0]), sizes, activation, output, bias=b is not None, seed=0)
+        for k, layer in enumerate(net.layers):
+            for j, neuron in enumerate(layer.neurons):
+                neuron.w = matrices[k][j]
+                neuron.b = biases[k][j] if biases else None
+        return net
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of units in each layer, inputs first."""
+        return [len(self.layers[0].neurons[0].w)] + [len(layer.neurons) for layer in self.layers]
+
+    @property
+    def output(self) -> str:
+        """The last layer's activation."""
+        return name_of(self.layers[-1].activation)
+
+    def __call__(self, x: Any) -> Any:
+        """The output for one example: a Value, or a list of Values for several outputs."""
+        for layer in self.layers:
+            x = layer(x)
+        return x
+
+    def parameters(self) -> list[Value]:
+        """Every weight and bias, layer by layer and unit by unit."""
+        return [p for layer in self.layers for p in layer.parameters()]
+
+    def weights(self) -> tuple[list[Array], list[Array]]:
+        """Copies of the weight matrices and bias vectors. Absent biases are zeros."""
+        units = [layer.neurons for layer in self.layers]
+        W = [np.array([[w.data for w in unit.w] for unit in layer]) for layer in units]
+        b = [np.array([0.0 if u.b is None else u.b.data for u in layer]) for layer in units]
+        return W, b
+
+    def predict(self, X: Any) -> Array:
+        """The outputs as an array with a row per example; 1-D for a single output."""
+        rows, _ = read_inputs(X, self.sizes[0])
+        y: Array | None = lazy.compiled().predict(self, rows)
+        if y is None:
+            outputs = map(self, rows.tolist())
+            y = np.array([[v.data for v in (z if isinstance(z, list) else [z])] for z in outputs])
+        return y[:, 0] if y.shape[1] == 1 else y
+
+    def loss(self, X: Any, T: Any, loss: Loss | None = None, reduction: str = "mean") -> Value:
+        """The loss of one example, or the mean (or "sum") over many.
+
+        It is the loss that goes with the output, unless `loss(y, t)` is given.
+        """
+        return reduce(self._losses(*self._examples(X, T, loss))[1], reduction)
+
+    def backprop(self, X: Any, T: Any, loss: Loss | None = None, reduction: str = "mean") -> Run:
+        """Run backprop for one example or a batch, and record every δ and z. Nothing changes."""
+        examples, loss = self._examples(X, T, loss)
+        outputs, losses = self._losses(examples, loss)
+        objective = reduce(losses, reduction)
+        return backprop(self.layers, examples, outputs, losses, objective, loss, reduction)
+
+    def signals(self, loss: Value) -> Run:
+        """The δ·z record for any `loss` built from calls of this network."""
+        return signals(loss, self.layers)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the network as JSON, exactly. A failed save leaves an older file whole."""
+        saving.save(self, path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], activation: Activations | None = None) -> Self:
+        """Read a saved network. One with a custom activation needs it again, as `activation`."""
+        return saving.load(cls, path, activation)
+
+    def _examples(self, X: Any, T: Any, loss: Loss | None) -> tuple[Examples, Loss]:
+        if loss is None:
+            loss = LOSS_FOR_OUTPUT[self.output]
+        elif not callable(loss):
+            raise TypeError(f"loss is a function of (y, t), such as squared_error, not {loss!r}")
+        sizes = self.sizes
+        return read_examples(X, T, sizes[0], sizes[-1], loss), loss
+
+    def _losses(self, examples: Examples, loss: Loss) -> tuple[list[Any], list[Value]]:
+        outputs, losses = [], []
+        for row, x in enumerate(examples.X.tolist()):
+            outputs.append(self(x))
+            result = loss(outputs[-1], examples.target(row))
+            if not isinstance(result, Value):  # such as max(0, margin)
+                result = Value(as_float(result, "the result of a loss"))
+            losses.append(result)
+        return outputs, losses
+
+    def __repr__(self) -> str:
+        return f"MLP of [{', '.join(map(repr, self.layers))}]"
+
+
+def reduce(losses: Sequence[Value], reduction: str) -> Value:
+    """The objective: the "mean" or the "sum" of the examples' losses."""
+    if reduction not in ("mean", "sum"):
+        raise ValueError(f'reduction is "mean" or "sum", not {reduction!r}')
+    if len(losses) == 1:
+        return losses[0]
+    return (average if reduction == "mean" else total)(*losses)

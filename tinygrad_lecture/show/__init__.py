@@ -1,0 +1,1 @@
+"""Text, pictures, the player and plots."""

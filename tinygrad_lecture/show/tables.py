@@ -1,0 +1,99 @@
+"""Tables that pandas accepts and that show themselves as aligned text, HTML or LaTeX."""
+
+from __future__ import annotations
+
+import html
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .latex import escape
+from .numbers import tidy
+
+MAX_SHOWN_ROWS = 200
+
+
+def width(text: str) -> int:
+    """How many terminal cells `text` takes."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
+
+
+def align(rows: Sequence[Sequence[str]], right: Sequence[bool] = (), gap: str = "  ") -> list[str]:
+    """Lines whose columns line up. `right` marks the columns to align on the right."""
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    sides = [*right, *[False] * (len(widths) - len(right))]
+
+    def pad(cell: str, size: int, to_right: bool) -> str:
+        space = " " * (size - width(cell))
+        return space + cell if to_right else cell + space
+
+    return [gap.join(map(pad, row, widths, sides)).rstrip() for row in rows]
+
+
+def cell(entry: Any) -> str:
+    """A table entry as text: floats tidy, lists in brackets, None blank."""
+    if isinstance(entry, float):
+        return tidy(entry)
+    if isinstance(entry, (list, tuple)):
+        more = f", … {len(entry) - 6} more" if len(entry) > 8 else ""
+        return f"[{', '.join(map(cell, entry[:6] if more else entry))}{more}]"
+    return "" if entry is None else str(entry)
+
+
+class Table(list[dict[str, Any]]):
+    """A list of rows, each a dict with the same keys. A long one shows its start and says so."""
+
+    def __init__(self, rows: Iterable[dict[str, Any]] = ()) -> None:
+        super().__init__(rows)
+
+    def __repr__(self) -> str:
+        if not self:
+            return "(no rows)"
+        lines = align(self._cells(MAX_SHOWN_ROWS), self._numeric())
+        return "\n".join([*lines, *self._omitted()])
+
+    def _repr_html_(self) -> str:
+        sides = ["right" if numeric else "left" for numeric in self._numeric()]
+        rows = [
+            "".join(
+                f'<{tag} style="text-align:{side};white-space:pre">{html.escape(text)}</{tag}>'
+                for text, side in zip(row, sides, strict=True)
+            )
+            for number, row in enumerate(self._cells(MAX_SHOWN_ROWS))
+            for tag in ["td" if number else "th"]
+        ]
+        body = "".join(f"<tr>{row}</tr>" for row in rows)
+        # The two classes keep MathJax away from labels that hold $ or \(.
+        table = f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
+        return table + "".join(f"<p>{note}</p>" for note in self._omitted())
+
+    def latex(self) -> str:
+        """Every row, as a LaTeX tabular."""
+        columns = "".join("r" if numeric else "l" for numeric in self._numeric())
+        head, *body = (
+            " & ".join(f"${escape(text)}$" if text else "" for text in row) + r" \\"
+            for row in self._cells(len(self))
+        )
+        return "\n".join(
+            [rf"\begin{{tabular}}{{{columns}}}", head, r"\hline", *body, r"\end{tabular}"]
+        )
+
+    def _columns(self) -> list[str]:
+        return list(self[0]) if self else []
+
+    def _cells(self, limit: int) -> list[list[str]]:
+        columns = self._columns()
+        return [columns, *([cell(row[key]) for key in columns] for row in self[:limit])]
+
+    def _numeric(self) -> list[bool]:
+        shown = self[:MAX_SHOWN_ROWS]
+        return [any(isinstance(row[key], (int, float)) for row in shown) for key in self._columns()]
+
+    def _omitted(self) -> list[str]:
+        more = len(self) - MAX_SHOWN_ROWS
+        return [f"… and {more:,} more rows; pandas.DataFrame(table) has them all"] * (more > 0)
