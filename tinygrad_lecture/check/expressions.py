@@ -1,0 +1,111 @@
+"""Small programs as data, so that one can run on any number type and be printed as code."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..engine import OPERATIONS
+
+OPERATORS: dict[str, tuple[str, Callable[..., Any]]] = {
+    "add": ("{} + {}", operator.add),
+    "subtract": ("{} - {}", operator.sub),
+    "multiply": ("{} * {}", operator.mul),
+    "divide": ("{} / {}", operator.truediv),
+    "power": ("{} ** {}", operator.pow),
+    "negate": ("-{}", operator.neg),
+    "abs": ("abs({})", abs),
+}
+METHODS = ("exp", "log", "sqrt", "sin", "cos", "tanh", "sigmoid", "relu", "softplus")
+FUNCTIONS = ("maximum", "minimum")
+
+# What a library such as mpmath lacks, made from what it has.
+_DERIVED: dict[str, Callable[..., Any]] = {
+    "sigmoid": lambda library, x: 1 / (1 + library.exp(-x)),
+    "softplus": lambda library, x: library.log1p(library.exp(x)),
+    "relu": lambda library, x: x if x > 0 else 0 * x,
+    "maximum": lambda library, x, y: max(x, y),
+    "minimum": lambda library, x, y: min(x, y),
+}
+
+
+class Line(NamedTuple):
+    """One operation. An int operand is a variable or an earlier line; a float is a constant.
+
+    With two variables, 0 and 1 are the variables and 2 is the first line.
+    """
+
+    operation: str
+    operands: tuple[int | float, ...]
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A function of `len(point)` numbers, and a point where it is defined.
+
+    >>> square_plus = Expression((Line("multiply", (0, 0)), Line("add", (1, 0))), (3.0,))
+    >>> square_plus(*square_plus.point)
+    12.0
+    """
+
+    lines: tuple[Line, ...]
+    point: tuple[float, ...]
+
+    def __call__(self, *arguments: Any, library: Any = None) -> Any:
+        """The result for floats or Values, or for the numbers of a `library` such as mpmath."""
+        if len(arguments) != len(self.point):
+            raise TypeError(f"it takes {len(self.point)} argument(s), not {len(arguments)}")
+
+        def apply(name: str, *operands: Any) -> Any:
+            if library is None:
+                return OPERATIONS[name](*operands)
+            if name in OPERATORS:
+                return OPERATORS[name][1](*operands)
+            if name in _DERIVED:
+                return _DERIVED[name](library, *operands)
+            return getattr(library, name)(*operands)
+
+        return self.run(arguments, apply)[-1]
+
+    def run(self, arguments: Sequence[Any], apply: Callable[..., Any]) -> list[Any]:
+        """The arguments and then each line's result, which is `apply(operation, *operands)`."""
+        results = list(arguments)
+        for name, operands in self.lines:
+            results.append(apply(name, *[results[k] if type(k) is int else k for k in operands]))
+        return results
+
+    @property
+    def names(self) -> list[str]:
+        """What `code` calls each variable and line. The last is y."""
+        count = len(self.point)
+        variables = list("abc"[:count]) if count <= 3 else [f"x{k + 1}" for k in range(count)]
+        inner = len(self.lines) - 1
+        results = list("uvw"[:inner]) if inner <= 3 else [f"u{k + 1}" for k in range(inner)]
+        return variables + results + ["y"] * bool(self.lines)
+
+    def code(self, constructor: str = "Value") -> str:
+        """Python statements that make the variables and compute y."""
+        names = self.names
+        sides = [f"{constructor}({x!r})" for x in self.point]
+        sides += [written(line, names) for line in self.lines]
+        return "\n".join(f"{name} = {side}" for name, side in zip(names, sides, strict=True))
+
+    def __repr__(self) -> str:
+        return f"<{'; '.join(self.code().splitlines())}>"
+
+
+def written(line: Line, names: Sequence[str]) -> str:
+    """One line as Python, with `names` for the variables and the earlier lines."""
+    texts = [names[k] if type(k) is int else _constant(k) for k in line.operands]
+    if line.operation in OPERATORS:
+        return OPERATORS[line.operation][0].format(*texts)
+    if line.operation in FUNCTIONS:
+        return f"{line.operation}({', '.join(texts)})"
+    return f"{texts[0]}.{line.operation}()"
+
+
+def _constant(x: float) -> str:
+    text = repr(x).removesuffix(".0")
+    return f"({text})" if x < 0 else text
