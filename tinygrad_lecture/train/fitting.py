@@ -1,0 +1,155 @@
+"""`fit`: the training loop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ..engine import Value
+from ..nn import Module
+from ..nn.losses import Loss
+from . import compiled as compiled_path
+from .history import DivergenceError, History, Log
+from .objective import read_objective
+from .optimizers import SGD, Adam, Optimizer, leaves
+from .plain import PlainTrainer
+from .progress import Progress
+from .sampling import Batches
+from .settings import amount, choice, whole
+
+OPTIMIZERS: dict[str, Callable[[Iterable[Value]], Optimizer]] = {"sgd": SGD, "adam": Adam}
+DEFAULT_STEPS = 1000
+MAX_VALIDATIONS = 100  # unless `every` asks for more
+
+
+def fit(
+    model: Module,
+    X: Any,
+    T: Any,
+    lr: float | None = None,
+    steps: int | None = None,
+    *,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    sampling: str = "shuffle",
+    seed: int | None = None,
+    optimizer: str | Optimizer = "sgd",
+    momentum: float | None = None,
+    loss: Loss | None = None,
+    reduction: str = "mean",
+    l1: float = 0.0,
+    l2: float = 0.0,
+    parameters: Iterable[Value] | None = None,
+    validation: tuple[Any, Any] | None = None,
+    callback: Callable[[History], object] | None = None,
+    every: int | None = None,
+    record_norms: bool = False,
+    record_path: bool = False,
+    progress: bool = True,
+    compiled: bool | None = None,
+) -> History:
+    """Train `model` on inputs `X` and targets `T`, for `steps` updates or for `epochs`.
+
+    >>> from tinygrad_lecture import MLP
+    >>> net = MLP(1, [1], seed=0)
+    >>> history = fit(net, [0, 1, 2], [1, 3, 5], lr=0.3, steps=200)
+    >>> net.predict([10]).round(3).tolist()
+    [21.0]
+
+    Each step uses the whole set, or `batch_size` examples chosen by `sampling`: "shuffle",
+    "replacement" or "cyclic". `optimizer` is "sgd", "adam", or an optimiser to go on with, such as
+    `history.optimizer`. `l1` and `l2` add l1·Σ|θ| + l2·Σθ²/2 over the trained `parameters`.
+
+    After each `every` steps the `validation` loss is measured and `callback(history)` is called,
+    which stops the run by returning True. The compiled path runs where it pays: `compiled=False`
+    forbids it, and `compiled=True` asks for it even on a small job. No `.grad` is touched.
+    """
+    if not callable(model) or not hasattr(model, "parameters") or isinstance(model, type):
+        raise TypeError(f"fit needs a Module with __call__ and parameters, not {model!r:.60}")
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback is a function of the history, not {callback!r:.60}")
+    objective = read_objective(model, X, T, loss, validation, reduction, l1, l2)
+    batches = Batches(len(objective.examples.X), batch_size, sampling, seed)
+    steps = _length(steps, epochs, batches)
+    if every is not None:
+        every = whole(every, "every", 1)
+    else:
+        every = 1 if callback else _validation_interval(steps, batches)
+    updater = _optimizer(model, optimizer, parameters, lr, momentum)
+    log = Log(updater, record_norms, record_path)
+    plain = PlainTrainer(objective, updater, batches, log)
+    trainer, reason = compiled_path.choose(plain, steps, compiled)
+    bar = Progress(steps, progress)
+
+    def validate() -> None:
+        if objective.validation is not None:
+            log.validation_loss.extend([trainer.validation_loss()])
+            log.validation_steps.extend([len(log.loss)])
+
+    try:
+        validate()
+        while (done := len(log.loss)) < steps:
+            pause = min(steps, done - done % every + every) if callback or validation else steps
+            while len(log.loss) < pause:
+                trainer.advance(pause - len(log.loss))
+                bar.show(len(log.loss), log.loss.array[-1])
+            validate()
+            if callback and pause % every == 0:
+                trainer.settle()
+                if _is_true(callback(log.history(updater, batches.per_epoch, reason))):
+                    break
+                if not reason and pause < steps:  # it may have changed the model or the loss
+                    trainer, reason = compiled_path.choose(plain, steps - pause, True)
+    except DivergenceError as error:
+        error.history = log.history(updater, batches.per_epoch, reason)
+        raise
+    finally:
+        trainer.settle()
+        bar.close()
+    return log.history(updater, batches.per_epoch, reason)
+
+
+def _is_true(answer: Any) -> bool:
+    """Python's or NumPy's True. A callback that happens to return a plot must not stop the run."""
+    return answer is True or answer is np.True_
+
+
+def _length(steps: int | None, epochs: int | None, batches: Batches) -> int:
+    if epochs is None:
+        return DEFAULT_STEPS if steps is None else whole(steps, "steps", 0)
+    if steps is not None:
+        raise ValueError("give steps or epochs, not both")
+    return whole(epochs, "epochs", 0) * batches.per_epoch
+
+
+def _validation_interval(steps: int, batches: Batches) -> int:
+    """An epoch, or as few whole epochs as keep the number of validations within the limit."""
+    return batches.per_epoch * max(1, -(-steps // (batches.per_epoch * MAX_VALIDATIONS)))
+
+
+def _optimizer(
+    model: Module,
+    optimizer: str | Optimizer,
+    parameters: Iterable[Value] | None,
+    lr: float | None,
+    momentum: float | None,
+) -> Optimizer:
+    if not isinstance(optimizer, Optimizer):
+        kind = OPTIMIZERS[choice(optimizer, "optimizer, unless it is an Optimizer,", OPTIMIZERS)]
+        optimizer = kind(model.parameters() if parameters is None else parameters)
+    elif type(optimizer).step is not Optimizer.step:
+        raise TypeError("fit runs an optimiser's rule(), not its step(): override rule instead")
+    elif parameters is not None:
+        if set(leaves(parameters)) != set(optimizer.parameters):
+            raise ValueError("parameters differs from the optimiser's own: give only the optimiser")
+    elif set(optimizer.parameters).isdisjoint(model.parameters()):
+        raise ValueError("the optimiser holds none of this model's parameters: make a new one")
+    if momentum is not None:
+        if not isinstance(optimizer, SGD):
+            raise ValueError(f"momentum is for SGD, not for {type(optimizer).__name__}")
+        optimizer.momentum = amount(momentum, "momentum")
+    if lr is not None:
+        optimizer.lr = lr
+    return optimizer

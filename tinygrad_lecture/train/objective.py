@@ -1,0 +1,103 @@
+"""What training lowers: a model's loss on its examples, and the penalties."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..engine import Value
+from ..engine.op import as_float
+from ..engine.operations import absolute, sigmoid
+from ..engine.vectors import SoftmaxOutput
+from ..nn import MLP, Layer, Neuron
+from ..nn.examples import Examples, read_examples, read_inputs
+from ..nn.losses import LOSS_FOR_OUTPUT, Loss
+from .settings import amount, choice
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A model, its loss and its checked data."""
+
+    model: Any
+    loss: Loss
+    examples: Examples
+    validation: Examples | None
+    flat: bool  # X had a number for each example, not a row, so the model is given a number
+    reduction: str
+    l1: float
+    l2: float
+
+    def loss_at(self, x: list[Any], t: Any) -> Value:
+        """The loss of one example."""
+        result = self.loss(self.model(x[0] if self.flat else x), t)
+        if isinstance(result, Value):
+            return result
+        return Value(as_float(result, "the result of a loss"))  # such as max(0, margin)
+
+    def weight(self, batch_size: Any) -> Any:
+        """What one example's loss counts for in its batch."""
+        return 1 / batch_size if self.reduction == "mean" else 1.0
+
+
+def penalised(g: Any, p: Any, l1: Any, l2: Any) -> Any:
+    """Gradient `g` with the slope of l1·|p| + l2·p²/2 added."""
+    return g + l1 * absolute.partials[0](p) + l2 * p
+
+
+def read_objective(
+    model: Any, X: Any, T: Any, loss: Any, validation: Any, reduction: str, l1: float, l2: float
+) -> Objective:
+    """Check the data against the model and the loss, which by default goes with the output."""
+    if loss is not None and not callable(loss):
+        raise TypeError(f"loss is a function of (y, t), such as squared_error, not {loss!r}")
+    X, T = (list(data) if hasattr(data, "__next__") else data for data in (X, T))
+    inputs, flat = _input_width(model, X, T)
+    outputs, kind = _output(model, X, inputs, flat)
+    loss = loss or LOSS_FOR_OUTPUT[kind]
+    examples = read_examples(X, T, inputs, outputs, loss)
+    if validation is not None:
+        if not isinstance(validation, (tuple, list)) or len(validation) != 2:
+            raise TypeError("validation is a pair of inputs and targets: (X, T)")
+        try:
+            validation = read_examples(validation[0], validation[1], inputs, outputs, loss)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"in the validation set, {error}") from None
+    reduction = choice(reduction, "reduction", ("mean", "sum"))
+    penalties = amount(l1, "l1"), amount(l2, "l2")
+    return Objective(model, loss, examples, validation, flat, reduction, *penalties)
+
+
+def _input_width(model: Any, X: Any, T: Any) -> tuple[int, bool]:
+    """How many numbers an example has, and whether the model takes its one number bare."""
+    if type(model) is MLP:
+        return model.sizes[0], False
+    if type(model) in (Layer, Neuron):
+        return len(getattr(model, "neurons", [model])[0].w), False
+    shape = _shape(X)
+    if len(shape) > 1:
+        return shape[1], False
+    if shape and _shape(T)[:1] in ((), (1,)) and shape[0] > 1:  # one target: one example
+        return shape[0], False
+    return 1, True
+
+
+def _shape(data: Any) -> tuple[int, ...]:
+    try:
+        return tuple(np.shape(data))
+    except ValueError:  # ragged, which reading the examples will explain
+        return len(data), np.size(data[0])
+
+
+def _output(model: Any, X: Any, inputs: int, flat: bool) -> tuple[int, str]:
+    """The number of outputs, and their kind: "linear", "sigmoid" or "softmax"."""
+    if type(model) is MLP:
+        return model.sizes[-1], model.output if model.output in LOSS_FOR_OUTPUT else "linear"
+    x = read_inputs(X, inputs)[0][0].tolist()
+    y = model(x[0] if flat else x)
+    ops = [getattr(output, "op", None) for output in (y if hasattr(y, "__len__") else [y])]
+    if all(isinstance(op, SoftmaxOutput) for op in ops):
+        return len(ops), "softmax"
+    return len(ops), "sigmoid" if all(op is sigmoid for op in ops) else "linear"

@@ -1,0 +1,156 @@
+"""Update rules. Each is written once, and `step` and both paths of `fit` all run it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..engine import Value
+from ..nn.record import Array
+from .settings import amount
+
+
+class Optimizer:
+    """Moves `parameters` against their gradients. A subclass defines `rule`.
+
+    `state` has a row for each of the `slots` numbers that the rule remembers per parameter, and
+    `steps` counts the updates so far.
+    """
+
+    slots = 0
+
+    def __init__(self, parameters: Iterable[Value], lr: float) -> None:
+        self.parameters = leaves(parameters)
+        self.lr = lr
+        self.state = np.zeros((self.slots, len(self.parameters)))
+        self.steps = 0
+
+    @property
+    def lr(self) -> float:
+        """The step size η. It may be changed between steps."""
+        return self._lr
+
+    @lr.setter
+    def lr(self, lr: float) -> None:
+        self._lr = amount(lr, "lr")
+
+    def coefficients(self, step: Any) -> Sequence[Any]:
+        """The numbers that `rule` needs at update `step`: one from 1 up, or an array of them."""
+        return (self.lr,)
+
+    def rule(self, p: Any, g: Any, state: Any, coefficients: Any) -> tuple[Any, Sequence[Any]]:
+        """The new parameter and state for gradient `g`, in arithmetic that also suits arrays."""
+        raise NotImplementedError
+
+    def zero_grad(self) -> None:
+        """Set every parameter's `.grad` to 0."""
+        for parameter in self.parameters:
+            parameter.zero_grad()
+
+    def step(self) -> None:
+        """Update every parameter from its `.grad`."""
+        self.accept(*self.propose(np.array([p.grad for p in self.parameters], float)))
+
+    def values(self) -> Array:
+        """The parameters' numbers."""
+        return np.array([p._data for p in self.parameters])
+
+    def propose(self, gradient: Array) -> tuple[Array, Array]:
+        """The parameters and state that one update would give. Nothing changes."""
+        coefficients = self.coefficients(self.steps + 1)
+        with np.errstate(all="ignore"):
+            values, state = self.rule(self.values(), gradient, self.state, coefficients)
+        return values, np.array(state).reshape(self.state.shape)
+
+    def accept(self, values: Array, state: Array, steps: int = 1) -> None:
+        """Take on the result of `steps` updates."""
+        for parameter, number in zip(self.parameters, values.tolist(), strict=True):
+            parameter._data = number
+        self.state = state
+        self.steps += steps
+
+    def __repr__(self) -> str:
+        count = len(self.parameters)
+        return f"{type(self).__name__}({count} parameter(s), lr={self.lr:g}, steps={self.steps})"
+
+
+class SGD(Optimizer):
+    """Gradient descent: v ← μv + g, then θ ← θ − ηv, where μ is the `momentum`.
+
+    >>> w = Value(2.0)
+    >>> optimizer = SGD([w], lr=0.5)
+    >>> (w * w / 2).backward()
+    >>> optimizer.step()
+    >>> w.data
+    1.0
+    """
+
+    slots = 1
+
+    def __init__(self, parameters: Iterable[Value], lr: float = 0.1, momentum: float = 0.0) -> None:
+        super().__init__(parameters, lr)
+        self.momentum = amount(momentum, "momentum")
+
+    def coefficients(self, step: Any) -> Sequence[Any]:
+        """η and μ."""
+        return self.lr, self.momentum
+
+    def rule(self, p: Any, g: Any, state: Any, coefficients: Any) -> tuple[Any, Sequence[Any]]:
+        """One step along the gradient or, with momentum, along the velocity."""
+        lr, momentum = coefficients
+        if not self.momentum:
+            return p - lr * g, state
+        velocity = momentum * state[0] + g
+        return p - lr * velocity, [velocity]
+
+
+class Adam(Optimizer):
+    """Adam (Kingma and Ba, 2015): the mean gradient over its root mean square, both running."""
+
+    slots = 2
+
+    def __init__(
+        self,
+        parameters: Iterable[Value],
+        lr: float = 0.001,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+    ) -> None:
+        super().__init__(parameters, lr)
+        if np.shape(betas) != (2,):
+            raise ValueError(f"betas is a pair such as (0.9, 0.999), not {betas!r:.60}")
+        self.betas = tuple(amount(beta, "each of betas", below=1) for beta in betas)
+        self.eps = amount(eps, "eps")
+
+    def coefficients(self, step: Any) -> Sequence[Any]:
+        """The running means start at 0, so early ones are scaled up."""
+        beta1, beta2 = self.betas
+        return self.lr / (1 - beta1**step), (1 - beta2**step) ** -0.5, beta1, beta2, self.eps
+
+    def rule(self, p: Any, g: Any, state: Any, coefficients: Any) -> tuple[Any, Sequence[Any]]:
+        """Update both running means, then step by their ratio."""
+        size, correction, beta1, beta2, eps = coefficients
+        mean = state[0] + (1 - beta1) * (g - state[0])
+        square = beta2 * state[1] + (1 - beta2) * g * g
+        return p - size * mean / (square**0.5 * correction + eps), [mean, square]
+
+
+def leaves(parameters: Iterable[Value]) -> list[Value]:
+    """The parameters as a list. A shared one is listed once, so that it moves once."""
+    if isinstance(parameters, Value):
+        parameters = [parameters]
+    if not isinstance(parameters, Iterable):
+        raise TypeError(
+            f"parameters is a list of Values, such as net.parameters(), not {parameters!r:.60}"
+        )
+    listed = list(parameters)
+    for p in listed:
+        if not isinstance(p, Value):
+            raise TypeError(f"each parameter is a Value, not {type(p).__name__} {p!r:.60}")
+        if p.inputs:
+            raise ValueError(f"a parameter must be a leaf, but {p!r} is the result of {p.op}")
+    if not listed:
+        raise ValueError("there are no parameters to train: parameters() must list the Values")
+    return list(dict.fromkeys(listed))

@@ -1,0 +1,73 @@
+"""Which examples each step sees."""
+
+from __future__ import annotations
+
+import random
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .settings import choice, whole
+
+Indices = NDArray[np.int64]
+ROWS_PER_DRAW = 4096  # a call of NumPy's generator costs more than a few hundred indices do
+MAX_BATCH = 10_000_000
+
+
+class Batches:
+    """The batches of a run. They depend on the seed and the step's number, and on nothing else.
+
+    So a run made in several pieces, or on either path, sees the same examples in the same order.
+    """
+
+    def __init__(self, examples: int, size: int | None, sampling: str, seed: int | None) -> None:
+        self.examples = examples
+        self.sampling = choice(sampling, "sampling", ("shuffle", "replacement", "cyclic"))
+        self.size = examples if size is None else whole(size, "batch_size", 1)
+        replaces = self.sampling == "replacement"
+        if not replaces:
+            self.size = min(self.size, examples)
+        elif self.size > MAX_BATCH:
+            raise ValueError(f"batch_size is at most {MAX_BATCH:,}, not {self.size:,}")
+        self.full = self.size == examples and not replaces
+        self.per_epoch = -(-examples // self.size)
+        self._epoch_rows = self.per_epoch * self.size if replaces else examples
+        self._epochs_per_draw = max(1, ROWS_PER_DRAW // self._epoch_rows)
+        self._draw = lru_cache(maxsize=1)(self._fresh_draw)
+        if seed is not None:
+            self.seed = whole(seed, "seed", 0)
+        else:
+            self.seed = 0 if self.full or self.sampling == "cyclic" else random.getrandbits(64)
+
+    def take(self, first: int, count: int) -> tuple[Indices, Indices]:
+        """For `count` steps from step `first`: their rows end to end, and each batch's size.
+
+        When every batch is the whole set, its rows are listed only once.
+        """
+        sizes = np.full(count, self.size, np.int64)
+        if self.full:
+            return np.arange(self.examples, dtype=np.int64), sizes
+        last = self.per_epoch - 1
+        sizes[last - first % self.per_epoch :: self.per_epoch] = self._epoch_rows - last * self.size
+        start, stop = self._rows_before(first), self._rows_before(first + count)
+        length = self._epochs_per_draw * self._epoch_rows
+        pieces = [
+            self._draw(number)[max(0, start - number * length) : stop - number * length]
+            for number in range(start // length, -(-stop // length))
+        ]
+        return np.concatenate(pieces), sizes
+
+    def _rows_before(self, step: int) -> int:
+        epochs, batches = divmod(step, self.per_epoch)
+        return epochs * self._epoch_rows + batches * self.size
+
+    def _fresh_draw(self, number: int) -> Indices:
+        shape = self._epochs_per_draw, self._epoch_rows
+        in_order = np.broadcast_to(np.arange(self._epoch_rows, dtype=np.int64), shape)
+        if self.sampling == "cyclic":
+            return in_order.ravel()
+        generator = np.random.default_rng([number, self.seed])
+        if self.sampling == "replacement":
+            return generator.integers(self.examples, size=shape).ravel()
+        return generator.permuted(in_order, axis=1).ravel()
