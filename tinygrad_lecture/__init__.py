@@ -31,20 +31,23 @@ if TYPE_CHECKING:
     from . import lecture
     from .check import gradcheck
     from .show import draw
-    from .train import SGD, Adam, fit
+    from .show.plots import plot_boundary, plot_curves
+    from .train import SGD, Adam, datasets, fit
 
 __version__ = "0.1.0"
 
 __all__ = [
     "MLP", "SGD", "Adam", "Layer", "Module", "Neuron", "Op", "Value", "binary_cross_entropy", "cos",
-    "cross_entropy", "dot", "draw", "exp", "fit", "grad", "gradcheck", "hessian", "hvp", "lecture",
-    "log", "maximum", "mean", "minimum", "relu", "sigmoid", "sin", "softmax", "softplus", "sqrt",
-    "squared_error", "steps", "tanh",
+    "cross_entropy", "datasets", "dot", "draw", "exp", "fit", "grad", "gradcheck", "hessian", "hvp",
+    "lecture", "log", "maximum", "mean", "minimum", "plot_boundary", "plot_curves", "relu",
+    "sigmoid", "sin", "softmax", "softplus", "sqrt", "squared_error", "steps", "tanh",
 ]  # fmt: skip
 
 # These load on first use, which keeps `import tinygrad_lecture` quick.
-_SUBPACKAGES = ("check", "lecture", "show", "train")
+_MODULES = {name: name for name in ("check", "lecture", "show", "train")}
+_MODULES["datasets"] = "train.datasets"
 _HOMES = {"gradcheck": "check", "draw": "show", "SGD": "train", "Adam": "train", "fit": "train"}
+_HOMES |= {"plot_boundary": "show.plots", "plot_curves": "show.plots"}
 
 
 def __dir__() -> list[str]:
@@ -54,8 +57,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
 
     def __getattr__(name: str) -> Any:
-        if name in _SUBPACKAGES:
-            return import_module(f"{__name__}.{name}")
+        if name in _MODULES:
+            return import_module(f"{__name__}.{_MODULES[name]}")
         if name in _HOMES:
             return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

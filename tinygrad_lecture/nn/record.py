@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -125,11 +125,13 @@ class Run(lazy.Shown):
 
     def connections(self) -> list[Connection]:
         """Every connection, by layer, then receiver, then sender."""
-        return [
-            Connection(self, l, j + 1, i + 1)
-            for l, layer in enumerate(self.layers, start=1)
-            for j, i in np.ndindex(layer.W.shape)
-        ]
+        return list(self.each_connection())
+
+    def each_connection(self) -> Iterator[Connection]:
+        """The connections one at a time, for a network too large to list."""
+        for l, layer in enumerate(self.layers, start=1):
+            for j, i in np.ndindex(layer.W.shape):
+                yield Connection(self, l, j + 1, i + 1)
 
     def unit(self, l: int, j: int) -> Unit:
         """Unit j of layer l, with its δ and its bias's gradient."""

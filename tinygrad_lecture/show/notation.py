@@ -7,12 +7,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-_RAISED = str.maketrans("0123456789()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾")
+_RAISED = str.maketrans("0123456789()-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾⁻")
 _LOWERED = str.maketrans("0123456789nijk", "₀₁₂₃₄₅₆₇₈₉ₙᵢⱼₖ")
 _LATEX = {"δ": r"\delta", "ℓ": r"\ell", "η": r"\eta", "μ": r"\mu", "σ": r"\sigma", "φ": r"\varphi"}
 _LATEX |= {"ŷ": r"\hat{y}"}
 
 Index = int | str | None
+
+
+def raised(digits: str) -> str:
+    """`digits` as Unicode superscripts."""
+    return digits.translate(_RAISED)
 
 
 @dataclass(frozen=True)
@@ -24,14 +29,14 @@ class Symbol:
     lowered: str = ""
 
     def __str__(self) -> str:
-        return self.letter + self.raised.translate(_RAISED) + self.lowered.translate(_LOWERED)
+        return self.letter + raised(self.raised) + self.lowered.translate(_LOWERED)
 
     @property
     def latex(self) -> str:
         """The symbol for LaTeX's maths mode."""
-        raised = f"^{{{self.raised}}}" if self.raised else ""
-        lowered = f"_{{{self.lowered}}}" if self.lowered else ""
-        return f"{{{_LATEX.get(self.letter, self.letter)}}}{raised}{lowered}"
+        above = f"^{{{self.raised}}}" if self.raised else ""
+        below = f"_{{{self.lowered}}}" if self.lowered else ""
+        return f"{{{_LATEX.get(self.letter, self.letter)}}}{above}{below}"
 
     def at(self, *indices: Index) -> Symbol:
         """The entry with these lowered indices. None is skipped."""

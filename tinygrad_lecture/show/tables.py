@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import html
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .latex import escape
 from .numbers import tidy
 
 MAX_SHOWN_ROWS = 200
+NO_MATHJAX = "tex2jax_ignore mathjax_ignore"  # keeps it away from labels that hold $ or \(
 
 
 def width(text: str) -> int:
@@ -45,17 +46,20 @@ def cell(entry: Any) -> str:
     return "" if entry is None else str(entry)
 
 
+def preformatted(text: str) -> str:
+    """`text` as HTML that keeps its alignment."""
+    return f'<pre class="{NO_MATHJAX}" style="line-height:1.4">{html.escape(text)}</pre>'
+
+
 class Table(list[dict[str, Any]]):
     """A list of rows, each a dict with the same keys. A long one shows its start and says so."""
 
-    def __init__(self, rows: Iterable[dict[str, Any]] = ()) -> None:
-        super().__init__(rows)
+    def text(self, limit: int | None = None) -> str:
+        """Every row, or the first `limit`, as aligned text."""
+        return "\n".join(align(self._cells(limit), self._numeric())) if self else "(no rows)"
 
     def __repr__(self) -> str:
-        if not self:
-            return "(no rows)"
-        lines = align(self._cells(MAX_SHOWN_ROWS), self._numeric())
-        return "\n".join([*lines, *self._omitted()])
+        return "\n".join([self.text(MAX_SHOWN_ROWS), *self._omitted()])
 
     def _repr_html_(self) -> str:
         sides = ["right" if numeric else "left" for numeric in self._numeric()]
@@ -68,8 +72,7 @@ class Table(list[dict[str, Any]]):
             for tag in ["td" if number else "th"]
         ]
         body = "".join(f"<tr>{row}</tr>" for row in rows)
-        # The two classes keep MathJax away from labels that hold $ or \(.
-        table = f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
+        table = f'<table class="{NO_MATHJAX}">{body}</table>'
         return table + "".join(f"<p>{note}</p>" for note in self._omitted())
 
     def latex(self) -> str:
@@ -77,7 +80,7 @@ class Table(list[dict[str, Any]]):
         columns = "".join("r" if numeric else "l" for numeric in self._numeric())
         head, *body = (
             " & ".join(f"${escape(text)}$" if text else "" for text in row) + r" \\"
-            for row in self._cells(len(self))
+            for row in self._cells(None)
         )
         return "\n".join(
             [rf"\begin{{tabular}}{{{columns}}}", head, r"\hline", *body, r"\end{tabular}"]
@@ -86,7 +89,7 @@ class Table(list[dict[str, Any]]):
     def _columns(self) -> list[str]:
         return list(self[0]) if self else []
 
-    def _cells(self, limit: int) -> list[list[str]]:
+    def _cells(self, limit: int | None) -> list[list[str]]:
         columns = self._columns()
         return [columns, *([cell(row[key]) for key in columns] for row in self[:limit])]
 

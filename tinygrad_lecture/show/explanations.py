@@ -1,0 +1,213 @@
+"""The chain rule for one connection or one unit, with its numbers."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+
+from ..nn import Connection, Run, Unit
+from ..nn.losses import LOSS_FOR_OUTPUT
+from .derivation import Block, Derivation, Equation
+from .notation import Notation, notation_named
+from .numbers import factor, tidy
+from .tables import MAX_SHOWN_ROWS, preformatted
+from .zeros import why_no_signal, why_zero
+
+MAX_PATHS = 16
+MAX_WORKED_EXAMPLES = 3  # of a batch; every term is listed, but only these are derived
+TERMS_PER_LINE = 4
+
+
+def text(record: Connection | Unit) -> str:
+    """The explanation is how a connection or a unit shows itself."""
+    return str(record.explain())
+
+
+def html(record: Connection | Unit) -> str:
+    """Its picture, then the explanation."""
+    from . import draw
+
+    return f"{draw(record)._repr_html_()}{preformatted(text(record))}"
+
+
+def explain_connection(c: Connection, form: str, notation: str) -> Derivation:
+    """See `Connection.explain`."""
+    if form not in ("delta", "product"):
+        raise ValueError(f'form is "delta" or "product", not {form!r}')
+    symbols, run = notation_named(notation), c.run
+    w, delta, z = symbols.w(c.l, c.j, c.i), symbols.delta(c.l + 1, c.j), symbols.z(c.l, c.i)
+    blocks: list[Block] = [
+        f"{w} = {tidy(c.weight)} runs from unit {c.i} of layer {symbols.layer_number(c.l)} "
+        f"to unit {c.j} of layer {symbols.layer_number(c.l + 1)}."
+    ]
+    pairs = zip(run.layer(c.l + 1).delta[:, c.j - 1], run.inputs_from(c.l)[:, c.i - 1], strict=True)
+    terms = [f"{factor(d)} × {factor(x)}" for d, x in pairs]
+    if form == "delta" or run.batched or c.direct:
+        product = f"{delta} · {z}"
+        blocks += _gradient(
+            run, symbols, str(w), product, terms, c.terms.tolist(), c.direct, c.grad
+        )
+    for n, heading in _worked_examples(run):
+        blocks += heading
+        if form == "delta":
+            blocks.append(_error_signal(run, n, c.l + 1, c.j, symbols))
+        else:
+            blocks.append(_product_of_factors(c, n, symbols))
+    return Derivation([*blocks, *_more_examples(run), *why_zero(c, symbols)])
+
+
+def explain_unit(unit: Unit, notation: str) -> Derivation:
+    """See `Unit.explain`."""
+    symbols, run, l, j = notation_named(notation), unit.run, unit.l, unit.j
+    layer = run.layer(l)
+    blocks: list[Block] = [f"Unit {j} of layer {symbols.layer_number(l)}."]
+    for n, heading in _worked_examples(run):
+        blocks += [*heading, _error_signal(run, n, l, j, symbols)]
+    blocks += _more_examples(run)
+    deltas = layer.delta[:, j - 1].tolist()
+    if layer.grad_b is not None and layer.direct_b is not None:
+        name, delta = str(symbols.b(l, j)), str(symbols.delta(l, j))
+        terms = list(map(factor if run.batched else tidy, deltas))
+        direct, grad = layer.direct_b[j - 1], layer.grad_b[j - 1]
+        blocks += _gradient(run, symbols, name, delta, terms, deltas, direct, grad)
+    if not any(deltas):
+        blocks.append(f"{symbols.delta(l, j)} is 0 because {why_no_signal(run, l, j, symbols)}.")
+    return Derivation(blocks)
+
+
+def loss_symbol(run: Run, symbols: Notation) -> str:
+    """What δ is the derivative of: one example's loss, or the whole loss given to `signals`."""
+    return str(symbols.example_loss if run.per_example else symbols.objective)
+
+
+def _gradient(
+    run: Run,
+    symbols: Notation,
+    parameter: str,
+    product: str,
+    terms: Sequence[str],
+    numbers: Sequence[float],
+    direct: float,
+    grad: float,
+) -> list[Block]:
+    """scale · Σₙ δₙ zₙ + direct, leaving out what does not apply."""
+    remark = "error signal × input" if "·" in product else "a bias's input is 1"
+    plus = f" + {factor(direct)}" if direct else ""
+    if run.batched:
+        left = f"∂{symbols.objective}/∂{parameter}"
+        scale = f"(1/{run.examples}) " if run.scale != 1 else ""
+        product, remark = f"{scale}Σₙ {product}", f"{remark}, for each example n"
+        lines = _sum(terms, numbers, "examples", f"{scale}[", f"]{plus}")
+        lines.append(f"{scale}{'× ' * bool(scale)}{factor(sum(numbers))}{plus}")
+        if not scale and not plus:
+            lines.pop()
+    else:
+        left, lines = f"∂{loss_symbol(run, symbols)}/∂{parameter}", [terms[0] + plus]
+    equation = Equation(left, [product + " + direct" * bool(direct), *lines, tidy(grad)], remark)
+    note = f"direct = {tidy(direct)} reaches it by another way, such as a penalty."
+    return [equation, note] if direct else [equation]
+
+
+def _sum(
+    terms: Sequence[str], numbers: Sequence[float], kind: str, start: str, end: str
+) -> list[str]:
+    """A sum over as many lines as it needs. A very long one ends with the total of the rest."""
+    shown = list(terms[:MAX_SHOWN_ROWS])
+    if rest := numbers[MAX_SHOWN_ROWS:]:
+        shown.append(f"{factor(sum(rest))} from {len(rest):,} more {kind}")
+    starts = range(0, len(shown), TERMS_PER_LINE)
+    lines = [("+ " if k else start) + " + ".join(shown[k : k + TERMS_PER_LINE]) for k in starts]
+    lines[-1] += end
+    return lines
+
+
+def _worked_examples(run: Run) -> list[tuple[int, list[Block]]]:
+    count = min(run.examples, MAX_WORKED_EXAMPLES)
+    return [(n, [f"For example n = {n + 1}:"] if run.batched else []) for n in range(count)]
+
+
+def _more_examples(run: Run) -> list[Block]:
+    more = run.examples > MAX_WORKED_EXAMPLES
+    return ["For any other example, explain run.example(n)."] if more else []
+
+
+def _error_signal(run: Run, n: int, l: int, j: int, symbols: Notation) -> Equation:
+    """Where one δ comes from: the loss at the last layer, and the next layer everywhere else."""
+    layer, last = run.layer(l), l == len(run.sizes)
+    a, z, delta, grad_z, slope = (
+        float(rows[n, j - 1]) for rows in (layer.a, layer.z, layer.delta, layer.grad_z, layer.slope)
+    )
+    name, loss = layer.activations[j - 1], loss_symbol(run, symbols)
+    left = f"{symbols.delta(l, j)} = ∂{loss}/∂{symbols.a(l, j)}"
+
+    if last and run.targets is not None and _goes_with(name, run.loss_name):
+        unit = j if run.sizes[-1] > 1 else None
+        is_label = run.targets.shape[1] < run.sizes[-1]
+        t = float(run.targets[n, 0] == j - 1) if is_label else run.targets[n, j - 1]
+        formula = f"{symbols.prediction.at(unit)} − {symbols.target.at(unit)}"
+        remark = f"{name} output with {str(run.loss_name).replace('_', ' ')}"
+        return Equation(left, [formula, f"{tidy(z)} − {factor(t)}", tidy(delta)], remark)
+    if not math.isclose(slope * grad_z, delta):  # softmax, or a loss that works from the score
+        through = "all the softmax's outputs" if name == "softmax" else "the loss's own rule"
+        return Equation(left, [tidy(delta)], f"through {through}")
+
+    slope_symbol = f"{symbols.activation}′({symbols.a(l, j)})"
+    slope_at = f"{'ReLU' if name == 'relu' else name}′({tidy(a)})"
+    ending = [f"{factor(slope)} × {factor(grad_z)}", tidy(delta)]
+    if last:
+        formula = f"{slope_symbol} · ∂{loss}/∂{symbols.z(l, j)}"
+        steps = [formula, f"{slope_at} × {factor(grad_z)}", *ending]
+        return Equation(left, steps, "slope × what the loss sends back")
+
+    following = run.layer(l + 1)
+    pairs = list(zip(following.W[:, j - 1].tolist(), following.delta[n].tolist(), strict=True))
+    terms, numbers = [f"{factor(w)} × {factor(d)}" for w, d in pairs], [w * d for w, d in pairs]
+    over_next = f"Σₖ {symbols.w(l, 'k', j)} {symbols.delta(l + 1, 'k')}"
+    other = grad_z - sum(numbers)
+    if abs(other) > 1e-12 * sum(map(abs, numbers)):
+        over_next = f"[{over_next} + other uses of {symbols.z(l, j)}]"
+        terms, numbers = [*terms, factor(other)], [*numbers, other]
+    lines = _sum(terms, numbers, "terms", f"{slope_at} × [", "]")
+    steps = [f"{slope_symbol} · {over_next}", *lines, *ending]
+    return Equation(left, steps, "slope × the sum over the next layer")
+
+
+def _goes_with(output: str, loss_name: str | None) -> bool:
+    return output in LOSS_FOR_OUTPUT and LOSS_FOR_OUTPUT[output].__name__ == loss_name
+
+
+def _product_of_factors(c: Connection, n: int, symbols: Notation) -> Equation:
+    """A product of local derivatives for each path from the weight to the loss, and their sum."""
+    run, first, last = c.run, c.l + 1, len(c.run.sizes)
+    loss, w = loss_symbol(run, symbols), symbols.w(c.l, c.j, c.i)
+    choices = [range(1, size + 1) for size in run.sizes[first:]]
+    count = math.prod(map(len, choices))
+
+    def factors(units: Sequence[int]) -> list[float]:
+        """Along the path through `units`, one per layer from `first`, starting at the loss."""
+        numbers = [run.layer(last).delta[n, units[-1] - 1]]
+        for l in range(last - 1, first - 1, -1):
+            sender, receiver = units[l - first] - 1, units[l + 1 - first] - 1
+            numbers += [run.layer(l + 1).W[receiver, sender], run.layer(l).slope[n, sender]]
+        return [*numbers, run.inputs_from(c.l)[n, c.i - 1]]
+
+    def unit(l: int) -> int | None:
+        return c.j if l == first else 1 if count == 1 else None
+
+    chain = [f"∂{loss}/∂{symbols.a(last, unit(last))}"]
+    for l in range(last - 1, first - 1, -1):
+        a, z = symbols.a(l, unit(l)), symbols.z(l, unit(l))
+        chain += [f"∂{symbols.a(l + 1, unit(l + 1))}/∂{z}", f"∂{z}/∂{a}"]
+    chain.append(f"∂{symbols.a(first, c.j)}/∂{w}")
+
+    routes = itertools.islice(itertools.product(*choices), MAX_PATHS)
+    paths = [factors((c.j, *route)) for route in routes]
+    lines = ["".join(f"({tidy(x)})" for x in path) for path in paths]
+    if count > MAX_PATHS:
+        rest = c.terms[n] - sum(map(math.prod, paths))
+        lines.append(f"{factor(rest)} from {count - MAX_PATHS:,} more paths")
+    formula = ("Σ " if count > 1 else "") + " · ".join(chain)
+    steps = [formula, lines[0], *(f"+ {line}" for line in lines[1:]), tidy(c.terms[n])]
+    left = f"∂{loss}/∂{w}" if not c.direct and (run.per_example or not run.batched) else "δ·z"
+    return Equation(left, steps, f"summed over {count:,} paths" if count > 1 else "")
