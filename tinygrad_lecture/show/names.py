@@ -1,0 +1,119 @@
+"""What to call each node of a graph: its label, its symbol in a network, or v₁, v₂, …"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+from ..engine import Value
+from ..engine.vectors import average, total
+from .notation import Notation, Symbol
+
+_LOSSES = ("squared_error", "binary_cross_entropy", "cross_entropy")
+
+
+class Place(NamedTuple):
+    """Where a node sits in a network. A weight belongs to the layer that it leads into."""
+
+    role: str  # "w", "b", "a", "z", or "x" for an input
+    l: int
+    j: int
+    i: int | None = None  # a weight's sending unit
+    n: int | None = None  # the example, where the layer was called more than once
+    is_output: bool = False
+
+
+class Names:
+    """The names of `nodes`, which come newest first. `shift` is added to each layer's number."""
+
+    def __init__(self, nodes: Sequence[Value], notation: Notation, shift: int = 0) -> None:
+        self.notation = notation
+        self.places = _places(nodes, shift)
+        self._others = _other_symbols([v for v in nodes if v not in self.places], notation)
+
+    def __call__(self, node: Value) -> str:
+        """The name as plain text."""
+        return str(self.of(node))
+
+    def of(self, node: Value) -> str | Symbol:
+        """The node's label, or else its symbol."""
+        if node.label or node not in self.places:
+            return node.label or self._others.get(node, "?")
+        role, l, j, i, n, is_output = self.places[node]
+        if role == "w":
+            return self.notation.w(l - 1, j, i)
+        return self.whole(role, l, is_output).at(n, None if is_output and j == 0 else j)
+
+    def whole(self, role: str, l: int, is_output: bool) -> Symbol:
+        """The symbol for all of a layer's nodes in one role."""
+        if is_output:
+            return self.notation.prediction
+        if role == "w":
+            return self.notation.w(l - 1)
+        return {"a": self.notation.a, "b": self.notation.b}.get(role, self.notation.z)(l)
+
+
+def _places(nodes: Sequence[Value], shift: int) -> dict[Value, Place]:
+    made = [node for node in reversed(nodes) if node.origin]
+    calls = list(dict.fromkeys(node.origin[0] for node in made))
+    seats, examples, calls_of = _seats(calls), {}, Counter[int]()
+    for call in calls:
+        calls_of[id(call.owner)] += 1
+        examples[call] = calls_of[id(call.owner)]
+
+    places: dict[Value, Place] = {}
+    for node in made:
+        call, unit, role = node.origin
+        l, before = seats[id(call.owner)]
+        l, j = l + shift, before + unit + 1
+        n = examples[call] if calls_of[id(call.owner)] > 1 else None
+        last = role == "z" or call.activations[unit] == "linear"
+        is_output = last and getattr(call.owner, "is_output", False)
+        alone = is_output and len(call.a) == 1  # y, not y₁
+        places[node] = Place(role, l, 0 if alone else j, None, n, is_output)
+        if role == "a" and node.inputs and node.inputs[0] not in places:
+            size = len(call.inputs)
+            for i, weight in enumerate(node.inputs[:size], start=1):
+                places.setdefault(weight, Place("w", l, j, i))
+            for bias in node.inputs[2 * size :]:
+                places.setdefault(bias, Place("b", l, j))
+        if unit == 0:
+            for i, x in enumerate(call.inputs, start=1):
+                if isinstance(x, Value) and not x.inputs:
+                    places.setdefault(x, Place("x", l - 1, i, None, n))
+    return places
+
+
+def _seats(calls: Sequence[Any]) -> dict[int, tuple[int, int]]:
+    """Each module's layer, and how many units come before its own there.
+
+    Layers and Neurons that the user chained by hand are numbered by what feeds them.
+    """
+    seats: dict[int, tuple[int, int]] = {}
+    units = Counter[int]()
+    for call in calls:
+        if id(call.owner) not in seats:
+            senders = {id(x.origin[0].owner) for x in call.inputs if getattr(x, "origin", None)}
+            after = [seats[sender][0] + 1 for sender in senders if sender in seats]
+            l = max([getattr(call.owner, "number", 2), *after])
+            seats[id(call.owner)] = l, units[l]
+            units[l] += len(call.a)
+    return seats
+
+
+def _other_symbols(nodes: Sequence[Value], notation: Notation) -> dict[Value, Symbol]:
+    symbols = {}
+    losses = [v for v in reversed(nodes) if v.op and v.op.name.startswith(_LOSSES)]
+    for n, loss in enumerate(losses, start=1):
+        symbols[loss] = notation.example_loss.at(n if len(losses) > 1 else None)
+    if len(losses) > 1 and nodes[0].op in (average, total) and nodes[0].inputs[0] in symbols:
+        symbols[nodes[0]] = notation.objective
+    taken = {node.label for node in nodes}
+    fresh = (Symbol("v", "", str(k)) for k in count(1))
+    free = (v for v in fresh if f"v{v.lowered}" not in taken and str(v) not in taken)
+    for node in reversed(nodes):
+        if not node.label and (node not in symbols or str(symbols[node]) in taken):
+            symbols[node] = next(free)
+    return symbols

@@ -1,0 +1,86 @@
+"""Lines of text in pictures: their pieces, and how much room they take."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..notation import Symbol
+from ..numbers import tidy
+from .style import INK
+
+FONTS = ("Arial", "Liberation Sans", "Helvetica")  # these three share their letters' widths
+SIZE = 16  # no text is smaller, indices apart
+INDEX_SCALE = 0.78
+RISE = {"": 0.0, "raised": 0.36, "lowered": -0.2}  # of the line's size
+
+_WIDTHS = {
+    letter: width
+    for letters, width in [
+        ("ijl'|′", 0.24), (" .,:;!/\\[]Ift·", 0.28), ("()-r{}\"`*", 0.36), ("ckszvxyJ", 0.5),
+        ("0123456789abdeghnopqu_?$#Lδ", 0.56), ("−=×+<>~^÷±ημ", 0.59), ("mM½%", 0.89),
+        ("W@…→←—⊙", 1.02), ("GOQ", 0.78),
+    ]
+    for letter in letters
+}  # fmt: skip
+
+
+class Span(NamedTuple):
+    """A piece of a line. `index` is "", "raised" or "lowered"."""
+
+    text: str
+    colour: str = INK
+    bold: bool = False
+    index: str = ""
+
+
+Line = tuple[Span, ...]
+
+
+def line(*parts: str | Symbol | Line, colour: str = INK, bold: bool = False) -> Line:
+    """Text and symbols in one colour, joined with any lines, which keep their own."""
+    spans: list[Span] = []
+    for part in parts:
+        if isinstance(part, Symbol):
+            pieces = [(part.letter, ""), (part.raised, "raised"), (part.lowered, "lowered")]
+            spans += [Span(text, colour, bold, index) for text, index in pieces if text]
+        elif not isinstance(part, str):
+            spans += part
+        elif spans and spans[-1][1:] == (colour, bold, ""):
+            spans[-1] = Span(spans[-1].text + visible(part), colour, bold)
+        elif part:
+            spans.append(Span(visible(part), colour, bold))
+    return tuple(spans)
+
+
+def visible(text: str) -> str:
+    """`text` with control characters spelt out: XML cannot hold them."""
+    return re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda c: ascii(c[0])[1:-1], text)
+
+
+def number(x: float, digits: int, bracket: bool = False) -> str:
+    """A tidy number with a full-length minus, which shows from the back of a hall."""
+    text = tidy(float(x), digits).replace("-", "−")
+    return f"({text})" if bracket and x < 0 else text
+
+
+def plain(spans: Line) -> str:
+    """The line as Unicode text."""
+    return "".join(str(Symbol("", **{s.index: s.text})) if s.index else s.text for s in spans)
+
+
+def width(spans: Line, size: float = SIZE) -> float:
+    """How wide the line is, to within a few per cent and seldom less."""
+    return size * sum(_ems(s.text, s.bold) * (INDEX_SCALE if s.index else 1) for s in spans)
+
+
+@lru_cache(maxsize=4096)
+def _ems(text: str, bold: bool) -> float:
+    def em(letter: str) -> float:
+        if letter in _WIDTHS:
+            return _WIDTHS[letter] + 0.05 * (bold and letter.isalpha())
+        return 1.25 if unicodedata.east_asian_width(letter) in "WF" else 0.76
+
+    return sum(map(em, text))

@@ -1,0 +1,207 @@
+"""The network view: the most detailed diagram that fits a slide, and heat maps for the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+from ...nn.record import lecture_index
+from ...nn.stages import Schedule
+from . import grids, style
+from .diagram import Detail, Diagram
+from .dot import Edge, Node
+from .grids import Grid
+from .lettering import Line, line
+from .network import LISTED_EXAMPLES, Network
+from .picture import Drawing
+from .scene import (
+    END,
+    SLIDE_HEIGHT,
+    SLIDE_WIDTH,
+    Scene,
+    flowed,
+    key,
+    paragraph,
+    stacked,
+    written,
+)
+from .style import BACKWARD, FORWARD, MUTED, Stroke
+
+MAX_LABELLED, MAX_UNITS, MAX_LAYERS = 36, 16, 12  # connections into a layer; units in one; layers
+MAX_HEAT_MAPS = 12
+TRIMMINGS = 130  # the height of the title and the legend
+
+
+def drawing(net: Network) -> Drawing:
+    """The still picture of a network or a run."""
+    diagram = (
+        None if net.options.layers is not None else best_diagram(net, SLIDE_HEIGHT - TRIMMINGS)
+    )
+    parts = [diagram.scene()] if diagram else []
+    notes = _notes(net)
+    if not diagram or diagram.detail is Detail.NONE:
+        shown = _chosen_layers(net)
+        if len(shown) < len(net.W):
+            listed = ", ".join(map(str, shown))
+            notes.append(
+                f"Shown: l = {listed} of {len(net.W)} weight matrices; layers= picks others."
+            )
+        panels = [_panel(net, l) for l in shown]
+        parts.append(flowed(panels, SLIDE_WIDTH, 56, 28))
+    body = stacked(parts, 20, centred=True)
+    room = max(body.width, 760)
+    keys = [legend(diagram, room)] if diagram else []
+    if not diagram or diagram.detail is Detail.NONE:
+        keys.append(grids.shade_key())
+    footer = stacked([*keys, *(paragraph(note, room) for note in notes)], 2)
+    scene = stacked([_title(net, room), body, footer], 16)
+    return Drawing(scene, " ".join([description(net), *notes]), *skeleton(net, diagram))
+
+
+def best_diagram(net: Network, height: float, schedule: Schedule | None = None) -> Diagram | None:
+    """The most detailed diagram that fits a slide's width and `height`, if any does."""
+    if max(net.sizes) > MAX_UNITS or len(net.sizes) > MAX_LAYERS:
+        return None
+    if max(matrix.size for matrix in net.W) <= MAX_LABELLED:
+        for detail in (Detail.FULL, Detail.WORKED, Detail.NUMBER):
+            diagram = Diagram(net, detail, schedule)
+            if diagram.width <= SLIDE_WIDTH and diagram.height <= height:
+                return diagram
+    return Diagram(net, Detail.NONE, schedule)
+
+
+def legend(diagram: Diagram, room: float) -> Scene:
+    """What the edges show. In a stepper that changes once the gradients start."""
+    net = diagram.net
+
+    def entries(what: str) -> Scene:
+        parts = [
+            written(line(f"Width: the size of the {what}", colour=MUTED)),
+            key(style.signed(1, 2), "positive"),
+            key(style.signed(-1, 2), "negative"),
+            key(style.NOTHING_FLOWS, "zero"),
+        ]
+        if any(any(net.dead(l)) for l in diagram.layers):
+            mark = "crossed" if diagram.detail is Detail.NONE else "dead"
+            parts.append(written(line(f"{mark}: the unit is off, so its δ is 0", colour=MUTED)))
+        return flowed(parts, room, 28, 0)
+
+    weights, gradients = entries("weight"), entries("gradient")
+    switch = diagram.weights_shown.stop if diagram.weights_shown else -1
+    marks = [weights.at(0, 0, range(-1, switch)), gradients.at(0, 0, range(switch, END))]
+    return Scene([m for m in marks if m.when], gradients.width, gradients.height)
+
+
+def description(net: Network) -> str:
+    """The picture in a sentence."""
+    what = "δ·z for every connection" if net.run else "The weights"
+    return f"{what} of a {_shape(net)} network."
+
+
+def skeleton(net: Network, diagram: Diagram | None) -> tuple[list[Node], list[Edge]]:
+    """The nodes and edges for DOT: units and connections, or layers when there are too many."""
+    if not diagram:
+        layers = enumerate(net.sizes, start=1)
+        nodes = [Node([*map(line, net.heading(l)), line(f"{size} units")]) for l, size in layers]
+        return nodes, [Edge(k, k + 1, line(net.symbols.w(k + 1))) for k in range(len(net.W))]
+    nodes = [
+        Node(
+            [line(fact.symbol, " = " * bool(fact.value), fact.value) for fact in facts]
+            + [line("dead")] * int(net.dead(l)[j - 1]),
+            ", ".join(net.heading(l)),
+        )
+        for (l, j), facts in diagram.facts.items()
+    ]
+    run = net.run if net.options.edges != "weights" else None
+    matrices = [layer.grad_W for layer in run.layers] if run else net.W
+    top, before = style.largest(*matrices), [0, *accumulate(net.sizes)]
+    edges = []
+    for l, j, i in diagram.connections():
+        label = net.gradient(l, j, i) if run else net.weight(l, j, i)
+        stroke: Stroke = style.signed(matrices[l - 1][j - 1, i - 1], top)
+        edges.append(Edge(before[l - 1] + i - 1, before[l] + j - 1, label, stroke))
+    return nodes, edges
+
+
+def gradient_panel(net: Network, l: int, product: Grid, room: float) -> Scene:
+    """The gradient of W⁽ˡ⁾ as an outer product. In a batch, δ has a column and z a row per example.
+
+    `product` brings the timing and the marking of the rows.
+    """
+    assert net.run is not None
+    n, layer = net.symbols, net.run.layer(l + 1)
+    delta = Grid(
+        line(n.delta(l + 1), colour=BACKWARD),
+        layer.delta.T,
+        lit=product.lit,
+        most=(grids.MOST_ROWS, grids.MOST_EXAMPLES),
+    )
+    z = Grid(
+        line(n.z(l), colour=FORWARD),
+        net.run.inputs_from(l),
+        most=(grids.MOST_EXAMPLES, grids.MOST_COLUMNS),
+    )
+    title = line("∂", net.loss, "/∂", n.w(l), " = ", net.rule(n.delta(l + 1), n.z(l), "ᵀ"))
+    return grids.outer_product(delta, z, product._replace(title=title), net.digits, room)
+
+
+def _panel(net: Network, l: int) -> Scene:
+    chosen, n = net.highlighted(), net.symbols
+    ringed = (chosen[1] - 1, chosen[2] - 1) if chosen and chosen[0] == l else None
+    dead = sum(net.dead(l + 1))
+    name, kind = net.heading(l + 1)
+    about = f"  {net.sizes[l - 1]} → {net.sizes[l]} {kind}" + f", {dead} dead" * bool(dead)
+    if net.run and net.options.edges != "weights":
+        product = Grid((), net.run.layers[l - 1].grad_W, ringed=ringed)
+        panel = gradient_panel(net, l, product, 1000)
+    else:
+        terms = [Grid(line(n.w(l)), net.W[l - 1], ringed=ringed)]
+        if (biases := net.b[l - 1]) is not None:
+            terms.append(Grid(line(n.b(l + 1)), biases[:, None]))
+        panel = grids.equation(terms, net.digits, 1000)
+    return stacked([written(line(line(f"into {name}", bold=True), about, colour=MUTED)), panel], 4)
+
+
+def _chosen_layers(net: Network) -> Sequence[int]:
+    wanted, count = net.options.layers, len(net.W)
+    if wanted is None:
+        half = MAX_HEAT_MAPS // 2
+        return [l for l in range(1, count + 1) if l <= half or l > count - half]
+    chosen = list(wanted) if isinstance(wanted, Iterable) else [wanted]
+    if not 1 <= len(chosen) <= MAX_HEAT_MAPS:
+        raise ValueError(f"layers= takes 1 to {MAX_HEAT_MAPS} values of l, not {len(chosen)}")
+    return [lecture_index(l, "l in layers=", count) + 1 for l in chosen]
+
+
+def _shape(net: Network) -> str:
+    sizes = list(map(str, net.sizes))
+    return "-".join(sizes if len(sizes) <= MAX_LAYERS else [*sizes[:3], "…", *sizes[-2:]])
+
+
+def _title(net: Network, room: float) -> Scene:
+    if not net.run:
+        return written(line(description(net).removesuffix("."), bold=True), 22)
+    z = net.symbols.unit_output
+    formula: Line = line("∂", net.loss, "/∂w = ", net.rule("δ", z))
+    gloss = [
+        line("δ: the error signal at the receiving unit", colour=BACKWARD),
+        line(f"{z}: the input to the connection", colour=FORWARD),
+    ]
+    parts = [written(tuple(span._replace(bold=True) for span in formula), 26)]
+    parts += [Scene([written(text, 18).at(0, 7)], written(text, 18).width, 34) for text in gloss]
+    return flowed(parts, room, 36, 0)
+
+
+def _notes(net: Network) -> list[str]:
+    notes, run = [], net.run
+    if run and run.examples > 1:
+        shown = "one number for each" if run.examples <= LISTED_EXAMPLES else "their range"
+        notes.append(
+            f"The sum is over {run.examples:,} examples, and a unit shows {shown}. "
+            "For one example: draw(run.example(n))."
+        )
+    if run and not run.per_example:
+        notes.append(f"δ is ∂L/∂{net.symbols.pre_activation} for the loss that was given.")
+    if chosen := net.highlighted():
+        notes.append(f"Highlighted: {net.tip(*chosen)}")
+    return notes

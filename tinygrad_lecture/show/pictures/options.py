@@ -1,0 +1,42 @@
+"""The options of `draw`, which steppers and players take too."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from ..notation import Notation, notation_named
+
+
+@dataclass(frozen=True)
+class Options:
+    """See `draw` for what each one means."""
+
+    notation: str = "lecture"
+    edges: str | None = None
+    highlight: Any = None
+    digits: int | None = None
+    around: Any = None
+    depth: int | None = None
+    layers: Any = None
+
+    def __post_init__(self) -> None:
+        notation_named(self.notation)
+        if self.edges not in (None, "weights", "gradients"):
+            raise ValueError(f'edges is "weights" or "gradients", not {self.edges!r}')
+        if self.digits is not None and self.digits not in range(1, 18):
+            raise ValueError(f"digits is a whole number from 1 to 17, not {self.digits!r}")
+        if self.depth is not None and not (isinstance(self.depth, Integral) and self.depth >= 0):
+            raise ValueError(f"depth is a whole number, 0 or more, not {self.depth!r}")
+
+    @property
+    def symbols(self) -> Notation:
+        """The chosen notation."""
+        return notation_named(self.notation)
+
+    def refuse(self, subject: str, *names: str) -> None:
+        """Raise if one of these options, which mean nothing for `subject`, was given."""
+        for name in names:
+            if getattr(self, name) is not None:
+                raise ValueError(f"{name}= does not apply to {subject}")

@@ -1,0 +1,158 @@
+"""The marks that a picture is made of, and ways to arrange them. y grows downwards.
+
+A stepper has one scene for all its steps, in which each group says at which steps it shows. So
+nothing can move between steps, and a player stores one picture.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .lettering import SIZE, Line, line, width
+from .style import MUTED, Stroke
+
+END = 10**9
+ALWAYS = range(-1, END)  # -1 is the moment before the first step
+LINE_HEIGHT = 24
+MARGIN = 24
+# The most that fits a 1920 × 1080 slide with the text still 14 pixels high.
+SLIDE_WIDTH, SLIDE_HEIGHT = 1920 * SIZE / 14 - 2 * MARGIN, 1080 * SIZE / 14 - 2 * MARGIN
+
+Point = tuple[float, float]
+
+
+class Box(NamedTuple):
+    """A rectangle, from its top left corner."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    fill: str | None = None
+    stroke: Stroke | None = None
+    radius: float = 8
+
+    def grown(self, by: float, fill: str | None, stroke: Stroke | None = None) -> Box:
+        """A box that stands out from this one by `by` on every side."""
+        size = self.width + 2 * by, self.height + 2 * by
+        return Box(self.x - by, self.y - by, *size, fill, stroke, self.radius + by)
+
+
+class Path(NamedTuple):
+    """An SVG path that uses only the commands M, L, C, h, v and z."""
+
+    d: str
+    stroke: Stroke | None = None
+    fill: str | None = None
+
+
+class Text(NamedTuple):
+    """One line, centred on `y`. `anchor` says whether `x` is its start, middle or end."""
+
+    x: float
+    y: float
+    line: Line
+    anchor: str = "middle"
+    size: float = SIZE
+
+
+class Group(NamedTuple):
+    """Marks that belong together, shown at the steps in `when`."""
+
+    marks: Sequence[Mark]
+    when: range = ALWAYS
+    role: str = ""  # "node", "edge", "focus" (what a step is about) or "answer" (a quiz hides it)
+    tip: str = ""  # what pointing at it tells
+    tip_from: int = -1  # the step that works out the tip's numbers
+    offset: Point = (0, 0)
+
+
+Mark = Box | Path | Text | Group
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Marks, and the room they take from (0, 0)."""
+
+    marks: Sequence[Mark]
+    width: float
+    height: float
+
+    def at(self, x: float, y: float, when: range = ALWAYS) -> Group:
+        """The scene as a mark of a larger one."""
+        return Group(self.marks, when, offset=(x, y))
+
+
+def answer(marks: Sequence[Mark], when: range) -> Group:
+    """Marks that a step works out, and that a quiz hides at that step."""
+    return Group(marks, when, "answer" if when.start >= 0 else "")
+
+
+def curve(*points: Point) -> str:
+    """A path through `points` that is level at each of them."""
+    (x, y), *rest = points
+    d = f"M{x:.0f} {y:.0f}"
+    for x2, y2 in rest:
+        bend = (x + x2) / 2
+        d += f"C{bend:.0f} {y:.0f} {bend:.0f} {y2:.0f} {x2:.0f} {y2:.0f}"
+        x, y = x2, y2
+    return d
+
+
+def written(text: Line, size: float = SIZE) -> Scene:
+    """One line of text."""
+    height = LINE_HEIGHT * size / SIZE
+    return Scene([Text(0, height / 2, text, "start", size)], width(text, size), height)
+
+
+def paragraph(text: str, room: float, colour: str = MUTED) -> Scene:
+    """`text`, broken at spaces into lines no wider than `room`."""
+    rows: list[str] = []
+    used = room
+    for word in text.split(" "):
+        size = width(line(" ", word))
+        if used + size > room:
+            rows.append(word)
+            used = size
+        else:
+            rows[-1] += f" {word}"
+            used += size
+    return stacked([written(line(row, colour=colour)) for row in rows])
+
+
+def stacked(scenes: Iterable[Scene], gap: float = 0, centred: bool = False) -> Scene:
+    """One under another."""
+    parts = list(scenes)
+    widest, y, marks = max((part.width for part in parts), default=0), 0.0, []
+    for part in parts:
+        marks.append(part.at((widest - part.width) / 2 * centred, y))
+        y += part.height + gap
+    return Scene(marks, widest, max(y - gap, 0))
+
+
+def beside(scenes: Iterable[Scene], gap: float = 0, centred: bool = True) -> Scene:
+    """One after another, from left to right."""
+    parts = list(scenes)
+    tallest, x, marks = max(part.height for part in parts), 0.0, []
+    for part in parts:
+        marks.append(part.at(x, (tallest - part.height) / 2 * centred))
+        x += part.width + gap
+    return Scene(marks, x - gap, tallest)
+
+
+def flowed(scenes: Iterable[Scene], room: float, gap: float, leading: float) -> Scene:
+    """From left to right, in as many rows as `room` calls for."""
+    rows: list[list[Scene]] = []
+    for scene in scenes:
+        if not rows or sum(part.width + gap for part in rows[-1]) + scene.width > room:
+            rows.append([])
+        rows[-1].append(scene)
+    return stacked([beside(row, gap, centred=False) for row in rows], leading)
+
+
+def key(stroke: Stroke, meaning: str) -> Scene:
+    """An entry of a legend: a stroke and what it means."""
+    sample = Scene([Path("M0 12h40", stroke)], 40, LINE_HEIGHT)
+    return beside([sample, written(line(meaning, colour=MUTED))], 8)

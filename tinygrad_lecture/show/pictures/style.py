@@ -1,0 +1,54 @@
+"""The colours and strokes that all pictures share."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+# A picture brings its own paper, so that it reads the same on a light page and a dark one.
+PAPER, PANEL, RULE = "#fff", "#f3f5f8", "#b4bcc8"
+INK, MUTED = "#1b2330", "#566173"
+# Blue and vermilion are from Okabe and Ito's palette for colour-blind readers.
+POSITIVE, NEGATIVE = "#0072b2", "#d55e00"
+FORWARD, BACKWARD = "#00704f", "#8a1f8f"  # z and values; δ and gradients
+LIT, GLOW = "#ffd84d", "#fff6d1"
+
+THICKEST = 7.0
+
+
+class Stroke(NamedTuple):
+    """How a line is drawn. `dash` holds the lengths of a dash and a gap."""
+
+    colour: str = RULE
+    width: float = 1.5
+    dash: tuple[float, ...] = ()
+
+
+NOTHING_FLOWS = Stroke("#8d97a6", 1.5, (2, 4))
+HALO = Stroke(LIT, 13)
+
+
+def largest(*arrays: ArrayLike) -> float:
+    """The largest finite magnitude, which a colour or a width is measured against."""
+    sizes = [np.abs(array, dtype=float) for array in arrays]
+    return max((float(size[np.isfinite(size)].max(initial=0.0)) for size in sizes), default=0.0)
+
+
+def signed(x: float, top: float, thickest: float = THICKEST) -> Stroke:
+    """Width for size; colour for sign, and dashes too, so that it survives in greyscale."""
+    if x == 0:
+        return NOTHING_FLOWS
+    if math.isnan(x):
+        return Stroke(INK, 2.5, (2, 3))
+    share = abs(x) / top if abs(x) < top else 1.0
+    width = round(thickest * (0.17 + 0.83 * share), 1)
+    return Stroke(POSITIVE, width) if x > 0 else Stroke(NEGATIVE, width, (10, 5))
+
+
+def tint(colour: str, strength: float) -> str:
+    """`colour`, given as #rrggbb, thinned with white."""
+    channels = (255 - round((255 - value) * strength) for value in bytes.fromhex(colour[1:]))
+    return "#" + bytes(channels).hex()
