@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ..engine import Value
-from ..engine.operations import log, sigmoid, softplus
+from ..engine.operations import exp, log, sigmoid, softplus
 from ..engine.value import make_node
 from ..engine.vectors import (
     Names,
@@ -112,14 +112,17 @@ def _binary_bypass(y: Sequence[float], t: Sequence[float], a: Sequence[float]) -
 
 def _surprises(a: Sequence[Any]) -> list[Any]:
     """−log softmax(a) = (top − aₖ) + log(1 + Σ exp(aⱼ − top)), over all j but the top one."""
-    best = max(range(len(a)), key=a.__getitem__)
-    others = [ak - a[best] for k, ak in enumerate(a) if k != best]
-    excess = others[0] if others else -math.inf
-    for x in others[1:]:  # log(eᵘ + eᵛ) = v + softplus(u − v), for the larger v
-        low, high = sorted((excess, x))
-        excess = high + softplus(low - high) if low > -math.inf else high
-    log_scale = softplus(excess)
-    return [(a[best] - ak) + log_scale for ak in a]
+    top, others = a[0], []
+    for ak in a[1:]:
+        low, top = sorted((top, ak))
+        others.append(low)
+    log_scale = _log1p(sum(exp(ak - top) for ak in others))
+    return [(top - ak) + log_scale for ak in a]
+
+
+def _log1p(x: Any) -> Any:
+    """log(1 + x), accurate for tiny x."""
+    return softplus(log(x)) if x > 1e-17 else x
 
 
 def _class_slopes(y: Sequence[Any], t: Sequence[Any]) -> list[Any]:
@@ -221,9 +224,7 @@ def cross_entropy(y: Any, t: Any) -> Any:
         targets = _one_hot(targets[0], len(outputs))
     _check_lengths(outputs, targets)
     _check_unit_interval(targets, "each entry of cross_entropy's target")
-    mass = sum(tk.data if isinstance(tk, Value) else tk for tk in targets)
-    if abs(mass - 1) > SUM_TOLERANCE:
-        raise ValueError(f"cross_entropy's target vector must sum to 1, but sums to {mass:.9g}")
+    _check_sum(targets)
     if _is_whole_softmax(outputs):
         scores = list(zip(outputs[0].inputs, outputs[0].saved, strict=True))
         return _from_scores(class_score_op, outputs + targets, scores)
@@ -281,3 +282,9 @@ def _check_unit_interval(numbers: Sequence[Any], what: str) -> None:
     for x in numbers:
         if not 0 <= x <= 1:
             raise ValueError(f"{what} must be from 0 to 1, not {x:g}")
+
+
+def _check_sum(targets: Sequence[Any]) -> None:
+    mass = sum(tk.data if isinstance(tk, Value) else tk for tk in targets)
+    if abs(mass - 1) > SUM_TOLERANCE:
+        raise ValueError(f"cross_entropy's target vector must sum to 1, but sums to {mass:.9g}")
