@@ -81,7 +81,7 @@ class Expression:
         """What `code` calls each variable and line. The last is y."""
         count = len(self.point)
         variables = list("abc"[:count]) if count <= 3 else [f"x{k + 1}" for k in range(count)]
-        inner = len(self.lines) - 1
+        inner = max(len(self.lines) - 1, 0)
         results = list("uvw"[:inner]) if inner <= 3 else [f"u{k + 1}" for k in range(inner)]
         return variables + results + ["y"] * bool(self.lines)
 
