@@ -4,14 +4,47 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter
+from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .value import Value
 
+Slopes = Callable[["Value"], Sequence[Any]]
+
 # The zero a gradient starts from. Any sum makes a new float, so `is NOTHING` tells a node that
 # received nothing from one that received 0.0, which an infinite slope would turn into nan.
 NOTHING = float("0")
+_one_at_a_time = RLock()  # a pass keeps its notes on the nodes, so threads take turns
+
+
+def backward(root: Value) -> None:
+    """Add ∂root/∂leaf to each leaf's `.grad`, and replace each inner node's."""
+    with _one_at_a_time:
+        nodes = newest_first(root)
+        _propagate(nodes)
+        for node in nodes:
+            gradient = node.latest = node._sum
+            node.grad = gradient if node.op else (node.grad or 0.0) + gradient
+
+
+def gradients(
+    root: Value, slopes: Slopes | None = None, since: Value | None = None
+) -> dict[Value, Any]:
+    """∂root/∂node for every node under `root`, newest first. No `.grad` is touched.
+
+    The pass stops at `since`. `slopes` replaces `local_slopes`: giving it Values is how higher
+    derivatives are made.
+    """
+    with _one_at_a_time:
+        nodes = newest_first(root, since)
+        interrupted = [node._sum for node in nodes]  # a user's rule may call grad() mid-pass
+        try:
+            _propagate(nodes, slopes, since)
+            return {node: node._sum for node in nodes}
+        finally:
+            for node, partial_sum in zip(nodes, interrupted, strict=True):
+                node._sum = partial_sum
 
 
 def newest_first(root: Value, since: Value | None = None) -> list[Value]:
@@ -19,55 +52,54 @@ def newest_first(root: Value, since: Value | None = None) -> list[Value]:
 
     The walk does not look behind `since`, or behind any older node.
     """
-    nodes, seen = [root], {root}
-    for node in nodes:  # the list grows as we walk it: no recursion, so no depth limit
-        if since is not None and node.serial <= since.serial:
-            continue
-        for operand in node.inputs:
-            if type(operand) is not float and operand not in seen:
-                seen.add(operand)
-                nodes.append(operand)
+    nodes, this_walk = [root], object()
+    with _one_at_a_time:
+        for node in nodes:  # the list grows as we walk it: no recursion, so no depth limit
+            if since is None or node.serial > since.serial:
+                for operand in node.inputs:
+                    if type(operand) is not float and operand._seen_by is not this_walk:
+                        operand._seen_by = this_walk
+                        nodes.append(operand)
     nodes.sort(key=_serial, reverse=True)
     return nodes
 
 
-def gradients(
-    root: Value, slopes: Callable[[Value], Sequence[Any]] | None = None, since: Value | None = None
-) -> dict[Value, Any]:
-    """∂root/∂node for every node under `root`, newest first. No `.grad` is touched.
-
-    The pass stops at `since`. `slopes` replaces `local_slopes`: giving it Values is how higher
-    derivatives are made.
-    """
-    grads: dict[Value, Any] = dict.fromkeys(newest_first(root, since), NOTHING)
-    grads[root] = 1.0
+def _propagate(
+    nodes: list[Value], slopes: Slopes | None = None, since: Value | None = None
+) -> None:
+    """Each node hands upstream × local to its operands, which add it to their `_sum`."""
+    for node in nodes:
+        node._sum = NOTHING
+    nodes[0]._sum = 1.0
     shortcuts = []
-    for node, upstream in grads.items():  # all users of a node came before it: its sum is complete
+    for node in nodes:
         if since is not None and node.serial <= since.serial:
             break
-        op = node.op
+        op, upstream = node.op, node._sum  # complete, since all the node's users came before it
         if op is None or upstream is NOTHING:
             continue
-        if op.builtin and slopes is None:  # the common case: the loop below, without the list
-            index = 0
-            for operand in node.inputs:
-                if type(operand) is not float:
-                    local = op.partials[index](*node.saved)
-                    if local is not None:
-                        grads[operand] += upstream * local
-                index += 1  # noqa: SIM113 (enumerate costs a tenth of the pass)
-            continue
-        for operand, local in zip(node.inputs, (slopes or local_slopes)(node), strict=True):
-            if local is not None and type(operand) is not float:
-                grads[operand] += upstream * local
-        if getattr(op, "bypass", None):
-            shortcuts.append((node, upstream))
+        if slopes or not op.builtin:
+            local_list = slopes(node) if slopes else op.slopes(*node.saved)
+            for operand, local in zip(node.inputs, local_list):  # noqa: B905 (strict is slow)
+                if local is not None and type(operand) is not float:
+                    operand._sum += upstream * local
+            if op.bypass:
+                shortcuts.append((node, upstream))
+        # The same again for one input and for two, spelt out because that is much faster.
+        elif len(op.partials) == 1:
+            if (local := op.partials[0](node.saved[0])) is not None:
+                node.inputs[0]._sum += upstream * local
+        else:
+            (left, right), (x, y), (by_left, by_right) = node.inputs, node.saved, op.partials
+            if type(left) is not float and (local := by_left(x, y)) is not None:
+                left._sum += upstream * local
+            if type(right) is not float and (local := by_right(x, y)) is not None:
+                right._sum += upstream * local
     # A loss that reached past y to its score still owes y a gradient. It is paid last, so that it
     # is not passed on a second time.
     for node, upstream in shortcuts:
         for operand, local in bypassed(node):
-            grads[operand] += upstream * local
-    return grads
+            operand._sum += upstream * local
 
 
 def local_slopes(node: Value) -> Sequence[float | None]:
@@ -77,8 +109,9 @@ def local_slopes(node: Value) -> Sequence[float | None]:
 
 def bypassed(node: Value) -> list[tuple[Value, float]]:
     """The inputs that `node` reaches past, each with its true slope. See `VectorOp`."""
-    bypass = getattr(node.op, "bypass", None)
-    return list(zip(node.inputs, bypass(*node.saved), strict=False)) if bypass else []
+    if node.op is None or node.op.bypass is None:
+        return []
+    return list(zip(node.inputs, node.op.bypass(*node.saved), strict=False))
 
 
 _serial = attrgetter("serial")

@@ -171,14 +171,13 @@ def _lifted_custom_slope(
         raise TypeError(problem) from error
     if isinstance(slope, Value):
         return slope
-    # A plain number is right for a rule that is constant on at least one side, as at a kink.
-    slope = op.slope(index, numbers)
+    # A plain number is right only for a rule that is constant here. One side may hold a kink.
     for moved in (k for k, x in enumerate(operands) if isinstance(x, Value)):
-        nudge = 1e-6 * abs(numbers[moved]) or 1e-6
-        nearby = [
-            op.slope(index, [x + step * (k == moved) for k, x in enumerate(numbers)])
-            for step in (-nudge, nudge)
-        ]
-        if slope not in nearby and numbers[moved] != 0:
+        nudge = 1e-4 * max(abs(numbers[moved]), 1.0)
+        far_left, left, right, far_right = (
+            op.slope(index, [x + step * nudge * (k == moved) for k, x in enumerate(numbers)])
+            for step in (-2, -1, 1, 2)
+        )
+        if far_left != left and right != far_right:
             raise TypeError(problem)
-    return slope
+    return op.slope(index, numbers)

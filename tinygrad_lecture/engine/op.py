@@ -53,6 +53,7 @@ class Op:
     """
 
     builtin = False  # the table's own partials never raise, so a pass may call them unguarded
+    bypass: Rule | None = None  # see VectorOp
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from . import operations as ops
-from .backward import gradients, newest_first
+from .backward import backward, newest_first
 from .op import DOMAIN_ERRORS, Op, Recorder, as_float, is_number
 
 next_serial = itertools.count().__next__
@@ -24,7 +24,7 @@ def make_node(data: float, op: Op, inputs: tuple[Any, ...], saved: tuple[float, 
     node.serial = next_serial()
     node.grad = 0.0
     node.label = ""
-    node.latest = node.origin = None
+    node.latest = node.origin = node._sum = node._seen_by = None
     return node
 
 
@@ -46,9 +46,11 @@ def _binary(op: Op, reflected: bool = False) -> Callable[[Value, Value | float],
     forward = op.forward
 
     def method(self: Value, other: Any) -> Any:
-        if isinstance(other, Value):
+        if type(other) is float:
+            y = other
+        elif type(other) is not int and isinstance(other, Value):
             y = other._data
-        elif type(other) is float or type(other) is int or is_number(other):
+        elif type(other) is int or is_number(other):
             other = y = float(other)
         else:
             return NotImplemented
@@ -81,7 +83,10 @@ class Value(Recorder):
     6.0
     """
 
-    __slots__ = ("_data", "grad", "inputs", "label", "latest", "op", "origin", "saved", "serial")
+    __slots__ = (
+        "_data", "_seen_by", "_sum", "grad", "inputs", "label", "latest", "op", "origin", "saved",
+        "serial",
+    )  # fmt: skip
 
     def __init__(self, data: float, label: str = "") -> None:
         if not isinstance(label, str):
@@ -95,6 +100,8 @@ class Value(Recorder):
         self.saved: tuple[float, ...] = ()  # the inputs' numbers when this node was made
         self.serial = next_serial()
         self.origin: Any = None  # a network notes here which unit computed this node
+        self._sum: Any = None  # this and the next are the backward pass's working notes
+        self._seen_by: object = None
 
     @property
     def data(self) -> float:
@@ -107,9 +114,7 @@ class Value(Recorder):
 
     def backward(self) -> None:
         """Add ∂self/∂leaf to each leaf's `.grad`. An inner node's `.grad` is replaced."""
-        for node, gradient in gradients(self).items():
-            node.latest = gradient
-            node.grad = gradient if node.inputs else (node.grad or 0.0) + gradient
+        backward(self)
 
     def zero_grad(self) -> None:
         """Forget the gradients of this Value and of everything it was made from."""

@@ -57,18 +57,22 @@ def register(op: VectorOp) -> VectorOp:
     return op
 
 
+def affine(w: Sequence[float], z: Sequence[float], b: float) -> float:
+    """w·z + b, for floats."""
+    result: float = sum(map(mul, w, z), 0.0) + b
+    return result
+
+
 def _weighted_sum(*operands: float) -> float:
     """w·z + b, from the operands w₁ … wₙ, z₁ … zₙ and, when their number is odd, b."""
-    n = len(operands) // 2
-    return sum(map(mul, operands[:n], operands[n:]), 0.0) + (
-        operands[-1] if len(operands) % 2 else 0.0
-    )
+    n, has_bias = divmod(len(operands), 2)
+    return affine(operands[:n], operands[n : 2 * n], operands[-1] if has_bias else 0.0)
 
 
-def _partners(operands: tuple[Any, ...], one: Any) -> tuple[Any, ...]:
+def _partners(*operands: Any, one: Any = 1.0) -> tuple[Any, ...]:
     """What multiplies each operand, which is its slope: z for w, w for z, and 1 for b."""
-    n = len(operands) // 2
-    return operands[n : 2 * n] + operands[:n] + (one,) * (len(operands) % 2)
+    n, has_bias = divmod(len(operands), 2)
+    return operands[n : 2 * n] + operands[:n] + (one,) * has_bias
 
 
 def _write_weighted_sum(names: Names) -> str:
@@ -87,9 +91,9 @@ weighted_sum = register(
         "dot",
         "Σwz",
         _weighted_sum,
-        lambda *operands: _partners(operands, 1.0),
+        _partners,
         _write_weighted_sum,
-        lambda index, names: _partners(tuple(names), "1")[index],
+        lambda index, names: _partners(*names, one="1")[index],
     )
 )
 total = register(

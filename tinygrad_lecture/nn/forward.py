@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..engine.value import Value, make_node
-from ..engine.vectors import operands_of, softmax, weighted_sum
+from ..engine.vectors import affine, operands_of, softmax, weighted_sum
 from .activations import Activation, activate
 
 if TYPE_CHECKING:
@@ -74,10 +74,11 @@ def _weighted_sum(neuron: Neuron, inputs: tuple[Any, ...], numbers: tuple[float,
     w, b = neuron.w, neuron.b
     if len(w) != len(inputs):
         raise ValueError(f"this unit takes {len(w)} input(s) but was given {len(inputs)}")
-    operands = (*w, *inputs) if b is None else (*w, *inputs, b)
     try:
-        weights = [weight._data for weight in w]
-        saved = (*weights, *numbers) if b is None else (*weights, *numbers, b._data)
+        weights, bias = [weight._data for weight in w], 0.0 if b is None else b._data
     except AttributeError:
         raise TypeError("weights and biases are Values: to set one, assign to its .data") from None
-    return make_node(weighted_sum.forward(*saved), weighted_sum, operands, saved)
+    a = affine(weights, numbers, bias)
+    if b is None:
+        return make_node(a, weighted_sum, (*w, *inputs), (*weights, *numbers))
+    return make_node(a, weighted_sum, (*w, *inputs, b), (*weights, *numbers, bias))

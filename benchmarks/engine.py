@@ -1,0 +1,105 @@
+"""Plain `Value` code beside micrograd: the same user code runs on both."""
+
+import random
+import sys
+import tracemalloc
+from functools import partial
+
+import micrograd.engine
+import micrograd.nn
+from timing import duration, machine, print_table, side_by_side
+
+import tinygrad_lecture as tl
+
+sys.setrecursionlimit(1_000_000)  # micrograd's backward pass recurses
+POINTS = [(random.Random(n).gauss(0, 1), random.Random(-n - 1).gauss(0, 1)) for n in range(1000)]
+
+
+def mixed_formula(Value):
+    """61 operations of every kind that micrograd has."""
+    x, y = Value(0.7), Value(-1.3)
+    for _ in range(4):
+        u = (x * y + 2 * x - y) / (1 + y**2)
+        v = (u - x).relu() + 0.5 * u
+        x, y = v - 0.3, -u + y
+    (x * y).backward()
+
+
+def sums_and_products(Value):
+    """61 additions and multiplications of Values, which is where micrograd is at its best."""
+    x, y = Value(0.03), Value(0.02)
+    for _ in range(15):
+        x, y = x * y + x, x * x + y
+    (x * y).backward()
+
+
+def rosenbrock(Value):
+    """Rosenbrock's function of 9 variables: 64 operations."""
+    x = [Value(0.1 * k) for k in range(9)]
+    sum(100 * (x[k + 1] - x[k] ** 2) ** 2 + (1 - x[k]) ** 2 for k in range(8)).backward()
+
+
+def line_fit(nodes, Value):
+    w, b, total = Value(0.5), Value(0.1), Value(0.0)
+    for k in range(nodes // 5):
+        total = total + (w * (k / nodes) + b - 1.0) ** 2
+    total.backward()
+
+
+def training_step(net, points, Value):
+    scores = [net([Value(u), Value(v)]) for u, v in POINTS[:points]]
+    labels = [1 if u * v > 0 else -1 for u, v in POINTS[:points]]
+    hinge = [(1 + -t * score).relu() for t, score in zip(labels, scores, strict=True)]
+    loss = sum(hinge) * (1.0 / points) + 1e-4 * sum(p * p for p in net.parameters())
+    net.zero_grad()
+    loss.backward()
+    for p in net.parameters():
+        p.data -= 0.01 * p.grad
+
+
+def both(work):
+    return {"micrograd": partial(work, micrograd.engine.Value), "ours": partial(work, tl.Value)}
+
+
+def both_training(sizes, points):
+    random.seed(0)
+    theirs, ours = micrograd.nn.MLP(2, sizes), tl.MLP(2, sizes)
+    for p, q in zip(theirs.parameters(), ours.parameters(), strict=True):
+        q.data = p.data
+    return {
+        "micrograd": partial(training_step, theirs, points, micrograd.engine.Value),
+        "ours": partial(training_step, ours, points, tl.Value),
+    }
+
+
+def timed(name, contenders, rounds, calls=1):
+    theirs, ours = side_by_side(contenders, rounds, calls).values()
+    return name, duration(theirs), duration(ours), f"{theirs / ours:.1f}x"
+
+
+def peak_memory(name, contenders):
+    peaks = []
+    for work in contenders.values():
+        tracemalloc.start()
+        work()
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    return name, *(f"{peak / 1e6:.1f} MB" for peak in peaks), f"{peaks[0] / peaks[1]:.1f}x"
+
+
+def rows():
+    # Several calls in a row, so that each side pays for freeing its graphs, as in a real loop.
+    yield timed("Mixed formula, 61 operations", both(mixed_formula), 15, 500)
+    yield timed("Rosenbrock, 64 operations", both(rosenbrock), 15, 500)
+    yield timed("Only + and × of Values, 61 operations", both(sums_and_products), 15, 500)
+    yield timed("Graph of 50,000 nodes", both(partial(line_fit, 50_000)), 5, 3)
+    yield timed("Graph of 500,000 nodes", both(partial(line_fit, 500_000)), 3)
+    yield timed("Training step, 2-16-16-1 on 100 points", both_training([16, 16, 1], 100), 5, 5)
+    yield peak_memory("The same step's peak memory", both_training([16, 16, 1], 100))
+    yield timed("Training step, 2-4-1 on 10 points", both_training([4, 1], 10), 7, 50)
+    yield timed("Training step, 2-48-24-1 on 200 points", both_training([48, 24, 1], 200), 3)
+
+
+if __name__ == "__main__":
+    print(machine("micrograd"))
+    print_table(["Work, forward and backward", "micrograd", "Ours", "Ratio"], rows())
