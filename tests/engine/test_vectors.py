@@ -1,0 +1,38 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tinygrad_lecture import Value, dot, grad, mean, softmax
+
+
+def test_dot_and_mean_are_one_node_each():
+    w, z = [Value(1), Value(2)], [Value(3), 4]
+    assert (dot(w, z).data, dot(w, z).inputs) == (11, (*w, *z))
+    assert grad(lambda a, b, c: dot([a, b], [c, a]))(1, 2, 3) == (5, 1, 1)
+    assert grad(lambda a, b: mean(x for x in (a, b, b, 7)))(1, 2) == (0.25, 0.5)
+    assert (dot(np.array([1, 2]), [3, 4]), mean([1, 2])) == (11, 1.5)
+
+
+@given(st.lists(st.floats(-20, 20), min_size=2, max_size=5))
+def test_softmax_against_its_jacobian(scores):
+    y = np.exp(scores) / np.exp(scores).sum()
+    assert softmax(scores) == pytest.approx(y)
+    jacobian = [grad(lambda *a, k=k: softmax(a)[k])(*scores) for k in range(len(y))]
+    np.testing.assert_allclose(jacobian, np.diag(y) - np.outer(y, y), rtol=1e-9, atol=1e-15)
+
+
+def test_a_saturated_softmax_keeps_its_slope():
+    slopes = grad(lambda a, b: softmax([a, b])[0])(1050, 1000)
+    assert slopes == pytest.approx((math.exp(-50), -math.exp(-50)), rel=1e-12, abs=0)
+
+
+def test_bad_lists():
+    with pytest.raises(ValueError, match="2 and 3"):
+        dot([1, 2], [1, 2, 3])
+    with pytest.raises(ValueError, match="at least one"):
+        mean([])
+    with pytest.raises(TypeError, match="list"):
+        softmax(Value(1))

@@ -1,0 +1,133 @@
+import re
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tinygrad_lecture as tl
+from tinygrad_lecture import MLP, lecture
+from tinygrad_lecture.check import strategies
+from tinygrad_lecture.show.derivation import Equation
+from tinygrad_lecture.show.numbers import tidy
+from tinygrad_lecture.show.tables import Table
+
+NET = lecture.worked_example()
+RUN, BATCH = NET.backprop([1, -1], 1), NET.backprop([[1, -1], [2, 1]], [1, 2])
+LABELS = ["L1:w0", "w\\", "\\nu", "<a> <b>", "a&amp;b", "</script>", "δ₂", "$x_1^2$ 5% #{"]
+
+
+def test_tidy_numbers():
+    numbers = [-0.0, -0.15999999999999998, 1e-7, 2.0, float("-inf")]
+    assert list(map(tidy, numbers)) == ["0", "-0.16", "1e-7", "2", "-inf"]
+
+
+def test_a_hidden_delta_shows_the_sum_over_the_next_layer():
+    text = RUN.connection(1, 1, 2).explain()
+    assert "(-0.16) × (-1)" in text
+    assert "ReLU′(0.5) × [1 × (-0.12) + (-0.5) × 0.08]" in text
+    assert "because" not in text
+
+
+def test_the_product_of_factors_in_the_primers_symbols():
+    text = RUN.connection(2, 1, 1).explain("product", notation="primer")
+    assert "∂L/∂h³₁ · ∂h³₁/∂x²₁ · ∂x²₁/∂h²₁ · ∂h²₁/∂w²₁,₁" in text
+    assert "(-0.1)(1.2)(1)(0.5)" in text
+
+
+def test_a_batch_shows_each_term():
+    assert "(1/2) [(-0.1) × 1 + 0.5 × 2]" in BATCH.connection(3, 1, 1).explain()
+
+
+def test_direct_is_shown_only_when_there_is_some():
+    run = NET.signals(NET.loss([1, -1], 1) + NET.parameters()[0] * 7)
+    assert "direct = 7" in run.connection(1, 1, 1).explain()
+    assert "direct" not in run.connection(1, 1, 2).explain()
+    assert "∂L/∂a" in str(run) and "direct" in str(run) and "direct" not in str(RUN)
+
+
+def chain(*weights, activation="linear"):
+    return MLP.from_weights([[[w]] for w in weights], activation=activation)
+
+
+@pytest.mark.parametrize(
+    ("connection", "words"),
+    [
+        (RUN.connection(1, 2, 1), "the ReLU is off at a⁽²⁾₂ = -1"),
+        (RUN.connection(2, 1, 2), "the input is 0"),
+        (BATCH.example(2).connection(1, 3, 1), "kink"),
+        (BATCH.connection(2, 2, 2), "either δ is 0 or the input is 0"),
+        (chain(1).backprop([1], 1).connection(1, 1, 1), "prediction equals the target"),
+        (chain(1).backprop([1, 1], [0, 2]).connection(1, 1, 1), "cancel"),
+        (chain(1, 0).backprop([1], 1).connection(1, 1, 1), "weight of 0"),
+        (
+            chain(1, -1, 1, activation="relu").backprop([1], 1).connection(1, 1, 1),
+            "next layer is 0",
+        ),
+        (chain(800, 1, activation="tanh").backprop([1], 0).connection(1, 1, 1), "saturated"),
+    ],
+    ids=range(9),
+)
+def test_a_zero_gradient_says_why(connection, words):
+    assert connection.grad == 0
+    assert words in connection.explain()
+
+
+def arithmetic(equation):
+    """The value of each step that holds only numbers."""
+    for step in re.split(r"\n(?!\+ )", "\n".join(equation.steps)):
+        step = step.replace("\n", " ").replace(") [", ")*[").replace(")(", ")*(")
+        step = step.translate(str.maketrans("×−[]", "*-()"))
+        if re.fullmatch(r"[-+*/()\d.e ]+", step):
+            yield eval(step)
+
+
+@given(data=st.data(), form=st.sampled_from(["delta", "product"]))
+def test_the_arithmetic_shown_is_right(data, form):
+    net = data.draw(strategies.networks())
+    X, T = data.draw(strategies.batches(net))
+    loss = data.draw(
+        st.sampled_from([None, lambda y, t: tl.mean(y if isinstance(y, list) else [y]) ** 2])
+    )
+    run = data.draw(st.sampled_from([net.backprop(X, T, loss), net.signals(net.loss(X, T, loss))]))
+    run = data.draw(st.sampled_from([run, run.example(1)]))
+    c = data.draw(st.sampled_from(run.connections()))
+    assert list(arithmetic(c.explain(form).blocks[1]))[-1] == pytest.approx(c.grad, rel=1e-5)
+    for block in [*c.explain(form).blocks, *run.unit(c.l + 1, c.j).explain().blocks]:
+        if isinstance(block, Equation):
+            *steps, result = arithmetic(block)
+            assert steps == pytest.approx([result] * len(steps), rel=1e-3, abs=1e-3)
+    assert not re.search(r"-0(\.0)?(?![.\d])|\d{12}", f"{run}{c}")
+
+
+def test_large_runs_print_a_part_and_say_so():
+    run = MLP(30, [30, 30, 1], seed=0).backprop([[1] * 30] * 300, [0] * 300)
+    assert "1,770 more" in str(run)
+    assert "1,630 more rows" in str(run.table())
+    assert "100 more examples" in run.connection(1, 1, 1).explain()
+    assert "14 more paths" in run.connection(1, 1, 1).explain("product")
+
+
+def test_labels_stay_text_in_tables():
+    table = Table({"label": label} for label in LABELS)
+    assert str(table).splitlines()[1:] == LABELS
+    assert "&lt;/script&gt;" in table._repr_html_() and "a&amp;amp;b" in table._repr_html_()
+    assert r"\nu" not in table.latex()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_latex_compiles(tmp_path):
+    maths = [RUN.latex(), BATCH.latex("primer"), RUN.unit(2, 2).explain().latex()]
+    maths += [
+        BATCH.connection(1, 2, 1).explain(form, "primer").latex() for form in ("delta", "product")
+    ]
+    tables = [RUN.table().latex(), Table({"label": label} for label in LABELS).latex()]
+    body = "\n\n".join([*(rf"\[{m}\]" for m in maths), *tables])
+    page = (
+        rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"
+    )
+    (tmp_path / "page.tex").write_text(page, encoding="utf-8")
+    command = ["pdflatex", "-halt-on-error", "page.tex"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
+    assert result.returncode == 0, result.stdout[-600:]
