@@ -1,0 +1,132 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import micrograd.engine
+import pytest
+
+from tinygrad_lecture.cli import main
+
+BAYDIN = ["explain", "log(x) + x*y - sin(y)", "x=2", "y=5"]
+MICROGRAD = Path(micrograd.engine.__file__).read_text()
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+
+def test_the_worked_example_prints_the_lectures_table_and_writes_nothing(capsys):
+    assert main([]) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "4 -0.1 -0.1 [[-0.1, -0.05]]" in printed
+    assert "3 [-0.12, 0.08] [-0.12, 0.08] [[-0.06, 0, -0.12], [0.04, 0, 0.08]]" in printed
+    assert (
+        "2 [-0.16, 0.16, 0.02] [-0.16, 0, 0.02] [[-0.16, 0.16], [0, 0], [0.02, -0.02]]" in printed
+    )
+    assert not os.listdir()
+
+
+def test_explain(capsys):
+    assert main(BAYDIN) == 0
+    printed = capsys.readouterr().out
+    for expected in ("= 11.6520714552", "∂f/∂x = 5.5", "∂f/∂y = 1.71633781454", "-0.283662"):
+        assert expected in printed
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["-h^2", "h=3"], "∂f/∂h = -6"),
+        (["x", "x", "=", "-3", "y=1"], "∂f/∂y = 0 (not in the formula)"),
+        (["f*g", "f=2", "--out", "g.dot", "g=3"], "∂f′/∂f = 3"),
+    ],
+)
+def test_awkward_arguments(capsys, words, expected):
+    assert main(["explain", *words]) == 0
+    assert expected in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", [[], BAYDIN])
+@pytest.mark.parametrize(
+    ("name", "mark"),
+    [
+        ("a.svg", b"<svg"),
+        ("a.PNG", b"PNG"),
+        ("a.pdf", b"%PDF"),
+        ("a.dot", b"digraph"),
+        ("a.html", b"<script"),
+    ],
+)
+def test_out_saves(capfd, command, name, mark):
+    assert main([*command, "--out", name]) == 0
+    assert mark in Path(name).read_bytes()
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["explain", "log(x)", "x=-1"], "log(-1)"),
+        (["explain", "1/x", "x=0"], "divides by zero"),
+        (["explain", "x", "x=2,5"], "comma"),
+        (["explain", "x*y", "x=2"], "y has no value"),
+        (["explain", "1 + 2"], "no variable"),
+        (["explain"], "formula"),
+        (["explian", "x"], "invalid choice"),
+        (["--oot"], "unknown argument"),
+        (["--out", "net.jpg"], ".svg"),
+        (["--out", "absent/net.svg"], "absent/net.svg"),
+        (["check", "absent.py:Value"], "no file"),
+    ],
+)
+def test_an_error_is_one_line(capsys, words, cause):
+    assert main(words) == 2
+    printed = capsys.readouterr()
+    assert cause in printed.err and printed.err.count("\n") == 1 and printed.out == ""
+
+
+@pytest.mark.parametrize(
+    ("source", "status", "verdict"),
+    [(MICROGRAD, 0, "pass"), (MICROGRAD.replace("grad +=", "grad ="), 1, "fail")],
+    ids=["right", "assigns"],
+)
+def test_check_for_an_autograder(capsys, source, status, verdict):
+    Path("theirs.py").write_text(source + "\nprint('hello')\n")
+    assert main(["check", "theirs.py:Value", "--json"]) == status
+    assert json.loads(capsys.readouterr().out)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("def (", "SyntaxError"), ("raise SystemExit(0)", "SystemExit"), ("class V: ...", "it has V")],
+)
+def test_check_of_a_file_that_gives_no_class(capsys, source, cause):
+    Path("theirs.py").write_text(source)
+    assert main(["check", "theirs.py"]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_checks_help_says_that_it_runs_the_file(capsys):
+    with pytest.raises(SystemExit):
+        main(["check", "--help"])
+    assert "runs the code in that file" in " ".join(capsys.readouterr().out.split())
+
+
+def test_notebooks_overwrite_nothing():
+    assert main(["notebooks", "course/week"]) == 0
+    first, second, *rest = sorted(Path("course/week").iterdir())
+    assert len(rest) == 7
+    first.write_text("my work")
+    second.unlink()
+    assert main(["notebooks", "course/week"]) == 0
+    assert first.read_text() == "my work" and second.exists()
+
+
+def test_output_survives_a_console_that_is_not_utf_8():
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    printed = subprocess.check_output([sys.executable, "-m", "tinygrad_lecture"], env=environment)
+    assert "δ·z" in printed.decode()

@@ -1,0 +1,186 @@
+"""The `tinygrad-lecture` command."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import io
+import json
+import os
+import runpy
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from . import __version__
+from .engine import Value, steps
+from .formula import evaluate, read_variables
+from .show.numbers import tidy
+from .show.tables import align
+
+FORMATS = (".svg", ".png", ".pdf", ".dot", ".html")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message} (see --help)")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command. The status is 0, 1 when a checked engine does not pass, or 2 on an error."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # δ must survive a pipe on Windows
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    words = sys.argv[1:] if arguments is None else arguments
+    # A leading space keeps argparse from taking a formula such as -x^2 for an option.
+    words = [f" {w}" if w[:1] == "-" and w[:2] != "--" and w != "-h" else w for w in words]
+    try:
+        options, rest = _parser().parse_known_args(words)
+        if rest and (options.run is not _explain or any(w.startswith("--") for w in rest)):
+            raise ValueError(f"unknown argument {rest[0].strip()} (see --help)")
+        options.values += rest  # values that came after --out
+        status: int = options.run(options)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (ValueError, TypeError, ArithmeticError, OSError, RuntimeError) as error:
+        print("tinygrad-lecture:", " ".join(str(error).split()), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    out: dict[str, Any] = {
+        "metavar": "FILE",
+        "type": _output_file,
+        "help": "save the picture (.svg, .png, .pdf, .dot) or a step-by-step player (.html)",
+    }
+    parser = _Parser(
+        prog="tinygrad-lecture",
+        description="With no command, show backprop through the lecture's 2-3-2-1 network.",
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    parser.add_argument("--out", **out)
+    parser.set_defaults(run=_worked_example, values=[])
+    commands = parser.add_subparsers(metavar="COMMAND")
+
+    def command(name: str, run: Any, summary: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        subparser.set_defaults(run=run)
+        return subparser
+
+    explain = command("explain", _explain, "show the value and backward pass of your own formula")
+    explain.add_argument("formula", help='in quotes, such as "log(x) + x*y - sin(y)"')
+    explain.add_argument("values", nargs="*", default=[], help="a value per variable: x=2 y=5")
+    explain.add_argument("--out", default=argparse.SUPPRESS, **out)
+
+    check = command(
+        "check",
+        _check,
+        "mark a micrograd-style class. This runs the code in that file, so check only files you "
+        "trust. The exit status is 0 for a pass, 1 for any other verdict and 2 for an error",
+    )
+    check.add_argument("engine", metavar="FILE.py:CLASS", help="CLASS is Value if left out")
+    check.add_argument("--json", action="store_true", help="print the report as JSON")
+
+    notebooks = command("notebooks", _notebooks, "copy the notebooks to a folder, overwriting none")
+    notebooks.add_argument("folder", metavar="DIR", type=Path)
+    return parser
+
+
+def _output_file(name: str) -> Path:
+    if Path(name).suffix.lower() not in FORMATS:
+        raise argparse.ArgumentTypeError(f"{name!r} must end in one of {', '.join(FORMATS)}")
+    return Path(name)
+
+
+def _report(text: str, path: Path | None, subject: Any, stepper: Any) -> int:
+    """Save first, so that a failure is the only thing printed."""
+    if path is not None:
+        from .show import draw
+
+        (stepper if path.suffix.lower() == ".html" else draw(subject)).save(path)
+        text += f"\n\nSaved {path}"
+    print(text)
+    return 0
+
+
+def _worked_example(options: argparse.Namespace) -> int:
+    from .lecture import worked_example
+
+    run = worked_example().backprop([1, -1], 1)
+    return _report(str(run), options.out, run, run.steps(by="unit"))
+
+
+def _explain(options: argparse.Namespace) -> int:
+    variables = read_variables(" ".join(options.values))
+    result = evaluate(options.formula.strip(), variables)
+    if not isinstance(result, Value):
+        raise ValueError("the formula uses no variable, so there is nothing to differentiate")
+    name = "f"
+    while name in variables:
+        name += "′"
+    result = +result if result.op is None else result  # a lone variable still gets a step
+    result.label = name
+    result.backward()
+    rows = [[name, f"= {tidy(result.data, 12)}"]]
+    for x in variables.values():
+        unused = " (not in the formula)" if x.latest is None else ""
+        rows.append([f"∂{name}/∂{x.label}", f"= {tidy(x.grad, 12)}{unused}"])
+    point = ", ".join(f"{x.label} = {tidy(x.data, 12)}" for x in variables.values())
+    stepper = steps(result)
+    lines = [f"{options.formula.strip()}  at  {point}", "", *align(rows, gap=" "), ""]
+    lines += ["Backward pass", stepper.table().text()]
+    return _report("\n".join(lines), options.out, result, stepper)
+
+
+def _check(options: argparse.Namespace) -> int:
+    from .check import check_engine
+
+    with contextlib.redirect_stdout(sys.stderr):  # what their code prints must not spoil the JSON
+        report = check_engine(_load_class(options.engine))
+    print(json.dumps(report.as_dict(), indent=2) if options.json else report)
+    return 0 if report.verdict == "pass" else 1
+
+
+def _load_class(where: str) -> Any:
+    file, _, name = where.rpartition(":")
+    if not file or not name.isidentifier():  # no class given, or only a drive letter's colon
+        file, name = where, "Value"
+    path = Path(file)
+    if not path.is_file():
+        raise ValueError(f"there is no file {file}")
+    sys.path.insert(0, str(path.resolve().parent))  # as `python FILE` would, for its own imports
+    try:
+        names = runpy.run_path(file)
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"running {file} raised {type(error).__name__}: {error}") from None
+    if not callable(names.get(name)):
+        classes = [key for key, entry in names.items() if isinstance(entry, type)]
+        raise ValueError(f"{file} has no class {name}; it has {', '.join(classes) or 'none'}")
+    return names[name]
+
+
+def _notebooks(options: argparse.Namespace) -> int:
+    package = Path(__file__).parent
+    # A wheel carries them inside the package, and a checkout beside it.
+    source = (
+        package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
+    )
+    notebooks = sorted(source.glob("*.ipynb"))
+    if not notebooks:
+        raise ValueError("this installation has no notebooks")
+    options.folder.mkdir(parents=True, exist_ok=True)
+    for notebook in notebooks:
+        target = options.folder / notebook.name
+        if os.path.lexists(target):
+            print(f"Kept your {target}")
+        else:
+            shutil.copyfile(notebook, target)
+            print(f"Copied {target}")
+    return 0
