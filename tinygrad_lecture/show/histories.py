@@ -1,0 +1,90 @@
+"""A training history as text, as HTML and as a plot."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .numbers import tidy
+from .tables import align, preformatted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..nn.record import Array
+    from ..train import History
+
+MAX_POINTS = 2000  # of one curve; a longer run is averaged in blocks
+
+
+def text(history: History) -> str:
+    """How long the run was, where its losses started and ended, and which path ran."""
+    per_epoch, steps = history.steps_per_epoch, history.steps
+    epochs = f" ({tidy(steps / per_epoch, 6)} epochs of {per_epoch:,})" if per_epoch > 1 else ""
+    rows = [["steps", f"{steps:,}{epochs}"]]
+    if steps:
+        span = min(per_epoch, max(steps // 2, 1))
+        ends = f"{_short(history.loss[:span].mean())} → {_short(history.loss[-span:].mean())}"
+        rows.append(["loss", ends + f" (means of {span:,} batches)" * (span > 1)])
+    if len(losses := history.validation_loss):
+        best = int(losses.argmin())
+        lowest = f" (lowest: {_short(losses[best])} at step {history.validation_steps[best]:,})"
+        ends = f"{_short(losses[0])} → {_short(losses[-1])}"
+        rows.append(["validation", ends + lowest * (best < len(losses) - 1)])
+    if steps and (norms := history.gradient_norm) is not None:
+        rows.append(["gradient norm", f"{_short(norms[0])} → {_short(norms[-1])}"])
+    rows.append(["path", "compiled" if history.compiled else f"plain: {history.reason}"])
+    return "\n".join(align(rows))
+
+
+def html(history: History) -> str:
+    """The same summary, for a notebook."""
+    return preformatted(text(history))
+
+
+def plot(history: History, log: bool | None = None, title: str = "", ax: Axes | None = None) -> Any:
+    """The losses against the step, with the gradient norm if it was recorded. Returns the figure.
+
+    Minibatch losses are drawn faintly behind their mean over each epoch. The scale is logarithmic
+    when the numbers are positive and span a factor of 30, unless `log` says otherwise.
+    """
+    from . import plot_style as style
+
+    with style.styled():
+        figure, ax = style.axes(ax)
+        steps = np.arange(history.steps)
+        fine = -(-history.steps // MAX_POINTS) or 1
+        block = max(fine, min(history.steps_per_epoch, history.steps // 20))
+        if block > fine:
+            ax.plot(_means(steps, fine), _means(history.loss, fine), color=style.SKY, lw=1)
+        name = "training" + f", mean of {block:,} steps" * (block > 1)
+        curves = [(name, _means(steps, block), _means(history.loss, block))]
+        curves.append(("validation", history.validation_steps, history.validation_loss))
+        if (norms := history.gradient_norm) is not None:
+            curves.append(("gradient norm", _means(steps, block), _means(norms, block)))
+        for k, (name, x, y) in enumerate(curves):
+            if len(x) or k == 0:
+                marker = "o" if len(x) < 25 else ""
+                ax.plot(x, y, style.DASHES[k], color=style.colour(k), marker=marker, label=name)
+        shown = np.concatenate([y for _, _, y in curves])
+        shown = shown[np.isfinite(shown)]
+        positive = shown[shown > 0]
+        if log is None:
+            log = len(positive) > 0 and shown.min() >= 0 and positive.max() > 30 * positive.min()
+        if log:
+            style.logarithmic(ax)
+        ax.locator_params("x", integer=True, nbins=6)
+        style.label(ax, title, "step", "loss" if norms is None else "loss, gradient norm")
+        style.legend(ax, loc="best")
+    return figure
+
+
+def _short(x: float) -> str:
+    return tidy(float(x), 4)
+
+
+def _means(numbers: Any, block: int) -> Array:
+    """The mean of each `block` numbers in turn. The last block may be short."""
+    starts = np.arange(0, len(numbers), block)
+    return np.asarray(np.add.reduceat(numbers, starts) / np.diff(starts, append=len(numbers)))
