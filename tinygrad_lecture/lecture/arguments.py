@@ -1,0 +1,31 @@
+"""Checks on the numbers that constructions and demos are given."""
+
+import math
+from typing import Any
+
+from ..engine.op import as_float
+from ..train.settings import whole
+
+
+def count(number: Any, name: str, most: float = math.inf, least: int = 1) -> int:
+    """A whole number within its limits."""
+    within(whole(number, name, least), name, least, most)
+    return int(number)
+
+
+def within(number: Any, name: str, least: float, most: float = math.inf) -> float:
+    """A finite number from `least` to `most`."""
+    x = as_float(number, name)
+    if not (least <= x <= most and math.isfinite(x)):
+        limits = f"at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
+        raise ValueError(f"{name} is {limits}, not {number}")
+    return x
+
+
+def positive(number: Any, name: str, most: float = math.inf) -> float:
+    """A finite number above 0, up to `most`."""
+    x = as_float(number, name)
+    if not (0 < x <= most and math.isfinite(x)):
+        limit = f" and at most {most:g}" if most < math.inf else ""
+        raise ValueError(f"{name} is a number above 0{limit}, not {number}")
+    return x

@@ -1,0 +1,120 @@
+"""A model made of bumps, whose centres and widths can be learned."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..engine import Value, dot, exp
+from ..engine.backward import gradients
+from ..nn import Module, squared_error
+from ..nn.examples import read_examples, read_inputs
+from ..nn.record import Array
+from .arguments import count, positive
+
+
+def bump(x: Any, centre: Any, width: Any) -> Any:
+    """φ(x) = exp(−(x − centre)² / 2·width²), for numbers, arrays or Values."""
+    distance = (x - centre) / width
+    return exp(-0.5 * distance * distance)
+
+
+def two_bumps(n: int = 41) -> tuple[Array, Array]:
+    """The data of the adaptive-basis demo: a narrow bump and a wide dip, at n even points."""
+    X = np.linspace(0, 1, count(n, "n", least=2))
+    return X, bump(X, 0.2, 0.05) - 0.5 * bump(X, 0.7, 0.1)
+
+
+class AdaptiveBasis(Module):
+    """y = Σⱼ wⱼ φⱼ(x), with a bump φⱼ for each centre. The heights wⱼ start at 0.
+
+    `widths` is one number or one for each bump. Their logarithms are the parameters, so that no
+    step can make a width negative.
+    """
+
+    def __init__(self, centres: Iterable[float], widths: float | Iterable[float] = 0.15) -> None:
+        if not isinstance(centres, Iterable):
+            raise TypeError("give the centres as a list, such as [1 / 3, 2 / 3]")
+        self.centres = [Value(c, f"c{j}") for j, c in enumerate(centres, 1)]
+        each = list(widths) if isinstance(widths, Iterable) else [widths] * len(self.centres)
+        if len(each) != len(self.centres) or not each:
+            raise ValueError(f"there are {len(self.centres)} centre(s) and {len(each)} width(s)")
+        self.log_widths = [
+            Value(math.log(positive(s, "a width")), f"log s{j}") for j, s in enumerate(each, 1)
+        ]
+        self.heights = [Value(0.0, f"w{j}") for j in range(1, len(each) + 1)]
+
+    def __call__(self, x: Any) -> Any:
+        """y for one input: a number, or a list of one."""
+        (x,) = x if isinstance(x, Iterable) else [x]
+        return dot(self.heights, self._bumps([x])[0])
+
+    def parameters(self) -> list[Value]:
+        """The centres, the widths' logarithms, then the heights."""
+        return [*self.centres, *self.log_widths, *self.heights]
+
+    def features(self, X: Any) -> Array:
+        """φⱼ(x), with a row per example and a column per bump."""
+        return _numbers(self._bumps(read_inputs(X, 1)[0][:, 0].tolist()))
+
+    def predict(self, X: Any) -> Array:
+        """y for each example."""
+        return self.features(X) @ [w.data for w in self.heights]
+
+    def loss(self, X: Any, T: Any) -> Value:
+        """The mean of ½(y − t)²."""
+        inputs, targets = _read(X, T)
+        return self._loss(self._bumps(inputs), targets)
+
+    def solve_heights(self, X: Any, T: Any) -> None:
+        """Give the bumps, as they are, the heights of least squared error."""
+        inputs, targets = _read(X, T)
+        self._solve(self._bumps(inputs), targets)
+
+    def learn(self, X: Any, T: Any, steps: int = 500, lr: float = 0.1) -> list[float]:
+        """Move the centres and widths by gradient descent, solving for the heights at each step.
+
+        Returns the loss at the start and after every step.
+        """
+        inputs, targets = _read(X, T)
+        lr, steps = positive(lr, "lr"), count(steps, "steps", least=0)
+        losses = []
+        for step in range(steps + 1):
+            bumps = self._bumps(inputs)
+            self._solve(bumps, targets)
+            loss = self._loss(bumps, targets)
+            losses.append(loss.data)
+            if step < steps:
+                slopes = gradients(loss)
+                for p in self.centres + self.log_widths:
+                    p.data -= lr * slopes[p]
+        return losses
+
+    def _bumps(self, inputs: list[Any]) -> list[list[Value]]:
+        shapes = [(c, s.exp()) for c, s in zip(self.centres, self.log_widths, strict=True)]
+        return [[bump(x, centre, width) for centre, width in shapes] for x in inputs]
+
+    def _solve(self, bumps: list[list[Value]], targets: list[float]) -> None:
+        best = np.linalg.lstsq(_numbers(bumps), targets, rcond=None)[0]
+        for w, height in zip(self.heights, best, strict=True):
+            w.data = height
+
+    def _loss(self, bumps: list[list[Value]], targets: list[float]) -> Value:
+        y = [dot(self.heights, row) for row in bumps]
+        loss: Value = squared_error(y, targets) / len(y)
+        return loss
+
+    def __repr__(self) -> str:
+        centres = [round(c.data, 4) for c in self.centres]
+        widths = [round(math.exp(s.data), 4) for s in self.log_widths]
+        return f"AdaptiveBasis(centres={centres}, widths={widths})"
+
+
+def _read(X: Any, T: Any) -> tuple[list[float], list[float]]:
+    examples = read_examples(X, T, 1, 1, squared_error)
+    return examples.X[:, 0].tolist(), examples.T[:, 0].tolist()
+
+
+def _numbers(bumps: list[list[Value]]) -> Array:
+    return np.array([[phi.data for phi in row] for row in bumps])

@@ -1,0 +1,18 @@
+"""The lecture's eight live demos. Each takes the settings of its namesake in `lecture.figures`."""
+
+from .catalogue import (
+    adaptive_basis,
+    depth,
+    next_layer,
+    sgd_noise,
+    sigmoid_staircase,
+    step_size,
+    weighted_relus,
+)
+from .demo import Demo
+from .training import PlaygroundDemo, playground
+
+__all__ = [  # noqa: RUF022 (in the lecture's order)
+    "adaptive_basis", "playground", "next_layer", "sigmoid_staircase", "weighted_relus", "depth",
+    "step_size", "sgd_noise", "Demo", "PlaygroundDemo",
+]  # fmt: skip

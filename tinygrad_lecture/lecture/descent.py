@@ -1,0 +1,83 @@
+"""The small problems on which the lecture's bounds are measured. `fit` makes every run."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine import Value
+from ..nn import MLP, Module
+from ..nn.record import Array
+from ..train import datasets, fit
+
+SIGNS = (1.0, -1.0)  # with these targets L = ½θ² + ½, so β = 1, v² = 1 and L_inf = ½
+FOUR_GRADIENTS = (-2.0, -1.0, 1.0, 4.0)
+
+
+class Constant(Module):
+    """The model y = θ, whatever the input."""
+
+    def __init__(self, theta: float) -> None:
+        self.theta = Value(theta, "θ")
+
+    def __call__(self, x: Any) -> Value:
+        return self.theta
+
+    def parameters(self) -> list[Value]:
+        """Just θ."""
+        return [self.theta]
+
+
+def constant_path(
+    targets: Sequence[float],
+    start: float,
+    eta: float,
+    steps: int,
+    batch_size: int | None = None,
+    seed: int = 0,
+    sampling: str = "replacement",
+) -> Array:
+    """θ₀, θ₁, … as the constant model descends ½(θ − t)². Without `batch_size` there is no noise."""
+    batches: dict[str, Any] = {"batch_size": batch_size, "sampling": sampling} if batch_size else {}
+    X = np.zeros((len(targets), 1))
+    history = fit(
+        Constant(start), X, targets, eta, steps, seed=seed, **batches,
+        record_path=True, progress=False, compiled=bool(batch_size),
+    )  # fmt: skip
+    assert history.path is not None
+    return history.path[:, 0]
+
+
+def batch_gradients(batch_size: int, draws: int, seed: int = 0) -> Array:
+    """The gradients of `draws` batches, from examples whose gradients are `FOUR_GRADIENTS`."""
+    # At θ = 0 an example's gradient is −t, and a step of η = 1 lands on its batch's mean target.
+    return -constant_path([-g for g in FOUR_GRADIENTS], 0.0, 1.0, draws, batch_size, seed)[1:]
+
+
+def long_run_variance(eta: Any, batch_size: int) -> Any:
+    """V = η / (B(2 − η)), the variance that SGD settles to on the targets ±1, for 0 < η < 2."""
+    return eta / (batch_size * (2 - eta))
+
+
+class SmoothRun(NamedTuple):
+    """A run of gradient descent on a loss whose β is known. The arrays have an entry per step."""
+
+    beta: float
+    eta: float
+    loss: Array
+    gradient_squared: Array
+
+
+def smooth_run(eta_times_beta: float, steps: int) -> SmoothRun:
+    """Gradient descent for one sigmoid unit on the moons, which is logistic regression.
+
+    Its Hessian is the mean of y(1 − y) x xᵀ, with a 1 added to each x for the bias. Since
+    y(1 − y) ≤ ¼, a quarter of the largest eigenvalue of the mean of x xᵀ is a β for all weights.
+    """
+    X, T = datasets.moons(40)
+    padded = np.column_stack([X, np.ones(len(X))])
+    beta = float(np.linalg.eigvalsh(padded.T @ padded / len(X))[-1] / 4)
+    unit = MLP.from_weights([[[-1.0, 1.0]]], [[0.5]], output="sigmoid")
+    history = fit(unit, X, T, eta_times_beta / beta, steps, record_norms=True, progress=False)
+    assert history.gradient_norm is not None
+    return SmoothRun(beta, eta_times_beta / beta, history.loss, history.gradient_norm**2)

@@ -1,0 +1,218 @@
+"""The questions of a problem, in the order they are worked.
+
+The right answers are read from the engine's record. Each question also has the rule a student
+follows to get it from earlier answers, and the usual ways of getting that rule wrong: marking
+applies these to the student's own numbers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...nn import Run
+from ...nn.record import Array
+from ...show.notation import NOTATIONS
+from .ranges import Range
+
+Known = Mapping[str, Range]  # earlier answers, by name
+Rule = Callable[[Known], Range]
+
+SYMBOLS = NOTATIONS["lecture"]
+ONE, HALF, TWO = map(Range.exactly, (1, 0.5, 2))
+TINY = 1e-300  # keeps the logarithm of a probability that was rounded to 0 finite
+
+
+@dataclass(frozen=True)
+class Question:
+    """One vector or matrix to work out. `slips` maps what to tell the student to a wrong rule."""
+
+    name: str
+    symbol: str
+    right: Array
+    rule: Rule
+    slips: Mapping[str, Rule] = field(default_factory=dict)
+
+
+def questions(run: Run, lr: float) -> list[Question]:
+    """Forward pass, loss, error signals, gradients, then the update."""
+    layers = range(2, len(run.sizes) + 1)
+    return [
+        *(question for l in layers for question in _forward(run, l)),
+        _loss(run),
+        _output_delta(run),
+        *(_hidden_delta(run, l) for l in reversed(layers[:-1])),
+        *(question for l in reversed(layers) for question in _gradients(run, l)),
+        *(question for l in layers for question in _updates(run, l, lr)),
+    ]
+
+
+def _softmax(a: Range) -> Range:
+    powers = a.rising(np.exp)
+    return powers * powers.sum().reciprocal()
+
+
+_ACTIVATIONS: dict[str, Callable[[Range], Range]] = {
+    "linear": lambda a: a,
+    "relu": lambda a: a.rising(lambda x: np.maximum(x, 0)),
+    "tanh": lambda a: a.rising(np.tanh),
+    "sigmoid": lambda a: ONE * (ONE + (-a).rising(np.exp)).reciprocal(),
+    "softmax": _softmax,
+}
+# σ′(a) as it is found by hand, from the saved z.
+SLOPES: dict[str, tuple[str, Callable[[Range], Range]]] = {
+    "linear": ("1", lambda z: z.rising(np.ones_like)),
+    "relu": ("1 where a > 0, else 0", lambda z: z.rising(lambda x: 1.0 * (x > 0))),
+    "tanh": ("1 − z²", lambda z: ONE - z * z),
+    "sigmoid": ("z(1 − z)", lambda z: z * (ONE - z)),
+}
+
+
+def _z(run: Run, l: int, known: Known) -> Range:
+    return known[f"z{l}"] if l > 1 else Range.exactly(run.z(1))
+
+
+def _times(W: Array, vector: Range) -> Range:
+    return (Range.exactly(W) * vector).sum()
+
+
+def _outer(column: Range, row: Range) -> Range:
+    return column.arranged(lambda x: x[:, None]) * row
+
+
+def _forward(run: Run, l: int) -> Iterator[Question]:
+    layer, last = run.layer(l), l == len(run.sizes)
+    W, b = layer.W, Range.exactly(0 if layer.b is None else layer.b)
+    slips: dict[str, Rule] = {"the bias is missing": lambda k: _times(W, _z(run, l - 1, k))}
+    if l > 2:
+        message = f"this uses {SYMBOLS.a(l - 1)}, but a layer's input is {SYMBOLS.z(l - 1)}"
+        slips[message] = lambda k: _times(W, k[f"a{l - 1}"]) + b
+    if W.shape[0] == W.shape[1]:
+        message = "W was used transposed: each row of W belongs to one receiving unit"
+        slips[message] = lambda k: _times(W.T, _z(run, l - 1, k)) + b
+    yield Question(
+        f"a{l}", str(SYMBOLS.a(l)), run.a(l), lambda k: _times(W, _z(run, l - 1, k)) + b, slips
+    )
+    yield Question(
+        "y" if last else f"z{l}",
+        "y" if last else str(SYMBOLS.z(l)),
+        run.z(l),
+        lambda k: _ACTIVATIONS[layer.activations[0]](k[f"a{l}"]),
+        {"this is a: the activation has not been applied": lambda k: k[f"a{l}"]},
+    )
+
+
+def target(run: Run) -> Array:
+    """t as a vector, also where it was given as a class label."""
+    assert run.targets is not None
+    t, outputs = run.targets[0], run.sizes[-1]
+    return t if len(t) == outputs else np.eye(outputs)[int(t[0])]
+
+
+def _loss(run: Run) -> Question:
+    t, output = Range.exactly(target(run)), run.layers[-1].activations[0]
+
+    def surprise(t: Range, y: Range) -> Range:
+        return -(t * y.rising(lambda p: np.log(np.maximum(p, TINY))))
+
+    def rule(known: Known) -> Range:
+        y = known["y"]
+        if output == "linear":
+            return (HALF * ((y - t) * (y - t))).sum()
+        terms = surprise(t, y)
+        return (terms + surprise(ONE - t, ONE - y) if output == "sigmoid" else terms).sum()
+
+    slips: dict[str, Rule] = {"the ½ in ½(y − t)² is missing": lambda k: TWO * rule(k)}
+    if output != "linear":
+        to_base_ten = Range.exactly(np.log10(np.e))
+        slips = {"log is the natural logarithm, not base 10": lambda k: to_base_ten * rule(k)}
+    return Question("loss", "ℓ", np.array(run.loss), rule, slips)
+
+
+def _output_delta(run: Run) -> Question:
+    l, t, output = len(run.sizes), Range.exactly(target(run)), run.layers[-1].activations[0]
+    slips: dict[str, Rule] = {
+        "the sign is wrong: δ at the output is y − t, not t − y": lambda k: t - k["y"]
+    }
+    if output == "linear":
+        slips["twice too large: the ½ in the loss cancels the 2"] = lambda k: TWO * (k["y"] - t)
+    else:
+        message = "this is ∂ℓ/∂y, but δ is ∂ℓ/∂a, which for this output and loss is y − t"
+        slips[message] = lambda k: ONE * Range.exactly(run.grad_z(l))
+        message = "y − t already includes the output's slope: do not multiply by y(1 − y) again"
+        slips[message] = lambda k: (k["y"] - t) * SLOPES["sigmoid"][1](k["y"])
+    return Question(f"delta{l}", str(SYMBOLS.delta(l)), run.delta(l), lambda k: k["y"] - t, slips)
+
+
+def _arriving(run: Run, l: int, known: Known) -> Range:
+    """∂ℓ/∂z for a hidden layer."""
+    return _times(run.W(l).T, known[f"delta{l + 1}"])
+
+
+def _hidden_delta(run: Run, l: int) -> Question:
+    slope, W = SLOPES[run.layer(l).activations[0]][1], run.W(l)
+
+    def rule(known: Known) -> Range:
+        # The slope may multiply the sum or each of its terms, and the rounding differs.
+        slopes = slope(known[f"z{l}"])
+        after = slopes * _arriving(run, l, known)
+        before = (_outer(slopes, ONE) * (Range.exactly(W.T) * known[f"delta{l + 1}"])).sum()
+        return Range(np.minimum(after.low, before.low), np.maximum(after.high, before.high))
+
+    slips: dict[str, Rule] = {
+        "this is ∂ℓ/∂z, not δ = ∂ℓ/∂a: multiply by the activation's slope, which is 0 for a dead "
+        "unit": lambda k: _arriving(run, l, k),
+        "this multiplies by z, but the factor is the slope σ′(a)": lambda k: (
+            k[f"z{l}"] * _arriving(run, l, k)
+        ),
+    }
+    if W.shape[0] == W.shape[1]:
+        message = "this uses Wδ, but going backwards needs the transposed matrix, Wᵀδ"
+        slips[message] = lambda k: slope(k[f"z{l}"]) * _times(W, k[f"delta{l + 1}"])
+    return Question(f"delta{l}", str(SYMBOLS.delta(l)), run.delta(l), rule, slips)
+
+
+def _gradients(run: Run, l: int) -> Iterator[Question]:
+    """The gradients of the weights into layer l and of its biases."""
+    for_W: dict[str, Rule] = {}
+    for_b: dict[str, Rule] = {}
+    if l < len(run.sizes):
+        message = "this uses ∂ℓ/∂z where δ = ∂ℓ/∂a belongs: the activation's slope is missing"
+        for_W[message] = lambda k: _outer(_arriving(run, l, k), _z(run, l - 1, k))
+        for_b[message] = lambda k: _arriving(run, l, k)
+    if l > 2:
+        message = f"this uses {SYMBOLS.a(l - 1)}, but a connection's input is {SYMBOLS.z(l - 1)}"
+        for_W[message] = lambda k: _outer(k[f"delta{l}"], k[f"a{l - 1}"])
+    yield Question(
+        f"grad_W{l - 1}",
+        f"∂ℓ/∂{SYMBOLS.w(l - 1)}",
+        run.grad_W(l - 1),
+        lambda k: _outer(k[f"delta{l}"], _z(run, l - 1, k)),
+        for_W,
+    )
+    if run.layer(l).b is not None:
+        symbol = f"∂ℓ/∂{SYMBOLS.b(l)}"
+        yield Question(f"grad_b{l}", symbol, run.grad_b(l), lambda k: k[f"delta{l}"], for_b)
+
+
+def _updates(run: Run, l: int, lr: float) -> Iterator[Question]:
+    def update(name: str, symbol: object, old: Array, gradient: Array) -> Question:
+        start, eta, grad = Range.exactly(old), Range.exactly(lr), f"grad_{name}"
+        return Question(
+            f"new_{name}",
+            f"new {symbol}",
+            old - lr * gradient,
+            lambda k: start - eta * k[grad],
+            {
+                "the sign is wrong: descent subtracts η times the gradient": lambda k: (
+                    start + eta * k[grad]
+                ),
+                "the step size η is missing": lambda k: start - k[grad],
+            },
+        )
+
+    yield update(f"W{l - 1}", SYMBOLS.w(l - 1), run.W(l - 1), run.grad_W(l - 1))
+    if run.layer(l).b is not None:
+        yield update(f"b{l}", SYMBOLS.b(l), run.b(l), run.grad_b(l))

@@ -1,0 +1,87 @@
+"""Reading an answer as a student types it: lists, arrays, columns, fractions or text."""
+
+import math
+import re
+import unicodedata
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ...engine import Value
+from ...engine.op import is_number
+from ...nn.record import Array
+
+_BLANKS = ("", "?", "...", "_")
+_SIGNS = str.maketrans("−–—⁄", "---/")
+_DECIMAL = r"[-+]?(\d{1,40}\.?\d{0,40}|\.\d{1,40})(e[-+]?\d{1,2})?"
+
+
+def read_answer(answer: Any, entries: int) -> Array:
+    """The numbers of an answer, with nan for a blank. A ValueError says what cannot be read.
+
+    `entries` is how many are wanted, which decides whether the comma in "0,5" parts two.
+    """
+    nested = _from_text(answer, entries) if isinstance(answer, str) else _nested(answer)
+    try:
+        return np.array(nested, float)
+    except ValueError:
+        raise ValueError("its rows are not all of one length") from None
+
+
+def _nested(answer: Any) -> Any:
+    if answer is None or answer is ...:
+        return math.nan
+    if isinstance(answer, str):
+        return _number(answer)
+    if isinstance(answer, Value):
+        answer = answer.data
+    if hasattr(answer, "to_numpy"):
+        answer = answer.to_numpy()
+    if hasattr(answer, "tolist"):
+        answer = answer.tolist()
+    if is_number(answer):
+        if not abs(answer) < 1e100:
+            raise ValueError(f"it holds {answer!s:.30}")
+        return float(answer)
+    if isinstance(answer, (dict, set)) or not hasattr(answer, "__iter__"):
+        raise ValueError(f"{answer!r:.40} is not a number or a list of numbers")
+    return [_nested(entry) for entry in answer]
+
+
+def _plain(text: str) -> str:
+    text = re.sub(r"(?<=\d)(?=[¼½¾⅛⅜⅝⅞])", "+", text)
+    return unicodedata.normalize("NFKC", text).translate(_SIGNS).strip().lower()
+
+
+def _number(text: str) -> float:
+    plain = _plain(text).replace(",", ".")
+    if plain in _BLANKS:
+        return math.nan
+    if mixed := re.fullmatch(r"(-?)(\d{1,9})[+ ](\d{1,9}/[1-9]\d{0,8})", plain):
+        return float(int(mixed[2]) + Fraction(mixed[3])) * (-1 if mixed[1] else 1)
+    parts = plain.replace(" ", "").split("/")
+    spaced = re.search(r"[\d.]\s+[\d.]", plain)
+    if spaced or len(parts) > 2 or not all(re.fullmatch(_DECIMAL, part) for part in parts):
+        raise ValueError(f"{text!r:.40} is not a number")
+    if len(parts) == 2 and float(parts[1]) == 0:
+        raise ValueError(f"{text!r:.40} divides by zero")
+    return float(parts[0]) / float(parts[1]) if len(parts) == 2 else float(parts[0])
+
+
+def _from_text(text: str, entries: int) -> Any:
+    """Text such as "[[1, 2], [3, 4]]", "1 2; 3 4" or "(1/2, −1)ᵀ"."""
+    body = re.sub(r"(?<=[\])])\s*(ᵀ|\^T|\.T|')\s*$", "", text)
+    transposed = body != text
+    body = re.sub(r"\s*/\s*", "/", re.sub(r"([-−])\s+(?=[\d.])", r"\1", body))
+    lines = [re.sub(r"[\[\]()]", " ", line) for line in re.split(r"[;\n]|[\])][\s,]*[\[(]", body)]
+    if entries == 1 and len(lines) == 1:
+        return _number(lines[0])
+    rows = [row for line in lines if (row := line.replace(",", " ").split())]
+    with_decimal_commas = [row for line in lines if (row := re.sub(r",\s", " ", line).split())]
+    if sum(map(len, rows)) != entries == sum(map(len, with_decimal_commas)):
+        rows = with_decimal_commas
+    numbers = [[_number(entry) for entry in row] for row in rows]
+    if transposed and len(set(map(len, numbers))) == 1:
+        return np.transpose(numbers)
+    return numbers

@@ -1,0 +1,158 @@
+"""The playground without its controls: a network, its data and its training so far."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..nn import MLP, Run
+from ..nn.record import Array, lecture_index
+from ..train import SGD, Adam, DivergenceError, Optimizer, fit
+from ..train.settings import choice
+from .arguments import count, positive, within
+from .playground_data import points
+
+MAX_LAYERS, MAX_UNITS = 6, 8
+ACTIVATIONS = ("tanh", "relu", "sigmoid", "linear")
+OPTIMIZERS = {"sgd": SGD, "adam": Adam}
+_LIVE = {"lr", "batch_size", "l1", "l2"}  # changing any other setting starts training again
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """Everything that the playground's controls choose."""
+
+    data: Any = "circle"
+    hidden: Sequence[int] = (4, 2)
+    activation: str = "tanh"
+    lr: float = 0.03
+    batch_size: int = 10
+    noise: float = 0.1
+    test: float = 0.3
+    l1: float = 0.0
+    l2: float = 0.0
+    optimizer: str = "sgd"
+    seed: int = 0
+    regression: bool | None = None
+
+    def checked(self) -> Settings:
+        """The same settings, tidied, or an error that names the one at fault."""
+        if not hasattr(self.hidden, "__len__") or len(self.hidden) > MAX_LAYERS:
+            raise ValueError(f"hidden is a list of up to {MAX_LAYERS} layer sizes, such as [4, 2]")
+        return replace(
+            self,
+            data=self.data.strip().lower() if isinstance(self.data, str) else self.data,
+            hidden=tuple(count(n, "a hidden layer's size", MAX_UNITS) for n in self.hidden),
+            activation=choice(self.activation, "activation", ACTIVATIONS),
+            optimizer=choice(self.optimizer, "optimizer", OPTIMIZERS),
+            lr=positive(self.lr, "lr"),
+            batch_size=count(self.batch_size, "batch_size"),
+            l1=within(self.l1, "l1", 0),
+            l2=within(self.l2, "l2", 0),
+            seed=count(self.seed, "seed", least=0),
+        )
+
+
+class Playground:
+    """A small network learning points in the plane. It takes the fields of `Settings`.
+
+    `data` is a name from `playground_data.DATA`, a pair `(X, T)`, or a table whose three columns
+    are x₁, x₂ and the target. Your own data is standardised for training. Its targets are classes
+    if they are words, two different numbers or a few whole numbers, unless `regression` says.
+    """
+
+    def __init__(self, data: Any = "circle", **settings: Any) -> None:
+        self._start(Settings(data, **settings).checked())
+
+    def change(self, **settings: Any) -> None:
+        """Change settings. Training goes on after lr, batch_size, l1 and l2, and else restarts."""
+        changed = replace(self.settings, **settings).checked()
+        if settings.keys() <= _LIVE:
+            self.settings = changed
+        else:
+            self._start(changed)
+
+    def reset(self) -> None:
+        """Go back to the initial weights."""
+        size, output = self.points.output
+        s = self.settings
+        self.model = MLP(2, [*s.hidden, size], s.activation, output, seed=s.seed)
+        self._optimizer: Optimizer = OPTIMIZERS[s.optimizer](self.model.parameters(), s.lr)
+        self.losses: list[tuple[int, float, float]] = []  # epoch, training loss, test loss
+        self._measure(0)
+
+    @property
+    def epoch(self) -> int:
+        """The number of passes over the training set so far."""
+        return self.losses[-1][0]
+
+    @property
+    def net(self) -> MLP:
+        """A copy of the network as trained so far, which takes the data in its own units."""
+        return self.points.in_own_units(self.model)
+
+    def train(self, epochs: int = 1, measurements: int = 40) -> None:
+        """Train on, adding up to `measurements` entries to `losses`.
+
+        If it diverges, the weights of the last entry stay and a DivergenceError says so.
+        """
+        s, (X, T) = self.settings, self.points.scaled(self.points.train)
+        end = self.epoch + count(epochs, "epochs", least=0)
+        while self.epoch < end:
+            stretch = min(-(-epochs // count(measurements, "measurements")), end - self.epoch)
+            optimizer = self._optimizer
+            before = optimizer.values(), optimizer.state.copy(), optimizer.steps
+            try:
+                fit(
+                    self.model, X, T, s.lr, epochs=stretch, batch_size=min(s.batch_size, len(X)),
+                    seed=s.seed, optimizer=optimizer, l1=s.l1, l2=s.l2, progress=False,
+                    compiled=True,
+                )  # fmt: skip
+                self._measure(self.epoch + stretch)
+            except DivergenceError:
+                optimizer.accept(*before[:2], steps=before[2] - optimizer.steps)
+                raise
+
+    def backprop(self, n: int) -> Run:
+        """Every δ and δ·z of training example n, counted from 1 and from the left."""
+        X, T = self.points.scaled(self.points.train)
+        row = lecture_index(n, "example n", len(X))
+        return self.model.backprop(X[row], T[row])
+
+    def worst_point(self) -> int:
+        """The n of the training example with the largest loss."""
+        X, T = self.points.scaled(self.points.train)
+        y = self.model.predict(X)
+        miss = np.abs(y - T) if y.ndim == 1 else -y[np.arange(len(y)), T.astype(int)]
+        return int(miss.argmax()) + 1
+
+    def unit_outputs(self, X: Array) -> list[Array]:
+        """z of every layer, from the input to the output, with a row per row of `X`."""
+        z = [self.points.scaled((X, np.zeros(len(X))))[0]]
+        for W, b in zip(*(part[:-1] for part in self.model.weights()), strict=True):
+            # A hidden layer with an output that passes it straight on is a network to predict with.
+            probe = MLP.from_weights([W, np.eye(len(b))], [b, 0 * b], self.settings.activation)
+            z.append(probe.predict(z[-1]).reshape(len(X), -1))
+        return [*z, self.model.predict(z[0]).reshape(len(X), -1)]
+
+    def _start(self, settings: Settings) -> None:
+        s = settings
+        self.points = points(s.data, s.noise, s.test, s.seed, s.regression)
+        self.settings = s
+        self.reset()
+
+    def _measure(self, epoch: int) -> None:
+        def loss(examples: Any) -> float:
+            X, T = self.points.scaled(examples)
+            no_training = fit(self.model, X[:1], T[:1], steps=0, validation=(X, T), compiled=True)
+            return float(no_training.validation_loss[0])
+
+        self.losses.append((epoch, loss(self.points.train), loss(self.points.test)))
+
+    def __repr__(self) -> str:
+        epoch, training, test = self.losses[-1]
+        shape = "-".join(map(str, self.model.sizes))
+        return f"Playground({shape}, epoch {epoch}, loss {training:.3g}, test loss {test:.3g})"

@@ -1,0 +1,113 @@
+"""The playground's examples: a ready-made set or a user's own, split and scaled for training."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..nn import MLP
+from ..nn.record import Array
+from ..show.numbers import tidy
+from ..show.plots import MAX_CLASSES, column_names, read_points, whole_labels
+from ..train import datasets
+from ..train.settings import choice
+
+DATA: dict[str, Callable[..., datasets.Data]] = {
+    "circle": datasets.circle,
+    "xor": datasets.xor,
+    "blobs": datasets.blobs,
+    "moons": datasets.moons,
+    "spiral": datasets.spiral,
+    "three blobs": partial(datasets.blobs, classes=3),
+    "three spirals": partial(datasets.spiral, classes=3),
+    "plane": datasets.plane,
+    "hills": datasets.hills,
+}
+EXAMPLES = 300
+
+
+@dataclass(frozen=True)
+class Points:
+    """Examples in their own units. Training sees (x − centre) / spread, for x₁, x₂ and t."""
+
+    train: datasets.Data  # from left to right, so that a slider sweeps across them
+    test: datasets.Data
+    classes: list[str] | None  # None for regression
+    names: list[str]
+    centre: Array
+    spread: Array
+
+    @property
+    def output(self) -> tuple[int, str]:
+        """The output layer's size and kind."""
+        if self.classes is None:
+            return 1, "linear"
+        return (1, "sigmoid") if len(self.classes) == 2 else (len(self.classes), "softmax")
+
+    @property
+    def standardised(self) -> bool:
+        """Whether training sees other numbers than the examples' own."""
+        return bool(self.centre.any() or (self.spread != 1).any())
+
+    def scaled(self, examples: datasets.Data) -> datasets.Data:
+        """Examples as training sees them."""
+        rows = (np.column_stack(examples) - self.centre) / self.spread
+        return rows[:, :2], rows[:, 2]
+
+    def in_own_units(self, net: MLP) -> MLP:
+        """A copy of a network trained on the scaled examples that takes them unscaled."""
+        W, b = net.weights()
+        W[0] = W[0] / self.spread[:2]
+        b[0] = b[0] - W[0] @ self.centre[:2]
+        W[-1], b[-1] = W[-1] * self.spread[2], b[-1] * self.spread[2] + self.centre[2]
+        return MLP.from_weights(W, b, [layer.activation for layer in net.layers[:-1]], net.output)
+
+
+def points(data: Any, noise: float, test: float, seed: int, regression: bool | None) -> Points:
+    """The set called `data`, or a user's `(X, T)` or three-column table. Only these are scaled."""
+    own = not isinstance(data, str)
+    X, T = _own(data) if own else DATA[choice(data, "data", DATA)](EXAMPLES, noise, seed)
+    names = column_names(X)
+    X, T, classes = _labelled(X, T, regression if own else None)
+    (X, T), held_out = datasets.split(X, T, test, seed)
+    order = np.argsort(X[:, 0], kind="stable")
+    centre, spread = np.zeros(3), np.ones(3)
+    if own:
+        columns = X if classes else np.column_stack([X, T])
+        varies = np.ptp(columns, axis=0) > 0
+        centre[: len(varies)] = columns.mean(axis=0)
+        spread[: len(varies)] = np.where(varies, columns.std(axis=0), 1.0)
+    return Points((X[order], T[order]), held_out, classes, names, centre, spread)
+
+
+def _own(data: Any) -> tuple[Any, Any]:
+    if isinstance(data, (tuple, list)) and len(data) == 2:
+        return data[0], data[1]
+    table = data if hasattr(data, "iloc") else np.array(data, object)
+    if table.ndim != 2 or table.shape[1] != 3:
+        raise ValueError(
+            "data is a name, a pair (X, T) with two columns in X, or a table of three columns "
+            f"whose last is the target; this has shape {table.shape}"
+        )
+    cells = getattr(table, "iloc", table)
+    return cells[:, :2], cells[:, 2]
+
+
+def _labelled(X: Any, T: Any, regression: bool | None) -> tuple[Array, Array, list[str] | None]:
+    """The examples with their classes numbered from 0, and the classes' names."""
+    entries = np.array(T, object).ravel().tolist()
+    words = sorted({t.strip() for t in entries if isinstance(t, str)})
+    if words and not regression:
+        number = {word: k for k, word in enumerate(words) if word}  # an empty cell is missing
+        T = [number.get(t.strip()) if isinstance(t, str) else None for t in entries]
+    X, T = read_points(X, T)
+    if regression or (regression is None and not words and not whole_labels(T)):
+        return X, T, None
+    distinct, labels = np.unique(T, return_inverse=True)
+    if not 2 <= len(distinct) <= MAX_CLASSES:
+        raise ValueError(f"the playground takes 2 to {MAX_CLASSES} classes, not {len(distinct)}")
+    return X, labels.astype(float), words or [f"t = {tidy(t)}" for t in distinct]
