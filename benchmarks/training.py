@@ -1,0 +1,192 @@
+"""The whole `fit` call beside JAX, PyTorch, scikit-learn and micrograd.
+
+Run `python benchmarks/training.py`, or name the parts to run: jax, untuned, peers, large, process,
+digits.
+"""
+
+import os
+
+# These pin OpenBLAS to an older processor's kernels, which would slow the peers.
+for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(variable, None)
+
+import pickle  # noqa: E402
+import shutil  # noqa: E402
+import statistics  # noqa: E402
+import subprocess  # noqa: E402
+import sys  # noqa: E402
+import tempfile  # noqa: E402
+from importlib.util import find_spec  # noqa: E402
+from pathlib import Path  # noqa: E402
+
+import numpy as np  # noqa: E402
+from timing import duration, machine, print_table, side_by_side  # noqa: E402
+from training_peers import Job, with_fit, with_jax, with_micrograd, with_sklearn, with_torch  # noqa: E402
+
+JOBS = [
+    Job([2, 4, 1], "tanh", 1, 50_000),
+    Job([2, 16, 16, 1], "relu", 1, 50_000),
+    Job([2, 8, 8, 8, 1], "tanh", 10, 10_000),
+    Job([2, 16, 16, 1], "relu", 100, 3_000),
+    Job([2, 16, 16, 1], "tanh", 100, 3_000),
+    Job([64, 32, 10], "relu", 32, 5_000, examples=1600),
+]
+UNTUNED = [
+    Job([3, 7, 1], "relu", 1, 50_000),
+    Job([5, 20, 11, 1], "tanh", 1, 50_000),
+    Job([4, 6, 6, 6, 6, 3], "relu", 5, 10_000),
+    Job([1, 30, 1], "tanh", 41, 5_000, examples=41),
+    Job([2, 12, 12, 4], "tanh", 300, 2_000, examples=300),
+    Job([30, 50, 25, 1], "relu", 20, 5_000, examples=1000),
+]
+LARGE = Job([784, 128, 10], "relu", 64, 500, examples=2048)
+
+
+def check(job, name, ours, theirs):
+    """Stop unless both sides did the same training."""
+    if np.ndim(theirs) == 0:
+        ours = ours.mean()
+    if not np.allclose(ours, theirs, rtol=1e-6, atol=1e-9):
+        sys.exit(f"{job}: the losses differ from {name}'s by {np.abs(ours - theirs).max():.2g}")
+
+
+def after(forget, work):
+    """`work`, as it runs after `forget`. Forgetting takes far less time than what is measured."""
+    return lambda: (forget(), work())
+
+
+def forget_our_code():
+    """Drop every traced rule and compiled kernel, even those that all shapes share."""
+    from tinygrad_lecture.train.compiled import kernels, lowering, machine, rules
+
+    machine._kept.clear()
+    for module in (kernels, lowering, rules):
+        for thing in vars(module).values():
+            getattr(thing, "cache_clear", bool)()
+
+
+def beside_jax(jobs):
+    """First and later calls. A first call has nothing compiled, on either side."""
+    ratios = []
+
+    def rows():
+        for job in jobs:
+            ours, theirs = with_fit(job, runs=11), with_jax(job)
+            check(job, "JAX", ours(), theirs())
+            later = side_by_side({"fit": ours, "JAX": theirs}, rounds=7)
+            fresh = [with_jax(job) for _ in range(3)]
+            first = {"fit": after(forget_our_code, ours), "JAX": lambda f=fresh: f.pop()()}
+            first = side_by_side(first, rounds=3)
+            ratios.append([times["JAX"] / times["fit"] for times in (first, later)])
+            yield (
+                job, f"{job.steps:,}", *map(duration, first.values()), f"{ratios[-1][0]:.1f}×",
+                *(duration(seconds / job.steps) for seconds in later.values()),
+                f"{ratios[-1][1]:.1f}×",
+            )  # fmt: skip
+        first, later = (
+            f"**{statistics.geometric_mean(r):.1f}×**" for r in zip(*ratios, strict=True)
+        )
+        yield "Geometric mean", "", "", "", first, "", "", later
+
+    header = "Job", "Steps", "First call", "JAX's", "Ratio", "Later calls, a step", "JAX's", "Ratio"
+    print_table(header, rows())
+
+
+def beside_the_others():
+    """Time a step. The slow peers make only the first few."""
+
+    def row(job):
+        ours = with_fit(job, runs=4)
+        losses, steps = ours(), {"fit": job.steps, "PyTorch": 500, "scikit-learn": 500}
+        work = {
+            "fit": ours,
+            "PyTorch": with_torch(job, 500),
+            "scikit-learn": with_sklearn(job, 500),
+        }
+        if job.activation == "relu" and not job.classes:
+            steps["micrograd"] = 100 // job.batch
+            work["micrograd"] = with_micrograd(job, steps["micrograd"])
+        for name in list(work)[1:]:
+            check(job, name, losses[: steps[name]], work[name]())
+        times = [duration(t / steps[name]) for name, t in side_by_side(work, rounds=3).items()]
+        return [job, *times, "cannot run it"][:5]
+
+    print_table(("A step of", "fit", "PyTorch", "scikit-learn", "micrograd"), map(row, JOBS))
+
+
+def large():
+    """The job that is past lecture size."""
+    work = {"fit": with_fit(LARGE, runs=8), "PyTorch": with_torch(LARGE, LARGE.steps)}
+    work["JAX"] = with_jax(LARGE)
+    losses = work["fit"]()
+    for name in ("PyTorch", "JAX"):
+        check(LARGE, name, losses, work[name]())
+    times = side_by_side(work, rounds=7)
+    steps = [duration(seconds / LARGE.steps) for seconds in times.values()]
+    ratio = f"{times['PyTorch'] / times['fit']:.2f}×"
+    print_table(("A step of", *work, "Ratio to PyTorch"), [(LARGE, *steps, ratio)])
+
+
+def new_process():
+    """Start Python, import, and train the fourth job."""
+    job = JOBS[3]
+    package = Path(find_spec("tinygrad_lecture").origin).parent
+    with tempfile.TemporaryDirectory() as folder:
+        # JAX's process must not import this package for the starting weights.
+        Path(folder, "weights").write_bytes(pickle.dumps(job.weights))
+        shutil.copy(Path(__file__).with_name("training_peers.py"), folder)
+        start = f"import pickle; from training_peers import *; job = {job!r}; "
+
+        def run(code):
+            subprocess.run([sys.executable, "-c", start + code], cwd=folder, check=True)
+
+        def ours():
+            run("with_fit(job, 1)()")
+
+        def install():
+            """A copy with no bytecode and no cache of any kind, which the process finds first."""
+            copy = Path(folder, package.name)
+            shutil.rmtree(copy, ignore_errors=True)
+            shutil.copytree(package, copy, ignore=shutil.ignore_patterns("__pycache__"))
+
+        work = {
+            "First run after installing": after(install, ours),
+            "Later runs": ours,
+            "JAX": lambda: run("job.weights = pickle.load(open('weights', 'rb')); with_jax(job)()"),
+        }
+        times = side_by_side(work, rounds=5)
+    jax = times.pop("JAX")
+    rows = [(name, duration(t), duration(jax), f"{jax / t:.1f}×") for name, t in times.items()]
+    print_table((f"A new process: {job}", "fit", "JAX", "Ratio"), rows)
+
+
+def digits():
+    """scikit-learn's handwritten digits, from a pandas frame, with nothing compiled beforehand."""
+    from sklearn.datasets import load_digits
+    from sklearn.model_selection import train_test_split
+
+    from tinygrad_lecture import MLP, fit
+
+    X, T = load_digits(return_X_y=True, as_frame=True)
+    X, X_test, T, T_test = train_test_split(X / 16, T, random_state=0)
+    net = MLP(64, [32, 10], output="softmax", seed=0)
+    train = after(forget_our_code, lambda: fit(net, X, T, 0.1, epochs=100, batch_size=32, seed=0))
+    seconds = side_by_side({"fit": train}, rounds=1)["fit"]
+    accuracy = np.mean(net.predict(X_test).argmax(axis=1) == T_test)
+    row = "64-32-10 relu, 100 epochs", duration(seconds), f"{accuracy:.1%}"
+    print_table(("Handwritten digits", "Training", "Held-out accuracy"), [row])
+
+
+PARTS = {
+    "jax": lambda: beside_jax(JOBS),
+    "untuned": lambda: beside_jax(UNTUNED),
+    "peers": beside_the_others,
+    "large": large,
+    "process": new_process,
+    "digits": digits,
+}
+
+if __name__ == "__main__":
+    print(machine("llvmlite", "jax", "torch", "scikit-learn", "micrograd"))
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

@@ -1,0 +1,136 @@
+"""Writing LLVM's intermediate representation as text."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Kernel(NamedTuple):
+    """A function's text, with @SELF for its name, and the texts of the functions that it calls."""
+
+    text: str
+    helpers: frozenset[str]
+
+
+@dataclass
+class Loop:
+    """A loop's counter, and the values that go round it. The body assigns new ones to `carried`."""
+
+    index: str
+    carried: list[str]
+
+
+def literal(number: float) -> str:
+    """A double, exactly."""
+    return "0x" + struct.pack(">d", number).hex()
+
+
+class Code:
+    """The body of one function that works on vectors of `lanes` doubles."""
+
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        self.doubles, self.ints, self.bools = (f"<{lanes} x {t}>" for t in ("double", "i64", "i1"))
+        self.helpers: set[str] = set()
+        self._lines = ["start:"]
+        self._block = "start"
+
+    def do(self, instruction: str) -> None:
+        """Add an instruction that has no result."""
+        self._lines.append(instruction)
+
+    def let(self, instruction: str) -> str:
+        """Add an instruction, and name its result."""
+        name = f"%v{len(self._lines)}"
+        self._lines.append(f"{name} = {instruction}")
+        return name
+
+    def label(self, name: str) -> None:
+        """Begin a block."""
+        self._lines.append(f"{name}:")
+        self._block = name
+
+    def constant(self, number: float) -> str:
+        """A vector with `number` in every lane."""
+        return f"splat (double {literal(number)})"
+
+    def spread(self, x: str, kind: str = "double") -> str:
+        """A vector with `x` in every lane."""
+        vector = f"<{self.lanes} x {kind}>"
+        first = self.let(f"insertelement {vector} poison, {kind} {x}, i32 0")
+        everywhere = f"<{self.lanes} x i32> zeroinitializer"
+        return self.let(f"shufflevector {vector} {first}, {vector} poison, {everywhere}")
+
+    def shuffle(self, x: str, y: str, picks: Sequence[int]) -> str:
+        """A vector of the lanes of `x` and then `y` that `picks` names."""
+        mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"
+        return self.let(f"shufflevector {self.doubles} {x}, {self.doubles} {y}, {mask}")
+
+    def at(self, pointer: str, index: str | int, stride: str | None = None) -> str:
+        """The address `index` × `stride` doubles on from `pointer`."""
+        if index == 0:
+            return pointer
+        offset = self.let(f"mul i64 {index}, {stride}") if stride else index
+        return self.let(f"getelementptr double, ptr {pointer}, i64 {offset}")
+
+    def load(self, pointer: str, kind: str | None = None) -> str:
+        """A vector, or one `kind`."""
+        return self.let(f"load {kind or self.doubles}, ptr {pointer}, align 8")
+
+    def store(self, x: str, pointer: str, kind: str | None = None) -> None:
+        """Write a vector, or one `kind`."""
+        self.do(f"store {kind or self.doubles} {x}, ptr {pointer}, align 8")
+
+    def intrinsic(self, name: str, *operands: str) -> str:
+        """One of LLVM's own functions, on vectors."""
+        return self.external(f"llvm.{name}.v{self.lanes}f64", self.doubles, *operands)
+
+    def external(self, name: str, kind: str, *operands: str) -> str:
+        """A function from outside whose operands and result are all of one `kind`."""
+        self.helpers.add(f"declare {kind} @{name}({', '.join([kind] * len(operands))})")
+        return self.let(f"call {kind} @{name}({', '.join(f'{kind} {x}' for x in operands)})")
+
+    @contextmanager
+    def loop(self, stop: str, step: str | int, carried: Sequence[str] = ()) -> Iterator[Loop]:
+        """`for index in range(0, stop, step)`, which must run at least once. It carries vectors."""
+        before, head = self._block, f"loop{len(self._lines)}"
+        self.do(f"br label %{head}")
+        self.label(head)
+        first = len(self._lines)
+        index, *names = (self.let("") for _ in range(1 + len(carried)))  # filled in below
+        loop = Loop(index, names)
+        yield loop
+        following = self.let(f"add nsw i64 {index}, {step}")
+        kinds = ["i64"] + [self.doubles] * len(carried)
+        ways_in = zip(kinds, ["0", *carried], [following, *loop.carried], strict=True)
+        for line, (kind, initial, later) in enumerate(ways_in, start=first):
+            self._lines[line] += f"phi {kind} [{initial}, %{before}], [{later}, %{self._block}]"
+        again = self.let(f"icmp slt i64 {following}, {stop}")
+        self.do(f"br i1 {again}, label %{head}, label %after.{head}")
+        self.label(f"after.{head}")
+
+    def function(self, header: str) -> Kernel:
+        """The finished function."""
+        body = "\n".join(self._lines)
+        return Kernel(f"define {header} nounwind {{\n{body}\n}}", frozenset(self.helpers))
+
+
+class KernelCode(Code):
+    """The body of a kernel. It reads its arguments from a tape, and returns where they end."""
+
+    def __init__(self, lanes: int, pointers: int, integers: int) -> None:
+        super().__init__(lanes)
+        self._words = pointers + integers
+        self.pointers = [self.load(self.at("%tape", k), "ptr") for k in range(pointers)]
+        self.integers = [
+            self.load(self.at("%tape", k), "i64") for k in range(pointers, self._words)
+        ]
+
+    def finish(self) -> Kernel:
+        """The finished kernel."""
+        self.do(f"ret ptr {self.at('%tape', self._words)}")
+        return self.function("ptr @SELF(ptr %tape)")

@@ -1,0 +1,8 @@
+"""How any stage of compiling says no."""
+
+
+class Untraceable(BaseException):
+    """This job must run on the plain path. The message says why, and ends up in the history.
+
+    It passes through users' code, so it is not an `Exception`, which that code might catch.
+    """
