@@ -26,6 +26,7 @@ class Schedule:
         self.stages = STAGES if lr is not None else STAGES[:-1]
         counts = [size if by == "unit" else 1 for size in sizes[1:]]
         self._before = [0, *accumulate(counts)]  # forward steps before layers 2, 3, …
+        self.steps = list(self._in_order())  # each step's index, stage, layer and units
 
     def start(self, stage: str) -> int:
         """The first step of a stage."""
@@ -38,8 +39,7 @@ class Schedule:
         )
         return self.start(stage) + earlier + (j - 1 if self.by == "unit" else 0)
 
-    def __iter__(self) -> Iterator[tuple[int, str, int, range]]:
-        """Each step's index, stage, layer and units."""
+    def _in_order(self) -> Iterator[tuple[int, str, int, range]]:
         layers = range(2, len(self.sizes) + 1)
         for stage in self.stages:
             for l in layers if stage == "forward" else reversed(layers):
@@ -80,7 +80,7 @@ class NetworkSteps(Stepper[NetworkStep]):
 
     def __init__(self, run: Run, schedule: Schedule) -> None:
         self.run, self.schedule = run, schedule
-        super().__init__([NetworkStep(*step, run, schedule) for step in schedule])
+        super().__init__([NetworkStep(*step, run, schedule) for step in schedule.steps])
 
 
 def network_steps(run: Run, by: str, lr: float | None) -> NetworkSteps:

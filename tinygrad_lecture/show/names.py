@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
 from ..engine import Value
-from ..engine.vectors import average, total
+from ..engine.vectors import VectorOp, average, total
 from .notation import Notation, Symbol
 
 _LOSSES = ("squared_error", "binary_cross_entropy", "cross_entropy")
@@ -26,11 +27,25 @@ class Place(NamedTuple):
 
 
 class Names:
-    """The names of `nodes`, which come newest first. `shift` is added to each layer's number."""
+    """The names of `nodes`, which come newest first.
 
-    def __init__(self, nodes: Sequence[Value], notation: Notation, shift: int = 0) -> None:
+    `numbered` gives a unit's node with its l and j, for a record that counts from its own input.
+    """
+
+    def __init__(
+        self,
+        nodes: Sequence[Value],
+        notation: Notation,
+        numbered: tuple[Value, int, int] | None = None,
+    ) -> None:
         self.notation = notation
-        self.places = _places(nodes, shift)
+        self.places = _places(nodes)
+        if numbered:
+            node, l, j = numbered
+            own = self.places[node]
+            for other, place in self.places.items():
+                moved = j - own.j if place.l == own.l and place.j and own.j else 0
+                self.places[other] = place._replace(l=place.l + l - own.l, j=place.j + moved)
         self._others = _other_symbols([v for v in nodes if v not in self.places], notation)
 
     def __call__(self, node: Value) -> str:
@@ -46,6 +61,11 @@ class Names:
             return self.notation.w(l - 1, j, i)
         return self.whole(role, l, is_output).at(n, None if is_output and j == 0 else j)
 
+    def operand(self, node: Value) -> str | Symbol:
+        """The name for use in a formula: a label such as "x + y" is put in brackets."""
+        compound = re.search(r"[\s+\-−*×·/^]", node.label)
+        return f"({node.label})" if compound else self.of(node)
+
     def whole(self, role: str, l: int, is_output: bool) -> Symbol:
         """The symbol for all of a layer's nodes in one role."""
         if is_output:
@@ -55,7 +75,12 @@ class Names:
         return {"a": self.notation.a, "b": self.notation.b}.get(role, self.notation.z)(l)
 
 
-def _places(nodes: Sequence[Value], shift: int) -> dict[Value, Place]:
+def is_loss(node: Value) -> bool:
+    """Whether one of the three built-in losses made `node`."""
+    return isinstance(node.op, VectorOp) and node.op.name.startswith(_LOSSES)
+
+
+def _places(nodes: Sequence[Value]) -> dict[Value, Place]:
     made = [node for node in reversed(nodes) if node.origin]
     calls = list(dict.fromkeys(node.origin[0] for node in made))
     seats, examples, calls_of = _seats(calls), {}, Counter[int]()
@@ -67,7 +92,7 @@ def _places(nodes: Sequence[Value], shift: int) -> dict[Value, Place]:
     for node in made:
         call, unit, role = node.origin
         l, before = seats[id(call.owner)]
-        l, j = l + shift, before + unit + 1
+        j = before + unit + 1
         n = examples[call] if calls_of[id(call.owner)] > 1 else None
         last = role == "z" or call.activations[unit] == "linear"
         is_output = last and getattr(call.owner, "is_output", False)
@@ -105,7 +130,7 @@ def _seats(calls: Sequence[Any]) -> dict[int, tuple[int, int]]:
 
 def _other_symbols(nodes: Sequence[Value], notation: Notation) -> dict[Value, Symbol]:
     symbols = {}
-    losses = [v for v in reversed(nodes) if v.op and v.op.name.startswith(_LOSSES)]
+    losses = [v for v in reversed(nodes) if is_loss(v)]
     for n, loss in enumerate(losses, start=1):
         symbols[loss] = notation.example_loss.at(n if len(losses) > 1 else None)
     if len(losses) > 1 and nodes[0].op in (average, total) and nodes[0].inputs[0] in symbols:

@@ -44,10 +44,13 @@ class Fact(NamedTuple):
 
 
 class Diagram:
-    """The diagram of `net` at one level of detail. With a `schedule` it fills in step by step."""
+    """The diagram of `net` at one level of detail. It fills in as `schedule` goes on."""
 
-    def __init__(self, net: Network, detail: Detail, schedule: Schedule | None = None) -> None:
+    def __init__(
+        self, net: Network, detail: Detail, schedule: Schedule | None = None, shown: range = NEVER
+    ) -> None:
         self.net, self.detail, self.schedule = net, detail, schedule
+        self.steps = [step for step in schedule.steps if step[0] in shown] if schedule else []
         self.layers = range(1, len(net.sizes) + 1)
         self.chosen = net.highlighted()
         if not net.run or net.options.edges == "weights":
@@ -75,7 +78,8 @@ class Diagram:
     def _units(self) -> list[tuple[int, int]]:
         return [(l, j + 1) for l, size in enumerate(self.net.sizes, 1) for j in range(size)]
 
-    def _from(self, stage: str, l: int, j: int) -> range:
+    def reached(self, stage: str, l: int, j: int) -> range:
+        """The steps at which a stage is done for unit j of layer l."""
         return range(self.schedule.index(stage, l, j), END) if self.schedule else ALWAYS
 
     # What it says.
@@ -89,7 +93,7 @@ class Diagram:
             facts.append(Fact(n.b(l, j), net.listed(biases[j - 1 : j]), MUTED if run else INK))
         if not run:
             return [Fact(n.z(l, j), "", FORWARD), *facts]
-        layer, forward = run.layer(l), self._from("forward", l, j)
+        layer, forward = run.layer(l), self.reached("forward", l, j)
         return [
             *facts,
             Fact(n.a(l, j), net.listed(layer.a[:, j - 1]), INK, forward),
@@ -98,7 +102,7 @@ class Diagram:
                 n.delta(l, j),
                 net.listed(layer.delta[:, j - 1]),
                 BACKWARD,
-                self._from("error", l, j),
+                self.reached("error", l, j),
             ),
         ]
 
@@ -106,7 +110,7 @@ class Diagram:
         net, run, last = self.net, self.net.run, len(self.net.sizes)
         if not run:
             return []
-        when, facts = self._from("forward", last, net.sizes[-1]), []
+        when, facts = self.reached("forward", last, net.sizes[-1]), []
         if run.targets is not None and run.targets.shape[1] == net.sizes[-1] == 1:
             y = net.listed(run.layers[-1].z[:, 0])
             facts.append(Fact(net.symbols.prediction, y, FORWARD, when))
@@ -120,7 +124,7 @@ class Diagram:
         wordy, full = self.detail is not Detail.NUMBER, self.detail is Detail.FULL
         rows = [(self.net.weight(l, j, i, wordy), ALWAYS if full else self.weights_shown)]
         if self.net.run and (full or self.weights_shown != ALWAYS):
-            rows.append((self.net.gradient(l, j, i, wordy), self._from("gradient", l + 1, j)))
+            rows.append((self.net.gradient(l, j, i, wordy), self.reached("gradient", l + 1, j)))
         return [(text, when) for text, when in rows if when]
 
     # Where it goes.
@@ -136,7 +140,7 @@ class Diagram:
         else:
             stacks = [n * (m * pitch + 14) for m, n in pairwise(net.sizes)]
             body = max(*stacks, *(net.sizes[l - 1] * (sizes[l][1] + 26) for l in self.layers))
-            body += 24 * max(net.sizes) * (body < 500)
+            body += 24 * max(net.sizes) * (body < 500 and not self.schedule)
         self.cards: dict[tuple[int, int], Box] = {}
         self.pills: dict[tuple[int, int, int], Box] = {}
         x = 20.0 * bare
@@ -198,7 +202,7 @@ class Diagram:
                 last = [j for l, j in units if l == self.layers[-1]]
                 marks.append(Path("".join(map(self._path_to_loss, last)), style.HALO))
                 marks.append(self.loss_card.grown(4, style.LIT))
-        for index, stage, l, rows in self.schedule or ():
+        for index, stage, l, rows in self.steps:
             if stage == "error":
                 edges = [c for c in self.labels if c[0] == l and c[2] in rows]
             else:
@@ -226,7 +230,7 @@ class Diagram:
         groups = []
         for (l, j, i), rows in self.labels.items():
             path, marks, size = self._path(l, j, i), list[Mark](), 0.0
-            known = self._from("gradient", l + 1, j)
+            known = self.reached("gradient", l + 1, j)
             if self.weights_shown:
                 size = net.W[l - 1][j - 1, i - 1]
                 marks.append(Group([Path(path, stroke(size, top_weight))], self.weights_shown))
@@ -263,7 +267,7 @@ class Diagram:
             else:
                 off.append(Box(x - 40, y - 17, 80, 20, INK, radius=10))
                 off.append(Text(x, y - 7, line("dead", colour=style.PAPER, bold=True)))
-            marks.append(answer(off, self._from("forward", l, j)))
+            marks.append(answer(off, self.reached("forward", l, j)))
         if self.detail is not Detail.NONE:
             marks += _rows(box, self.facts[l, j])
         return Group(marks, role="node")

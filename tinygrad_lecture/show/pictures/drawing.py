@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ...engine import Value
+from ...engine import Value, steps
 from ...nn import MLP, Connection, Layer, Neuron, Run, Unit
-from . import graph_view, network_view
+from . import graph_view, network_view, stories
+from .layout import NoGraphviz
 from .network import Network
 from .options import Options
-from .picture import Picture
+from .picture import Picture, TextOnly
 
 
 def draw(
@@ -38,10 +39,17 @@ def draw(
         subject, options = subject.run, replace(options, highlight=subject)
     if isinstance(subject, (Run, MLP, Layer, Neuron)):
         return Picture(network_view.drawing(Network.of(subject, options)))
-    if isinstance(subject, Value):
-        return Picture(graph_view.of_value(subject, options))
-    if isinstance(subject, Unit):
-        return Picture(graph_view.of_unit(subject, options))
+    try:
+        if isinstance(subject, Value):
+            return Picture(graph_view.of_value(subject, options))
+        if isinstance(subject, Unit):
+            return Picture(graph_view.of_unit(subject, options))
+        if isinstance(subject, stories.Stepped):
+            return stories.picture(stories.story_of(subject, **vars(options)))
+    except NoGraphviz as error:
+        return TextOnly(
+            repr(steps(subject).table() if isinstance(subject, Value) else subject), error
+        )
     raise TypeError(
         "draw takes a Value, an MLP, Layer or Neuron, a run, a connection, a unit or a step, "
         f"not {type(subject).__name__}"

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
 
 from ...engine import Value
 from ..names import Place
 
 MAX_NODES, MAX_EDGES = 450, 500  # a graph within both is drawn whole
-MAX_BOXES, MAX_FOLDED_EDGES = 40, 120
+MAX_BOXES, MAX_FOLDED_EDGES = 32, 120
 
 
 def operands(node: Value) -> list[Value]:
@@ -36,33 +35,52 @@ def narrowed(nodes: Sequence[Value], centres: Iterable[Value], depth: int) -> li
 
 
 def boxes(nodes: Sequence[Value], places: dict[Value, Place]) -> list[list[Value]]:
-    """The nodes of each box, oldest first. `nodes` come newest first.
-
-    A small graph has a box per node. In a large one a box holds one role in one layer of a
-    network, or one operation repeated on the same kinds of input.
-    """
+    """The nodes of each box, oldest first: one each in a small graph. `nodes` come newest first."""
     shown = set(nodes)
-    if len(nodes) <= MAX_NODES and sum(x in shown for v in nodes for x in v.inputs) <= MAX_EDGES:
-        return [[node] for node in reversed(nodes)]
+    if len(nodes) > MAX_NODES or sum(x in shown for v in nodes for x in v.inputs) > MAX_EDGES:
+        return folded(nodes, places)
+    return [[node] for node in reversed(nodes)]
+
+
+def folded(nodes: Sequence[Value], places: dict[Value, Place]) -> list[list[Value]]:
+    """Boxes that each hold one role in one layer, or one operation on the same kinds of input."""
     kinds = _kinds(nodes, places)
     members = defaultdict(list)
-    for node in nodes:
+    for node in reversed(nodes):
         members[kinds[node]].append(node)
-    groups = list(members.values())
+    sources = {
+        kind: sorted({kinds[x] for node in group for x in node.inputs if x in kinds} - {kind})
+        for kind, group in members.items()
+    }
+    order = _results_first(sources, [kinds[node] for node in nodes])
+    groups = [members[kind] for kind in order]
 
     # What is left over, as of a long recurrence, goes into one box behind the newest ones.
     edges = 0
-    for count, group in enumerate(groups):
-        edges += len({kinds.get(x) for node in group for x in node.inputs} - {None})
+    for count, kind in enumerate(order):
+        edges += len(sources[kind])
         if count == MAX_BOXES or (count and edges > MAX_FOLDED_EDGES):
             groups[count:] = [[node for rest in groups[count:] for node in rest]]
             break
-    return [group[::-1] for group in reversed(groups)]
+    return groups[::-1]
+
+
+def _results_first(sources: dict[int, list[int]], newest: Sequence[int]) -> list[int]:
+    """The kinds, each before those that feed it. A loop among them is cut at its newest kind."""
+    users = Counter(source for feeding in sources.values() for source in feeding)
+    order: dict[int, None] = {}
+    for first in sorted(dict.fromkeys(newest), key=lambda kind: users[kind] > 0):
+        ready = deque([first])
+        while ready:
+            if (kind := ready.popleft()) not in order:
+                order[kind] = None
+                users.subtract(sources[kind])
+                ready += [source for source in sources[kind] if users[source] == 0]
+    return list(order)
 
 
 def _kinds(nodes: Sequence[Value], places: dict[Value, Place]) -> dict[Value, int]:
     numbers: dict[Hashable, int] = {}
-    recipes: dict[int, tuple[Any, frozenset[int]]] = {}
     kinds: dict[Value, int] = {}
 
     def number(signature: Hashable) -> int:
@@ -74,15 +92,10 @@ def _kinds(nodes: Sequence[Value], places: dict[Value, Place]) -> dict[Value, in
         elif node.op:
             sources = frozenset(kinds[x] for x in node.inputs if x in kinds)
             # A running total joins the box of the total so far.
-            chains = [
-                kind
-                for kind in sources
-                if kind in recipes
-                and recipes[kind][0] == node.op.name
-                and sources - {kind} <= recipes[kind][1]
+            chain = [
+                x for x in operands(node) if x.op is node.op and x in kinds and x not in places
             ]
-            kinds[node] = min(chains) if chains else number((node.op.name, sources))
-            recipes.setdefault(kinds[node], (node.op.name, sources))
+            kinds[node] = kinds[chain[0]] if chain else number((node.op.name, sources))
     shown = set(nodes)
     for node in reversed(nodes):  # other leaves go by the operation that first used them
         for position, x in enumerate(node.inputs):

@@ -2,44 +2,37 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ...engine import Value
 from ...engine.backward import bypassed, local_slopes
-from ...engine.vectors import VectorOp, weighted_sum
+from ...engine.vectors import weighted_sum
 from ..names import Names
 from . import folding, style
+from .cards import DIGITS, Reading, Wording
 from .dot import Edge, Node
-from .layout import TITLE_ROOM, Link, Slot, lay_out
+from .layout import Layout, Link, Slot, TooTangled, lay_out
 from .lettering import Line, line, number, width
 from .options import Options
 from .picture import Drawing
-from .scene import ALWAYS, Box, Group, Mark, Path, Point, Scene, Text, answer, paragraph, stacked
-from .style import BACKWARD, FORWARD, MUTED, Stroke
+from .scene import ALWAYS, Box, Group, Mark, Path, Scene, Text, answer, paragraph, stacked
+from .style import MUTED, Stroke
 
 ROW = 22
-LONGEST_ROW = 11  # a graph with a longer chain of operations runs down the page, not across it
-MAX_LABEL = 120
+LONGEST_ROW = 10  # a formula with a longer chain of operations runs down the page, not across it
+NARROWEST = 700  # leaves room for the notes, and for a step's caption
+BAND, TITLE = 10, 26  # the margin of a layer's band, and the room for its title
 PLAIN = Stroke("#6d7889", 1.5)
 
 
-class Reading(NamedTuple):
-    """A gradient to show on a node at the steps in `when`."""
-
-    gradient: float
-    when: range = ALWAYS
-    remark: str = ""
-
-
 class Wire(NamedTuple):
-    """An edge between two cards. `node` uses it as operand `position`, unless it is folded."""
+    """An edge between two cards. `node` uses it as operand `position`; None if it is folded."""
 
     tail: int
     head: int
-    node: Value | None = None
+    node: Any = None
     position: int = 0
     local: float | None = None
 
@@ -47,57 +40,65 @@ class Wire(NamedTuple):
 class Graph:
     """The cards and wires for `nodes`, which come newest first, and where they go.
 
-    `known` holds the final gradients, which size the cards, so that steps can fill them in later.
+    `known` holds the final gradients, and `running` each step's sum on the way there. They size the
+    cards, so that steps can fill them in later. Nodes in `given` are drawn as leaves.
     """
 
     def __init__(
-        self, nodes: Sequence[Value], names: Names, known: dict[Value, Reading], options: Options
+        self,
+        nodes: Sequence[Value],
+        names: Names,
+        known: Mapping[Value, Reading],
+        options: Options,
+        given: Collection[Value] = (),
+        running: Mapping[Value, Sequence[tuple[int, float]]] | None = None,
     ) -> None:
         options.refuse("a graph of Values", "layers")
-        self.names, self.known, self.options = names, known, options
-        self.digits = options.digits or 4
-        self.total = len(nodes)
+        self.names, self.known, self.options, self.given = names, known, options, given
+        self.total, self.running = len(nodes), running or {}
+        used = {x: n for v in reversed(nodes) for x, n in zip(v.inputs, v.saved, strict=True)}
+        self.wording = Wording(names, options.digits or DIGITS, used)
         self.highlighted = _among(nodes, options.highlight, "highlight")
         if options.around is not None or options.depth is not None:
             centres = _among(nodes, options.around, "around") or nodes[:1]
             nodes = folding.narrowed(nodes, centres, 2 if options.depth is None else options.depth)
-        self.members = folding.boxes(nodes, names.places)
-        self.card_of = {node: k for k, group in enumerate(self.members) for node in group}
-        # A leaf may have been edited since: show the number that the graph was computed with.
-        self.used = {x: n for v in reversed(nodes) for x, n in zip(v.inputs, v.saved, strict=True)}
-        self.wires = self._wires()
-        self.cards = [self._card(group) for group in self.members]
-        self._place()
+        try:
+            self._arrange(folding.boxes(nodes, names.places))
+        except TooTangled:
+            self._arrange(folding.folded(nodes, names.places))
 
     def drawing(
         self,
         readings: Iterable[tuple[Value, Reading]],
         lit: Iterable[tuple[Value, range]] = (),
-        tips: dict[tuple[Value, int], tuple[str, int]] | None = None,
+        tips: Mapping[tuple[Value, int], tuple[str, int]] | None = None,
     ) -> Drawing:
-        """The picture with these gradients, each node in `lit` marked with its edges in its steps."""
-        spotlights = [self._spotlight(node, when) for node, when in lit if node in self.card_of]
-        rings = {self.card_of.get(node, -1) for node in self.highlighted} - {-1}
-        strokes = self._strokes()
-        marks: list[Mark] = [*self._clusters(), *spotlights]
-        marks += [self.layout.boxes[k].grown(7, style.LIT) for k in sorted(rings)]
+        """The picture with these gradients. A node in `lit` glows, with its edges, at its steps.
+
+        `tips` gives, for a node and an operand's position, a text and the step that works it out.
+        """
+        layout, strokes, bands = self.layout, self._strokes(), self._bands()
+        marks: list[Mark] = [*bands]
+        marks += [self._spotlight(node, when) for node, when in lit if node in self.card_of]
+        for k in sorted({self.card_of[node] for node in self.highlighted if node in self.card_of}):
+            marks.append(layout.boxes[k].grown(6, style.LIT, Stroke(style.INK, 1)))
+        marks += [Path("".join(layout.arrowheads), fill=PLAIN.colour)] * bool(self.wires)
         for k, wire in enumerate(self.wires):
-            tip, since = (tips or {}).get((wire.node, wire.position), ("", -1))  # type: ignore[arg-type]
-            marks.append(Group([Path(self.paths[k], strokes[k])], ALWAYS, "edge", tip, since))
-        marks += self._arrowheads()
-        marks += [mark for k in self.label_slots for mark in self._wire_label(k)]
+            tip, since = (tips or {}).get((wire.node, wire.position), ("", -1))
+            marks.append(Group(self._wire_marks(k, strokes[k]), ALWAYS, "edge", tip, since))
         marks += [self._card_marks(k) for k in range(len(self.cards))]
         nodes = list(self.cards)
         for node, reading in readings:
-            if (k := self.card_of.get(node)) is not None and len(self.members[k]) == 1:
-                rows = self._gradient_rows(reading)
-                marks.append(answer(self._rows(k, rows, len(self.cards[k].lines)), reading.when))
-                nodes[k] = Node([*self.cards[k].lines, *rows], self.cards[k].cluster)
+            if node in self.alone:
+                k = self.card_of[node]
+                above, rows = self.cards[k].lines, self.wording.gradient(reading)
+                marks.append(answer(self._rows(k, rows, len(above)), reading.when))
+                nodes[k] = nodes[k]._replace(lines=[*above, *rows])
 
-        room = max(self.layout.width, 620)
-        graph = Scene(marks, self.layout.width, self.layout.height)
-        centred = Scene([graph.at((room - graph.width) / 2, 0)], room, graph.height)
-        scene = stacked([centred, paragraph(" ".join(self._notes()), room)], 16)
+        top, room = (BAND + TITLE) * bool(bands), max(layout.width, NARROWEST)
+        placed = Group(marks, offset=((room - layout.width) / 2, top))
+        graph = Scene([placed], room, top + layout.height + BAND)
+        scene = stacked([graph, paragraph(" ".join(self._notes()), room)], 10)
         edges = [
             Edge(wire.tail, wire.head, self._label(wire), stroke)
             for wire, stroke in zip(self.wires, strokes, strict=True)
@@ -105,111 +106,111 @@ class Graph:
         summary = " ".join([f"A computation graph of {self.total:,} node(s).", *self._omissions()])
         return Drawing(scene, summary, nodes, edges)
 
-    # What the cards and wires say.
+    # The cards and wires, and where they go.
 
-    def _wires(self) -> list[Wire]:
-        wires = []
-        for head, group in enumerate(self.members):
-            sources = [self.card_of.get(x) for node in group for x in node.inputs]
-            folded = {k for k in set(sources) if k is not None and len(self.members[k]) > 1}
-            if len(group) > 1 or len(sources) > folding.MAX_EDGES:
-                folded = {k for k in sources if k is not None}
-            else:
-                slopes = true_slopes(group[0])
-                wires += [
-                    Wire(tail, head, group[0], position, slopes[position])
-                    for position, tail in enumerate(sources)
-                    if tail is not None and tail not in folded
-                ]
-            wires += [Wire(tail, head) for tail in sorted(folded - {head})]
-        return wires
+    def _arrange(self, members: list[list[Value]]) -> None:
+        self.members = members
+        self.card_of = {node: k for k, group in enumerate(members) for node in group}
+        self.alone = dict.fromkeys(group[0] for group in members if len(group) == 1)
+        self.wires = [wire for head in range(len(members)) for wire in self._wires_into(head)]
+        self.cards = [self._card(group) for group in members]
+        columns = self._columns()
+        slots = [Slot(*self._size(k), column) for k, column in enumerate(columns)]
+        links = [
+            Link(wire.tail, wire.head, *((max(round(width(text)) + 12, ROW), ROW) if text else ()))
+            for wire in self.wires
+            for text in [self._label(wire)]
+        ]
+        downwards = max(columns) > LONGEST_ROW and not any(card.cluster for card in self.cards)
+        self.layout: Layout = lay_out(tuple(slots), tuple(links), downwards)
+
+    def _wires_into(self, head: int) -> list[Wire]:
+        group = self.members[head]
+        sources = [self.card_of.get(x) for node in group for x in node.inputs]
+        tails = {k for k in sources if k is not None and k < head}
+        if len(group) > 1 or len(sources) > folding.MAX_EDGES:
+            return [Wire(tail, head) for tail in sorted(tails)]
+        node, alone = group[0], {k for k in tails if len(self.members[k]) == 1}
+        ahead = [slope for _, slope in bypassed(node)]  # a probability keeps its true slope
+        slopes = [*ahead, *local_slopes(node)[len(ahead) :]]
+        wires = [Wire(k, head, node, p, slopes[p]) for p, k in enumerate(sources) if k in alone]  # type: ignore[arg-type]
+        if node.op is weighted_sum:  # w₁, z₁, w₂, z₂, …, b
+            n = len(sources) // 2
+            wires.sort(key=lambda wire: wire.position - n * (wire.position >= n))
+        return wires + [Wire(tail, head) for tail in sorted(tails - alone)]
 
     def _card(self, group: Sequence[Value]) -> Node:
-        places = [self.names.places.get(node) for node in group]
-        layers = {place.l if place else None for place in places}
-        cluster = ""
-        if len(layers) == 1 and (l := layers.pop()) is not None:
-            cluster = f"layer {self.names.notation.layer_number(l)}"
-        return Node(self._folded(group) if len(group) > 1 else self._single(group[0]), cluster)
+        layers = {place.l if (place := self.names.places.get(node)) else None for node in group}
+        l = layers.pop() if len(layers) == 1 else None
+        cluster = "" if l is None else f"layer {self.names.notation.layer_number(l)}"
+        if len(group) > 1:
+            readings = [self.known[node] for node in group if node in self.known]
+            final = [reading for reading in readings if reading.when == ALWAYS]
+            return Node(self.wording.folded(group, final), cluster)
+        computed = self._has_heading(group)
+        hidden = sum(x not in self.card_of for x in folding.operands(group[0])) * computed
+        return Node(self.wording.single(group[0], computed, hidden), cluster)
 
-    def _single(self, node: Value) -> list[Line]:
-        value, name = self.used.get(node, node.data), self.names.of(node)
-        if isinstance(name, str) and len(name) > MAX_LABEL:
-            name = f"{name[:MAX_LABEL]}… ({len(name):,} characters)"
-        shown = line(number(value, self.digits), colour=FORWARD, bold=True)
-        rows = [line(self._operation(node), bold=True)] if node.op else []
-        rows.append(line(name, " = ", shown))
-        if differs(value, node.data):
-            rows.append(line(f"since set to {number(node.data, self.digits)}", colour=MUTED))
-        if hidden := sum(x not in self.card_of for x in folding.operands(node)):
-            rows.append(line(f"{hidden:,} input(s) not shown", colour=MUTED))
-        return rows
-
-    def _operation(self, node: Value) -> str:
-        """The operation's sign, with its constants: "□ × 2"."""
-        op = node.op
-        assert op is not None
-        constants = [number(x, self.digits) for x in node.inputs if type(x) is float]
-        listed = ", ".join(constants if len(constants) <= 4 else [*constants[:3], "…"])
-        if op is weighted_sum and node.origin:
-            z = f"({listed})" if len(constants) == len(node.inputs) // 2 else "z"
-            z = z.replace("z", self.names.notation.unit_output)
-            return f"w · {z}" + " + b" * (len(node.inputs) % 2)
-        if isinstance(op, VectorOp):
-            is_loss = "error" in op.name or "entropy" in op.name
-            letters = self.names.notation.prediction.letter, self.names.notation.target.letter
-            symbol = op.symbol.replace("(y − t)", "({} − {})".format(*letters))
-            lead = f", {letters[1]} = " if is_loss else " with "
-            return symbol + (lead + listed if constants else "")
-        if not constants:
-            return op.symbol
-        return op.written(
-            [number(x, self.digits, op.builtin) if type(x) is float else "□" for x in node.inputs]
-        )
-
-    def _folded(self, group: Sequence[Value]) -> list[Line]:
-        def extent(numbers: list[float]) -> str:
-            real = [x for x in numbers if not math.isnan(x)]
-            ends = dict.fromkeys(number(f(real), 3) for f in (min, max) if real)
-            return ", ".join(filter(None, [" to ".join(ends), "nan" * (len(real) < len(numbers))]))
-
-        symbols = Counter(node.op.symbol if node.op else "leaves" for node in group)
-        kinds = [symbol for symbol, _ in symbols.most_common(3)] + ["…"] * (len(symbols) > 3)
-        roles = {
-            (p.role, p.l, p.is_output) if (p := self.names.places.get(v)) else () for v in group
-        }
-        role = roles.pop() if len(roles) == 1 else ()
-        labels = list(dict.fromkeys(v.label[:20] for v in group if v.label))
-        named = ", ".join(labels if len(labels) < 3 else [labels[0], "…", labels[-1]])
-        name = self.names.whole(*role) if role else named
-        rows = [
-            line(", ".join(kinds), bold=True),
-            line(name, ": " if name else "", f"{len(group):,} nodes"),
-            line(extent([self.used.get(v, v.data) for v in group]), colour=FORWARD),
-        ]
-        final = [self.known[v] for v in group if v in self.known and self.known[v].when == ALWAYS]
-        if final:
-            rows.append(line(f"grad {extent([r.gradient for r in final])}", colour=BACKWARD))
-        if any(reading.remark for reading in final):
-            rows.append(line("not all from the latest pass", colour=style.NEGATIVE))
-        return rows
-
-    def _gradient_rows(self, reading: Reading) -> list[Line]:
-        gradient = line(number(reading.gradient, self.digits), colour=BACKWARD, bold=True)
-        remarks = [line(reading.remark, colour=style.NEGATIVE)] if reading.remark else []
-        return [line("grad ", gradient, colour=BACKWARD), *remarks]
+    def _has_heading(self, group: Sequence[Value]) -> bool:
+        return len(group) > 1 or (group[0].op is not None and group[0] not in self.given)
 
     def _label(self, wire: Wire) -> Line:
-        return line(number(wire.local or 0.0, self.digits)) if wire.node is not None else ()
+        return () if wire.node is None else line(number(wire.local or 0.0, self.wording.digits))
+
+    def _size(self, k: int) -> tuple[float, float]:
+        rows, node, spare = list(self.cards[k].lines), self.members[k][0], []
+        if node in self.alone and node in self.known:
+            rows += self.wording.gradient(self.known[node])
+            spare = [self.wording.gradient(Reading(x))[0] for _, x in self.running.get(node, ())]
+        pile = 4 * (len(self.members[k]) > 1)
+        return round(max(map(width, [*rows, *spare]))) + 18 + pile, ROW * len(rows) + 8 + pile
+
+    def _columns(self) -> list[int]:
+        """A column for each card. A layer gets columns to itself, the first for its weights."""
+        count, layer = len(self.cards), [card.cluster for card in self.cards]
+        tails, heads = defaultdict(list), defaultdict(list)
+        for wire in self.wires:
+            entering = bool(layer[wire.head]) and layer[wire.tail] != layer[wire.head]
+            tails[wire.head].append((wire.tail, 1 + entering))
+            heads[wire.tail].append((wire.head, 1 + entering))
+        early = [bool(name) for name in layer]  # in the network, or feeding it
+        for k in reversed(range(count)):
+            early[k] = early[k] or any(early[head] for head, _ in heads[k])
+        columns = [0] * count
+        for in_turn in (True, False):
+            floor = 0 if in_turn or not any(early) else max(columns) + 1
+            for k in (k for k in range(count) if early[k] is in_turn):
+                columns[k] = max([floor, *(columns[tail] + gap for tail, gap in tails[k])])
+        for k in reversed(range(count)):  # all but the network's units wait until they are needed
+            if heads[k] and not (layer[k] and tails[k]):
+                columns[k] = min(columns[head] - gap for head, gap in heads[k])
+        return columns
+
+    # The marks.
+
+    def _bands(self) -> list[Mark]:
+        boxes = defaultdict(list)
+        for card, box in zip(self.cards, self.layout.boxes, strict=True):
+            boxes[card.cluster].append(box)
+        marks: list[Mark] = []
+        reached = -BAND * 3.0
+        for title in sorted(filter(None, boxes), key=lambda name: min(boxes[name]).x):
+            left = min(box.x for box in boxes[title]) - BAND
+            right = max(box.x + box.width for box in boxes[title]) + BAND
+            if left > reached:  # layers that share columns, as in a recurrence, get one band
+                height = self.layout.height + 2 * BAND + TITLE
+                marks.append(Box(left, -BAND - TITLE, right - left, height, style.PANEL))
+                marks.append(Text(left + BAND, -20, line(title, colour=MUTED, bold=True), "start"))
+                reached = right
+        return marks
 
     def _strokes(self) -> list[Stroke]:
         def amount(wire: Wire) -> float:
             if self.options.edges == "weights" or not wire.local:
                 return wire.local or 0.0
-            upstream = self.known.get(wire.node)  # type: ignore[arg-type]
-            if upstream is None:
+            if wire.node not in self.known:
                 raise ValueError('edges="gradients" needs gradients: call backward() first')
-            return upstream.gradient * wire.local
+            return self.known[wire.node].gradient * wire.local
 
         if not self.options.edges:
             off = style.NOTHING_FLOWS
@@ -218,6 +219,40 @@ class Graph:
         top = style.largest(amounts)
         pairs = zip(self.wires, amounts, strict=True)
         return [PLAIN if wire.node is None else style.signed(x, top, 5) for wire, x in pairs]
+
+    def _spotlight(self, node: Value, when: range) -> Group:
+        card = self.card_of[node]
+        sources = {self.card_of.get(x) for x in node.inputs}
+        into = "".join(
+            path
+            for wire, path in zip(self.wires, self.layout.paths, strict=True)
+            if wire.head == card and wire.tail in sources
+        )
+        ring = self.layout.boxes[card].grown(6, style.LIT)
+        return Group([ring, Path(into, style.HALO)] if into else [ring], when, "focus")
+
+    def _wire_marks(self, k: int, stroke: Stroke) -> list[Mark]:
+        marks: list[Mark] = [Path(self.layout.paths[k], stroke)]
+        if text := self._label(self.wires[k]):
+            box = self.layout.labels[k]
+            marks.append(box._replace(fill=style.PAPER, stroke=Stroke(width=1), radius=ROW / 2))
+            marks.append(Text(box.x + box.width / 2, box.y + ROW / 2, text))
+        return marks
+
+    def _card_marks(self, k: int) -> Group:
+        box = self.layout.boxes[k]._replace(fill=style.PAPER, stroke=PLAIN)
+        marks: list[Mark] = [box]
+        if len(self.members[k]) > 1:  # a pile of cards
+            box = box._replace(width=box.width - 4, height=box.height - 4)
+            marks = [box._replace(x=box.x + 4, y=box.y + 4), box]
+        if self._has_heading(self.members[k]):
+            marks.append(Box(box.x + 2, box.y + 2, box.width - 4, ROW + 2, "#dde5f0", radius=6))
+        return Group([*marks, *self._rows(k, self.cards[k].lines)], role="node")
+
+    def _rows(self, k: int, rows: Sequence[Line], first: int = 0) -> list[Mark]:
+        box = self.layout.boxes[k]
+        x, y = box.x + box.width / 2, box.y + 3 + ROW / 2
+        return [Text(x, y + ROW * r + 2 * (r > 0), row) for r, row in enumerate(rows, first)]
 
     def _omissions(self) -> list[str]:
         shown, notes = len(self.card_of), []
@@ -238,103 +273,22 @@ class Graph:
         if self.options.edges:
             what = "local derivative" if self.options.edges == "weights" else "gradient passed back"
             notes.append(f"Width: the {what}; solid blue is positive, dashed orange negative.")
-        if any(bypassed(node) for node in {wire.node for wire in single} if node is not None):
+        if any(map(bypassed, {wire.node for wire in single})):
             notes.append(
                 "The cross-entropy sends its gradient straight to the score; the way through the "
                 "probability gives the same number and is not added again."
             )
         return notes + self._omissions()
 
-    # Where they go.
 
-    def _place(self) -> None:
-        slots = []
-        for group, card in zip(self.members, self.cards, strict=True):
-            rows = list(card.lines)
-            widest = max(map(width, rows))
-            if len(group) == 1 and (reading := self.known.get(group[0])):
-                rows += self._gradient_rows(reading)
-                # A running sum may be longer than the final one.
-                longest = line("grad −0.000" + "0" * self.digits) if reading.when != ALWAYS else ()
-                widest = max(map(width, [*rows, longest]))
-            slots.append(Slot(round(widest) + 20, ROW * len(rows) + 8, card.cluster))
-        links, self.label_slots = [], {}
-        depths = [0] * len(slots)
-        for k, wire in enumerate(self.wires):
-            depths[wire.head] = max(depths[wire.head], depths[wire.tail] + 1)
-            if wire.node is None:
-                links.append(Link(wire.tail, wire.head))
-            else:  # the label is a box of its own, so it lies on its edge and on nothing else
-                self.label_slots[k] = len(slots)
-                links += [Link(wire.tail, len(slots)), Link(len(slots), wire.head, 2)]
-                size = max(round(width(self._label(wire))) + 12, ROW)
-                slots.append(Slot(size, ROW, self.cards[wire.head].cluster))
-        self.layout = lay_out(tuple(slots), tuple(links), max(depths) > LONGEST_ROW)
-        curves = iter(self.layout.curves)
-        self.routes = [[next(curves) for _ in range(1 + (w.node is not None))] for w in self.wires]
-        self.paths = ["".join(map(_spline, route)) for route in self.routes]
-
-    def _clusters(self) -> list[Mark]:
-        marks: list[Mark] = []
-        for title, box in self.layout.clusters.items():
-            top = box.y - TITLE_ROOM
-            marks.append(box._replace(y=top, height=box.height + TITLE_ROOM, fill=style.PANEL))
-            marks.append(Text(box.x + 12, top + 18, line(title, colour=MUTED, bold=True), "start"))
-        return marks
-
-    def _spotlight(self, node: Value, when: range) -> Group:
-        card = self.card_of[node]
-        sources = {self.card_of.get(x) for x in node.inputs}
-        into = "".join(
-            path
-            for wire, path in zip(self.wires, self.paths, strict=True)
-            if wire.head == card and wire.tail in sources
-        )
-        ring = self.layout.boxes[card].grown(7, style.LIT)
-        return Group([ring, Path(into, style.HALO)] if into else [ring], when, "focus")
-
-    def _arrowheads(self) -> list[Mark]:
-        heads = "".join(_arrowhead(route[-1]) for route in self.routes)
-        return [Path(heads, fill=PLAIN.colour)] if heads else []
-
-    def _wire_label(self, k: int) -> list[Mark]:
-        box = self.layout.boxes[self.label_slots[k]]
-        pill = box._replace(fill=style.PAPER, stroke=Stroke(width=1), radius=ROW / 2)
-        return [pill, Text(box.x + box.width / 2, box.y + ROW / 2, self._label(self.wires[k]))]
-
-    def _card_marks(self, k: int) -> Group:
-        box, group = self.layout.boxes[k], self.members[k]
-        marks: list[Mark] = [box._replace(fill=style.PAPER, stroke=PLAIN)]
-        if len(group) > 1:  # a pile of cards
-            marks.insert(0, marks[0]._replace(x=box.x + 4, y=box.y + 4))  # type: ignore[call-arg]
-        if len(group) > 1 or group[0].op:
-            marks.append(Box(box.x + 2, box.y + 2, box.width - 4, ROW, "#dde5f0", radius=6))
-        return Group([*marks, *self._rows(k, self.cards[k].lines)], role="node")
-
-    def _rows(self, k: int, rows: Sequence[Line], first: int = 0) -> list[Mark]:
-        box = self.layout.boxes[k]
-        x, y = box.x + box.width / 2, box.y + 3 + ROW / 2
-        return [Text(x, y + ROW * r + 2 * (r > 0), row) for r, row in enumerate(rows, first)]
-
-
-def true_slopes(node: Value) -> list[float | None]:
-    """The local derivatives, also for a probability that a cross-entropy reaches past."""
-    ahead = [slope for _, slope in bypassed(node)]
-    return [*ahead, *local_slopes(node)[len(ahead) :]]
-
-
-def differs(x: float, y: float) -> bool:
-    """Like `x != y`, but nan is the same as nan."""
-    return x != y and not (math.isnan(x) and math.isnan(y))
-
-
-def _among(nodes: Sequence[Value], chosen: object, option: str) -> list[Value]:
+def _among(nodes: Sequence[Value], chosen: Any, option: str) -> list[Value]:
     """The nodes that an option names: Values or labels, one or several."""
     if chosen is None:
         return []
-    several = isinstance(chosen, Iterable) and not isinstance(chosen, str)
     present, found = set(nodes), []
-    for item in chosen if several else [chosen]:  # type: ignore[attr-defined]
+    for item in (
+        chosen if isinstance(chosen, Iterable) and not isinstance(chosen, str) else [chosen]
+    ):
         if not isinstance(item, (Value, str)):
             raise TypeError(f"{option}= takes Values or their labels, not {type(item).__name__}")
         matches = [v for v in nodes if v.label == item] if isinstance(item, str) else [item]
@@ -342,17 +296,3 @@ def _among(nodes: Sequence[Value], chosen: object, option: str) -> list[Value]:
             raise ValueError(f"{option}= names {item!r}, which is not in this graph")
         found += matches
     return found
-
-
-def _spline(points: Sequence[Point]) -> str:
-    start, *rest = (f"{x:.0f} {y:.0f}" for x, y in points)
-    return f"M{start}C{' '.join(rest)}"
-
-
-def _arrowhead(points: Sequence[Point]) -> str:
-    tip = complex(*points[-1])
-    behind = next((p for p in reversed(points) if abs(complex(*p) - tip) > 4), points[0])
-    back = complex(*behind) - tip
-    back /= abs(back) or 1
-    corners = (tip, tip + back * (9 + 4j), tip + back * (9 - 4j))
-    return "M" + "L".join(f"{c.real:.0f} {c.imag:.0f}" for c in corners) + "z"

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from ...engine import Value
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ...engine import Flow, Step, Value
 from ...engine.backward import gradients, newest_first
 from ...nn import Unit
 from ..names import Names
-from .graph import Graph, Reading, differs
+from ..numbers import factor, tidy
+from ..steps import Pass
+from .cards import DIGITS, Reading, differs
+from .graph import Graph
 from .lettering import line, number
 from .options import Options
 from .picture import Drawing
-from .scene import stacked, written
+from .scene import END, stacked, written
 
 
 def of_value(root: Value, options: Options) -> Drawing:
@@ -20,7 +26,7 @@ def of_value(root: Value, options: Options) -> Drawing:
         if node.latest is not None or node.grad:
             grad, remark = node.grad or 0.0, ""
             if node.latest is not None and differs(grad, node.latest):
-                remark = f"latest pass: {number(node.latest, options.digits or 4)}"
+                remark = f"latest pass: {number(node.latest, options.digits or DIGITS)}"
             held[node] = Reading(grad, remark=remark)
     return Graph(nodes, Names(nodes, options.symbols), held, options).drawing(held.items())
 
@@ -34,12 +40,47 @@ def of_unit(unit: Unit, options: Options) -> Drawing:
     grads = gradients(run.root)
     inside = set(newest_first(a if z is None else z, since=a)) | set(a.inputs)
     nodes = [node for node in grads if node in inside]
-    everything = list(grads)
-    names = Names(everything, options.symbols)
-    names = Names(everything, options.symbols, shift=unit.l - names.places[a].l)
+    names = Names(list(grads), options.symbols, numbered=(a, unit.l, unit.j))
     known = {node: Reading(grads[node]) for node in nodes}
-    drawing = Graph(nodes, names, known, options).drawing(known.items())
+    drawing = Graph(nodes, names, known, options, given=set(a.inputs)).drawing(known.items())
     title = f"Unit {unit.j} of layer {options.symbols.layer_number(unit.l)}"
     title += f", example 1 of {unit.run.examples}" if unit.run.examples > 1 else ""
     scene = stacked([written(line(title, bold=True), 20), drawing.scene], 12)
     return drawing._replace(scene=scene, description=f"{title}. {drawing.description}")
+
+
+def of_steps(whole: Pass, sequence: Sequence[Step], shown: range, options: Options) -> Drawing:
+    """One picture for the steps in `shown`. A gradient is blank until a step reaches it."""
+    sums = defaultdict(list, {whole.root: [(-1, 1.0)]})
+    for step in sequence:
+        for target, total in {flow.target: flow.total for flow in step.flows}.items():
+            sums[target].append((step.index, total))
+    # A folded box shows no gradient here: its range would give later steps away.
+    known = {node: Reading(final, range(0)) for node, final in whole.final.items()}
+    graph = Graph(whole.nodes, whole.names, known, options, running=sums)
+
+    readings = []
+    for node in graph.alone:
+        ends = [index for index, _ in sums[node][1:]] + [END]
+        for (index, total), end in zip(sums[node], ends, strict=True):
+            if index < shown.stop and shown.start < end:
+                readings.append((node, Reading(total, range(index, end))))
+    tips = {
+        (step.node, flow.position): (_tip(whole, step.node, flow), step.index)
+        for step in (sequence if len(shown) > 1 else ())
+        if step.node in graph.alone
+        for flow in step.flows
+    }
+    lit = [(sequence[index].node, range(index, index + 1)) for index in shown if index >= 0]
+    return graph.drawing(readings, lit, tips)
+
+
+def _tip(whole: Pass, node: Value, flow: Flow) -> str:
+    target, place = whole.names(flow.target), whole.names.places.get(flow.target)
+    if not flow.delivered:
+        return f"to {target}: nothing is added"
+    if place and place.role == "w" and node.origin:
+        z, weight = whole.names.notation.unit_output, tidy(node.saved[flow.position])
+        factors = f"δ = {tidy(flow.upstream)};  {z} = {tidy(flow.local)}"
+        return f"{target} = {weight};  {factors};  δ·{z} = {tidy(flow.amount)}"
+    return f"to {target}: {factor(flow.upstream)} × {factor(flow.local)} = {tidy(flow.amount)}"

@@ -1,50 +1,59 @@
-"""Where Graphviz puts a graph's boxes and edges.
+"""Where a graph's cards, labels and edges go.
 
-It is given empty boxes of the right size, never text. So no label can upset it, and it does not
-load the system's fonts, which prints warnings on many machines.
+Cards stand in columns. An edge's label has a seat of its own in the half-column before its head,
+and a long edge has a seat in each column that it crosses, so nothing can cover anything else.
+Graphviz orders and spaces the seats. It is given empty boxes, never text: no label can upset it,
+and it does not load the system's fonts, which prints warnings on many machines.
 """
 
 from __future__ import annotations
 
-import json
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 from .scene import Box, Point
 
-CLUSTER_MARGIN = 14
-TITLE_ROOM = 26
+MAX_SEATS = 4000
+RETRACED = 12  # how many columns an edge is drawn along a way that it shares with older edges
+ARROW = 9
 
 
 class NoGraphviz(ValueError):
     """Neither pygraphviz nor the `dot` program can be used on this machine."""
 
 
+class TooTangled(Exception):
+    """The edges are so many and so long that the graph has to be folded."""
+
+
 class Slot(NamedTuple):
-    """A box to place, and the title of the cluster that it belongs in."""
+    """A box to place in a column."""
 
     width: float
     height: float
-    cluster: str = ""
+    column: int
 
 
 class Link(NamedTuple):
-    """An edge between two slots. A higher `weight` keeps it shorter and straighter."""
+    """An edge from one slot to a later one, and the size of its label."""
 
     tail: int
     head: int
-    weight: int = 1
+    width: float = 0
+    height: float = 0
 
 
 class Layout(NamedTuple):
-    """A box for each slot, the control points of each link's curve, and a box for each cluster."""
+    """A box for each slot, and for each link a label's box, a path and an arrowhead."""
 
     boxes: list[Box]
-    curves: list[list[Point]]
-    clusters: dict[str, Box]
+    labels: list[Box]
+    paths: list[str]
+    arrowheads: list[str]
     width: float
     height: float
 
@@ -52,57 +61,132 @@ class Layout(NamedTuple):
 @lru_cache(maxsize=8)  # the steps of one pass all ask for the same layout
 def lay_out(slots: tuple[Slot, ...], links: tuple[Link, ...], downwards: bool) -> Layout:
     """Place the slots so that links run to the right, or downwards."""
-    titles = list(dict.fromkeys(slot.cluster for slot in slots if slot.cluster))
-    result = json.loads(_run(_source(slots, links, titles, downwards)))
-    width, height = _numbers(result["bb"])[2:]
-    height += TITLE_ROOM * bool(titles)
-    found = {item["name"]: item for item in result["objects"]}
 
-    def point(text: str) -> Point:
-        x, y = _numbers(text)
-        return x, height - y
+    def turned(x: float, y: float) -> Point:
+        return (y, x) if downwards else (x, y)
 
-    boxes = []
-    for index, slot in enumerate(slots):
-        x, y = point(found[str(index)]["pos"])
-        boxes.append(Box(x - slot.width / 2, y - slot.height / 2, slot.width, slot.height))
-    routes = {int(edge["id"]): edge["pos"] for edge in result.get("edges", [])}
-    curves = [[point(p) for p in routes[index].split()] for index in range(len(links))]
-    clusters = {}
-    for index, title in enumerate(titles):
-        left, bottom, right, top = _numbers(found[f"cluster{index}"]["bb"])
-        clusters[title] = Box(left, height - top, right - left, top - bottom)
-    return Layout(boxes, curves, clusters, width, height)
+    def box(seat: int) -> Box:
+        (x, y), (width, height, _) = centres[seat], seats[seat]
+        return Box(*turned(x - width / 2, y - height / 2), *turned(width, height))
+
+    def text(*points: Point) -> str:
+        return " ".join("{:.0f} {:.0f}".format(*turned(*point)) for point in points)
+
+    # From here on everything runs to the right; `turned` converts on the way in and out.
+    used = {2 * slot.column for slot in slots} | {2 * slots[link.head].column - 1 for link in links}
+    columns = {column: place for place, column in enumerate(sorted(used))}
+    seats = [Slot(*turned(slot.width, slot.height), columns[2 * slot.column]) for slot in slots]
+    routes = _routes(seats, [Link(a, b, *turned(width, height)) for a, b, width, height in links])
+    hops = list(dict.fromkeys(hop for route in routes for hop in pairwise(route)))
+    ys = _across(seats, hops)
+    spans = _along(seats, hops, ys, {seat.column for seat in seats[: len(slots)]})
+    centres = [(sum(spans[seat.column]) / 2, y) for seat, y in zip(seats, ys, strict=True)]
+
+    paths, arrowheads = [], []
+    for route, port in zip(routes, _ports(seats, routes, ys), strict=True):
+        x, y = centres[route[0]]
+        d = f"M{text((x + seats[route[0]].width / 2, y))}"
+        for before, seat in pairwise(route):
+            start, end = spans[seats[before].column][1], spans[seats[seat].column][0]
+            to, bend = port if seat == route[-1] else ys[seat], (start + end) / 2
+            if abs(to - y) > 1.5:
+                end -= ARROW * (seat == route[-1])
+                d += f"L{text((start, y))}C{text((bend, y), (bend, to), (end, to))}"
+                y = to
+        x = centres[route[-1]][0] - seats[route[-1]].width / 2
+        paths.append(f"{d}L{text((x - 3, y))}")
+        arrowheads.append(f"M{text((x, y))}L{text((x - ARROW, y - 4), (x - ARROW, y + 4))}z")
+
+    length = max(end for _, end in spans.values())
+    breadth = max(y + seat.height / 2 for seat, y in zip(seats, ys, strict=True))
+    boxes, labels = [box(k) for k in range(len(slots))], [box(route[-2]) for route in routes]
+    return Layout(boxes, labels, paths, arrowheads, *turned(length, breadth))
 
 
-def _source(slots: Sequence[Slot], links: Sequence[Link], titles: list[str], down: bool) -> str:
+def _routes(seats: list[Slot], links: Sequence[Link]) -> list[list[int]]:
+    """The seats that each link passes through. New ones are added to `seats`."""
+    shared: dict[tuple[int, int], int] = {}  # long edges from one card travel together
+
+    def seat(column: int, width: float = 0, height: float = 2) -> int:
+        if len(seats) > MAX_SEATS:
+            raise TooTangled
+        seats.append(Slot(width, height, column))
+        return len(seats) - 1
+
+    routes = []
+    for tail, head, width, height in links:
+        last, route, retraced = seats[head].column - 1, [tail], 0
+        for column in range(seats[tail].column + 1, last):
+            own = last - seats[tail].column <= 3  # a short edge is clearer on its own
+            if own or (tail, column) not in shared:
+                shared[tail, column] = seat(column)
+            else:
+                retraced += 1
+            route.append(shared[tail, column])
+        routes.append([*route[max(0, retraced - RETRACED) :], seat(last, width, height), head])
+    return routes
+
+
+def _across(seats: Sequence[Slot], hops: Sequence[tuple[int, int]]) -> list[float]:
+    """The middle of each seat across the flow, from Graphviz."""
     import graphviz
 
+    # Graphviz starts its order from the nodes that nothing points to. Turning the edges round
+    # makes that the result, so that operands stay in their order wherever crossings allow.
     graph = graphviz.Digraph(
-        graph_attr={
-            "rankdir": "TB" if down else "LR",
-            "nodesep": "0.25" if down else "0.14",
-            "ranksep": "0.25" if down else "0.36",
-            "newrank": "true",
-            # Graphviz's last refinements cost most of its time and hardly show.
-            "nslimit": "2",
-            "mclimit": "0.5",
-        },
-        node_attr={"shape": "box", "fixedsize": "true", "label": ""},
-        edge_attr={"dir": "none"},
+        graph_attr={"nodesep": "0.12", "splines": "none", "nslimit": "1", "mclimit": "0.15"},
+        node_attr={"shape": "box", "fixedsize": "true", "label": "", "height": "0.1"},
     )
-    members = defaultdict(list)
-    for index, (width, height, cluster) in enumerate(slots):
-        graph.body.append(f"{index} [width={width / 72:.3f} height={height / 72:.3f}]\n")
-        members[cluster].append(str(index))
-    for index, title in enumerate(titles):
-        inside = " ".join(members[title])
-        graph.body.append(f"subgraph cluster{index} {{margin={CLUSTER_MARGIN} {inside}}}\n")
-    graph.body += [f"{a} -> {b} [id={k} weight={w}]\n" for k, (a, b, w) in enumerate(links)]
-    return str(graph.source)
+    graph.body += [f"{k} [width={seat.height / 72:.3f}]\n" for k, seat in enumerate(seats)]
+    leaving, arriving = Counter(tail for tail, _ in hops), Counter(head for _, head in hops)
+    for tail, head in hops:
+        weight = 8 if leaving[tail] == arriving[head] == 1 else 1  # a lone edge is kept straight
+        graph.body.append(f"{head} -> {tail} [weight={weight}]\n")
+    rows = [row.split() for row in _run(graph.source).decode().splitlines()]
+    found = {int(row[1]): 72 * float(row[2]) for row in rows if row[0] == "node"}
+    # Parts that no edge joins may not share Graphviz's columns, so each column is checked.
+    ys, filled = [0.0] * len(seats), defaultdict[int, float](float)
+    for k in sorted(found, key=found.__getitem__):
+        _, height, column = seats[k]
+        ys[k] = max(found[k], filled[column] + height / 2)
+        filled[column] = ys[k] + height / 2 + 6
+    return ys
 
 
-def _run(source: str) -> Any:
+def _along(
+    seats: Sequence[Slot],
+    hops: Sequence[tuple[int, int]],
+    ys: Sequence[float],
+    with_cards: set[int],
+) -> dict[int, tuple[float, float]]:
+    """Where each column starts and ends. Edges that climb further get a wider gap to do it in."""
+    widths, climbs = defaultdict[int, float](float), defaultdict[int, float](float)
+    for seat in seats:
+        widths[seat.column] = max(widths[seat.column], seat.width)
+    for tail, head in hops:
+        column = seats[head].column
+        climbs[column] = max(climbs[column], abs(ys[head] - ys[tail]))
+    spans, x = {}, 0.0
+    for column in sorted(widths):
+        x += min(300, (22 if column in with_cards else 12) + 0.2 * climbs[column]) if spans else 0
+        spans[column] = x, x + widths[column]
+        x += widths[column]
+    return spans
+
+
+def _ports(seats: Sequence[Slot], routes: Sequence[list[int]], ys: Sequence[float]) -> list[float]:
+    """Where each link meets its head: spread along the side, in the order that they arrive."""
+    arriving = defaultdict(list)
+    for *_, label, head in routes:
+        arriving[head].append(label)
+    ports = {}
+    for head, labels in arriving.items():
+        for k, label in enumerate(sorted(labels, key=ys.__getitem__)):
+            ports[label] = ys[head] + ((k + 0.5) / len(labels) - 0.5) * 0.85 * seats[head].height
+    return [ports[route[-2]] for route in routes]
+
+
+def _run(source: str) -> bytes:
     try:
         import pygraphviz
     except ImportError as error:
@@ -113,11 +197,8 @@ def _run(source: str) -> Any:
             ) from error
         import graphviz
 
-        return graphviz.pipe("dot", "json0", source.encode(), quiet=True)
+        return bytes(graphviz.pipe("dot", "plain", source.encode(), quiet=True))
+    # Naming the program in `args` avoids pygraphviz's printed warning about large graphs.
     graph = pygraphviz.AGraph(string=source)
-    graph.layout("dot")  # `draw(prog=...)` would print a warning about a large graph
-    return graph.draw(format="json0")
-
-
-def _numbers(text: str) -> list[float]:
-    return [float(part) for part in text.split(",")]
+    graph.has_layout = True
+    return bytes(graph.draw(format="plain", args="-Kdot"))

@@ -13,6 +13,7 @@ from ...nn.activations import name_of
 from ...nn.record import Array, lecture_index
 from ..notation import Notation, Symbol
 from ..numbers import tidy
+from ..stages import loss_symbol
 from .lettering import Line, line, number
 from .options import Options
 from .style import BACKWARD, FORWARD, INK, MUTED
@@ -67,8 +68,13 @@ class Network:
     @property
     def loss(self) -> Symbol:
         """ℓ for one example's own loss, else L."""
-        one = self.run and self.run.per_example and self.run.examples == 1
-        return self.symbols.example_loss if one else self.symbols.objective
+        return loss_symbol(self.run, self.symbols) if self.run else self.symbols.objective
+
+    @property
+    def shape(self) -> str:
+        """The sizes as people say them: 2-3-2-1."""
+        sizes = list(map(str, self.sizes))
+        return "-".join(sizes if len(sizes) <= 12 else [*sizes[:3], "…", *sizes[-2:]])
 
     def highlighted(self) -> tuple[int, int, int] | None:
         """The (l, j, i) of the connection to highlight."""
@@ -96,7 +102,7 @@ class Network:
         if self.run is None or l == 1:
             return [False] * self.sizes[l - 1]
         layer = self.run.layer(l)
-        return list(((layer.slope == 0) & (layer.z == 0)).all(axis=0))
+        return list(map(bool, ((layer.slope == 0) & (layer.z == 0)).all(axis=0)))
 
     def listed(self, numbers: Array) -> str:
         """A number per example, or the range of many."""

@@ -25,7 +25,7 @@ from .scene import (
     stacked,
     written,
 )
-from .style import BACKWARD, FORWARD, MUTED, Stroke
+from .style import BACKWARD, FORWARD, MUTED
 
 MAX_LABELLED, MAX_UNITS, MAX_LAYERS = 36, 16, 12  # connections into a layer; units in one; layers
 MAX_HEAT_MAPS = 12
@@ -58,16 +58,18 @@ def drawing(net: Network) -> Drawing:
     return Drawing(scene, " ".join([description(net), *notes]), *skeleton(net, diagram))
 
 
-def best_diagram(net: Network, height: float, schedule: Schedule | None = None) -> Diagram | None:
+def best_diagram(
+    net: Network, height: float, schedule: Schedule | None = None, shown: range = range(0)
+) -> Diagram | None:
     """The most detailed diagram that fits a slide's width and `height`, if any does."""
     if max(net.sizes) > MAX_UNITS or len(net.sizes) > MAX_LAYERS:
         return None
     if max(matrix.size for matrix in net.W) <= MAX_LABELLED:
         for detail in (Detail.FULL, Detail.WORKED, Detail.NUMBER):
-            diagram = Diagram(net, detail, schedule)
+            diagram = Diagram(net, detail, schedule, shown)
             if diagram.width <= SLIDE_WIDTH and diagram.height <= height:
                 return diagram
-    return Diagram(net, Detail.NONE, schedule)
+    return Diagram(net, Detail.NONE, schedule, shown)
 
 
 def legend(diagram: Diagram, room: float) -> Scene:
@@ -95,10 +97,19 @@ def legend(diagram: Diagram, room: float) -> Scene:
 def description(net: Network) -> str:
     """The picture in a sentence."""
     what = "δ·z for every connection" if net.run else "The weights"
-    return f"{what} of a {_shape(net)} network."
+    return f"{what} of a {net.shape} network."
 
 
-def skeleton(net: Network, diagram: Diagram | None) -> tuple[list[Node], list[Edge]]:
+def outline(net: Network) -> Scene:
+    """What stands in for the diagram of a network that is too large for one."""
+    return written(
+        line(f"A {net.shape} network: each step shows one layer's matrices", bold=True), 20
+    )
+
+
+def skeleton(
+    net: Network, diagram: Diagram | None, step: int = -1
+) -> tuple[list[Node], list[Edge]]:
     """The nodes and edges for DOT: units and connections, or layers when there are too many."""
     if not diagram:
         layers = enumerate(net.sizes, start=1)
@@ -106,20 +117,26 @@ def skeleton(net: Network, diagram: Diagram | None) -> tuple[list[Node], list[Ed
         return nodes, [Edge(k, k + 1, line(net.symbols.w(k + 1))) for k in range(len(net.W))]
     nodes = [
         Node(
-            [line(fact.symbol, " = " * bool(fact.value), fact.value) for fact in facts]
-            + [line("dead")] * int(net.dead(l)[j - 1]),
+            [
+                line(fact.symbol, " = " * bool(fact.value), fact.value)
+                for fact in facts
+                if step in fact.when
+            ]
+            + [line("dead")] * (net.dead(l)[j - 1] and step in diagram.reached("forward", l, j)),
             ", ".join(net.heading(l)),
         )
         for (l, j), facts in diagram.facts.items()
     ]
-    run = net.run if net.options.edges != "weights" else None
+    run = net.run if step not in diagram.weights_shown else None
     matrices = [layer.grad_W for layer in run.layers] if run else net.W
     top, before = style.largest(*matrices), [0, *accumulate(net.sizes)]
     edges = []
     for l, j, i in diagram.connections():
         label = net.gradient(l, j, i) if run else net.weight(l, j, i)
-        stroke: Stroke = style.signed(matrices[l - 1][j - 1, i - 1], top)
-        edges.append(Edge(before[l - 1] + i - 1, before[l] + j - 1, label, stroke))
+        stroke = style.signed(matrices[l - 1][j - 1, i - 1], top)
+        ends = before[l - 1] + i - 1, before[l] + j - 1
+        known = not run or step in diagram.reached("gradient", l + 1, j)
+        edges.append(Edge(*ends, label, stroke) if known else Edge(*ends))
     return nodes, edges
 
 
@@ -171,11 +188,6 @@ def _chosen_layers(net: Network) -> Sequence[int]:
     if not 1 <= len(chosen) <= MAX_HEAT_MAPS:
         raise ValueError(f"layers= takes 1 to {MAX_HEAT_MAPS} values of l, not {len(chosen)}")
     return [lecture_index(l, "l in layers=", count) + 1 for l in chosen]
-
-
-def _shape(net: Network) -> str:
-    sizes = list(map(str, net.sizes))
-    return "-".join(sizes if len(sizes) <= MAX_LAYERS else [*sizes[:3], "…", *sizes[-2:]])
 
 
 def _title(net: Network, room: float) -> Scene:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any
 
@@ -29,6 +29,15 @@ class Options:
             raise ValueError(f"digits is a whole number from 1 to 17, not {self.digits!r}")
         if self.depth is not None and not (isinstance(self.depth, Integral) and self.depth >= 0):
             raise ValueError(f"depth is a whole number, 0 or more, not {self.depth!r}")
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Options:
+        """The options in `given`, or an error that lists the right names."""
+        names = [field.name for field in fields(cls)]
+        for name in given:
+            if name not in names:
+                raise TypeError(f"there is no option {name}=; there are {', '.join(names)}")
+        return cls(**given)
 
     @property
     def symbols(self) -> Notation:

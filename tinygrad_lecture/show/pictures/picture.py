@@ -79,3 +79,21 @@ class Picture:
 
     def __repr__(self) -> str:
         return f"<Picture. {self.description} Use .save('name.svg') to see it.>"
+
+
+class TextOnly(Picture):
+    """What stands in for a graph's picture on a machine without Graphviz."""
+
+    def __init__(self, text: str, reason: Exception) -> None:
+        self.description, self._reason = f"{text}\nNo picture: {reason}", reason
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("_drawing", "_scene", "width", "height"):
+            raise self._reason
+        raise AttributeError(name)
+
+    def _repr_html_(self) -> str:
+        return f'<pre class="tex2jax_ignore mathjax_ignore">{escape(self.description)}</pre>'
+
+    def __repr__(self) -> str:
+        return self.description

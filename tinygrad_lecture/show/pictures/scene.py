@@ -107,19 +107,19 @@ def written(text: Line, size: float = SIZE) -> Scene:
     return Scene([Text(0, height / 2, text, "start", size)], width(text, size), height)
 
 
-def paragraph(text: str, room: float, colour: str = MUTED) -> Scene:
+def paragraph(text: str, room: float, colour: str = MUTED, bold: bool = False) -> Scene:
     """`text`, broken at spaces into lines no wider than `room`."""
     rows: list[str] = []
     used = room
     for word in text.split(" "):
-        size = width(line(" ", word))
+        size = width(line(" ", word, bold=bold))
         if used + size > room:
             rows.append(word)
             used = size
         else:
             rows[-1] += f" {word}"
             used += size
-    return stacked([written(line(row, colour=colour)) for row in rows])
+    return stacked([written(line(row, colour=colour, bold=bold)) for row in rows])
 
 
 def stacked(scenes: Iterable[Scene], gap: float = 0, centred: bool = False) -> Scene:

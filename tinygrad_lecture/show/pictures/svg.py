@@ -31,7 +31,7 @@ def render(scene: Scene, step: int, description: str, playable: bool = False) ->
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="{", ".join(FONTS)}, sans-serif" '
-        f'font-size="{SIZE}" text-anchor="middle" fill="{INK}" xml:space="preserve">'
+        f'font-size="{SIZE}" text-anchor="middle" fill="{INK}">'
         f"<desc>{escape(description, quote=False)}</desc>{''.join(map(draw, scene.marks))}</svg>"
     )
 
@@ -86,5 +86,8 @@ def _text(text: Text) -> str:
         + (f' font-size="{text.size:g}"' if text.size != SIZE else "")
         + (f' fill="{colour}"' if colour != INK else "")
     )
+    words = "".join(span.text for span in text.line)
+    if "  " in words or words != words.strip():
+        attributes += ' xml:space="preserve"'
     baseline = text.y + 0.35 * text.size
     return f'<text x="{text.x:.0f}" y="{baseline:.0f}"{attributes}>{"".join(pieces)}</text>'

@@ -1,0 +1,126 @@
+"""A run stage by stage: the diagram fills in above, and the step's matrices show below."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import groupby
+
+import numpy as np
+
+from ...nn import Run
+from ...nn.record import Array
+from ...nn.stages import Schedule
+from .. import stages
+from . import grids, network_view
+from .grids import Grid
+from .lettering import Line, line, number
+from .network import Network
+from .picture import Drawing
+from .scene import END, SLIDE_HEIGHT, Scene, stacked
+from .style import BACKWARD, FORWARD
+
+PANEL_ROOM = 420  # of a slide's height, kept for the matrices and the caption
+Terms = list[Grid | str]
+
+
+def drawing(net: Network, schedule: Schedule, shown: range) -> Drawing:
+    """One picture for the steps in `shown`."""
+    net.options.refuse("a stepper, which goes through every layer", "layers")
+    diagram = network_view.best_diagram(net, SLIDE_HEIGHT - PANEL_ROOM, schedule, shown)
+    room = max(diagram.width if diagram else 0, 1300)
+    panels = []
+    for (stage, l), group in groupby(schedule.steps, key=lambda step: step[1:3]):
+        steps = list(group)
+        when = range(steps[0][0], steps[-1][0] + 1)
+        if when.start < shown.stop and shown.start < when.stop:
+            lit = [
+                (range(units.start - 1, units.stop - 1), range(index, index + 1))
+                for index, _, _, units in steps
+                if index in shown and schedule.by == "unit"
+            ]
+            panels.append((_Panel(net, schedule, stage, l, lit).scene(room), when))
+    if not diagram and shown.start < 0:
+        panels.append((network_view.outline(net), range(-1, 0)))
+    marks = [panel.at((room - panel.width) / 2, 0, when) for panel, when in panels]
+    parts = [Scene(marks, room, max((panel.height for panel, _ in panels), default=0))]
+    if diagram:
+        parts = [diagram.scene(), network_view.legend(diagram, room), *parts]
+    if not diagram or max(net.sizes) > grids.MOST_NUMBERED:
+        parts.append(grids.shade_key())
+    description = f"Backpropagation through a {net.shape} network, stage by stage."
+    nodes, edges = network_view.skeleton(net, diagram, shown.stop - 1)
+    return Drawing(stacked(parts, 10, centred=True), description, nodes, edges)
+
+
+class _Panel:
+    """The matrices of one stage for layer l. Vectors have a column per example."""
+
+    def __init__(
+        self, net: Network, schedule: Schedule, stage: str, l: int, lit: list[tuple[range, range]]
+    ) -> None:
+        assert net.run is not None
+        self.net, self.stage, self.l, self.lit, self.lr = net, stage, l, lit, schedule.lr or 0.0
+        self.run: Run = net.run
+        self.layer, self.n = self.run.layer(l), net.symbols
+        self.when: Callable[[int], range] = lambda row: range(
+            schedule.index(stage, l, row + 1), END
+        )
+
+    def scene(self, room: float) -> Scene:
+        if self.stage == "gradient":
+            product = Grid((), self.layer.grad_W, self.when, self.lit)
+            return network_view.gradient_panel(self.net, self.l - 1, product, room)
+        terms = {"forward": self._forward, "error": self._error, "update": self._update}
+        return grids.equation(terms[self.stage](), self.net.digits, room)
+
+    def _vector(self, title: Line, rows: Array, result: bool = False, lit: bool = True) -> Grid:
+        most = grids.MOST_ROWS, grids.MOST_EXAMPLES
+        grid = Grid(title, rows.T, lit=self.lit if lit else (), most=most)
+        return grid._replace(when=self.when) if result else grid
+
+    def _forward(self) -> Terms:
+        n, l, layer = self.n, self.l, self.layer
+        inputs = self.run.inputs_from(l - 1)
+        return [
+            Grid(line(n.w(l - 1)), layer.W, lit=self.lit),
+            self._vector(line(n.z(l - 1), colour=FORWARD), inputs, lit=False),
+            *(() if layer.b is None else ("+", self._vector(line(n.b(l)), layer.b[None]))),
+            "=",
+            self._vector(line(n.a(l)), layer.a, result=True),
+            f"{self.net.heading(l)[1]} →",
+            self._vector(line(n.z(l), colour=FORWARD), layer.z, result=True),
+        ]
+
+    def _error(self) -> Terms:
+        n, l, layer, run = self.n, self.l, self.layer, self.run
+        delta = self._vector(line(n.delta(l), colour=BACKWARD), layer.delta, result=True)
+        if stages.is_y_minus_t(run, l):
+            y = self._vector(line(n.prediction, colour=FORWARD), layer.z)
+            return [y, "−", self._vector(line(n.target), stages.targets(run)), "=", delta]
+        terms: Terms = []
+        if l < len(run.sizes):
+            after, rest = run.layer(l + 1), stages.from_elsewhere(run, l)
+            terms += [
+                Grid(line(n.w(l), "ᵀ"), after.W.T, lit=self.lit),
+                self._vector(line(n.delta(l + 1), colour=BACKWARD), after.delta, lit=False),
+                *(("+", self._vector(line("direct"), rest)) if rest.any() else ()),
+                "=",
+            ]
+        loss = n.example_loss if run.per_example else n.objective
+        terms.append(self._vector(line("∂", loss, "/∂", n.z(l)), layer.grad_z, result=True))
+        if not stages.slope_explains(run, l):
+            return [*terms, "→", delta]
+        slope = self._vector(line(n.activation, "′(", n.a(l), ")"), layer.slope)
+        return [*terms, "each ×", slope, "=", delta]
+
+    def _update(self) -> Terms:
+        W, layer, most = self.n.w(self.l - 1), self.layer, (grids.MOST_ROWS, grids.MOST_ROWS)
+        with np.errstate(all="ignore"):
+            new = layer.W - self.lr * layer.grad_W
+        return [
+            Grid(line(W), layer.W, lit=self.lit, most=most),
+            f"− {number(self.lr, 6)} ×",
+            Grid(line("∂", self.net.loss, "/∂", W), layer.grad_W, lit=self.lit, most=most),
+            "=",
+            Grid(line("new ", W), new, self.when, self.lit, most),
+        ]

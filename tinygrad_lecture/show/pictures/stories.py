@@ -1,0 +1,84 @@
+"""The two kinds of stepper behind one face: a picture for some steps, and a caption for each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from html import escape
+from typing import Any, NamedTuple
+
+from ...engine import Step, Steps
+from ...nn.stages import NetworkStep, NetworkSteps
+from .. import stages, steps
+from ..captions import Answer, Caption
+from . import graph_view, stage_view
+from .layout import NoGraphviz
+from .lettering import line
+from .network import Network
+from .options import Options
+from .picture import Drawing, Picture
+from .scene import Scene, beside, paragraph, stacked, written
+from .style import BACKWARD, INK
+
+Stepped = Step | Steps | NetworkStep | NetworkSteps
+
+
+class Story(NamedTuple):
+    """A place in a sequence of steps, where -1 is the start, and how to show any of them."""
+
+    position: int
+    drawing: Callable[[range], Drawing]
+    caption: Callable[[int], Caption]
+
+    def still(self) -> Drawing:
+        """The picture of the current step alone."""
+        return self.drawing(range(self.position, self.position + 1))
+
+
+def story_of(subject: Stepped, **given: Any) -> Story:
+    """The story of a step or a stepper, with the options of `draw`."""
+    options = Options.of(given)
+    if isinstance(subject, (Step, Steps)):
+        whole, sequence, position = steps.locate(subject, options.notation)
+        return Story(
+            position,
+            lambda shown: graph_view.of_steps(whole, sequence, shown, options),
+            lambda index: whole.caption(sequence[index] if index >= 0 else None),
+        )
+    return Story(
+        subject.index if isinstance(subject, NetworkStep) else subject.position,
+        partial(stage_view.drawing, Network.of(subject.run, options), subject.schedule),
+        partial(stages.caption, subject.run, subject.schedule, notation=options.notation),
+    )
+
+
+def html(subject: Stepped) -> str:
+    """The current step for a notebook. Its caption is text, so that it can be copied."""
+    story = story_of(subject)
+    try:
+        picture = Picture(story.still(), story.position)._repr_html_()
+    except NoGraphviz as error:
+        picture = f"<p>{escape(str(error))}</p>"
+    return picture + story.caption(story.position).html()
+
+
+def picture(story: Story) -> Picture:
+    """The current step with its caption drawn in, for a slide."""
+    drawing, caption = story.still(), story.caption(story.position)
+    room = drawing.scene.width
+    parts = [paragraph(caption.title, room, INK, bold=True), paragraph(caption.rule, room)]
+    parts += [_table(caption, room), *(paragraph(note, room) for note in caption.notes)]
+    scene = stacked([drawing.scene, stacked(parts, 2)], 14)
+    return Picture(drawing._replace(scene=scene, description=caption.title), story.position)
+
+
+def _table(caption: Caption, room: float) -> Scene:
+    def cell(text: str) -> Scene:
+        answer = isinstance(text, Answer)
+        return written(line(text, colour=BACKWARD if answer else INK, bold=answer))
+
+    columns = [stacked(map(cell, column)) for column in zip(*caption.table, strict=True)]
+    if columns and (table := beside(columns, 6)).width <= room:
+        return table
+    # A wider picture would be shown smaller, and its nodes would seem to move.
+    return stacked(paragraph(" ".join(row), room, INK) for row in caption.rows)

@@ -1,0 +1,80 @@
+"""A stepper as a self-contained page: one picture, and the steps at which each mark shows."""
+
+from __future__ import annotations
+
+import json
+from html import escape
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from ..files import write_atomically
+from .pictures.lettering import visible
+from .pictures.picture import Picture
+from .pictures.stories import story_of
+
+MAX_STEPS = 2000
+
+
+class Player:
+    """A player. It shows itself in a notebook; `html` is the same thing as a whole page."""
+
+    def __init__(self, fragment: str, title: str, count: int) -> None:
+        self._fragment, self._count = fragment, count
+        self.html = Template(_asset("page.html")).substitute(title=escape(title), player=fragment)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the page. It needs no kernel and no network."""
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise ValueError(
+                f"a player saves as .html, not {str(path)!r}; for one step's picture use "
+                "draw(step).save(…)"
+            )
+        write_atomically(path, self.html)
+
+    def _repr_html_(self) -> str:
+        return self._fragment
+
+    def __repr__(self) -> str:
+        return f"<Player of {self._count:,} steps. Use .save('name.html') to open it in a browser.>"
+
+
+def player(
+    stepper: Any, *, start: int = 0, stop: int | None = None, quiz: bool = False, **options: Any
+) -> Player:
+    """The player for `stepper[start:stop]`, opened at its current step. `options` are `draw`'s."""
+    steps = range(len(stepper))[start:stop]
+    if len(steps) > MAX_STEPS:
+        raise ValueError(
+            f"a player holds up to {MAX_STEPS:,} steps, and this is {len(steps):,}: choose some "
+            f"with start= and stop=, or step through a network with run.steps()"
+        )
+    if len(stepper) and not steps:
+        raise ValueError(f"start={start} and stop={stop} leave none of the {len(stepper):,} steps")
+    shown = range(steps.start if steps.start else -1, steps.stop)
+    story = story_of(stepper, **options)
+    position = story.position if story.position in shown else shown.start
+    picture = Picture(story.drawing(shown), position)
+    captions = [story.caption(index) for index in shown]
+    settings = {
+        "first": shown.start,
+        "position": position,
+        "count": len(stepper),
+        "quiz": bool(quiz),
+        "lines": max(2 + len(caption.rows) + len(caption.notes) for caption in captions),
+        "captions": [visible(caption.html(styled=False)) for caption in captions],
+    }
+    fragment = Template(_asset("player.html")).substitute(
+        style=_asset("player.css"),
+        picture=picture.image(playable=True),
+        caption=visible(captions[position - shown.start].html()),
+        settings=json.dumps(settings, ensure_ascii=False, separators=(",", ":")),
+        script=_asset("player.js"),
+    )
+    return Player(fragment, "Backpropagation, step by step", len(steps))
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")

@@ -1,0 +1,162 @@
+"""The steps of a backward pass in words, and as a table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from .. import lazy
+from ..engine import Flow, Step, Steps, Value
+from ..engine.backward import newest_first
+from .captions import MAX_ROWS, Answer, Caption, left_out
+from .names import Names
+from .notation import notation_named
+from .numbers import factor, tidy
+from .tables import Table
+
+MAX_WRITTEN = 9  # an operation with more inputs is named, not written out
+
+
+class Working(NamedTuple):
+    """One flow with its words. `before` is the target's sum until now; None at the first flow."""
+
+    flow: Flow
+    rule: str
+    before: float | None
+    note: str
+
+
+class Pass:
+    """What the steps of one backward pass have in common, worked out once."""
+
+    def __init__(self, root: Value, sequence: Sequence[Step], notation: str) -> None:
+        self.root, self.nodes = root, newest_first(root)
+        self.names = Names(self.nodes, notation_named(notation))
+        self.final = {root: 1.0}
+        self._before: list[list[float | None]] = []
+        self._sent_ahead: set[Value] = set()
+        for step in sequence:
+            self._before.append([])
+            for flow in step.flows:
+                self._before[-1].append(self.final.get(flow.target))
+                self.final[flow.target] = flow.total
+                if flow.bypassed:
+                    self._sent_ahead.add(flow.target)
+
+    def formula(self, node: Value) -> str:
+        """The operation that made `node`, written with its operands' names."""
+        assert node.op is not None
+        if len(node.inputs) > MAX_WRITTEN:
+            return f"{node.op.symbol} of {len(node.inputs):,} inputs"
+        return node.op.written(self._operands(node))
+
+    def workings(self, step: Step) -> Iterator[Working]:
+        """Each flow of `step`."""
+        assert step.node.op is not None
+        operands = self._operands(step.node)
+        for flow, before in zip(step.flows, self._before[step.index], strict=True):
+            rule = step.node.op.rule(flow.position, operands)
+            yield Working(flow, rule, before, self._note(step.node, flow))
+
+    def upstream(self, node: Value, flow: Flow) -> float:
+        """The gradient to show for `node`. A probability that the loss reached past still has one."""
+        return flow.upstream if flow.delivered else self.final[node]
+
+    def caption(self, step: Step | None) -> Caption:
+        """What `step` says, or the start for None."""
+        root, count = self.names.operand(self.root), len(self._before)
+        if step is None:
+            title = f"Start: {self.names(self.root)} = {tidy(self.root.data)}"
+            ahead = f"{count:,} operation(s) pass it back, newest first."
+            rest = ahead if count else "It is a leaf, so there is nothing to step through."
+            return Caption(title, f"Its gradient ∂{root}/∂{root} is 1. {rest}")
+        node, rows = step.node, []
+        for _, (flow, rule, before, note) in zip(
+            range(MAX_ROWS), self.workings(step), strict=False
+        ):
+            local = tidy(flow.local)
+            row = [
+                f"to {self.names(flow.target)}:",
+                f" local {rule}" + f" = {local}" * (rule != local),
+            ]
+            if flow.delivered:
+                row += [
+                    f"  {factor(flow.upstream)} × {factor(flow.local)} =",
+                    Answer(tidy(flow.amount)),
+                ]
+            if flow.delivered and before is not None:
+                note = f"sum so far: {tidy(before)} + {factor(flow.amount)} = {tidy(flow.total)} {note}"
+            rows.append([*row, *["", ""] * (not flow.delivered), Answer(f"  {note}".rstrip())])
+        name = self.names(node)
+        return Caption(
+            f"Step {step.index + 1} of {count}: {name} = {self.formula(node)} = {tidy(node.data)}",
+            f"Upstream ∂{root}/∂{self.names.operand(node)} = {tidy(self.final[node])}. "
+            "Each operand gets upstream × local.",
+            rows,
+            left_out(len(step.flows), "operands", "the stepper's table() has them all"),
+        )
+
+    def _operands(self, node: Value) -> tuple[str, ...]:
+        return tuple(
+            factor(x) if type(x) is float else str(self.names.operand(x)) for x in node.inputs
+        )
+
+    def _note(self, node: Value, flow: Flow) -> str:
+        if flow.bypassed:
+            return "(goes no further: the score gets its share directly)"
+        if node in self._sent_ahead:
+            part = "only the rest is passed on" if flow.delivered else "nothing more is added"
+            return f"(the loss already sent its share to the score: {part})"
+        if flow.delivered:
+            return ""
+        return "(gets nothing: not selected)" if flow.upstream else "(gets nothing)"
+
+
+# Keyed by the first step, which lives as long as any step of its pass does.
+_passes: WeakKeyDictionary[Step, dict[str, Pass]] = WeakKeyDictionary()
+
+
+def locate(subject: Step | Steps, notation: str = "lecture") -> tuple[Pass, Sequence[Step], int]:
+    """The pass that a step or a stepper belongs to, all its steps, and the place in them."""
+    if isinstance(subject, Step):
+        sequence, index = subject.sequence, subject.index
+    else:
+        sequence, index = subject[0].sequence if len(subject) else (), subject.position
+    known = _passes.setdefault(sequence[0], {}) if sequence else {}
+    if notation not in known:
+        known[notation] = Pass(subject.root, sequence, notation)
+    return known[notation], sequence, index
+
+
+def text(subject: Step | Steps) -> str:
+    """A step, or a stepper's current step, as aligned text."""
+    whole, sequence, index = locate(subject)
+    return whole.caption(sequence[index] if index >= 0 else None).text()
+
+
+def html(subject: Step | Steps) -> str:
+    """The same with its picture, for a notebook."""
+    return str(lazy.show("pictures.stories").html(subject))
+
+
+def table(stepper: Steps) -> Table:
+    """A row per flow: its rule, upstream × local, and the target's gradient so far."""
+    whole = locate(stepper)[0]
+    return Table(
+        {
+            "step": step.index + 1,
+            "node": whole.names(step.node),
+            "operation": formula,
+            "target": whole.names(flow.target),
+            "rule": rule,
+            "upstream": whole.upstream(step.node, flow) + 0.0,
+            "local": flow.local + 0.0,
+            "added": flow.amount + 0.0 if flow.delivered else None,
+            "total": flow.total + 0.0,
+            "note": note.strip("()"),
+        }
+        for step in stepper
+        for formula in [whole.formula(step.node)]
+        for flow, rule, _, note in whole.workings(step)
+    )
