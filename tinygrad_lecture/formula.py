@@ -9,14 +9,14 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from .engine import Op, Value
+from .engine import OPERATIONS, Op, Value
 from .engine import operations as ops
 
 MAX_LENGTH = 20_000
 MAX_NESTING = 100
 
 _NAMED = "abs cos exp log maximum minimum relu sigmoid sin softplus sqrt tanh"
-FUNCTIONS = {name: ops.OPERATIONS[name] for name in _NAMED.split()}
+FUNCTIONS = {name: OPERATIONS[name] for name in _NAMED.split()}
 FUNCTIONS |= {
     "ln": ops.log,
     "max": ops.maximum,

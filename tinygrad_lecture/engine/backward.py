@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
 from threading import RLock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .value import Value
-
-Slopes = Callable[["Value"], Sequence[Any]]
 
 # The zero a gradient starts from. Any sum makes a new float, so `is NOTHING` tells a node that
 # received nothing from one that received 0.0, which an infinite slope would turn into nan.
@@ -28,19 +26,16 @@ def backward(root: Value) -> None:
             node.grad = gradient if node.op else (node.grad or 0.0) + gradient
 
 
-def gradients(
-    root: Value, slopes: Slopes | None = None, since: Value | None = None
-) -> dict[Value, Any]:
+def gradients(root: Value, since: Value | None = None) -> dict[Value, float]:
     """∂root/∂node for every node under `root`, newest first. No `.grad` is touched.
 
-    The pass stops at `since`. `slopes` replaces `local_slopes`: giving it Values is how higher
-    derivatives are made.
+    The pass stops at `since`.
     """
     with _one_at_a_time:
         nodes = newest_first(root, since)
         interrupted = [node._sum for node in nodes]  # a user's rule may call grad() mid-pass
         try:
-            _propagate(nodes, slopes, since)
+            _propagate(nodes, since)
             return {node: node._sum for node in nodes}
         finally:
             for node, partial_sum in zip(nodes, interrupted, strict=True):
@@ -64,9 +59,7 @@ def newest_first(root: Value, since: Value | None = None) -> list[Value]:
     return nodes
 
 
-def _propagate(
-    nodes: list[Value], slopes: Slopes | None = None, since: Value | None = None
-) -> None:
+def _propagate(nodes: list[Value], since: Value | None = None) -> None:
     """Each node hands upstream × local to its operands, which add it to their `_sum`."""
     for node in nodes:
         node._sum = NOTHING
@@ -78,9 +71,8 @@ def _propagate(
         op, upstream = node.op, node._sum  # complete, since all the node's users came before it
         if op is None or upstream is NOTHING:
             continue
-        if slopes or not op.builtin:
-            local_list = slopes(node) if slopes else op.slopes(*node.saved)
-            for operand, local in zip(node.inputs, local_list):  # noqa: B905 (strict is slow)
+        if not op.builtin:
+            for operand, local in zip(node.inputs, op.slopes(*node.saved)):  # noqa: B905
                 if local is not None and type(operand) is not float:
                     operand._sum += upstream * local
             if op.bypass:

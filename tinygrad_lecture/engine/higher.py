@@ -1,20 +1,20 @@
 """Derivatives of any order.
 
-The backward pass is run on Values instead of floats. The gradient it returns is then a graph
+The operations' rules are applied to Values instead of floats. The gradient is then a graph
 itself, and can be differentiated in turn.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from .backward import gradients, local_slopes, newest_first
 from .op import DOMAIN_ERRORS, Op, as_float
 from .operations import identity
 from .value import Value, make_node, next_serial
-from .vectors import VectorOp, operands_of, register, weighted_sum
+from .vectors import VectorOp, dot, operands_of, register
 
 Function = Callable[..., Any]
 
@@ -86,7 +86,7 @@ def hvp(f: Function | Value, point: Iterable[Any], direction: Iterable[Any]) -> 
     along = operands_of(direction, "hvp")[0]
     if len(along) != len(variables):
         raise ValueError(f"the point has {len(variables)} entries but the direction {len(along)}")
-    slope = weighted_sum(*_differentiate(output, variables, keep_graph=True), *along)
+    slope = dot(_differentiate(output, variables, keep_graph=True), along)
     keep_graph = keep_graph or any(isinstance(x, Value) for x in along)
     return np.array(_differentiate(slope, variables, keep_graph))
 
@@ -115,47 +115,51 @@ def _call(f: Function, point: Sequence[Any]) -> tuple[Value, list[Value], bool]:
 
 
 def _differentiate(output: Value, variables: Sequence[Value], keep_graph: bool) -> list[Any]:
-    if not keep_graph:
-        grads = gradients(output)
-        return [grads.get(x, 0.0) for x in variables]
-    # Operations that the variables do not feed are left alone: their rules need not be liftable.
-    varying = set(variables)
-    for node in reversed(newest_first(output)):
-        if not varying.isdisjoint(node.inputs):
-            varying.add(node)
-
-    def slopes(node: Value) -> list[Any]:
-        wanted = [x in varying for x in node.inputs]
-        return _lifted_slopes(node, wanted) if any(wanted) else [None] * len(wanted)
-
-    grads = gradients(output, slopes)
+    grads = _gradient_graph(output, variables) if keep_graph else gradients(output)
     entries = [grads.get(x, 0.0) for x in variables]
-    return [entry if isinstance(entry, Value) else Value(entry) for entry in entries]
+    return [x if isinstance(x, Value) or not keep_graph else Value(x) for x in entries]
 
 
-def _lifted_slopes(node: Value, wanted: Sequence[bool]) -> list[Any]:
-    """The node's slopes as Values, for the inputs that are `wanted`."""
-    op = node.op
-    assert op is not None
-    operands = [
+def _gradient_graph(output: Value, variables: Sequence[Value]) -> dict[Value, Any]:
+    """The gradients as Values. Each is one node: the dot product of upstreams and local slopes."""
+    nodes = newest_first(output)
+    # Operations that the variables do not feed are left alone: their rules need not be liftable.
+    upstreams: dict[Value, list[Any]] = {x: [] for x in variables}
+    for node in reversed(nodes):
+        if not upstreams.keys().isdisjoint(node.inputs):
+            upstreams[node] = []
+    slopes: dict[Value, list[Any]] = {node: [] for node in upstreams}
+    grads: dict[Value, Any] = {output: 1.0}
+    for node in nodes:
+        if upstreams.get(node):
+            grads[node] = dot(upstreams[node], slopes[node])
+        if node in grads and node.op:
+            for operand, local in _lifted_slopes(node, node.op, upstreams):
+                upstreams[operand].append(grads[node])
+                slopes[operand].append(local)
+    return grads
+
+
+def _lifted_slopes(node: Value, op: Op, varying: Container[Value]) -> Iterator[tuple[Value, Any]]:
+    """Each varying input that receives something, with its slope as a Value."""
+    operands: list[Any] = [
         # A leaf may have been edited since: stand in for it with the number that the node saved.
         x if type(x) is float or x._data is number else make_node(number, identity, (x,), (number,))
         for x, number in zip(node.inputs, node.saved, strict=True)
     ]
-    together = op.slopes(*operands) if isinstance(op, VectorOp) else None
-    slopes: list[Any] = []
-    for index, plain in enumerate(local_slopes(node)):
-        if plain is None or not wanted[index]:
-            slopes.append(None)
-        elif not math.isfinite(plain):
-            slopes.append(_singular(plain, *operands))
-        elif together is not None:
-            slopes.append(together[index])
+    together = None
+    for index, (x, plain) in enumerate(zip(node.inputs, local_slopes(node), strict=True)):
+        if plain is None or x not in varying:
+            continue
+        if not math.isfinite(plain):
+            yield x, _singular(plain, *operands)
         elif op.builtin:
-            slopes.append(op.partials[index](*operands))
+            yield x, op.partials[index](*operands)
+        elif op.partials:
+            yield x, _lifted_custom_slope(op, index, operands, node.saved)
         else:
-            slopes.append(_lifted_custom_slope(op, index, operands, node.saved))
-    return slopes
+            together = together or op.slopes(*operands)
+            yield x, together[index]
 
 
 def _lifted_custom_slope(

@@ -170,20 +170,29 @@ def softmax_output(index: int) -> SoftmaxOutput:
 
 def operands_of(numbers: Iterable[Any], user: str) -> tuple[tuple[Any, ...], tuple[float, ...]]:
     """A sequence of Values and numbers as a node's `inputs` and `saved`."""
-    if not isinstance(numbers, Iterable) or isinstance(numbers, (str, dict, set)):
+    if not hasattr(numbers, "__iter__") or isinstance(numbers, (str, dict, set)):
         raise TypeError(f"{user} needs a list of numbers or Values, not {type(numbers).__name__}")
-    inputs = tuple([x if isinstance(x, Value) else as_float(x, user) for x in numbers])
+    inputs: tuple[Any, ...] = tuple(
+        [x if type(x) is float or isinstance(x, Value) else as_float(x, user) for x in numbers]
+    )
     if not inputs:
         raise ValueError(f"{user} needs at least one number")
-    return inputs, tuple([x._data if isinstance(x, Value) else x for x in inputs])
+    return inputs, tuple([x if type(x) is float else x._data for x in inputs])
+
+
+def _any_value(inputs: Sequence[Any]) -> bool:
+    return set(map(type, inputs)) != {float}
 
 
 def dot(w: Iterable[Any], z: Iterable[Any]) -> Any:
     """Σ wᵢ·zᵢ as one node, or a float when both lists hold plain numbers."""
-    left, right = operands_of(w, "dot")[0], operands_of(z, "dot")[0]
+    (left, weights), (right, numbers) = operands_of(w, "dot"), operands_of(z, "dot")
     if len(left) != len(right):
         raise ValueError(f"dot needs lists of one length, but got {len(left)} and {len(right)}")
-    return weighted_sum(*left, *right)
+    result, inputs = affine(weights, numbers, 0.0), left + right
+    return (
+        make_node(result, weighted_sum, inputs, weights + numbers) if _any_value(inputs) else result
+    )
 
 
 def mean(numbers: Iterable[Any]) -> Any:
@@ -195,6 +204,6 @@ def softmax(scores: Iterable[Any]) -> list[Any]:
     """exp(aₖ) / Σ exp(aⱼ) for each score: a node each, or floats for plain numbers."""
     inputs, saved = operands_of(scores, "softmax")
     outputs = probabilities(saved)
-    if not any(isinstance(x, Value) for x in inputs):
+    if not _any_value(inputs):
         return outputs
     return [make_node(y, softmax_output(k), inputs, saved) for k, y in enumerate(outputs)]
