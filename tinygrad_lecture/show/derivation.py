@@ -44,7 +44,7 @@ class Derivation(str):
 
 def stack(lines: Sequence[str]) -> str:
     """LaTeX lines under one another, flush left."""
-    return "\\begin{array}{l}\n" + " \\\\[1ex]\n".join(lines) + "\n\\end{array}"
+    return "\\begin{aligned}\n&" + " \\\\[1ex]\n&".join(lines) + "\n\\end{aligned}"
 
 
 def _steps(equation: Equation) -> list[str]:
@@ -63,7 +63,7 @@ def _text(block: Block) -> str:
 
 def _latex(block: Block) -> str:
     if isinstance(block, str):
-        return " \\\\\n".join(map(_maths, block.splitlines()))
+        return " \\\\\n&".join(map(_maths, block.splitlines()))
     first, *rest = map(_maths, _steps(block))
     remark = rf" \qquad {_maths(block.remark)}" if block.remark else ""
     lines = [f"{_maths(block.left)} &{first}{remark}", *(f"&{step}" for step in rest)]

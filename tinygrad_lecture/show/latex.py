@@ -39,7 +39,8 @@ def escape(text: str) -> str:
         if scripts := piece["scripts"]:
             raised = "".join(_RAISED.get(c, "") for c in scripts)
             lowered = "".join(_LOWERED.get(c, "") for c in scripts)
-            return "{}" + f"^{{{raised}}}" * bool(raised) + f"_{{{lowered}}}" * bool(lowered)
+            base = "" if text.endswith("Σ", 0, piece.start()) else "{}"  # something to attach to
+            return base + f"^{{{raised}}}" * bool(raised) + f"_{{{lowered}}}" * bool(lowered)
         if piece["words"]:
             return rf"\text{{{piece['words']}}}"
         character = piece["sign"] or piece["other"]
