@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
-from .tables import align
+from .tables import NO_MATHJAX, align
 
-MAX_ROWS = 10
+MAX_ROWS = 8
 
 
 class Answer(str):
@@ -49,11 +49,9 @@ class Caption(NamedTuple):
         body = "".join(f"<div>{part}</div>" for part in parts if part)
         if not styled:
             return body
-        # The two classes keep MathJax away from labels that hold $ or \(.
-        wrapper = 'class="tex2jax_ignore mathjax_ignore" style="white-space:pre-wrap;overflow:auto"'
-        return f"<div {wrapper}>{body}</div>"
+        return f'<div class="{NO_MATHJAX}" style="white-space:pre-wrap;overflow:auto">{body}</div>'
 
 
 def left_out(count: int, what: str, where: str) -> list[str]:
-    """The note for a table that has `count` rows, if they are more than it shows."""
-    return [f"… and {count - MAX_ROWS:,} more {what}; {where}"] * (count > MAX_ROWS)
+    """The note, if any, for a table that leaves out `count` entries."""
+    return [f"… and {count:,} more {what}; {where}"] * (count > 0)

@@ -13,6 +13,7 @@ from ..engine.vectors import VectorOp, average, total
 from .notation import Notation, Symbol
 
 _LOSSES = ("squared_error", "binary_cross_entropy", "cross_entropy")
+_LEVELLED = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")  # v₁ would be taken for a label "v1"
 
 
 class Place(NamedTuple):
@@ -46,7 +47,14 @@ class Names:
             for other, place in self.places.items():
                 moved = j - own.j if place.l == own.l and place.j and own.j else 0
                 self.places[other] = place._replace(l=place.l + l - own.l, j=place.j + moved)
-        self._others = _other_symbols([v for v in nodes if v not in self.places], notation)
+        taken = {node.label.translate(_LEVELLED) for node in nodes if node.label}
+        losses = _loss_symbols(nodes, notation).items()
+        self._losses = {v: s for v, s in losses if str(s).translate(_LEVELLED) not in taken}
+        unnamed = (
+            v for v in reversed(nodes) if not (v.label or v in self.places or v in self._losses)
+        )
+        free = (k for k in count(1) if not taken or f"v{k}" not in taken)
+        self._numbers = dict(zip(unnamed, free, strict=False))
 
     def __call__(self, node: Value) -> str:
         """The name as plain text."""
@@ -54,8 +62,10 @@ class Names:
 
     def of(self, node: Value) -> str | Symbol:
         """The node's label, or else its symbol."""
-        if node.label or node not in self.places:
-            return node.label or self._others.get(node, "?")
+        if node.label:
+            return node.label
+        if node not in self.places:
+            return self._losses.get(node) or Symbol("v").at(self._numbers.get(node))
         role, l, j, i, n, is_output = self.places[node]
         if role == "w":
             return self.notation.w(l - 1, j, i)
@@ -88,6 +98,8 @@ def _places(nodes: Sequence[Value]) -> dict[Value, Place]:
         calls_of[id(call.owner)] += 1
         examples[call] = calls_of[id(call.owner)]
 
+    # Of several networks in one graph, only the first one's output is called y.
+    outputs = [call.owner for call in calls if getattr(call.owner, "is_output", False)]
     places: dict[Value, Place] = {}
     for node in made:
         call, unit, role = node.origin
@@ -95,7 +107,7 @@ def _places(nodes: Sequence[Value]) -> dict[Value, Place]:
         j = before + unit + 1
         n = examples[call] if calls_of[id(call.owner)] > 1 else None
         last = role == "z" or call.activations[unit] == "linear"
-        is_output = last and getattr(call.owner, "is_output", False)
+        is_output = last and outputs[:1] == [call.owner]
         alone = is_output and len(call.a) == 1  # y, not y₁
         places[node] = Place(role, l, 0 if alone else j, None, n, is_output)
         if role == "a" and node.inputs and node.inputs[0] not in places:
@@ -128,17 +140,11 @@ def _seats(calls: Sequence[Any]) -> dict[int, tuple[int, int]]:
     return seats
 
 
-def _other_symbols(nodes: Sequence[Value], notation: Notation) -> dict[Value, Symbol]:
-    symbols = {}
-    losses = [v for v in reversed(nodes) if is_loss(v)]
-    for n, loss in enumerate(losses, start=1):
-        symbols[loss] = notation.example_loss.at(n if len(losses) > 1 else None)
-    if len(losses) > 1 and nodes[0].op in (average, total) and nodes[0].inputs[0] in symbols:
+def _loss_symbols(nodes: Sequence[Value], notation: Notation) -> dict[Value, Symbol]:
+    losses = [node for node in reversed(nodes) if is_loss(node)]
+    if len(losses) == 1:
+        return {losses[0]: notation.example_loss}
+    symbols = {loss: notation.example_loss.at(n) for n, loss in enumerate(losses, start=1)}
+    if nodes[0].op in (average, total) and nodes[0].inputs[0] in symbols:
         symbols[nodes[0]] = notation.objective
-    taken = {node.label for node in nodes}
-    fresh = (Symbol("v", "", str(k)) for k in count(1))
-    free = (v for v in fresh if f"v{v.lowered}" not in taken and str(v) not in taken)
-    for node in reversed(nodes):
-        if not node.label and (node not in symbols or str(symbols[node]) in taken):
-            symbols[node] = next(free)
     return symbols

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import gzip
 import json
 from html import escape
 from importlib.resources import files
@@ -16,6 +18,7 @@ from .pictures.picture import Picture
 from .pictures.stories import story_of
 
 MAX_STEPS = 2000
+MAX_UNPACKED = 100_000  # characters; a smaller player starts at once, with nothing to unpack
 
 
 class Player:
@@ -65,15 +68,24 @@ def player(
         "quiz": bool(quiz),
         "lines": max(2 + len(caption.rows) + len(caption.notes) for caption in captions),
         "captions": [visible(caption.html(styled=False)) for caption in captions],
+        "picture": picture.playable(),
     }
     fragment = Template(_asset("player.html")).substitute(
         style=_asset("player.css"),
-        picture=picture.image(playable=True),
+        picture=picture.image(),
         caption=visible(captions[position - shown.start].html()),
-        settings=json.dumps(settings, ensure_ascii=False, separators=(",", ":")),
+        settings=_packed(settings),
         script=_asset("player.js"),
     )
     return Player(fragment, "Backpropagation, step by step", len(steps))
+
+
+def _packed(settings: dict[str, Any]) -> str:
+    """JSON for a <script>: the settings or, if they are large, a string of their gzip."""
+    text = json.dumps(settings, ensure_ascii=False, separators=(",", ":"))
+    if len(text) <= MAX_UNPACKED:
+        return text.replace("</", r"<\/")
+    return json.dumps(base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode())
 
 
 def _asset(name: str) -> str:

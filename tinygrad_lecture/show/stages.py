@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,56 +13,18 @@ from ..nn import Run
 from ..nn.record import Array
 from ..nn.stages import NetworkStep, NetworkSteps, Schedule
 from .captions import MAX_ROWS, Answer, Caption, left_out
-from .notation import Notation, Symbol, notation_named
+from .notation import Notation, notation_named
 from .numbers import factor, tidy
+from .sources import from_elsewhere, is_y_minus_t, objective, slope_explains, targets
 
-MAX_TERMS = 6
+MAX_TERMS = 5  # of a sum
+LINE_LENGTH = 124
 _TITLES = {
     "forward": "forward pass",
     "error": "error signals",
     "gradient": "gradients of the weights into",
     "update": "update of the weights into",
 }
-_PAIRED_LOSS = {
-    "linear": "squared_error",
-    "sigmoid": "binary_cross_entropy",
-    "softmax": "cross_entropy",
-}
-
-
-def loss_symbol(run: Run, notation: Notation) -> Symbol:
-    """ℓ for one example's own loss, else L."""
-    return notation.example_loss if run.per_example and run.examples == 1 else notation.objective
-
-
-def is_y_minus_t(run: Run, l: int) -> bool:
-    """Whether layer l is an output with the loss that goes with it, so that δ = y − t."""
-    losses = {_PAIRED_LOSS.get(name, "") for name in run.layer(l).activations}
-    return l == len(run.sizes) and losses == {run.loss_name}
-
-
-def targets(run: Run) -> Array:
-    """The targets with a column per output, also where they were given as class labels."""
-    assert run.targets is not None
-    if run.targets.shape[1] == run.sizes[-1]:
-        return run.targets
-    return (run.targets == np.arange(run.sizes[-1])).astype(float)
-
-
-def from_elsewhere(run: Run, l: int) -> Array:
-    """The part of ∂ℓ/∂z that does not come through the next layer, as from a penalty on z."""
-    after = run.layer(l + 1)
-    with np.errstate(all="ignore"):
-        rest = run.layer(l).grad_z - after.delta @ after.W
-        return np.where(abs(rest) > 1e-9 * (abs(after.delta) @ abs(after.W)), rest, 0.0)
-
-
-def slope_explains(run: Run, l: int) -> bool:
-    """Whether δ = σ′(a) × ∂ℓ/∂z. It is not so for a softmax, or where the loss uses a itself."""
-    layer = run.layer(l)
-    with np.errstate(all="ignore"):
-        product = np.where(layer.slope == 0, 0.0, layer.slope * layer.grad_z)
-        return bool(np.allclose(product, layer.delta, rtol=1e-9, atol=0))
 
 
 def caption(run: Run, schedule: Schedule, index: int, notation: str = "lecture") -> Caption:
@@ -74,13 +38,14 @@ def caption(run: Run, schedule: Schedule, index: int, notation: str = "lecture")
     rule, rows = _WORKINGS[stage](run, l, units, n, schedule.lr or 0.0)
     notes = []
     if stage in ("forward", "error"):
-        notes += left_out(len(units), "units", 'by="unit" shows each')
+        notes += left_out(len(units) - MAX_ROWS, "units", 'by="unit" shows each')
         notes += [f"The numbers are those of example 1 of {run.examples:,}."] * (run.examples > 1)
     else:
         weights = len(units) * (run.sizes[l - 2] + (run.layer(l).b is not None))
-        notes += left_out(weights, "parameters", "run.table() has every connection")
+        more = weights - sum(map(len, rows)) // 3
+        notes += left_out(more, "parameters", "run.table() has every connection")
     if index == schedule.start("error") - 1:
-        rows.append([f"{loss_symbol(run, n)} =", "the loss =", Answer(tidy(run.loss))])
+        rows.append([f"{objective(run, n)} =", "the loss =", Answer(tidy(run.loss))])
     where = f"layer {n.layer_number(l)}"
     where = f"unit {units[0]} of {where}" if schedule.by == "unit" else where
     joint = ", " if stage in ("forward", "error") else " "
@@ -170,10 +135,20 @@ def _error(run: Run, l: int, units: range, n: Notation, lr: float) -> Working:
     return f"{rule}∂{loss}/∂{n.z(l, 'i')}", rows
 
 
-def _parameters(run: Run, l: int, units: range) -> list[tuple[int, int | None]]:
-    """The first few (j, i) into `units`, where i is None for a bias."""
+def _by_parameter(
+    run: Run, l: int, units: range, cells: Callable[[int, int | None], list[str]]
+) -> list[list[str]]:
+    """Rows that each hold a few of a unit's parameters. `cells` takes j and i, or None for b."""
     senders = [*range(1, run.sizes[l - 2] + 1), *[None] * (run.layer(l).b is not None)]
-    return [(j, i) for j in units[:MAX_ROWS] for i in senders[:MAX_ROWS]][:MAX_ROWS]
+    longest = max(len(" ".join(cells(j, i))) for j in units[:MAX_ROWS] for i in senders[:MAX_ROWS])
+    lines = math.ceil(len(senders) / max(1, LINE_LENGTH // (longest + 4)))
+    across = math.ceil(len(senders) / lines)
+    starts = itertools.product(units, range(0, len(senders), across))
+    rows = []
+    for j, start in itertools.islice(starts, MAX_ROWS):
+        parts = [cells(j, i) for i in senders[start : start + across]]
+        rows.append([*parts[0], *(cell for a, *rest in parts[1:] for cell in (f"   {a}", *rest))])
+    return rows
 
 
 def _entry(matrix: Array, vector: Array | None, j: int, i: int | None) -> float:
@@ -181,15 +156,18 @@ def _entry(matrix: Array, vector: Array | None, j: int, i: int | None) -> float:
 
 
 def _gradient(run: Run, l: int, units: range, n: Notation, lr: float) -> Working:
-    layer, loss, rows = run.layer(l), loss_symbol(run, n), []
-    for j, i in _parameters(run, l, units):
+    layer, loss = run.layer(l), objective(run, n)
+
+    def cells(j: int, i: int | None) -> list[str]:
         z = np.ones(run.examples) if i is None else run.inputs_from(l - 1)[:, i - 1]
         working = _products(layer.delta[:, j - 1], z)
         working = working if run.scale == 1 else f"({working}) / {run.examples}"
         working += _plus(_entry(layer.direct_W, layer.direct_b, j, i), "direct")
         name = n.b(l, j) if i is None else n.w(l - 1, j, i)
         result = Answer(tidy(_entry(layer.grad_W, layer.grad_b, j, i)))
-        rows.append([f"∂{loss}/∂{name} =", f"{working} =", result])
+        return [f"∂{loss}/∂{name} =", f"{working} =", result]
+
+    rows = _by_parameter(run, l, units, cells)
     over = "" if run.examples == 1 else ", " + ("summed" if run.scale == 1 else "averaged")
     over += " over the examples" * bool(over)
     product = f"{n.delta(l, 'j')} × {n.z(l - 1, 'i')}"
@@ -198,14 +176,17 @@ def _gradient(run: Run, l: int, units: range, n: Notation, lr: float) -> Working
 
 
 def _update(run: Run, l: int, units: range, n: Notation, lr: float) -> Working:
-    layer, rows = run.layer(l), []
-    for j, i in _parameters(run, l, units):
+    layer = run.layer(l)
+
+    def cells(j: int, i: int | None) -> list[str]:
         old, gradient = _entry(layer.W, layer.b, j, i), _entry(layer.grad_W, layer.grad_b, j, i)
         name = n.b(l, j) if i is None else n.w(l - 1, j, i)
         working = f"{tidy(old)} − {tidy(lr)} × {factor(gradient)} ="
-        rows.append([f"{name} ←", working, Answer(tidy(old - lr * gradient))])
+        return [f"{name} ←", working, Answer(tidy(old - lr * gradient))]
+
+    rows = _by_parameter(run, l, units, cells)
     W, rate = n.w(l - 1), n.step_size
-    rule = f"{W} ← {W} − {rate} ∂{loss_symbol(run, n)}/∂{W}, with {rate} = {tidy(lr)}."
+    rule = f"{W} ← {W} − {rate} ∂{objective(run, n)}/∂{W}, with {rate} = {tidy(lr)}."
     return f"{rule} The network itself is not changed.", rows
 
 

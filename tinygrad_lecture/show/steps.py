@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -60,7 +61,7 @@ class Pass:
             yield Working(flow, rule, before, self._note(step.node, flow))
 
     def upstream(self, node: Value, flow: Flow) -> float:
-        """The gradient to show for `node`. A probability that the loss reached past still has one."""
+        """The gradient to show for `node`, which is not 0 just because the loss went past it."""
         return flow.upstream if flow.delivered else self.final[node]
 
     def caption(self, step: Step | None) -> Caption:
@@ -71,31 +72,27 @@ class Pass:
             ahead = f"{count:,} operation(s) pass it back, newest first."
             rest = ahead if count else "It is a leaf, so there is nothing to step through."
             return Caption(title, f"Its gradient ∂{root}/∂{root} is 1. {rest}")
-        node, rows = step.node, []
-        for _, (flow, rule, before, note) in zip(
-            range(MAX_ROWS), self.workings(step), strict=False
-        ):
-            local = tidy(flow.local)
-            row = [
-                f"to {self.names(flow.target)}:",
-                f" local {rule}" + f" = {local}" * (rule != local),
-            ]
-            if flow.delivered:
-                row += [
-                    f"  {factor(flow.upstream)} × {factor(flow.local)} =",
-                    Answer(tidy(flow.amount)),
-                ]
-            if flow.delivered and before is not None:
-                note = f"sum so far: {tidy(before)} + {factor(flow.amount)} = {tidy(flow.total)} {note}"
-            rows.append([*row, *["", ""] * (not flow.delivered), Answer(f"  {note}".rstrip())])
+        node = step.node
+        rows = [self._row(*working) for working in islice(self.workings(step), MAX_ROWS)]
         name = self.names(node)
         return Caption(
             f"Step {step.index + 1} of {count}: {name} = {self.formula(node)} = {tidy(node.data)}",
             f"Upstream ∂{root}/∂{self.names.operand(node)} = {tidy(self.final[node])}. "
             "Each operand gets upstream × local.",
             rows,
-            left_out(len(step.flows), "operands", "the stepper's table() has them all"),
+            left_out(len(step.flows) - MAX_ROWS, "operands", "the stepper's table() has them all"),
         )
+
+    def _row(self, flow: Flow, rule: str, before: float | None, note: str) -> list[str]:
+        local, note = tidy(flow.local), f"({note})" * bool(note)
+        slope = local if rule.replace("−", "-").strip("()") == local else f"{rule} = {local}"
+        row = [f"to {self.names(flow.target)}:", f" local {slope}"]
+        if not flow.delivered:
+            return [*row, "", "", Answer(f"  {note}")]
+        if before is not None:
+            note = f"sum: {tidy(before)} + {factor(flow.amount)} = {tidy(flow.total)} {note}"
+        product = f"  {factor(flow.upstream)} × {factor(flow.local)} ="
+        return [*row, product, Answer(tidy(flow.amount)), Answer(f"  {note}".rstrip())]
 
     def _operands(self, node: Value) -> tuple[str, ...]:
         return tuple(
@@ -104,13 +101,12 @@ class Pass:
 
     def _note(self, node: Value, flow: Flow) -> str:
         if flow.bypassed:
-            return "(goes no further: the score gets its share directly)"
+            return "stops here: the score gets it directly"
         if node in self._sent_ahead:
-            part = "only the rest is passed on" if flow.delivered else "nothing more is added"
-            return f"(the loss already sent its share to the score: {part})"
+            return f"the loss already gave the score {'the rest' if flow.delivered else 'this'}"
         if flow.delivered:
             return ""
-        return "(gets nothing: not selected)" if flow.upstream else "(gets nothing)"
+        return "gets nothing: not selected" if flow.upstream else "gets nothing"
 
 
 # Keyed by the first step, which lives as long as any step of its pass does.
@@ -143,7 +139,7 @@ def html(subject: Step | Steps) -> str:
 def table(stepper: Steps) -> Table:
     """A row per flow: its rule, upstream × local, and the target's gradient so far."""
     whole = locate(stepper)[0]
-    return Table(
+    rows = Table(
         {
             "step": step.index + 1,
             "node": whole.names(step.node),
@@ -154,9 +150,13 @@ def table(stepper: Steps) -> Table:
             "local": flow.local + 0.0,
             "added": flow.amount + 0.0 if flow.delivered else None,
             "total": flow.total + 0.0,
-            "note": note.strip("()"),
+            "note": note,
         }
         for step in stepper
         for formula in [whole.formula(step.node)]
         for flow, rule, _, note in whole.workings(step)
     )
+    if not any(row["note"] for row in rows):
+        for row in rows:
+            del row["note"]
+    return rows

@@ -2,10 +2,13 @@
   const PAUSE = 1500; // milliseconds a step, while playing
   const HINT = "Point at a connection, or tab to it, to see its numbers.";
 
-  // The still picture already holds every step's marks, so it is unpacked rather than sent twice.
-  function unpack(image) {
-    const bytes = Uint8Array.from(atob(image.src.split(",")[1]), (c) => c.charCodeAt(0));
-    const source = new TextDecoder().decode(bytes);
+  async function unzip(packed) {
+    const bytes = Uint8Array.from(atob(packed), (c) => c.charCodeAt(0));
+    return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  }
+
+  // The still picture gives way to one that holds every step's marks.
+  function replace(image, source) {
     const svg = new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
     image.replaceWith(svg);
     svg.style.cssText = image.style.cssText;
@@ -14,15 +17,17 @@
     return svg;
   }
 
-  function start(root) {
+  async function start(root) {
     root.dataset.ready = "";
-    root.tabIndex = 0;
     const part = (name) => root.querySelector(`.tgl-${name}`);
+    let settings = JSON.parse(part("settings").textContent);
+    if (typeof settings === "string") settings = await unzip(settings);
+    const { first, count, captions, lines, picture, ...opening } = settings;
+    root.tabIndex = 0;
     root.insertAdjacentHTML("afterbegin", part("controls").textContent);
-    const { first, count, captions, lines, ...opening } = JSON.parse(part("settings").textContent);
     const last = first + captions.length - 1;
     const [frame, caption, slider, quiz, tip] = ["picture", "caption", "slider", "quiz", "tip"].map(part);
-    const svg = unpack(frame.querySelector("img"));
+    const svg = replace(frame.querySelector("img"), picture);
     const marks = [...svg.querySelectorAll("[data-when]")].map((mark) => {
       const [from, until = Infinity] = mark.dataset.when.split(" ").map(Number);
       return { mark, from, until, answer: mark.classList.contains("answer") };
@@ -44,7 +49,10 @@
         mark.classList.toggle("tgl-secret", answer && from === position && asking());
       }
       caption.innerHTML = captions[position - first]; // escaped when it was written
-      if (asking()) for (const cell of caption.querySelectorAll("b")) cell.textContent &&= "?";
+      for (const answer of asking() ? caption.querySelectorAll("b") : []) {
+        const afterEquals = answer.parentNode.previousSibling.textContent.endsWith("=");
+        answer.textContent = afterEquals ? "?" : "";
+      }
       slider.value = position + 1;
       part("count").textContent = `${position + 1} / ${count}`;
       part("play").textContent = timer ? "Pause" : "Play";

@@ -18,6 +18,7 @@ from .scene import ALWAYS
 from .style import BACKWARD, FORWARD, MUTED, NEGATIVE
 
 DIGITS = 4
+UNFINISHED = "so far"  # in place of "grad", while later steps have more to add
 MAX_LABEL, MAX_QUOTED = 120, 12  # characters: on its own card; in the formula of one that uses it
 
 
@@ -27,6 +28,7 @@ class Reading(NamedTuple):
     gradient: float
     when: range = ALWAYS
     remark: str = ""
+    word: str = "grad"
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Wording:
         """The rows that go under `single`."""
         gradient = line(number(reading.gradient, self.digits), colour=BACKWARD, bold=True)
         remarks = [line(reading.remark, colour=NEGATIVE)] if reading.remark else []
-        return [line("grad ", gradient, colour=BACKWARD), *remarks]
+        return [line(f"{reading.word} ", gradient, colour=BACKWARD), *remarks]
 
     def folded(self, group: Sequence[Value], readings: Sequence[Reading]) -> list[Line]:
         """What a box of many nodes holds: their kinds, their count and their ranges."""

@@ -15,9 +15,10 @@ import numpy as np
 
 from ...nn.stages import Schedule
 from ..notation import Symbol
+from ..sources import targets
 from . import style
 from .lettering import Line, line, width
-from .network import Network
+from .network import LISTED_EXAMPLES, Network
 from .scene import ALWAYS, END, Box, Group, Mark, Path, Scene, Text, answer, curve
 from .style import BACKWARD, FORWARD, INK, MUTED, Stroke
 
@@ -114,8 +115,12 @@ class Diagram:
         if run.targets is not None and run.targets.shape[1] == net.sizes[-1] == 1:
             y = net.listed(run.layers[-1].z[:, 0])
             facts.append(Fact(net.symbols.prediction, y, FORWARD, when))
-        if run.targets is not None and 1 in run.targets.shape and run.targets.shape[1] <= 3:
-            facts.append(Fact(net.symbols.target, net.listed(run.targets.ravel())))
+        if run.targets is not None and (run.examples == 1 or net.sizes[-1] == 1):
+            t = targets(run).ravel()
+            if net.sizes[-1] <= LISTED_EXAMPLES:
+                facts.append(Fact(net.symbols.target, net.listed(t)))
+            elif np.count_nonzero(t) == t.max() == 1:
+                facts.append(Fact(net.symbols.target, f"1 at unit {t.argmax() + 1}"))
         return [*facts, Fact(net.loss, net.listed(np.array([run.loss])), INK, when)]
 
     def _label(self, l: int, j: int, i: int) -> list[tuple[Line, range]]:
@@ -136,7 +141,7 @@ class Diagram:
         sizes = {l: _card_size([self.facts[l, j] for j in self._range(l)]) for l in self.layers}
         if bare:
             sizes = dict.fromkeys(self.layers, (DOT, DOT))
-            body = max(200, (DOT + 6) * max(net.sizes))
+            body = max(200.0, (DOT + 4) * max(net.sizes))
         else:
             stacks = [n * (m * pitch + 14) for m, n in pairwise(net.sizes)]
             body = max(*stacks, *(net.sizes[l - 1] * (sizes[l][1] + 26) for l in self.layers))
@@ -148,7 +153,7 @@ class Diagram:
             texts = [t for c, rows in self.labels.items() if c[0] == l - 1 for t, _ in rows]
             pill = max(map(width, texts), default=0) + 18
             if l > 1:
-                x += min(420, 1500 / len(net.W)) if bare else 84 + pill + 34
+                x += min(420, 1500 / len(net.W)) if bare else max(84, 0.16 * body) + pill + 34
             across, down = sizes[l]
             for j in self._range(l):
                 y = HEADER + body * (j - 0.5) / net.sizes[l - 1]
@@ -158,8 +163,9 @@ class Diagram:
                     self.pills[l - 1, j, i] = Box(x - 34 - pill, top, pill, self.pill_height)
             x += across
         across, down = _card_size([self._loss_facts()]) if net.run else (0, 0)
-        self.loss_card = Box(x + 44, HEADER + (body - down) / 2, across, down, radius=11)
-        self.width, self.height = x + (44 + across if net.run else 30 * bare), HEADER + body
+        lead = 44 if net.sizes[-1] == 1 else 90
+        self.loss_card = Box(x + lead, HEADER + (body - down) / 2, across, down, radius=11)
+        self.width, self.height = x + (lead + across if net.run else 30 * bare), HEADER + body
 
     def _range(self, l: int) -> range:
         return range(1, self.net.sizes[l - 1] + 1)
@@ -190,7 +196,7 @@ class Diagram:
             halo = Stroke(style.LIT, 7) if bare else style.HALO
             boxes = [self.cards[u] for u in units] + [self.pills[c] for c in edges if not bare]
             paths = "".join(self._path(*c) for c in edges)
-            return [Path(paths, halo)] * bool(paths) + [b.grown(4, style.LIT) for b in boxes]
+            return [*[Path(paths, halo)] * bool(paths), *(b.grown(4, style.LIT) for b in boxes)]
 
         marks: list[Mark] = []
         if self.chosen:
@@ -224,7 +230,7 @@ class Diagram:
             if self.detail is not Detail.NONE:
                 return look
             # Among hundreds of edges the small ones must fade, or the large ones are lost.
-            strength = 0.22 + 0.78 * (abs(x) / top if abs(x) < top else 1.0)
+            strength = 0.34 + 0.66 * (abs(x) / top if abs(x) < top else 1.0)
             return look._replace(colour=style.tint(look.colour, strength))
 
         groups = []

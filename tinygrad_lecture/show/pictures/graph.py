@@ -11,19 +11,32 @@ from ...engine.backward import bypassed, local_slopes
 from ...engine.vectors import weighted_sum
 from ..names import Names
 from . import folding, style
-from .cards import DIGITS, Reading, Wording
+from .cards import DIGITS, UNFINISHED, Reading, Wording
 from .dot import Edge, Node
 from .layout import Layout, Link, Slot, TooTangled, lay_out
 from .lettering import Line, line, number, width
 from .options import Options
 from .picture import Drawing
-from .scene import ALWAYS, Box, Group, Mark, Path, Scene, Text, answer, paragraph, stacked
+from .scene import (
+    ALWAYS,
+    SLIDE_WIDTH,
+    Box,
+    Group,
+    Mark,
+    Path,
+    Scene,
+    Text,
+    answer,
+    paragraph,
+    stacked,
+)
 from .style import MUTED, Stroke
 
 ROW = 22
 LONGEST_ROW = 10  # a formula with a longer chain of operations runs down the page, not across it
 NARROWEST = 700  # leaves room for the notes, and for a step's caption
-BAND, TITLE = 10, 26  # the margin of a layer's band, and the room for its title
+BAND, TITLE = 8, 26  # the margin of a layer's band, and the room for its title
+NARROWING = "draw(loss, around=node, depth=2), with a Value or its label"
 PLAIN = Stroke("#6d7889", 1.5)
 
 
@@ -133,7 +146,7 @@ class Graph:
         node, alone = group[0], {k for k in tails if len(self.members[k]) == 1}
         ahead = [slope for _, slope in bypassed(node)]  # a probability keeps its true slope
         slopes = [*ahead, *local_slopes(node)[len(ahead) :]]
-        wires = [Wire(k, head, node, p, slopes[p]) for p, k in enumerate(sources) if k in alone]  # type: ignore[arg-type]
+        wires = [Wire(k, head, node, p, slopes[p]) for p, k in enumerate(sources) if k in alone]
         if node.op is weighted_sum:  # w₁, z₁, w₂, z₂, …, b
             n = len(sources) // 2
             wires.sort(key=lambda wire: wire.position - n * (wire.position >= n))
@@ -161,7 +174,10 @@ class Graph:
         rows, node, spare = list(self.cards[k].lines), self.members[k][0], []
         if node in self.alone and node in self.known:
             rows += self.wording.gradient(self.known[node])
-            spare = [self.wording.gradient(Reading(x))[0] for _, x in self.running.get(node, ())]
+            spare = [
+                self.wording.gradient(Reading(x, word=UNFINISHED))[0]
+                for _, x in self.running.get(node, ())[:-1]
+            ]
         pile = 4 * (len(self.members[k]) > 1)
         return round(max(map(width, [*rows, *spare]))) + 18 + pile, ROW * len(rows) + 8 + pile
 
@@ -235,7 +251,7 @@ class Graph:
         marks: list[Mark] = [Path(self.layout.paths[k], stroke)]
         if text := self._label(self.wires[k]):
             box = self.layout.labels[k]
-            marks.append(box._replace(fill=style.PAPER, stroke=Stroke(width=1), radius=ROW / 2))
+            marks.append(box._replace(fill=style.PAPER, stroke=Stroke(), radius=ROW / 2))
             marks.append(Text(box.x + box.width / 2, box.y + ROW / 2, text))
         return marks
 
@@ -261,7 +277,7 @@ class Graph:
         if len(self.members) < shown:
             notes.append(
                 f"Folded: {shown:,} nodes in {len(self.members)} boxes, each with its count and "
-                "range. To open a part: draw(loss, around=node, depth=2)."
+                f"range. To open a part: {NARROWING}."
             )
         return notes
 
@@ -278,7 +294,10 @@ class Graph:
                 "The cross-entropy sends its gradient straight to the score; the way through the "
                 "probability gives the same number and is not added again."
             )
-        return notes + self._omissions()
+        omissions = self._omissions()
+        if not omissions and max(self.layout.width, self.layout.height) > SLIDE_WIDTH:
+            notes.append(f"To see a part: {NARROWING}.")
+        return notes + omissions
 
 
 def _among(nodes: Sequence[Value], chosen: Any, option: str) -> list[Value]:

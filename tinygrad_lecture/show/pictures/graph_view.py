@@ -11,7 +11,7 @@ from ...nn import Unit
 from ..names import Names
 from ..numbers import factor, tidy
 from ..steps import Pass
-from .cards import DIGITS, Reading, differs
+from .cards import DIGITS, UNFINISHED, Reading, differs
 from .graph import Graph
 from .lettering import line, number
 from .options import Options
@@ -64,7 +64,8 @@ def of_steps(whole: Pass, sequence: Sequence[Step], shown: range, options: Optio
         ends = [index for index, _ in sums[node][1:]] + [END]
         for (index, total), end in zip(sums[node], ends, strict=True):
             if index < shown.stop and shown.start < end:
-                readings.append((node, Reading(total, range(index, end))))
+                word = "grad" if end == END else UNFINISHED
+                readings.append((node, Reading(total, range(index, end), word=word)))
     tips = {
         (step.node, flow.position): (_tip(whole, step.node, flow), step.index)
         for step in (sequence if len(shown) > 1 else ())

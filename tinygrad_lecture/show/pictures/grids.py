@@ -15,14 +15,14 @@ from .lettering import Line, line, number, width
 from .scene import ALWAYS, Box, Group, Mark, Path, Scene, Text, answer, beside, stacked, written
 from .style import MUTED, Stroke
 
-MOST_NUMBERED = 10  # rows or columns
+MOST_NUMBERED, MOST_NUMBERED_EXAMPLES = 10, 4  # rows or columns
 MOST_ROWS, MOST_COLUMNS, MOST_EXAMPLES = 32, 64, 8  # past these, a cell stands for a block
 SHADES = 8
-ROW = 28
+ROW, THIN = 28, 11
 
 
 class Grid(NamedTuple):
-    """A matrix to draw. `when` gives the steps that show a row; `lit` the rows to ring, and when."""
+    """A matrix to draw. `when` gives the steps that show a row; `lit`, rows to ring and when."""
 
     title: Line
     matrix: Array
@@ -44,61 +44,80 @@ class Grid(NamedTuple):
         return math.ceil(rows / self.block[0]), math.ceil(columns / self.block[1])
 
 
+class Cell(NamedTuple):
+    """The size of a grid's cells, and the figures of the number in each; 0 for no number."""
+
+    across: int
+    down: int
+    digits: int = 0
+
+
 def equation(terms: Sequence[Grid | str], digits: int, room: float) -> Scene:
     """Matrices in a row, with the signs between them."""
     grids = [term for term in terms if isinstance(term, Grid)]
 
-    def build(side: int | None) -> Scene:
+    def build(cell_of: Callable[[Grid], Cell]) -> Scene:
         parts = []
         for term in terms:
             if isinstance(term, str):
                 parts.append(written(line(term), 22))
-            else:
-                cells = _cells(term, side or _number_width([term], digits), side, digits)
-                below = written(line(_reach(term) if side else "", colour=MUTED))
-                parts.append(stacked([written(term.title, 18), cells, below], 6, centred=True))
-        return beside(parts, 16)
+                continue
+            cell = cell_of(term)
+            below = written(line("" if cell.digits else _reach(term), colour=MUTED))
+            parts.append(stacked([written(term.title, 18), _cells(term, cell), below], 6, True))
+        return stacked([beside(parts, 16), *_pooling_note(grids)], centred=True)
 
-    if _can_number(grids) and (scene := build(None)).width <= room:
-        return scene
+    def numbered(grid: Grid) -> Cell:
+        return _numbered([grid], digits) if _can_number(grid) else Cell(THIN, ROW)
+
+    if all(len(grid.matrix) <= MOST_NUMBERED for grid in grids):
+        scene = build(numbered)
+        if scene.width <= room:
+            return scene
     across = sum(grid.shape[1] for grid in grids)
-    side = _side(max(grid.shape[0] for grid in grids), across, room - 120 * len(grids))
-    return stacked([build(side), *_pooling_note(grids)], centred=True)
+    square = _square(max(grid.shape[0] for grid in grids), across, room - 120 * len(grids))
+    return build(lambda grid: square)
 
 
 def outer_product(delta: Grid, z: Grid, product: Grid, digits: int, room: float) -> Scene:
     """δ down the side, z along the top, and their products between."""
-    grids = [delta, z, product]
+    grids = [delta, z, product._replace(title=line("gradient", colour=MUTED))]
 
-    def build(side: int | None) -> Scene:
-        shared = side or _number_width([z, product], digits)
-        left = _cells(delta, side or _number_width([delta], digits), side, digits)
-        top, body = _cells(z, shared, side, digits), _cells(product, shared, side, digits)
+    def build(*cells: Cell) -> Scene:
+        left, top, body = map(_cells, grids, cells)
         x, y = max(left.width, width(delta.title, 18)) + 12, max(top.height, 24) + 12
         marks: list[Mark] = [
             top.at(x, y - 12 - top.height),
             left.at(x - 12 - left.width, y),
             body.at(x, y),
-            Text(x - 12, y - 20, delta.title, "end", 18),
+            Text(x - 12, y - 22, delta.title, "end", 18),
             Text(x + top.width + 8, y - 12 - top.height / 2, z.title, "start", 18),
         ]
-        cells = Scene(marks, x + top.width + 8 + width(z.title, 18), y + body.height)
-        notes = []
-        if side:
-            reaches = [line(grid.title, f" {_reach(grid)},  ", colour=MUTED) for grid in grids[:2]]
-            notes = [written(line(*reaches, f"gradient {_reach(product)}", colour=MUTED))]
-        return stacked([written(product.title, 18), cells, *notes, *_pooling_note(grids)], 6)
+        whole = Scene(marks, x + top.width + 8 + width(z.title, 18), y + body.height)
+        reaches = [
+            written(line(grid.title, f" {_reach(grid)}", colour=MUTED))
+            for grid, cell in zip(grids, cells, strict=True)
+            if not cell.digits
+        ]
+        notes = [beside(reaches, 20)] if reaches else []
+        return stacked([written(product.title, 18), whole, *notes, *_pooling_note(grids)], 6)
 
-    if _can_number(grids) and (scene := build(None)).width <= room:
-        return scene
-    return build(_side(z.shape[0] + product.shape[0], delta.shape[1] + z.shape[1], room - 120))
+    if _can_number(product):
+        few = len(z.matrix) <= MOST_NUMBERED_EXAMPLES
+        body = _numbered([z, product] if few else [product], digits)
+        side = _numbered([delta], digits) if few else Cell(THIN, ROW)
+        scene = build(side, body if few else Cell(body.across, THIN), body)
+        if scene.width <= room:
+            return scene
+    square = _square(z.shape[0] + product.shape[0], delta.shape[1] + z.shape[1], room - 120)
+    return build(square, square, square)
 
 
 def shade_key() -> Scene:
     """What a heat map's colours mean."""
     scale = Grid((), np.linspace(-1, 1, 9)[None])
     meaning = "orange with a bar: negative; blue: positive; white: 0; black: not finite"
-    return beside([_cells(scale, 16, 16, 1), written(line(meaning, colour=MUTED))], 10)
+    return beside([_cells(scale, Cell(16, 16)), written(line(meaning, colour=MUTED))], 10)
 
 
 def pooled(matrix: Array, block: tuple[int, int]) -> Array:
@@ -111,17 +130,18 @@ def pooled(matrix: Array, block: tuple[int, int]) -> Array:
     return np.take_along_axis(entries, np.abs(entries).argmax(2)[..., None], 2)[..., 0]
 
 
-def _can_number(grids: Sequence[Grid]) -> bool:
-    return all(max(g.matrix.shape) <= MOST_NUMBERED and g.block == (1, 1) for g in grids)
+def _can_number(grid: Grid) -> bool:
+    return max(grid.matrix.shape) <= MOST_NUMBERED and grid.block == (1, 1)
 
 
-def _number_width(grids: Sequence[Grid], digits: int) -> int:
-    entries = (x for grid in grids for x in grid.matrix.flat)
-    return max(44, round(max(width(line(number(x, digits))) for x in entries)) + 12)
+def _numbered(grids: Sequence[Grid], digits: int) -> Cell:
+    widest = max(width(line(number(x, digits))) for grid in grids for x in grid.matrix.flat)
+    return Cell(max(44, round(widest) + 12), ROW, digits)
 
 
-def _side(down: int, across: int, room: float) -> int:
-    return int(max(9, min(24, 400 / down, room / across)))
+def _square(down: int, across: int, room: float) -> Cell:
+    side = int(max(9, min(20, 360 / down, room / across)))
+    return Cell(side, side)
 
 
 def _reach(grid: Grid) -> str:
@@ -129,14 +149,14 @@ def _reach(grid: Grid) -> str:
 
 
 def _pooling_note(grids: Sequence[Grid]) -> list[Scene]:
-    rows, columns = max((grid.block for grid in grids), key=math.prod)
-    note = f"a cell shows the largest of up to {rows} × {columns} entries"
-    return [written(line(note, colour=MUTED))] if rows * columns > 1 else []
+    most = max(math.prod(grid.block) for grid in grids)
+    note = f"a cell stands for up to {most:,} entries, and shows the largest"
+    return [written(line(note, colour=MUTED))] if most > 1 else []
 
 
-def _cells(grid: Grid, across: int, side: int | None, digits: int) -> Scene:
-    """The bare matrix: squares of `side`, or numbers in cells `across` wide if that is None."""
-    down, (tall, wide) = side or ROW, grid.block
+def _cells(grid: Grid, cell: Cell) -> Scene:
+    """The bare matrix."""
+    (across, down, digits), (tall, wide) = cell, grid.block
     cells, top = pooled(grid.matrix, grid.block), style.largest(grid.matrix) or 1.0
     size = cells.shape[1] * across, cells.shape[0] * down
     fills: dict[range, dict[str, str]] = defaultdict(lambda: defaultdict(str))
@@ -146,13 +166,13 @@ def _cells(grid: Grid, across: int, side: int | None, digits: int) -> Scene:
         y, bars = row * down, ""
         for column, entry in enumerate(entries):
             x = column * across
-            if colour := _shade(entry, top, 1.0 if side else 0.42):
+            if colour := _shade(entry, top, 0.42 if digits else 1.0):
                 fills[when][colour] += f"M{x} {y}h{across}v{down}h-{across}z"
-            if not side:
+            if digits:
                 text = line(number(entry, digits), colour=style.INK if entry else MUTED)
                 on_top[when].append(Text(x + across / 2, y + down / 2, text))
             elif entry < 0:
-                bars += f"M{x + side // 4} {y + side // 2}h{side - side // 4 * 2}"
+                bars += f"M{x + across // 2 - 3} {y + down // 2}h6"
         on_top[when] += [Path(bars, Stroke("#4a2100", 1))] if bars else []
 
     marks: list[Mark] = [
@@ -168,7 +188,10 @@ def _cells(grid: Grid, across: int, side: int | None, digits: int) -> Scene:
         row, column = grid.ringed[0] // tall, grid.ringed[1] // wide
         rings.append((Box(column * across, row * down, across, down, radius=0), ALWAYS))
     for box, when in rings:
-        ring = [box.grown(1, None, Stroke(style.LIT, 4)), box.grown(3, None, Stroke(style.INK, 1))]
+        ring = [
+            box.grown(1.5, None, Stroke(style.LIT, 3)),
+            box.grown(3.5, None, Stroke(style.INK, 1)),
+        ]
         marks.append(Group(ring, when))
     return Scene(marks, *size)
 

@@ -166,7 +166,8 @@ def _along(
     for tail, head in hops:
         column = seats[head].column
         climbs[column] = max(climbs[column], abs(ys[head] - ys[tail]))
-    spans, x = {}, 0.0
+    spans: dict[int, tuple[float, float]] = {}
+    x = 0.0
     for column in sorted(widths):
         x += min(300, (22 if column in with_cards else 12) + 0.2 * climbs[column]) if spans else 0
         spans[column] = x, x + widths[column]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -21,19 +22,19 @@ _WIDTHS = {
     for letters, width in [
         ("ijl'|′", 0.24), (" .,:;!/\\[]Ift·", 0.28), ("()-r{}\"`*", 0.36), ("ckszvxyJ", 0.5),
         ("0123456789abdeghnopqu_?$#Lδ", 0.56), ("−=×+<>~^÷±ημ", 0.59), ("mM½%", 0.89),
-        ("W@…→←—⊙", 1.02), ("GOQ", 0.78),
+        ("W@…→←—⊙", 1.02), ("GOQ", 0.78), ("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉ₙ", 0.41), ("⁽⁾ᵢⱼ", 0.28),
     ]
     for letter in letters
 }  # fmt: skip
 
 
 class Span(NamedTuple):
-    """A piece of a line. `index` is "", "raised" or "lowered"."""
+    """A piece of a line. `level` is "", "raised" or "lowered"."""
 
     text: str
     colour: str = INK
     bold: bool = False
-    index: str = ""
+    level: str = ""
 
 
 Line = tuple[Span, ...]
@@ -55,6 +56,11 @@ def line(*parts: str | Symbol | Line, colour: str = INK, bold: bool = False) -> 
     return tuple(spans)
 
 
+def transposed(symbol: Symbol) -> Symbol:
+    """`symbol` with a raised T."""
+    return replace(symbol, raised=f"{symbol.raised}T")
+
+
 def visible(text: str) -> str:
     """`text` with control characters spelt out: XML cannot hold them."""
     return re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda c: ascii(c[0])[1:-1], text)
@@ -68,12 +74,12 @@ def number(x: float, digits: int, bracket: bool = False) -> str:
 
 def plain(spans: Line) -> str:
     """The line as Unicode text."""
-    return "".join(str(Symbol("", **{s.index: s.text})) if s.index else s.text for s in spans)
+    return "".join(str(Symbol("", **{s.level: s.text})) if s.level else s.text for s in spans)
 
 
 def width(spans: Line, size: float = SIZE) -> float:
     """How wide the line is, to within a few per cent and seldom less."""
-    return size * sum(_ems(s.text, s.bold) * (INDEX_SCALE if s.index else 1) for s in spans)
+    return size * sum(_ems(s.text, s.bold) * (INDEX_SCALE if s.level else 1) for s in spans)
 
 
 @lru_cache(maxsize=4096)

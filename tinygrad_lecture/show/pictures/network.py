@@ -13,7 +13,7 @@ from ...nn.activations import name_of
 from ...nn.record import Array, lecture_index
 from ..notation import Notation, Symbol
 from ..numbers import tidy
-from ..stages import loss_symbol
+from ..sources import objective
 from .lettering import Line, line, number
 from .options import Options
 from .style import BACKWARD, FORWARD, INK, MUTED
@@ -68,7 +68,7 @@ class Network:
     @property
     def loss(self) -> Symbol:
         """ℓ for one example's own loss, else L."""
-        return loss_symbol(self.run, self.symbols) if self.run else self.symbols.objective
+        return objective(self.run, self.symbols) if self.run else self.symbols.objective
 
     @property
     def shape(self) -> str:
@@ -111,12 +111,12 @@ class Network:
         ends = (number(x, self.digits) for x in (numbers.min(), numbers.max()))
         return " to ".join(dict.fromkeys(ends))
 
-    def rule(self, delta: str | Symbol, z: str | Symbol, transposed: str = "") -> Line:
+    def rule(self, delta: str | Symbol, z: str | Symbol) -> Line:
         """How this run's gradients are made: δ × z, with any sum, scale and direct part."""
         assert self.run is not None
         count, direct = self.run.examples, any(layer.direct_W.any() for layer in self.run.layers)
         lead = "" if count == 1 else "Σ " if self.run.scale == 1 else f"(1/{count}) Σ "
-        factors = line(delta, colour=BACKWARD), " × ", line(z, transposed, colour=FORWARD)
+        factors = line(delta, colour=BACKWARD), " × ", line(z, colour=FORWARD)
         return line(lead, *factors, " + direct part" * direct)
 
     def weight(self, l: int, j: int, i: int, named: bool = True) -> Line:

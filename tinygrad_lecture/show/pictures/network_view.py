@@ -11,7 +11,7 @@ from . import grids, style
 from .diagram import Detail, Diagram
 from .dot import Edge, Node
 from .grids import Grid
-from .lettering import Line, line
+from .lettering import Line, line, number, transposed
 from .network import LISTED_EXAMPLES, Network
 from .picture import Drawing
 from .scene import (
@@ -38,7 +38,7 @@ def drawing(net: Network) -> Drawing:
         None if net.options.layers is not None else best_diagram(net, SLIDE_HEIGHT - TRIMMINGS)
     )
     parts = [diagram.scene()] if diagram else []
-    notes = _notes(net)
+    notes = _notes(net, diagram)
     if not diagram or diagram.detail is Detail.NONE:
         shown = _chosen_layers(net)
         if len(shown) < len(net.W):
@@ -158,7 +158,7 @@ def gradient_panel(net: Network, l: int, product: Grid, room: float) -> Scene:
         net.run.inputs_from(l),
         most=(grids.MOST_EXAMPLES, grids.MOST_COLUMNS),
     )
-    title = line("∂", net.loss, "/∂", n.w(l), " = ", net.rule(n.delta(l + 1), n.z(l), "ᵀ"))
+    title = line("∂", net.loss, "/∂", n.w(l), " = ", net.rule(n.delta(l + 1), transposed(n.z(l))))
     return grids.outer_product(delta, z, product._replace(title=title), net.digits, room)
 
 
@@ -204,13 +204,17 @@ def _title(net: Network, room: float) -> Scene:
     return flowed(parts, room, 36, 0)
 
 
-def _notes(net: Network) -> list[str]:
+def _notes(net: Network, diagram: Diagram | None) -> list[str]:
     notes, run = [], net.run
+    if run and not diagram:
+        notes.append(f"The loss is {net.loss} = {number(run.loss, net.digits)}.")
     if run and run.examples > 1:
         shown = "one number for each" if run.examples <= LISTED_EXAMPLES else "their range"
+        how = f"a unit shows {shown}"
+        if not diagram or diagram.detail is Detail.NONE:
+            how = f"they run across δ and down {net.symbols.unit_output}"
         notes.append(
-            f"The sum is over {run.examples:,} examples, and a unit shows {shown}. "
-            "For one example: draw(run.example(n))."
+            f"The sum is over {run.examples:,} examples; {how}. For one: draw(run.example(n))."
         )
     if run and not run.per_example:
         notes.append(f"δ is ∂L/∂{net.symbols.pre_activation} for the loss that was given.")

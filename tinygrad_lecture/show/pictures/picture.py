@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...files import write_atomically
+from ..tables import preformatted
 from . import dot, svg
 from .lettering import visible
 from .scene import MARGIN, Box, Scene
@@ -65,11 +66,14 @@ class Picture:
                 f"a picture saves as .svg, .png, .pdf or .dot, not {str(path)!r}{hint}"
             )
 
-    def image(self, playable: bool = False) -> str:
+    def playable(self) -> str:
+        """The SVG with every step's marks, each saying when it shows."""
+        return svg.render(self._scene, self._step, self.description, playable=True)
+
+    def image(self) -> str:
         """An <img> that holds the picture: the one form that an untrusted notebook keeps."""
-        source = svg.render(self._scene, self._step, self.description, playable)
         return (
-            f'<img src="data:image/svg+xml;base64,{base64.b64encode(source.encode()).decode()}" '
+            f'<img src="data:image/svg+xml;base64,{base64.b64encode(self.svg.encode()).decode()}" '
             f'alt="{escape(self.description)}" style="width:100%;max-width:{self.width}px;'
             f'min-width:{self.width * SMALLEST_ZOOM:.0f}px;height:auto">'
         )
@@ -93,7 +97,7 @@ class TextOnly(Picture):
         raise AttributeError(name)
 
     def _repr_html_(self) -> str:
-        return f'<pre class="tex2jax_ignore mathjax_ignore">{escape(self.description)}</pre>'
+        return preformatted(self.description)
 
     def __repr__(self) -> str:
         return self.description

@@ -91,7 +91,7 @@ def _letters(text: Text) -> list[Any]:
     artists = []
     for span, font, size in zip(text.line, fonts, widths, strict=True):
         font.set_size(font.get_size() * shrink)
-        y = text.y + (0.35 - RISE[span.index]) * text.size
+        y = text.y + (0.35 - RISE[span.level]) * text.size
         look = {"color": span.colour, "fontproperties": font, "parse_math": False}
         artists.append(matplotlib.text.Text(x, y, span.text, **look))  # type: ignore[arg-type]
         x += size * shrink
@@ -102,7 +102,7 @@ def _font(span: Span, size: float) -> font_manager.FontProperties:
     return font_manager.FontProperties(
         family=list(dict.fromkeys(_family_with(letter) for letter in " " + span.text)),
         weight="bold" if span.bold else "normal",
-        size=size * (INDEX_SCALE if span.index else 1),
+        size=size * (INDEX_SCALE if span.level else 1),
     )
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from ...nn import Run
 from ...nn.record import Array
 from ...nn.stages import Schedule
-from .. import stages
+from .. import sources
 from . import grids, network_view
 from .grids import Grid
-from .lettering import Line, line, number
+from .lettering import Line, line, number, transposed
 from .network import Network
 from .picture import Drawing
 from .scene import END, SLIDE_HEIGHT, Scene, stacked
@@ -45,7 +45,12 @@ def drawing(net: Network, schedule: Schedule, shown: range) -> Drawing:
     parts = [Scene(marks, room, max((panel.height for panel, _ in panels), default=0))]
     if diagram:
         parts = [diagram.scene(), network_view.legend(diagram, room), *parts]
-    if not diagram or max(net.sizes) > grids.MOST_NUMBERED:
+    examples = net.run.examples if net.run else 0
+    if (
+        not diagram
+        or max(net.sizes) > grids.MOST_NUMBERED
+        or examples > grids.MOST_NUMBERED_EXAMPLES
+    ):
         parts.append(grids.shade_key())
     description = f"Backpropagation through a {net.shape} network, stage by stage."
     nodes, edges = network_view.skeleton(net, diagram, shown.stop - 1)
@@ -71,7 +76,9 @@ class _Panel:
             product = Grid((), self.layer.grad_W, self.when, self.lit)
             return network_view.gradient_panel(self.net, self.l - 1, product, room)
         terms = {"forward": self._forward, "error": self._error, "update": self._update}
-        return grids.equation(terms[self.stage](), self.net.digits, room)
+        # A small change of weight would not show in three figures.
+        digits = self.net.options.digits or (5 if self.stage == "update" else self.net.digits)
+        return grids.equation(terms[self.stage](), digits, room)
 
     def _vector(self, title: Line, rows: Array, result: bool = False, lit: bool = True) -> Grid:
         most = grids.MOST_ROWS, grids.MOST_EXAMPLES
@@ -94,21 +101,21 @@ class _Panel:
     def _error(self) -> Terms:
         n, l, layer, run = self.n, self.l, self.layer, self.run
         delta = self._vector(line(n.delta(l), colour=BACKWARD), layer.delta, result=True)
-        if stages.is_y_minus_t(run, l):
+        if sources.is_y_minus_t(run, l):
             y = self._vector(line(n.prediction, colour=FORWARD), layer.z)
-            return [y, "−", self._vector(line(n.target), stages.targets(run)), "=", delta]
+            return [y, "−", self._vector(line(n.target), sources.targets(run)), "=", delta]
         terms: Terms = []
         if l < len(run.sizes):
-            after, rest = run.layer(l + 1), stages.from_elsewhere(run, l)
+            after, rest = run.layer(l + 1), sources.from_elsewhere(run, l)
             terms += [
-                Grid(line(n.w(l), "ᵀ"), after.W.T, lit=self.lit),
+                Grid(line(transposed(n.w(l))), after.W.T, lit=self.lit),
                 self._vector(line(n.delta(l + 1), colour=BACKWARD), after.delta, lit=False),
                 *(("+", self._vector(line("direct"), rest)) if rest.any() else ()),
                 "=",
             ]
         loss = n.example_loss if run.per_example else n.objective
         terms.append(self._vector(line("∂", loss, "/∂", n.z(l)), layer.grad_z, result=True))
-        if not stages.slope_explains(run, l):
+        if not sources.slope_explains(run, l):
             return [*terms, "→", delta]
         slope = self._vector(line(n.activation, "′(", n.a(l), ")"), layer.slope)
         return [*terms, "each ×", slope, "=", delta]

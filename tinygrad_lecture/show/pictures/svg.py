@@ -31,7 +31,7 @@ def render(scene: Scene, step: int, description: str, playable: bool = False) ->
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="{", ".join(FONTS)}, sans-serif" '
-        f'font-size="{SIZE}" text-anchor="middle" fill="{INK}">'
+        f'font-size="{SIZE}" text-anchor="middle" fill="{INK}" stroke-width="{Stroke().width}">'
         f"<desc>{escape(description, quote=False)}</desc>{''.join(map(draw, scene.marks))}</svg>"
     )
 
@@ -55,7 +55,7 @@ def _paint(fill: str | None, stroke: Stroke | None) -> str:
     paint = f' fill="{fill or "none"}"'
     if stroke:
         paint += f' stroke="{stroke.colour}"'
-        paint += f' stroke-width="{stroke.width:g}"' if stroke.width != 1 else ""
+        paint += f' stroke-width="{stroke.width:g}"' if stroke.width != Stroke().width else ""
         paint += ' stroke-dasharray="{:g} {:g}"'.format(*stroke.dash) if stroke.dash else ""
     return paint
 
@@ -70,14 +70,15 @@ def _box(box: Box) -> str:
 def _text(text: Text) -> str:
     if not text.line:
         return ""
-    colour, pieces, level = text.line[0].colour, [], 0
+    colour, bold = text.line[0].colour, all(span.bold for span in text.line)
+    pieces, level = [], 0
     for span in text.line:
-        rise = round(RISE[span.index] * text.size)
+        rise = round(RISE[span.level] * text.size)
         attributes = (
             (f' dy="{level - rise}"' if rise != level else "")
-            + (f' font-size="{text.size * INDEX_SCALE:.3g}"' if span.index else "")
+            + (f' font-size="{text.size * INDEX_SCALE:.3g}"' if span.level else "")
             + (f' fill="{span.colour}"' if span.colour != colour else "")
-            + (' font-weight="bold"' if span.bold else "")
+            + (' font-weight="bold"' if span.bold and not bold else "")
         )
         content, level = escape(span.text, quote=False), rise
         pieces.append(f"<tspan{attributes}>{content}</tspan>" if attributes else content)
@@ -85,6 +86,7 @@ def _text(text: Text) -> str:
         (f' text-anchor="{text.anchor}"' if text.anchor != "middle" else "")
         + (f' font-size="{text.size:g}"' if text.size != SIZE else "")
         + (f' fill="{colour}"' if colour != INK else "")
+        + (' font-weight="bold"' if bold else "")
     )
     words = "".join(span.text for span in text.line)
     if "  " in words or words != words.strip():

@@ -1,0 +1,45 @@
+"""Which rule accounts for a layer's δ, so that no view writes an equation that does not hold."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..nn import Run
+from ..nn.losses import LOSS_FOR_OUTPUT
+from ..nn.record import Array
+from .notation import Notation, Symbol
+
+
+def objective(run: Run, notation: Notation) -> Symbol:
+    """What a weight's gradient is of: ℓ for one example's own loss, else L."""
+    return notation.example_loss if run.per_example and run.examples == 1 else notation.objective
+
+
+def is_y_minus_t(run: Run, l: int) -> bool:
+    """Whether layer l is an output with the loss that goes with it, so that δ = y − t."""
+    paired = {name for name, loss in LOSS_FOR_OUTPUT.items() if loss.__name__ == run.loss_name}
+    return l == len(run.sizes) and set(run.layer(l).activations) == paired
+
+
+def targets(run: Run) -> Array:
+    """The targets with a column per output, also where they were given as class labels."""
+    assert run.targets is not None
+    if run.targets.shape[1] == run.sizes[-1]:
+        return run.targets
+    return np.array(run.targets == np.arange(run.sizes[-1]), dtype=float)
+
+
+def from_elsewhere(run: Run, l: int) -> Array:
+    """The part of ∂ℓ/∂z that does not come through the next layer, as from a penalty on z."""
+    after = run.layer(l + 1)
+    with np.errstate(all="ignore"):
+        rest = run.layer(l).grad_z - after.delta @ after.W
+        return np.where(abs(rest) > 1e-9 * (abs(after.delta) @ abs(after.W)), rest, 0.0)
+
+
+def slope_explains(run: Run, l: int) -> bool:
+    """Whether δ = σ′(a) × ∂ℓ/∂z. It is not so for a softmax, or where the loss uses a itself."""
+    layer = run.layer(l)
+    with np.errstate(all="ignore"):
+        product = np.where(layer.slope == 0, 0.0, layer.slope * layer.grad_z)
+        return bool(np.allclose(product, layer.delta, rtol=1e-9, atol=0))
