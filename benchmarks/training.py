@@ -116,15 +116,16 @@ def beside_the_others():
 
 def large():
     """The job that is past lecture size."""
-    work = {"fit": with_fit(LARGE, runs=8), "PyTorch": with_torch(LARGE, LARGE.steps)}
-    work["JAX"] = with_jax(LARGE)
+    work = {"fit": with_fit(LARGE, runs=8), "JAX": with_jax(LARGE)}
+    for threads in sorted({1, os.cpu_count()}):
+        work[f"PyTorch, {threads} thread(s)"] = with_torch(LARGE, LARGE.steps, threads)
     losses = work["fit"]()
-    for name in ("PyTorch", "JAX"):
+    for name in list(work)[1:]:
         check(LARGE, name, losses, work[name]())
     times = side_by_side(work, rounds=7)
     steps = [duration(seconds / LARGE.steps) for seconds in times.values()]
-    ratio = f"{times['PyTorch'] / times['fit']:.2f}×"
-    print_table(("A step of", *work, "Ratio to PyTorch"), [(LARGE, *steps, ratio)])
+    ratio = min(seconds for name, seconds in times.items() if "PyTorch" in name) / times["fit"]
+    print_table(("A step of", *work, "Ratio to PyTorch's best"), [(LARGE, *steps, f"{ratio:.2f}×")])
 
 
 def new_process():

@@ -106,8 +106,8 @@ def with_jax(job):
     return lambda: np.asarray(jax.block_until_ready(run(*given))[1])
 
 
-def with_torch(job, steps):
-    """An eager loop with `torch.optim.SGD`."""
+def with_torch(job, steps, threads=1):
+    """An eager loop with `torch.optim.SGD`. On small networks, one thread is its fastest."""
     import torch
     from torch.nn import functional
 
@@ -115,6 +115,7 @@ def with_torch(job, steps):
     activation, batches = getattr(torch, job.activation), torch.tensor(job.batches[:steps])
 
     def train():
+        torch.set_num_threads(threads)
         weights = [[torch.tensor(x, requires_grad=True) for x in layer] for layer in job.weights]
         optimizer = torch.optim.SGD([x for layer in weights for x in layer], lr=LR)
         losses = []

@@ -12,7 +12,7 @@ from ..nn import Module
 from ..nn.losses import Loss
 from . import compiled as compiled_path
 from .history import DivergenceError, History, Log
-from .objective import read_objective
+from .objective import Objective, read_objective
 from .optimizers import SGD, Adam, Optimizer, leaves
 from .plain import PlainTrainer
 from .progress import Progress
@@ -77,10 +77,12 @@ def fit(
         every = whole(every, "every", 1)
     else:
         every = 1 if callback else _validation_interval(steps, batches)
-    updater = _optimizer(model, optimizer, parameters, lr, momentum)
+    updater = _optimizer(objective, optimizer, parameters, lr, momentum)
     log = Log(updater, record_norms, record_path)
     plain = PlainTrainer(objective, updater, batches, log)
-    trainer, reason = compiled_path.choose(plain, steps, compiled)
+    # A callback may change the model or the loss, so they are traced again after each call.
+    per_trace = min(steps, every) if callback else steps
+    trainer, reason = compiled_path.choose(plain, steps, compiled, per_trace)
     bar = Progress(steps, progress)
 
     def validate() -> None:
@@ -100,8 +102,8 @@ def fit(
                 trainer.settle()
                 if _is_true(callback(log.history(updater, batches.per_epoch, reason))):
                     break
-                if not reason and pause < steps:  # it may have changed the model or the loss
-                    trainer, reason = compiled_path.choose(plain, steps - pause, True)
+                if not reason and pause < steps:
+                    trainer, reason = compiled_path.choose(plain, steps, True, per_trace)
     except DivergenceError as error:
         error.history = log.history(updater, batches.per_epoch, reason)
         raise
@@ -130,22 +132,24 @@ def _validation_interval(steps: int, batches: Batches) -> int:
 
 
 def _optimizer(
-    model: Module,
+    objective: Objective,
     optimizer: str | Optimizer,
     parameters: Iterable[Value] | None,
     lr: float | None,
     momentum: float | None,
 ) -> Optimizer:
+    from_model = parameters is None and not isinstance(optimizer, Optimizer)
     if not isinstance(optimizer, Optimizer):
         kind = OPTIMIZERS[choice(optimizer, "optimizer, unless it is an Optimizer,", OPTIMIZERS)]
-        optimizer = kind(model.parameters() if parameters is None else parameters)
+        optimizer = kind(objective.model.parameters() if parameters is None else parameters)
     elif type(optimizer).step is not Optimizer.step:
         raise TypeError("fit runs an optimiser's rule(), not its step(): override rule instead")
-    elif parameters is not None:
-        if set(leaves(parameters)) != set(optimizer.parameters):
-            raise ValueError("parameters differs from the optimiser's own: give only the optimiser")
-    elif set(optimizer.parameters).isdisjoint(model.parameters()):
-        raise ValueError("the optimiser holds none of this model's parameters: make a new one")
+    elif parameters is not None and set(leaves(parameters)) != set(optimizer.parameters):
+        raise ValueError("parameters differs from the optimiser's own: give only the optimiser")
+    if not from_model and not objective.involves(optimizer.parameters):
+        raise ValueError(
+            "none of the parameters to train is this model's: are they an older one's?"
+        )
     if momentum is not None:
         if not isinstance(optimizer, SGD):
             raise ValueError(f"momentum is for SGD, not for {type(optimizer).__name__}")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..engine import Value
+from ..engine.backward import newest_first
 from ..engine.op import as_float
 from ..engine.operations import absolute, sigmoid
 from ..engine.vectors import SoftmaxOutput
@@ -37,6 +39,14 @@ class Objective:
             return result
         return Value(as_float(result, "the result of a loss"))  # such as max(0, margin)
 
+    def involves(self, parameters: Sequence[Value]) -> bool:
+        """Whether any of `parameters` belongs to the model, or else plays a part in the loss."""
+        given = set(parameters)
+        if not given.isdisjoint(self.model.parameters()):
+            return True
+        loss = self.loss_at(self.examples.X[0].tolist(), self.examples.target(0))
+        return not given.isdisjoint(newest_first(loss))
+
     def weight(self, batch_size: Any) -> Any:
         """What one example's loss counts for in its batch."""
         return 1 / batch_size if self.reduction == "mean" else 1.0
@@ -61,6 +71,9 @@ def read_objective(
     if validation is not None:
         if not isinstance(validation, (tuple, list)) or len(validation) != 2:
             raise TypeError("validation is a pair of inputs and targets: (X, T)")
+        names, held_out = (list(getattr(x, "columns", ())) for x in (X, validation[0]))
+        if names != held_out and set(names) == set(held_out):
+            raise ValueError(f"the validation set's columns are not in X's order: {names!r:.200}")
         try:
             validation = read_examples(validation[0], validation[1], inputs, outputs, loss)
         except (TypeError, ValueError) as error:

@@ -51,7 +51,7 @@ class Optimizer:
 
     def step(self) -> None:
         """Update every parameter from its `.grad`."""
-        self.accept(*self.propose(np.array([p.grad for p in self.parameters], float)))
+        self.accept(*self.propose(np.array([p.grad or 0.0 for p in self.parameters], float)))
 
     def values(self) -> Array:
         """The parameters' numbers."""
@@ -153,4 +153,4 @@ def leaves(parameters: Iterable[Value]) -> list[Value]:
             raise ValueError(f"a parameter must be a leaf, but {p!r} is the result of {p.op}")
     if not listed:
         raise ValueError("there are no parameters to train: parameters() must list the Values")
-    return list(dict.fromkeys(listed))
+    return listed if len(set(listed)) == len(listed) else list(dict.fromkeys(listed))

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import math
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from ..engine import Value
 from ..engine.backward import gradients
+from ..engine.op import DOMAIN_ERRORS
 from ..engine.vectors import total
 from ..nn.examples import Examples
 from ..nn.record import Array
@@ -31,16 +35,12 @@ class PlainTrainer:
     def advance(self, most: int) -> None:
         """Make at least one update and at most `most`, and return soon."""
         rows, _ = self.batches.take(self.optimizer.steps, 1)
-        try:
+        with self._naming_the_step():
             loss, gradient = self._loss_and_gradient(rows.tolist())
-        except OverflowError as error:
-            if not self.log.loss:
-                raise
-            raise self._diverged(str(error)) from None
         if not abs(loss) <= self.loss_limit():
-            raise self._diverged(f"the loss is {loss:.3g}")
+            raise self._diverged(f"the loss is {loss:.3g}", self.optimizer.steps > 0)
         if not np.isfinite(gradient).all():
-            raise self._diverged("a gradient is infinite or undefined")
+            raise self._diverged("a gradient is infinite or undefined", self.optimizer.steps > 0)
         values, state = self.optimizer.propose(gradient)
         if not (np.isfinite(values).all() and np.isfinite(state).all()):
             raise self._diverged("the update is infinite or undefined")
@@ -52,7 +52,9 @@ class PlainTrainer:
         examples = self.objective.validation
         assert examples is not None
         weight = self.objective.weight(len(examples.X))
-        return float(sum(weight * self._loss(examples, row).data for row in range(len(examples.X))))
+        with self._naming_the_step():
+            losses = (self._loss(examples, row).data for row in range(len(examples.X)))
+            return float(sum(weight * loss for loss in losses))
 
     def settle(self) -> None:
         """Bring the model and the optimiser up to date. On this path they always are."""
@@ -60,7 +62,7 @@ class PlainTrainer:
     def loss_limit(self) -> float:
         """The largest loss that does not count as divergence."""
         first = abs(float(self.log.loss.array[0])) if self.log.loss else math.inf
-        return min(RUNAWAY * max(1.0, first), float(np.finfo(float).max))
+        return min(RUNAWAY * max(1.0, first), sys.float_info.max)
 
     def _loss(self, examples: Examples, row: int) -> Value:
         return self.objective.loss_at(examples.X[row].tolist(), examples.target(row))
@@ -83,9 +85,22 @@ class PlainTrainer:
             ]
         return loss, np.array(gradient)
 
-    def _diverged(self, cause: str) -> DivergenceError:
-        return DivergenceError(
-            f"training diverged at step {len(self.log.loss) + 1}: {cause}. Try a smaller learning "
-            f"rate η than lr={self.optimizer.lr:g}, or scale the data. The model keeps the weights "
-            "it had before this step"
-        )
+    @contextmanager
+    def _naming_the_step(self) -> Iterator[None]:
+        try:
+            yield
+        except DOMAIN_ERRORS as error:
+            if isinstance(error, OverflowError) and self.optimizer.steps:
+                raise self._diverged(str(error)) from None
+            error.add_note(f"This happened at step {len(self.log.loss) + 1} of fit.")
+            raise
+
+    def _diverged(self, cause: str, after_update: bool = True) -> DivergenceError:
+        advice = "No update was made yet, so look at the starting weights and the data"
+        if after_update:
+            advice = (
+                f"Try a smaller learning rate η than lr={self.optimizer.lr:g}, or scale the data. "
+                "The model keeps the weights it had before this step"
+            )
+        step = len(self.log.loss) + 1
+        return DivergenceError(f"training diverged at step {step}: {cause}. {advice}")

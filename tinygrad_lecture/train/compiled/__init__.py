@@ -6,7 +6,7 @@ docs/compiled.md follows a job through the other files.
 
 from __future__ import annotations
 
-from importlib.util import find_spec
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .refusal import Untraceable
@@ -19,26 +19,29 @@ if TYPE_CHECKING:
 # The choice rests on the job alone, not on a clock or on what is compiled already, so that a cell
 # gives the same bits each time it is run. Work is counted in parameters visited; one takes about
 # half a microsecond on the plain path, forward and back.
-WORK_PER_EXAMPLE = 40
+WORK_PER_EXAMPLE = 40  # besides the parameters
 WORTH_COMPILING = 50_000
+TRACING = 3_000  # what a trace costs, besides two examples' worth
 FORWARD_SHARE = 0.3
 
 
 def choose(
-    plain: PlainTrainer, steps: int, wanted: bool | None
+    plain: PlainTrainer, steps: int, wanted: bool | None, steps_per_trace: int
 ) -> tuple[PlainTrainer | CompiledTrainer, str]:
     """The trainer for a run and, if that is the plain one, the reason."""
     if wanted is not None and not wanted:
         return plain, "compiled=False was given"
-    objective = plain.objective
-    examples = steps * plain.batches.size
-    if objective.validation is not None:
-        examples += len(objective.validation.X)
+    objective, size = plain.objective, plain.batches.size
+    held_out = len(objective.validation.X) if objective.validation else 0
     try:
-        _require_compiler(wanted or _pays(objective.model, examples))
+        if not wanted:
+            _require_gain(
+                objective.model, steps * size + held_out, steps_per_trace * size + held_out
+            )
+        _require_compiler()
         from .trainer import CompiledTrainer
 
-        return CompiledTrainer(plain, steps), ""
+        return CompiledTrainer(plain, steps_per_trace), ""
     except Untraceable as refusal:
         return plain, str(refusal)
 
@@ -46,7 +49,8 @@ def choose(
 def predict(net: Any, X: Array) -> Array | None:
     """The outputs, a row per example, or None where the plain path should run."""
     try:
-        _require_compiler(_pays(net, len(X) * FORWARD_SHARE))
+        _require_gain(net, len(X) * FORWARD_SHARE, len(X) * FORWARD_SHARE)
+        _require_compiler()
         from .prediction import outputs
 
         return outputs(net, X)
@@ -54,14 +58,18 @@ def predict(net: Any, X: Array) -> Array | None:
         return None
 
 
-def _pays(model: Any, examples: float) -> bool:
-    if examples * WORK_PER_EXAMPLE >= WORTH_COMPILING:
-        return True
-    return examples * (WORK_PER_EXAMPLE + len(list(model.parameters()))) >= WORTH_COMPILING
-
-
-def _require_compiler(pays: bool) -> None:
-    if not pays:
+def _require_gain(model: Any, examples: float, examples_per_trace: float) -> None:
+    if examples_per_trace * WORK_PER_EXAMPLE >= WORTH_COMPILING:  # whatever the model's size
+        return
+    work = WORK_PER_EXAMPLE + len(list(model.parameters()))
+    if examples * work < WORTH_COMPILING:
         raise Untraceable("the job is too small for compiling to pay")
-    if find_spec("llvmlite") is None:
-        raise Untraceable("llvmlite, the compiler, is not installed")
+    if (examples_per_trace - 2) * work < TRACING:
+        raise Untraceable("there is too little to do, or too little between callbacks, to compile")
+
+
+def _require_compiler() -> None:
+    try:
+        import_module("llvmlite.binding")
+    except ImportError:
+        raise Untraceable("llvmlite, the compiler, is not installed") from None

@@ -1,88 +1,73 @@
-"""Writing the forward and backward passes of a schedule as tapes.
-
-Each node has a row of memory, with a number for each example of a block, so vectors run across
-examples. With a block of one the rows of a layer lie side by side, and vectors run across units.
-"""
+"""Writing the forward and backward passes of a schedule as tapes."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...engine import Value
+from ...nn.record import Array
 from . import rules
 from .driver import FAULT, LOSS
 from .machine import Processor
 from .recording import Recording
+from .rows import Rows
 from .rules import Rule
-from .symbols import Formula
 from .tape import PAD, Memory, Strided, Tape, round_up
-from .tasks import Group, Matrix, Schedule, Task
+from .tasks import Matrix, Schedule, Task
 from .weights import Weights
 
 MAX_BLOCK = 128  # examples at a time: a larger batch goes in several blocks, which stay in cache
-Rows = Sequence[int | None]
 
 
 class Plan:
     """The memory and the `forward` tape of a schedule. `differentiate` adds the `backward` one."""
 
     def __init__(
-        self,
-        recording: Recording,
-        schedule: Schedule,
-        trained: Sequence[Value],
-        batch_size: int,
-        processor: Processor,
+        self, recording: Recording, schedule: Schedule, batch_size: int, processor: Processor
     ) -> None:
         self.processor, self.memory = processor, Memory()
         share = math.ceil(batch_size / math.ceil(batch_size / MAX_BLOCK))
         self.block = 1 if batch_size == 1 else round_up(share, processor.lanes)
-        self._examples = min(self.block, batch_size)
-        self.weights = Weights(self.memory, schedule.matrices.values(), trained, processor.lanes)
+        self.rows = Rows(self.memory, self.block)
+        self.weights = Weights(
+            self.memory, schedule.matrices.values(), schedule.trained, processor.lanes
+        )
+        # The driver fills these: each lane's example, and what its loss counts for.
         self.picks, self.seeds = self.memory.allocate(self.block), self.memory.allocate(self.block)
         self.cells = self.memory.allocate(PAD)
         self.forward, self.backward = self.new_tape(), self.new_tape()
-        self._schedule = schedule
+        self._schedule, self._examples = schedule, min(self.block, batch_size)
         self._row: dict[Value, int] = {}
-        self._gradient: dict[int, int] = {}  # the row of ∂L/∂x, for the row of each x
+        self._gradient = self.rows.gradient
         self._reached: set[int] = set()  # gradient rows that the backward tape has written so far
-        self._lengths: dict[int, int] = {}  # the number of rows allocated together, by the first
-        self._last_rows: set[int] = set()  # those that only padding follows
-        self._spread: dict[Value, int] = {}  # parameters that are used outside a layer
-        self._undo: list[Callable[[], None]] = []  # how to go back through each forward stage
+        self._spread: list[Value] = []  # trained parameters that are used outside a layer
+        self._ways_back: list[Callable[[], None]] = []  # one for each stage of the forward tape
 
-        for block, probes in zip(recording.columns, recording.probes, strict=True):
-            self._fetch(block, probes)
+        for data, probes in zip(recording.columns, recording.probes, strict=True):
+            if not schedule.read.isdisjoint(probes):
+                self._fetch(data, probes)
         for group in schedule.groups:
             if group.rule:
-                self._elementwise(group, group.rule)
+                self._elementwise(group.tasks, group.rule)
             else:
-                self._layer(group.tasks[0])
-
-    @property
-    def nodes(self) -> int:
-        """How many values an example needs."""
-        return len(self._gradient)
+                self._layer(*group.tasks)
 
     def new_tape(self) -> Tape:
         """An empty tape on this plan's memory."""
         return Tape(self.memory, self.processor)
 
     def gather(self, operands: Sequence[Any]) -> int:
-        """The address of rows that hold just `operands`, in order. They are copied if need be."""
+        """The address of a run of rows that holds just `operands`. They are copied if need be."""
         rows = self._rows_of(operands)
-        first = rows[0]
-        if self._lengths.get(first) == len(rows) and rows == self._run(first, len(rows)):
-            return first
-        copies = self._value_rows(len(rows))
-        self._each(self.forward, rules.COPY, [rows], [copies])
-        ones = self._rows_of([1.0] * len(rows))
-        self._undo.append(lambda: self._chain(copies, ones, self._if_varying(operands, rows)))
+        if self.rows.is_run(rows):
+            return rows[0]
+        copies = self.rows.for_values(len(rows))
+        self.rows.apply(self.forward, rules.COPY, [rows], [copies])
+        self._ways_back.append(lambda: self._chain(copies, self._rows_of([1.0] * len(rows)), rows))
         return copies[0]
 
     def differentiate(self, loss: Value) -> None:
@@ -91,17 +76,15 @@ class Plan:
         self.forward.apply(rules.PRODUCT, self.block, [self.seeds, row], sums=[self.cells + LOSS])
         self.backward.apply(rules.COPY, self.block, [self.seeds], [self._gradient[row]])
         self._reached.add(self._gradient[row])
-        for stage in reversed(self._undo):
-            stage()
-        for parameter, row in self._spread.items():
-            if self._gradient[row] in self._reached:
-                total = self.weights.gradient + self.weights.offset(parameter)
-                self.backward.apply(rules.COPY, self.block, [self._gradient[row]], sums=[total])
+        for way_back in reversed(self._ways_back):
+            way_back()
+        for parameter in self._spread:
+            total = self.weights.gradient + self.weights.offset(parameter)
+            shares = self._gradient[self._row[parameter]]
+            self.backward.apply(rules.COPY, self.block, [shares], sums=[total])
 
-    def _fetch(self, data: Any, probes: Sequence[Value]) -> None:
-        if self._schedule.read.isdisjoint(probes):
-            return
-        rows = self._value_rows(len(probes))
+    def _fetch(self, data: Array, probes: Sequence[Value]) -> None:
+        rows = self.rows.for_values(len(probes))
         self._row.update(zip(probes, rows, strict=True))
         table = Strided(self.memory.holding(data), len(probes))
         if self.block == 1:
@@ -110,156 +93,102 @@ class Plan:
             target = Strided(rows[0], self.block)
             self.forward.transpose(table, self.block, len(probes), target, self.picks)
 
-    def _elementwise(self, group: Group, rule: Rule) -> None:
-        """Each task's values and local slopes; going back is then one product for each slope."""
-        tasks, width = group.tasks, rule.outputs
-        operands = list(zip(*(task.operands for task in tasks), strict=True))
-        inputs = [self._rows_of(x) if k in rule.reads else None for k, x in enumerate(operands)]
-        rows = self._value_rows(len(tasks) * width)
+    def _elementwise(self, tasks: Sequence[Task], rule: Rule) -> None:
+        """Each task's values and local slopes. Going back is then one product for each slope."""
+        operands = zip(*(task.operands for task in tasks), strict=True)
+        inputs = [self._rows_of(x) if k in rule.reads else [] for k, x in enumerate(operands)]
+        rows = self.rows.for_values(len(tasks) * rule.outputs)
         for number, task in enumerate(tasks):
-            self._name(task, rows[number * width :])
-        outputs = [rows[k::width] for k in range(width)]
-        slopes = [self._new_rows(len(tasks)) for _ in rule.slopes]
-        self._each(self.forward, rule.formula, inputs, outputs + slopes, [self.cells + FAULT])
+            self._name(task, rows, number * rule.outputs)
+        outputs = [rows[k :: rule.outputs] for k in range(rule.outputs)]
+        slopes = [self.rows.new(len(tasks)) for _ in rule.slopes]
+        self.rows.apply(self.forward, rule.formula, inputs, outputs + slopes, [self.cells + FAULT])
 
-        def back() -> None:
+        def way_back() -> None:
             for (output, operand), local in zip(rule.slopes, slopes, strict=True):
-                self._chain(outputs[output], local, inputs[operand] or ())
+                self._chain(outputs[output], local, inputs[operand])
 
-        self._undo.append(back)
+        self._ways_back.append(way_back)
+
+    def _chain(self, outputs: Sequence[int], slopes: Sequence[int], inputs: Sequence[int]) -> None:
+        """∂L/∂input += ∂L/∂output × slope, row by row. The first to arrive adds to zero."""
+        lines, zeros = [], self.rows.zeros(len(outputs))
+        for output, slope, row, zero in zip(outputs, slopes, inputs, zeros, strict=True):
+            upstream, total = self._gradient[output], self._gradient[row]
+            if upstream in self._reached:
+                lines.append((total if total in self._reached else zero, upstream, slope, total))
+                self._reached.add(total)
+        if lines:
+            *read, written = zip(*lines, strict=True)
+            self.rows.apply(self.backward, rules.CHAIN, read, [written])
 
     def _layer(self, task: Task) -> None:
         """a = Wz + b, with the biases as the weights of a row of ones that stands before z."""
         matrix, block = task.matrix, self.block
         assert matrix is not None
-        z, a = self.gather(task.operands), self._value_rows(matrix.units)
+        z, a = self.gather(task.operands), self.rows.for_values(matrix.units)
         self._name(task, a)
         self.memory.fill(z - block, np.ones(block))
         W, Z = self.weights.block(matrix, self.weights.values), Strided(z - block, block)
         if block == 1:
-            sizes = 1, matrix.units, matrix.inputs + 1
-            self.forward.multiply(sizes, Z, W, Strided(a[0], 0))
+            self.forward.multiply((1, matrix.units, matrix.inputs + 1), Z, W, Strided(a[0], 0))
         else:
             sizes = matrix.units, block, matrix.inputs + 1
             self.forward.multiply(sizes, Strided(W.address, 1, W.row), Z, Strided(a[0], block))
-        self._undo.append(lambda: self._layer_back(task, matrix, z, a))
 
-    def _layer_back(self, task: Task, matrix: Matrix, z: int, a: Sequence[int]) -> None:
-        if not task.varying or self._reached.isdisjoint(self._gradient[row] for row in a):
-            return
-        block, tape, units, inputs = self.block, self.backward, matrix.units, matrix.inputs
-        W = self.weights.block(matrix, self.weights.values)
-        by_unit = by_example = Strided(self._gradient[a[0]], block)
-        if block > 1:
-            by_example = Strided(self.memory.allocate(block * W.row), W.row)
-            tape.transpose(by_unit, units, block, by_example)
-        # ∂L/∂W = Σₙ δₙ zₙᵀ
-        total = self.weights.block(matrix, self.weights.gradient)
-        sizes = inputs + 1, units, self._examples
-        tape.multiply(sizes, Strided(z - block, block), by_example, total, add=True)
-        if not any(map(self._schedule.is_varying, task.operands)):
-            return
-        # ∂L/∂z = Wᵀδ
-        rows = self._run(self._gradient[z], inputs)
-        if add := not self._reached.isdisjoint(rows):
-            fresh = [row for row in rows if row not in self._reached]
-            self._each(tape, rules.COPY, [self._rows_of([0.0] * len(fresh))], [fresh])
+        def way_back() -> None:
+            if task.varying and any(self._gradient[row] in self._reached for row in a):
+                delta = Strided(self._gradient[a[0]], block)
+                self._to_weights(matrix, delta, Z)
+                if any(map(self._schedule.is_varying, task.operands)):
+                    self._to_inputs(matrix, delta, self._gradient[z])
+
+        self._ways_back.append(way_back)
+
+    def _to_weights(self, matrix: Matrix, delta: Strided, Z: Strided) -> None:
+        """∂L/∂W += Σₙ δₙ zₙᵀ."""
+        total, by_example = self.weights.block(matrix, self.weights.gradient), delta
+        if self.block > 1:
+            by_example = Strided(self.memory.allocate(self.block * total.row), total.row)
+            self.backward.transpose(delta, matrix.units, self.block, by_example)
+        sizes = matrix.inputs + 1, matrix.units, self._examples
+        self.backward.multiply(sizes, Z, by_example, total, add=True)
+
+    def _to_inputs(self, matrix: Matrix, delta: Strided, first: int) -> None:
+        """∂L/∂z += Wᵀδ, into the rows from `first` on."""
+        tape, block, units, inputs = self.backward, self.block, matrix.units, matrix.inputs
+        rows = self.rows.following(first, inputs)
+        fresh = [row for row in rows if row not in self._reached]
+        if add := len(fresh) < inputs:
+            self.rows.apply(tape, rules.COPY, [self.rows.zeros(len(fresh))], [fresh])
         self._reached.update(rows)
-        W, result = Strided(W.address + W.row, W.row), Strided(rows[0], block)
+        biases, stride, _ = self.weights.block(matrix, self.weights.values)
+        W, result = Strided(biases + stride, stride), Strided(first, block)
         if block > 1:
-            tape.multiply((inputs, block, units), W, by_unit, result, add)
+            tape.multiply((inputs, block, units), W, delta, result, add)
         else:
-            row = round_up(inputs, PAD)
-            upright = Strided(self.memory.allocate(row * W.row), row)
-            tape.transpose(W, inputs, units, upright)
-            tape.multiply((1, inputs, units), by_unit, upright, result, add)
-
-    def _chain(self, outputs: Sequence[int], slopes: Sequence[int], inputs: Rows) -> None:
-        """∂L/∂input += ∂L/∂output × slope, row by row. The first to arrive adds to zero."""
-        zeros = self._run(self.memory.zeros(round_up(len(outputs), PAD) * self.block), len(outputs))
-        lines = []
-        for output, slope, row, zero in zip(outputs, slopes, inputs, zeros, strict=True):
-            if row is not None and self._gradient[output] in self._reached:
-                total = self._gradient[row]
-                lines.append(
-                    (
-                        total if total in self._reached else zero,
-                        self._gradient[output],
-                        slope,
-                        total,
-                    )
-                )
-                self._reached.add(total)
-        if lines:
-            *read, written = zip(*lines, strict=True)
-            self._each(self.backward, rules.CHAIN, read, [written])
-
-    def _each(
-        self,
-        tape: Tape,
-        formula: Formula,
-        inputs: Sequence[Sequence[int] | None],
-        outputs: Sequence[Sequence[int]],
-        sums: Sequence[int] = (),
-    ) -> None:
-        """Apply `formula` to the k-th rows of all the lists, for each k, in few calls."""
-        for start, stop in self._stretches([rows for rows in (*inputs, *outputs) if rows]):
-            tape.apply(
-                formula,
-                (stop - start) * self.block,
-                [rows[start] if rows else None for rows in inputs],
-                [rows[start] for rows in outputs],
-                sums,
-                exactly=any(rows[stop - 1] not in self._last_rows for rows in outputs),
-            )
-
-    def _stretches(self, lists: Sequence[Sequence[int]]) -> Iterator[tuple[int, int]]:
-        length = len(lists[0]) if lists else 0
-        breaks = {
-            k for rows in lists for k in range(1, length) if rows[k] != rows[k - 1] + self.block
-        }
-        return pairwise(sorted({0, *breaks, length}))
+            width = round_up(inputs, PAD)
+            by_unit = Strided(self.memory.allocate(width * stride), width)
+            tape.transpose(W, inputs, units, by_unit)
+            tape.multiply((1, inputs, units), delta, by_unit, result, add)
 
     def _rows_of(self, operands: Sequence[Any]) -> list[int]:
-        """A row for each operand. Constants and parameters get theirs at their first use."""
-        new = [x for x in operands if type(x) is float or x not in self._row]
-        fresh = iter(self._value_rows(len(new)) if new else ())
-        rows = []
+        """A row for each operand. Constants and parameters get theirs here."""
+        new = sum(type(x) is float or x not in self._row for x in operands)
+        fresh, rows = iter(self.rows.for_values(new) if new else ()), []
         for x in operands:
-            if type(x) is float or x not in self._row:
-                rows.append(next(fresh))
-                self._start_row(x, rows[-1])
-            else:
+            if type(x) is not float and x in self._row:
                 rows.append(self._row[x])
+                continue
+            rows.append(next(fresh))
+            if self._schedule.is_varying(x):
+                self._row[x] = rows[-1]
+                self._spread.append(x)
+                source = self.weights.values + self.weights.offset(x)
+                self.forward.apply(rules.COPY, self.block, [], rows[-1:], scalars=[source])
+            else:
+                self.memory.fill(rows[-1], np.full(self.block, getattr(x, "_data", x)))
         return rows
 
-    def _start_row(self, x: Any, row: int) -> None:
-        if self._schedule.is_varying(x):
-            self._row[x] = self._spread[x] = row
-            source = self.weights.values + self.weights.offset(x)
-            self.forward.apply(rules.COPY, self.block, [], [row], scalars=[source])
-        else:
-            self.memory.fill(row, np.full(self.block, getattr(x, "_data", x)))
-
-    def _if_varying(self, operands: Sequence[Any], rows: Sequence[int]) -> Rows:
-        pairs = zip(operands, rows, strict=True)
-        return [row if self._schedule.is_varying(x) else None for x, row in pairs]
-
-    def _name(self, task: Task, rows: Sequence[int]) -> None:
-        self._row.update({node: rows[output] for output, node in task.nodes.items()})
-
-    def _value_rows(self, count: int) -> list[int]:
-        """Rows for values, after a spare one that a layer may fill with ones, and for gradients."""
-        self.memory.allocate(self.block)
-        rows = self._new_rows(count)
-        self._lengths[rows[0]] = count
-        self._gradient.update(zip(rows, self._new_rows(count), strict=True))
-        return rows
-
-    def _new_rows(self, count: int) -> list[int]:
-        rows = self._run(self.memory.allocate(round_up(count, PAD) * self.block), count)
-        self._last_rows.add(rows[-1])
-        return rows
-
-    def _run(self, first: int, count: int) -> list[int]:
-        return list(range(first, first + count * self.block, self.block))
+    def _name(self, task: Task, rows: Sequence[int], first: int = 0) -> None:
+        self._row.update({node: rows[first + output] for output, node in task.nodes.items()})

@@ -35,14 +35,12 @@ def plan_for(
         raise Untraceable("the data holds Values")
     with undisturbed(*code) as watched:
         try:
-            recording = record(function, X, T.astype(float, copy=False), watched, targets_checked)
-            schedule = Schedule(recording, set(trained))
+            recording = record(function, X, T, watched, targets_checked)
+            schedule = Schedule(recording, trained)
         except Exception as error:  # if the fault is not tracing's, the plain path will meet it too
-            cause = f"{type(error).__name__}: {error}"
-            raise Untraceable(
-                f"with Values for its data, the model or the loss raised {cause}"
-            ) from None
-    return Plan(recording, schedule, trained, batch_size, machine.host()), recording
+            what = "with Values in place of numbers, the model or the loss raised"
+            raise Untraceable(f"{what} {type(error).__name__}: {error}") from None
+    return Plan(recording, schedule, batch_size, machine.host()), recording
 
 
 class Program:
@@ -55,9 +53,7 @@ class Program:
         self.memory = plan.memory.build()
         self._base = self.memory.ctypes.data
         self._tapes = {name: self._link(tape) for name, tape in {**tapes, "nothing": ()}.items()}
-        self._shared = [
-            self._base + 8 * address for address in (plan.picks, plan.seeds, plan.cells)
-        ]
+        self._shared = [self._base + 8 * x for x in (plan.picks, plan.seeds, plan.cells)]
         self._block = plan.block
 
     def view(self, address: int, *shape: int) -> Array:
@@ -81,9 +77,8 @@ class Program:
         tapes = self._tapes[each_block].ctypes.data, self._tapes[each_step].ctypes.data
         arrays = [array.ctypes.data for array in (rows, sizes, weights, report)]
         moves = int(len(rows) > sizes[0])  # or else every step takes the same rows
-        return report[
-            : self._loop(*tapes, *self._shared, *arrays, len(sizes), self._block, moves, limit)
-        ]
+        made = self._loop(*tapes, *self._shared, *arrays, len(sizes), self._block, moves, limit)
+        return report[:made]
 
     def _link(self, tape: Sequence[Instruction]) -> Any:
         words = []

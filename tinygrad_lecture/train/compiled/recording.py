@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import Value
+from ...engine import Op, Value
 from ...engine.operations import identity
 from ...engine.value import next_serial
-from ...engine.vectors import VectorOp
 from ...nn import losses
 from ...nn.record import Array
 from .refusal import Untraceable
@@ -38,7 +37,7 @@ class Recording:
         self.checks: list[Value] = []  # nodes that do nothing but fail where a loss would
         self._row, self._targets_checked = row, targets_checked
         self._column_of: dict[int, Array] = {}
-        x, t = self._add(X), self._add(T)
+        x, t = self._add(X), self._add(T.astype(float, copy=False))
         stand_ins = {
             "_one_hot": self._one_hot(losses._one_hot),
             "_check_sum": self._check(losses._check_sum),
@@ -82,8 +81,9 @@ class Recording:
         def stand_in(numbers: Sequence[Any], *details: Any) -> None:
             if self._targets_checked and all(id(x) in self._column_of for x in numbers):
                 return
-            op = VectorOp("check", "", lambda *x: check(x, *details) or 0.0, tuple, str, max)
-            if isinstance(node := op(*numbers), Value):
+            no_slopes = [lambda *x: None] * len(numbers)
+            node = Op("check", lambda *x: check(x, *details) or 0.0, *no_slopes)(*numbers)
+            if isinstance(node, Value):
                 self.checks.append(node)
 
         return stand_in

@@ -41,7 +41,7 @@ def is_builtin(op: Op | None) -> bool:
     return op is None or isinstance(op, SoftmaxOutput) or OPERATIONS.get(op.name) is op
 
 
-def rule_for(signature: Signature) -> Rule:
+def rule_for(signature: Signature, numbers: Sequence[float]) -> Rule:
     """The rule of an operation. A user's own is traced afresh each time, so it is never stale."""
     op = signature.op
     if op is None or is_builtin(op):
@@ -49,6 +49,7 @@ def rule_for(signature: Signature) -> Rule:
     if type(op) not in (Op, VectorOp):
         raise Untraceable(f"the operation {op.name!r} is of a subclass of Op")
     with refusing_reads():
+        op.slopes(*numbers)  # so that a partial with a side effect has it, and is found out
         return _trace(signature)
 
 

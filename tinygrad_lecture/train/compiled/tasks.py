@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import attrgetter
@@ -56,13 +56,13 @@ class Group:
 class Schedule:
     """The `groups` of a recording, in an order in which they can run."""
 
-    def __init__(self, recording: Recording, trained: Collection[Value]) -> None:
+    def __init__(self, recording: Recording, trained: Sequence[Value]) -> None:
         self.trained = trained
-        self.matrices: dict[tuple[Any, ...], Matrix] = {}
+        self.matrices: dict[Value, Matrix] = {}  # by their first entries
         self.read: set[Value] = set(recording.results)  # all that a group or the caller reads
         self._recording = recording
-        self._in_matrices: set[Value] = set()
-        self._probes = set(chain.from_iterable(recording.probes))
+        self._trained = set(trained)
+        self._taken = set(chain.from_iterable(recording.probes))  # and the matrices' entries
         self._task_of: dict[Value, Task] = {}
         tasks = self._find_tasks()
         for task in tasks:
@@ -74,73 +74,71 @@ class Schedule:
         """Whether an operand depends on a trained parameter."""
         if type(x) is float:
             return False
-        return self._task_of[x].varying if x.inputs else x in self.trained
+        return self._task_of[x].varying if x.inputs else x in self._trained
 
     def _find_tasks(self) -> list[Task]:
         shared: dict[int, Task | None] = {}  # by the call or the scores that nodes have in common
         tasks: list[Task] = []
-        nodes = [*self._recording.results, *self._recording.checks]
+        nodes: list[Any] = [*self._recording.results, *self._recording.checks]
         for node in nodes:
             if type(node) is float or not node.inputs or node in self._task_of:
                 continue
             if node.serial < self._recording.start:
                 raise Untraceable("the model or the loss uses a result that was computed earlier")
             task, output = self._shared_task(node, shared)
-            task = task or Task(node.inputs, 1)
+            if task is None:
+                task, output = Task(node.inputs, 1), 0
             if not task.nodes:
                 tasks.append(task)
                 nodes += task.operands
-            task.nodes[output if task.width > 1 else 0] = node
+            task.nodes[output] = node
             self._task_of[node] = task
         return sorted(tasks, key=lambda task: task.first.serial)
 
     def _shared_task(self, node: Value, shared: dict[int, Task | None]) -> tuple[Task | None, int]:
         if isinstance(node.op, SoftmaxOutput):
-            task = shared.setdefault(id(node.inputs), Task(node.inputs, len(node.inputs)))
-            # An output made twice from one tuple of scores gets a task of its own.
-            fresh = task is not None and node.op.index not in task.nodes
-            return task if fresh else Task(node.inputs, len(node.inputs)), node.op.index
+            scores = node.inputs
+            return shared.setdefault(id(scores), Task(scores, len(scores))), node.op.index
         if node.origin is None or node.origin[2] != "a":
             return None, 0
         call, unit, _ = node.origin
         if id(call) not in shared:
             matrix = self._matrix(call)
-            shared[id(call)] = matrix and Task(call.inputs, matrix.units, matrix)
+            shared[id(call)] = Task(call.inputs, matrix.units, matrix) if matrix else None
         return shared[id(call)], unit
 
     def _matrix(self, call: Call) -> Matrix | None:
         """The call's parameters, unless one is computed, or tied to a weight elsewhere."""
         n, units = len(call.inputs), len(call.operands)
         entries = tuple(chain.from_iterable(row[:n] + row[2 * n :] for row in call.operands))
-        key = n, units, entries
-        if key not in self.matrices:
-            distinct = set(entries)
-            if (
-                len(distinct) < len(entries)
-                or len({len(row) for row in call.operands}) > 1
-                or any(map(attrgetter("inputs"), entries))
-                or not self._in_matrices.isdisjoint(distinct)
-                or not self._probes.isdisjoint(distinct)
-            ):
-                return None
-            self._in_matrices |= distinct
-            self.matrices[key] = Matrix(entries, n, units)
-        return self.matrices[key]
+        known = self.matrices.get(entries[0])  # a layer may be called more than once
+        if known and (known.inputs, known.units, known.entries) == (n, units, entries):
+            return known
+        distinct = set(entries)
+        if (
+            len(distinct) < len(entries)
+            or len({len(row) for row in call.operands}) > 1
+            or any(map(attrgetter("inputs"), entries))
+            or not distinct.isdisjoint(self._taken)
+        ):
+            return None
+        self._taken |= distinct
+        self.matrices[entries[0]] = Matrix(entries, n, units)
+        return self.matrices[entries[0]]
 
     def _group(self, tasks: Sequence[Task]) -> list[Group]:
-        checks = set(self._recording.checks)
-        needed = {self._task_of.get(x) for x in (*self._recording.results, *checks)}
+        needed = set(map(self._task_of.get, (*self._recording.results, *self._recording.checks)))
         rules: dict[Signature, Rule] = {}
         plans: list[tuple[Task, Signature | None, set[Task]]] = []
         for task in reversed(tasks):  # a loss that works from the scores does not need y
             if task not in needed:
                 continue
-            signature = None if task.matrix else self._signature(task, task.first in checks)
-            if signature and signature not in rules:
-                rules[signature] = rule_for(signature)
-            read = (
-                [task.operands[k] for k in rules[signature].reads] if signature else task.operands
-            )
+            signature, read = None, task.operands
+            if not task.matrix:
+                signature = self._signature(task)
+                if signature not in rules:
+                    rules[signature] = rule_for(signature, task.first.saved)
+                read = tuple(task.operands[k] for k in rules[signature].reads)
             self.read.update(x for x in read if type(x) is not float)
             sources = {self._task_of[x] for x in read if type(x) is not float and x.inputs}
             needed |= sources
@@ -150,16 +148,15 @@ class Schedule:
         alike: dict[tuple[int, Signature | None, Task | None], list[Task]] = defaultdict(list)
         for task, signature, sources in reversed(plans):
             depth[task] = 1 + max((depth[source] for source in sources), default=0)
-            alike[depth[task], signature, task if task.matrix or task.width > 1 else None].append(
-                task
-            )
+            alone = task if task.matrix or task.width > 1 else None
+            alike[depth[task], signature, alone].append(task)
         ordered = sorted(alike, key=lambda key: key[0])
         return [Group(alike[key], rules[key[1]] if key[1] else None) for key in ordered]
 
-    def _signature(self, task: Task, is_check: bool) -> Signature:
+    def _signature(self, task: Task) -> Signature:
         op, operands = task.first.op, task.operands
         if len(operands) > MAX_OPERANDS:
             raise Untraceable(f"the operation {op} has more than {MAX_OPERANDS:,} inputs")
-        varying = tuple(self.is_varying(x) and not is_check for x in operands)
+        varying = tuple(map(self.is_varying, operands))
         exponent = operands[1] if op is power and type(operands[1]) is float else None
         return Signature(None if isinstance(op, SoftmaxOutput) else op, varying, exponent)

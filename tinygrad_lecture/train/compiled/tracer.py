@@ -7,9 +7,10 @@ would raise an error, the formula reports a fault, and the plain path then repea
 from __future__ import annotations
 
 import builtins
+import dis
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, SimpleNamespace
 from typing import Any
 
@@ -33,12 +34,16 @@ def finite(x: Any) -> Any:
     return abs(x) < math.inf
 
 
-def names_in(code: CodeType) -> Iterator[str]:
-    """The globals and attributes that some code mentions, inner functions included."""
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from names_in(constant)
+@functools.lru_cache(maxsize=1024)
+def names_in(code: CodeType) -> tuple[frozenset[str], frozenset[str]]:
+    """The globals that some code uses, and every name that it mentions. Inner functions count."""
+    used = {line.argval for line in dis.get_instructions(code) if line.opname.endswith("_GLOBAL")}
+    mentioned = set(code.co_names)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            used |= names_in(inner)[0]
+            mentioned |= names_in(inner)[1]
+    return frozenset(used), frozenset(mentioned)
 
 
 class Tracer(Sheet):
@@ -150,7 +155,7 @@ class Tracer(Sheet):
         """`function` in a world where `math`, `max` and the functions it calls accept symbols."""
         if function not in self._copies:
             code, known = function.__code__, function.__globals__
-            world = {name: self._stand_in(known[name]) for name in names_in(code) if name in known}
+            world = {name: self._stand_in(known[name]) for name in names_in(code)[0] & known.keys()}
             world["__builtins__"] = self._builtins
             cells = [CellType(self._stand_in(c.cell_contents)) for c in function.__closure__ or ()]
             copy = FunctionType(code, world, None, function.__defaults__, tuple(cells))

@@ -19,8 +19,8 @@ from .tape import PAD, Strided, Tape
 
 # A stretch of steps runs without returning to Python. These keep it short enough for Ctrl-C, and
 # keep its indices and recorded parameters small.
-WORK_PER_STRETCH = 2e8  # multiplications: some tens of milliseconds
-WORK_PER_NODE = 50
+WORK_PER_STRETCH = 1e9  # multiplications: some tens of milliseconds
+WORK_PER_NODE = 200
 NUMBERS_PER_STRETCH = 2**17
 MAX_STRETCH = 2**13
 
@@ -56,7 +56,9 @@ class CompiledTrainer:
         self._plain, self._weights = plain, plan.weights
         forward = plan.forward.instructions
         both = forward + plan.backward.instructions
-        work = max(batches.size, PAD) * (plan.weights.size + plan.nodes * WORK_PER_NODE)
+        work = max(batches.size, PAD) * (
+            plan.weights.size + len(plan.rows.gradient) * WORK_PER_NODE
+        )
         stored = max(batches.size, plan.weights.size if plain.log.path is not None else 0)
         limits = WORK_PER_STRETCH / work, NUMBERS_PER_STRETCH / stored
         self._longest = self._stretch = max(1, int(min(steps, MAX_STRETCH, *limits)))
@@ -64,6 +66,7 @@ class CompiledTrainer:
         self._program = Program(plan, forward=forward, both=both, update=update)
         self._values = self._program.view(plan.weights.values, plan.weights.size)
         self._state = self._program.view(self._state_at, optimizer.slots, plan.weights.size)
+        self._checkpoint: Checkpoint
         self._load_state()
 
     def advance(self, most: int) -> None:
