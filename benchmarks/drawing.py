@@ -54,7 +54,7 @@ def micrograd_source(root: Any) -> tuple[str, int]:
 
 def against_micrograd() -> Iterator[list[object]]:
     """Our whole drawing, against only the layout and rendering of micrograd's graph."""
-    for sizes, examples in [([3, 2, 1], 1), ([4, 4, 1], 4), ([4, 4, 1], 12)]:
+    for sizes, examples in [([3, 2, 1], 1), ([4, 4, 1], 4), ([4, 4, 1], 6)]:
         random.seed(0)
         ours = squared_loss(MLP(2, sizes), examples)
         source, boxes = micrograd_source(squared_loss(micrograd.nn.MLP(2, sizes), examples))
@@ -62,7 +62,7 @@ def against_micrograd() -> Iterator[list[object]]:
             "ours": afresh(lambda loss=ours: draw(loss).svg),
             "theirs": lambda dot=source: pygraphviz.AGraph(dot).draw(format="svg", prog="dot"),
         }
-        times = side_by_side(contenders, rounds=5)
+        times = side_by_side(contenders, rounds=9)
         folded = ", folded" * ("Folded" in draw(ours).description)
         yield [
             f"2-{'-'.join(map(str, sizes))}, {examples} example(s)",

@@ -22,9 +22,9 @@ def is_y_minus_t(run: Run, l: int) -> bool:
 
 
 def targets(run: Run) -> Array:
-    """The targets with a column per output, also where they were given as class labels."""
+    """The targets as they were given, except that a class label becomes its vector."""
     assert run.targets is not None
-    if run.targets.shape[1] == run.sizes[-1]:
+    if run.loss_name != "cross_entropy" or run.targets.shape[1] > 1:
         return run.targets
     return np.array(run.targets == np.arange(run.sizes[-1]), dtype=float)
 

@@ -103,7 +103,7 @@ class Pass:
         if flow.bypassed:
             return "stops here: the score gets it directly"
         if node in self._sent_ahead:
-            return f"the loss already gave the score {'the rest' if flow.delivered else 'this'}"
+            return "the loss's share went ahead" if flow.delivered else "already added at the loss"
         if flow.delivered:
             return ""
         return "gets nothing: not selected" if flow.upstream else "gets nothing"

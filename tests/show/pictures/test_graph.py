@@ -15,7 +15,17 @@ from tests.show.pictures.reading import (
     texts,
     worked_run,
 )
-from tinygrad_lecture import MLP, Layer, Neuron, Op, Value, binary_cross_entropy, draw, maximum
+from tinygrad_lecture import (
+    MLP,
+    Layer,
+    Neuron,
+    Op,
+    Value,
+    binary_cross_entropy,
+    draw,
+    maximum,
+    mean,
+)
 from tinygrad_lecture.engine.backward import newest_first
 from tinygrad_lecture.show.names import Names
 from tinygrad_lecture.show.notation import notation_named
@@ -178,3 +188,16 @@ def test_no_card_or_label_covers_another(seed, size, narrow):
         for b in boxes[:k]:
             across = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
             assert across <= 0 or min(a.y + a.height, b.y + b.height) <= max(a.y, b.y)
+
+
+def test_edges_that_folding_cannot_draw_are_owned_up_to():
+    layer, state = Layer(2, 2, "tanh", seed=0), [1, 0]
+    for _ in range(200):
+        state = layer(state)
+    assert "loop back" in draw(state[0]).description
+    assert "Repeated edges" in draw(mean([Value(1)] * 600)).description
+
+
+def test_a_unit_that_the_loss_does_not_use_says_so():
+    net = MLP(1, [2], seed=0)
+    assert "does not use it" in draw(net.signals(net([1])[0]).unit(2, 2)).svg

@@ -29,7 +29,8 @@ MEASURE = """() => {
   const smallest = (selector) => zoom * Math.min(...[...svg.querySelectorAll(selector)].map(size));
   return {
     faults: [...overlaps, ...spilt, ...lines.filter((a) =>
-      a.left < frame.left || a.right > frame.right || a.top < frame.top || a.bottom > frame.bottom)],
+      a.left < frame.left || a.right > frame.right
+      || a.top < frame.top || a.bottom > frame.bottom)],
     text: smallest("text"), index: smallest("text, tspan"),
   };
 }"""

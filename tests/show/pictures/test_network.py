@@ -135,3 +135,12 @@ def test_what_cannot_be_drawn_is_refused():
         draw(worked_example(), edges="gradients")
     with pytest.raises(TypeError, match="not float"):
         draw(1.0)
+
+
+@pytest.mark.parametrize(
+    ("t", "loss", "shown"),
+    [(1, None, "0, 1, 0"), (1, lambda y, t: y[0], "1"), ([4, 5], lambda y, t: y[0], "4, 5")],
+)
+def test_only_a_class_label_is_shown_as_a_vector(t, loss, shown):
+    lines = texts(draw(MLP(1, [3], output="softmax", seed=0).backprop([1], t, loss=loss)))
+    assert lines[lines.index("t = ") + 1] == shown

@@ -115,11 +115,11 @@ class Diagram:
         if run.targets is not None and run.targets.shape[1] == net.sizes[-1] == 1:
             y = net.listed(run.layers[-1].z[:, 0])
             facts.append(Fact(net.symbols.prediction, y, FORWARD, when))
-        if run.targets is not None and (run.examples == 1 or net.sizes[-1] == 1):
+        if run.targets is not None and 1 in targets(run).shape:
             t = targets(run).ravel()
-            if net.sizes[-1] <= LISTED_EXAMPLES:
+            if targets(run).shape[1] <= LISTED_EXAMPLES:
                 facts.append(Fact(net.symbols.target, net.listed(t)))
-            elif np.count_nonzero(t) == t.max() == 1:
+            elif run.loss_name and np.count_nonzero(t) == t.max() == 1:
                 facts.append(Fact(net.symbols.target, f"1 at unit {t.argmax() + 1}"))
         return [*facts, Fact(net.loss, net.listed(np.array([run.loss])), INK, when)]
 

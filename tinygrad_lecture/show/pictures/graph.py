@@ -122,7 +122,7 @@ class Graph:
     # The cards and wires, and where they go.
 
     def _arrange(self, members: list[list[Value]]) -> None:
-        self.members = members
+        self.members, self.dropped = members, set[str]()
         self.card_of = {node: k for k, group in enumerate(members) for node in group}
         self.alone = dict.fromkeys(group[0] for group in members if len(group) == 1)
         self.wires = [wire for head in range(len(members)) for wire in self._wires_into(head)]
@@ -141,7 +141,12 @@ class Graph:
         group = self.members[head]
         sources = [self.card_of.get(x) for node in group for x in node.inputs]
         tails = {k for k in sources if k is not None and k < head}
-        if len(group) > 1 or len(sources) > folding.MAX_EDGES:
+        inside = [k for k in sources if k is not None]
+        if max(inside, default=0) > head:
+            self.dropped.add("Edges that loop back to an earlier box are left out.")
+        if len(inside) > folding.MAX_EDGES and len(self.members) == len(self.card_of):
+            self.dropped.add("Repeated edges are drawn as one.")
+        if len(group) > 1 or len(inside) > folding.MAX_EDGES:
             return [Wire(tail, head) for tail in sorted(tails)]
         node, alone = group[0], {k for k in tails if len(self.members[k]) == 1}
         ahead = [slope for _, slope in bypassed(node)]  # a probability keeps its true slope
@@ -279,7 +284,7 @@ class Graph:
                 f"Folded: {shown:,} nodes in {len(self.members)} boxes, each with its count and "
                 f"range. To open a part: {NARROWING}."
             )
-        return notes
+        return notes + sorted(self.dropped)
 
     def _notes(self) -> list[str]:
         single = [wire for wire in self.wires if wire.node is not None]

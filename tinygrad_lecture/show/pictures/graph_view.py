@@ -35,16 +35,17 @@ def of_unit(unit: Unit, options: Options) -> Drawing:
     """One neuron opened up, with the run's gradients. Of a batch, the first example is shown."""
     run = unit.run.example(1)
     a, z = run.unit_nodes(1, unit.l, unit.j)
+    title = f"Unit {unit.j} of layer {options.symbols.layer_number(unit.l)}"
+    title += f", example 1 of {unit.run.examples}" if unit.run.examples > 1 else ""
     if a is None:
-        raise ValueError(f"the loss does not use unit {unit.j} of layer {unit.l}: it has no graph")
+        title += " has no graph: the loss does not use it"
+        return Drawing(written(line(title)), f"{title}.", [], [])
     grads = gradients(run.root)
     inside = set(newest_first(a if z is None else z, since=a)) | set(a.inputs)
     nodes = [node for node in grads if node in inside]
     names = Names(list(grads), options.symbols, numbered=(a, unit.l, unit.j))
     known = {node: Reading(grads[node]) for node in nodes}
     drawing = Graph(nodes, names, known, options, given=set(a.inputs)).drawing(known.items())
-    title = f"Unit {unit.j} of layer {options.symbols.layer_number(unit.l)}"
-    title += f", example 1 of {unit.run.examples}" if unit.run.examples > 1 else ""
     scene = stacked([written(line(title, bold=True), 20), drawing.scene], 12)
     return drawing._replace(scene=scene, description=f"{title}. {drawing.description}")
 

@@ -173,7 +173,7 @@ def _cells(grid: Grid, cell: Cell) -> Scene:
                 on_top[when].append(Text(x + across / 2, y + down / 2, text))
             elif entry < 0:
                 bars += f"M{x + across // 2 - 3} {y + down // 2}h6"
-        on_top[when] += [Path(bars, Stroke("#4a2100", 1))] if bars else []
+        on_top[when] += [Path(bars, Stroke("#000", 1.2))] if bars else []
 
     marks: list[Mark] = [
         answer([*(Path(d, fill=colour) for colour, d in fills[when].items()), *rest], when)
@@ -201,4 +201,6 @@ def _shade(x: float, top: float, strongest: float) -> str | None:
         return style.INK if strongest == 1 else None
     # Rounding up keeps every entry that is not 0 from looking like 0.
     level = math.ceil(abs(x) / top * SHADES) / SHADES
-    return style.tint(style.POSITIVE if x > 0 else style.NEGATIVE, level * strongest) if x else None
+    if x < 0:  # never so dark that its bar is lost in greyscale
+        return style.tint(style.NEGATIVE, level * min(strongest, 0.8))
+    return style.tint(style.POSITIVE, level * strongest) if x else None

@@ -78,7 +78,7 @@ def lay_out(slots: tuple[Slot, ...], links: tuple[Link, ...], downwards: bool) -
     seats = [Slot(*turned(slot.width, slot.height), columns[2 * slot.column]) for slot in slots]
     routes = _routes(seats, [Link(a, b, *turned(width, height)) for a, b, width, height in links])
     hops = list(dict.fromkeys(hop for route in routes for hop in pairwise(route)))
-    ys = _across(seats, hops)
+    ys = _across(seats, hops, {(routes[k][-2], routes[k][-1]) for k in _main_links(links)})
     spans = _along(seats, hops, ys, {seat.column for seat in seats[: len(slots)]})
     centres = [(sum(spans[seat.column]) / 2, y) for seat, y in zip(seats, ys, strict=True)]
 
@@ -127,7 +127,19 @@ def _routes(seats: list[Slot], links: Sequence[Link]) -> list[list[int]]:
     return routes
 
 
-def _across(seats: Sequence[Slot], hops: Sequence[tuple[int, int]]) -> list[float]:
+def _main_links(links: Sequence[Link]) -> list[int]:
+    """The links that carry a chain on, as in a running total. Unless straight, they make stairs."""
+    depths, arriving = defaultdict[int, int](int), defaultdict(list)
+    for k, link in enumerate(links):
+        depths[link.head] = max(depths[link.head], depths[link.tail] + 1)
+        arriving[link.head].append((depths[link.tail], k))
+    pairs = [sorted(pair) for pair in arriving.values() if len(pair) == 2]
+    return [k for (shallow, _), (deep, k) in pairs if deep > shallow + 1]
+
+
+def _across(
+    seats: Sequence[Slot], hops: Sequence[tuple[int, int]], straight: set[tuple[int, int]]
+) -> list[float]:
     """The middle of each seat across the flow, from Graphviz."""
     import graphviz
 
@@ -140,7 +152,7 @@ def _across(seats: Sequence[Slot], hops: Sequence[tuple[int, int]]) -> list[floa
     graph.body += [f"{k} [width={seat.height / 72:.3f}]\n" for k, seat in enumerate(seats)]
     leaving, arriving = Counter(tail for tail, _ in hops), Counter(head for _, head in hops)
     for tail, head in hops:
-        weight = 8 if leaving[tail] == arriving[head] == 1 else 1  # a lone edge is kept straight
+        weight = 8 if leaving[tail] == arriving[head] == 1 or (tail, head) in straight else 1
         graph.body.append(f"{head} -> {tail} [weight={weight}]\n")
     rows = [row.split() for row in _run(graph.source).decode().splitlines()]
     found = {int(row[1]): 72 * float(row[2]) for row in rows if row[0] == "node"}
@@ -199,7 +211,8 @@ def _run(source: str) -> bytes:
         import graphviz
 
         return bytes(graphviz.pipe("dot", "plain", source.encode(), quiet=True))
-    # Naming the program in `args` avoids pygraphviz's printed warning about large graphs.
+    # Naming the program in `args`, of a graph marked as laid out, avoids
+    # pygraphviz's printed warning about large graphs.
     graph = pygraphviz.AGraph(string=source)
     graph.has_layout = True
     return bytes(graph.draw(format="plain", args="-Kdot"))
