@@ -12,16 +12,18 @@ from timing import duration, machine, print_table, side_by_side
 
 from tinygrad_lecture import MLP, Value, draw, steps
 from tinygrad_lecture.lecture import worked_example
+from tinygrad_lecture.show.pictures import lettering, svg
 from tinygrad_lecture.show.pictures.layout import lay_out
 
 rng = np.random.default_rng(0)
 
 
 def afresh(work: Callable[[], str]) -> Callable[[], str]:
-    """`work` with no layout remembered from an earlier call."""
+    """`work` with nothing remembered from an earlier call."""
 
     def run() -> str:
-        lay_out.cache_clear()
+        for cache in (lay_out, svg._lettering, svg._paint, lettering._ems):
+            cache.cache_clear()
         return work()
 
     return run

@@ -113,8 +113,8 @@ class Graph:
         graph = Scene([placed], room, top + layout.height + BAND)
         scene = stacked([graph, paragraph(" ".join(self._notes()), room)], 10)
         edges = [
-            Edge(wire.tail, wire.head, self._label(wire), stroke)
-            for wire, stroke in zip(self.wires, strokes, strict=True)
+            Edge(wire.tail, wire.head, label, stroke)
+            for wire, label, stroke in zip(self.wires, self.labels, strokes, strict=True)
         ]
         summary = " ".join([f"A computation graph of {self.total:,} node(s).", *self._omissions()])
         return Drawing(scene, summary, nodes, edges)
@@ -126,13 +126,16 @@ class Graph:
         self.card_of = {node: k for k, group in enumerate(members) for node in group}
         self.alone = dict.fromkeys(group[0] for group in members if len(group) == 1)
         self.wires = [wire for head in range(len(members)) for wire in self._wires_into(head)]
+        digits = self.wording.digits
+        self.labels = [
+            () if w.node is None else line(number(w.local or 0.0, digits)) for w in self.wires
+        ]
         self.cards = [self._card(group) for group in members]
         columns = self._columns()
         slots = [Slot(*self._size(k), column) for k, column in enumerate(columns)]
         links = [
             Link(wire.tail, wire.head, *((max(round(width(text)) + 12, ROW), ROW) if text else ()))
-            for wire in self.wires
-            for text in [self._label(wire)]
+            for wire, text in zip(self.wires, self.labels, strict=True)
         ]
         downwards = max(columns) > LONGEST_ROW and not any(card.cluster for card in self.cards)
         self.layout: Layout = lay_out(tuple(slots), tuple(links), downwards)
@@ -171,9 +174,6 @@ class Graph:
 
     def _has_heading(self, group: Sequence[Value]) -> bool:
         return len(group) > 1 or (group[0].op is not None and group[0] not in self.given)
-
-    def _label(self, wire: Wire) -> Line:
-        return () if wire.node is None else line(number(wire.local or 0.0, self.wording.digits))
 
     def _size(self, k: int) -> tuple[float, float]:
         rows, node, spare = list(self.cards[k].lines), self.members[k][0], []
@@ -254,10 +254,10 @@ class Graph:
 
     def _wire_marks(self, k: int, stroke: Stroke) -> list[Mark]:
         marks: list[Mark] = [Path(self.layout.paths[k], stroke)]
-        if text := self._label(self.wires[k]):
-            box = self.layout.labels[k]
-            marks.append(box._replace(fill=style.PAPER, stroke=Stroke(), radius=ROW / 2))
-            marks.append(Text(box.x + box.width / 2, box.y + ROW / 2, text))
+        if text := self.labels[k]:
+            x, y, across = self.layout.labels[k][:3]
+            marks.append(Box(x, y, across, ROW, style.PAPER, Stroke(), ROW / 2))
+            marks.append(Text(x + across / 2, y + ROW / 2, text))
         return marks
 
     def _card_marks(self, k: int) -> Group:

@@ -69,8 +69,8 @@ def lay_out(slots: tuple[Slot, ...], links: tuple[Link, ...], downwards: bool) -
         (x, y), (width, height, _) = centres[seat], seats[seat]
         return Box(*turned(x - width / 2, y - height / 2), *turned(width, height))
 
-    def text(*points: Point) -> str:
-        return " ".join("{:.0f} {:.0f}".format(*turned(*point)) for point in points)
+    def at(x: float, y: float) -> str:
+        return f"{round(y)} {round(x)}" if downwards else f"{round(x)} {round(y)}"
 
     # From here on everything runs to the right; `turned` converts on the way in and out.
     used = {2 * slot.column for slot in slots} | {2 * slots[link.head].column - 1 for link in links}
@@ -85,17 +85,17 @@ def lay_out(slots: tuple[Slot, ...], links: tuple[Link, ...], downwards: bool) -
     paths, arrowheads = [], []
     for route, port in zip(routes, _ports(seats, routes, ys), strict=True):
         x, y = centres[route[0]]
-        d = f"M{text((x + seats[route[0]].width / 2, y))}"
+        d = f"M{at(x + seats[route[0]].width / 2, y)}"
         for before, seat in pairwise(route):
             start, end = spans[seats[before].column][1], spans[seats[seat].column][0]
             to, bend = port if seat == route[-1] else ys[seat], (start + end) / 2
             if abs(to - y) > 1.5:
                 end -= ARROW * (seat == route[-1])
-                d += f"L{text((start, y))}C{text((bend, y), (bend, to), (end, to))}"
+                d += f"L{at(start, y)}C{at(bend, y)} {at(bend, to)} {at(end, to)}"
                 y = to
         x = centres[route[-1]][0] - seats[route[-1]].width / 2
-        paths.append(f"{d}L{text((x - 3, y))}")
-        arrowheads.append(f"M{text((x, y))}L{text((x - ARROW, y - 4), (x - ARROW, y + 4))}z")
+        paths.append(f"{d}L{at(x - 3, y)}")
+        arrowheads.append(f"M{at(x, y)}L{at(x - ARROW, y - 4)} {at(x - ARROW, y + 4)}z")
 
     length = max(end for _, end in spans.values())
     breadth = max(y + seat.height / 2 for seat, y in zip(seats, ys, strict=True))
@@ -143,10 +143,11 @@ def _across(
     """The middle of each seat across the flow, from Graphviz."""
     import graphviz
 
+    effort = {"nslimit": "1", "mclimit": "0.15"}  # more takes much longer and hardly shows
     # Graphviz starts its order from the nodes that nothing points to. Turning the edges round
     # makes that the result, so that operands stay in their order wherever crossings allow.
     graph = graphviz.Digraph(
-        graph_attr={"nodesep": "0.12", "splines": "none", "nslimit": "1", "mclimit": "0.15"},
+        graph_attr={"nodesep": "0.12", "splines": "none", **effort},
         node_attr={"shape": "box", "fixedsize": "true", "label": "", "height": "0.1"},
     )
     graph.body += [f"{k} [width={seat.height / 72:.3f}]\n" for k, seat in enumerate(seats)]

@@ -63,6 +63,8 @@ def transposed(symbol: Symbol) -> Symbol:
 
 def visible(text: str) -> str:
     """`text` with control characters spelt out: XML cannot hold them."""
+    if text.isprintable():
+        return text
     return re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda c: ascii(c[0])[1:-1], text)
 
 
@@ -79,14 +81,14 @@ def plain(spans: Line) -> str:
 
 def width(spans: Line, size: float = SIZE) -> float:
     """How wide the line is, to within a few per cent and seldom less."""
-    return size * sum(_ems(s.text, s.bold) * (INDEX_SCALE if s.level else 1) for s in spans)
+    return size * sum(map(_ems, spans))
 
 
 @lru_cache(maxsize=4096)
-def _ems(text: str, bold: bool) -> float:
+def _ems(span: Span) -> float:
     def em(letter: str) -> float:
         if letter in _WIDTHS:
-            return _WIDTHS[letter] + 0.05 * (bold and letter.isalpha())
+            return _WIDTHS[letter] + 0.05 * (span.bold and letter.isalpha())
         return 1.25 if unicodedata.east_asian_width(letter) in "WF" else 0.76
 
-    return sum(map(em, text))
+    return sum(map(em, span.text)) * (INDEX_SCALE if span.level else 1)

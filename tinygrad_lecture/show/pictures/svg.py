@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from html import escape
 
-from .lettering import FONTS, INDEX_SCALE, RISE, SIZE
+from .lettering import FONTS, INDEX_SCALE, RISE, SIZE, Line
 from .scene import ALWAYS, END, Box, Group, Mark, Path, Scene, Text
 from .style import INK, Stroke
 
@@ -51,6 +52,7 @@ def _timing(group: Group, step: int) -> str:
     return f'{known} data-when="{group.when.start}{until}"{hidden}'
 
 
+@lru_cache(maxsize=256)
 def _paint(fill: str | None, stroke: Stroke | None) -> str:
     paint = f' fill="{fill or "none"}"'
     if stroke:
@@ -68,28 +70,36 @@ def _box(box: Box) -> str:
 
 
 def _text(text: Text) -> str:
-    if not text.line:
+    x, y, spans, anchor, size = text
+    if not spans:
         return ""
-    colour, bold = text.line[0].colour, all(span.bold for span in text.line)
+    return (
+        f'<text x="{round(x)}" y="{round(y + 0.35 * size)}"{_lettering(spans, anchor, size)}</text>'
+    )
+
+
+@lru_cache(maxsize=4096)  # a picture says the same few things many times
+def _lettering(spans: Line, anchor: str, size: float) -> str:
+    """The rest of a <text> tag, and its content."""
+    colour, bold = spans[0].colour, all(span.bold for span in spans)
     pieces, level = [], 0
-    for span in text.line:
-        rise = round(RISE[span.level] * text.size)
+    for span in spans:
+        rise = round(RISE[span.level] * size)
         attributes = (
             (f' dy="{level - rise}"' if rise != level else "")
-            + (f' font-size="{text.size * INDEX_SCALE:.3g}"' if span.level else "")
+            + (f' font-size="{size * INDEX_SCALE:.3g}"' if span.level else "")
             + (f' fill="{span.colour}"' if span.colour != colour else "")
             + (' font-weight="bold"' if span.bold and not bold else "")
         )
         content, level = escape(span.text, quote=False), rise
         pieces.append(f"<tspan{attributes}>{content}</tspan>" if attributes else content)
     attributes = (
-        (f' text-anchor="{text.anchor}"' if text.anchor != "middle" else "")
-        + (f' font-size="{text.size:g}"' if text.size != SIZE else "")
+        (f' text-anchor="{anchor}"' if anchor != "middle" else "")
+        + (f' font-size="{size:g}"' if size != SIZE else "")
         + (f' fill="{colour}"' if colour != INK else "")
         + (' font-weight="bold"' if bold else "")
     )
-    words = "".join(span.text for span in text.line)
+    words = "".join(span.text for span in spans)
     if "  " in words or words != words.strip():
         attributes += ' xml:space="preserve"'
-    baseline = text.y + 0.35 * text.size
-    return f'<text x="{text.x:.0f}" y="{baseline:.0f}"{attributes}>{"".join(pieces)}</text>'
+    return f"{attributes}>{''.join(pieces)}"
