@@ -7,10 +7,10 @@ import math
 from collections.abc import Sequence
 
 from ..nn import Connection, Run, Unit
-from ..nn.losses import LOSS_FOR_OUTPUT
 from .derivation import Block, Derivation, Equation
 from .notation import Notation, notation_named
 from .numbers import factor, tidy
+from .sources import from_elsewhere, is_y_minus_t, slope_explains, targets
 from .tables import MAX_SHOWN_ROWS, preformatted
 from .zeros import why_no_signal, why_zero
 
@@ -141,14 +141,12 @@ def _error_signal(run: Run, n: int, l: int, j: int, symbols: Notation) -> Equati
     name, loss = layer.activations[j - 1], loss_symbol(run, symbols)
     left = f"{symbols.delta(l, j)} = ∂{loss}/∂{symbols.a(l, j)}"
 
-    if last and run.targets is not None and _goes_with(name, run.loss_name):
-        unit = j if run.sizes[-1] > 1 else None
-        is_label = run.targets.shape[1] < run.sizes[-1]
-        t = float(run.targets[n, 0] == j - 1) if is_label else run.targets[n, j - 1]
+    if is_y_minus_t(run, l):
+        unit, t = j if run.sizes[-1] > 1 else None, targets(run)[n, j - 1]
         formula = f"{symbols.prediction.at(unit)} − {symbols.target.at(unit)}"
         remark = f"{name} output with {str(run.loss_name).replace('_', ' ')}"
         return Equation(left, [formula, f"{tidy(z)} − {factor(t)}", tidy(delta)], remark)
-    if not math.isclose(slope * grad_z, delta):  # softmax, or a loss that works from the score
+    if not slope_explains(run, l):
         through = "all the softmax's outputs" if name == "softmax" else "the loss's own rule"
         return Equation(left, [tidy(delta)], f"through {through}")
 
@@ -164,17 +162,12 @@ def _error_signal(run: Run, n: int, l: int, j: int, symbols: Notation) -> Equati
     pairs = list(zip(following.W[:, j - 1].tolist(), following.delta[n].tolist(), strict=True))
     terms, numbers = [f"{factor(w)} × {factor(d)}" for w, d in pairs], [w * d for w, d in pairs]
     over_next = f"Σₖ {symbols.w(l, 'k', j)} {symbols.delta(l + 1, 'k')}"
-    other = grad_z - sum(numbers)
-    if abs(other) > 1e-12 * sum(map(abs, numbers)):
+    if other := float(from_elsewhere(run, l)[n, j - 1]):
         over_next = f"[{over_next} + other uses of {symbols.z(l, j)}]"
         terms, numbers = [*terms, factor(other)], [*numbers, other]
     lines = _sum(terms, numbers, "terms", f"{slope_at} × [", "]")
     steps = [f"{slope_symbol} · {over_next}", *lines, *ending]
     return Equation(left, steps, "slope × the sum over the next layer")
-
-
-def _goes_with(output: str, loss_name: str | None) -> bool:
-    return output in LOSS_FOR_OUTPUT and LOSS_FOR_OUTPUT[output].__name__ == loss_name
 
 
 def _product_of_factors(c: Connection, n: int, symbols: Notation) -> Equation:
