@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -40,6 +41,10 @@ class Line(NamedTuple):
     operation: str
     operands: tuple[int | float, ...]
 
+    def inputs(self, results: Sequence[Any]) -> list[Any]:
+        """The operands, given the variables and the results of the earlier lines."""
+        return [results[k] if type(k) is int else k for k in self.operands]
+
 
 @dataclass(frozen=True)
 class Expression:
@@ -72,8 +77,8 @@ class Expression:
     def run(self, arguments: Sequence[Any], apply: Callable[..., Any]) -> list[Any]:
         """The arguments and then each line's result, which is `apply(operation, *operands)`."""
         results = list(arguments)
-        for name, operands in self.lines:
-            results.append(apply(name, *[results[k] if type(k) is int else k for k in operands]))
+        for line in self.lines:
+            results.append(apply(line.operation, *line.inputs(results)))
         return results
 
     @property
@@ -94,6 +99,20 @@ class Expression:
 
     def __repr__(self) -> str:
         return f"<{'; '.join(self.code().splitlines())}>"
+
+
+def clearance(line: Line, inputs: Sequence[float], kinks: bool = False) -> float:
+    """The distance from `inputs` to the nearest pole, edge of the domain or (unless `kinks`) kink."""
+    name, exponent = line.operation, line.operands[-1]
+    if name in ("relu", "abs") and not kinks:
+        return abs(inputs[0])
+    if name in FUNCTIONS and not kinks:
+        return abs(inputs[0] - inputs[1])
+    if name in ("log", "sqrt", "divide"):
+        return abs(inputs[-1])
+    if name == "power" and not (type(exponent) is float and exponent.is_integer()):
+        return inputs[0]
+    return abs(inputs[0]) if name == "power" and exponent < 1 else math.inf
 
 
 def written(line: Line, names: Sequence[str]) -> str:

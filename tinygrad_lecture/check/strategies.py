@@ -12,7 +12,7 @@ from ..engine import OPERATIONS
 from ..engine.op import DOMAIN_ERRORS
 from ..nn import MLP
 from ..nn.activations import Activation
-from .expressions import FUNCTIONS, METHODS, OPERATORS, Expression, Line
+from .expressions import FUNCTIONS, METHODS, OPERATORS, Expression, Line, clearance
 
 __all__ = ["ALL_OPERATIONS", "Expression", "Line", "batches", "expressions", "networks", "numbers"]
 
@@ -54,29 +54,16 @@ def expressions(
             constants = st.sampled_from([2.0, 3.0, -1.0, 0.5, -2.0, 1.5])
             other: int | float = draw(st.one_of(earlier, earlier, constants))
             operands.insert(draw(st.integers(0, 1)), other)
-        inputs = [results[k] if type(k) is int else k for k in operands]
+        line = Line(name, tuple(operands))
+        inputs = line.inputs(results)
         try:
             result = OPERATIONS[name](*inputs)
         except DOMAIN_ERRORS:
             continue
-        if abs(result) <= _LARGEST and _clearance(name, operands, inputs, kinks) >= _MARGIN:
-            lines.append(Line(name, tuple(operands)))
+        if abs(result) <= _LARGEST and clearance(line, inputs, kinks) >= _MARGIN:
+            lines.append(line)
             results.append(result)
     return Expression(tuple(lines), tuple(point))
-
-
-def _clearance(name: str, operands: Sequence[Any], inputs: Sequence[float], kinks: bool) -> float:
-    """The distance from `inputs` to the nearest place where the operation has no derivative."""
-    if name in ("relu", "abs") and not kinks:
-        return abs(inputs[0])
-    if name in FUNCTIONS and not kinks:
-        return abs(inputs[0] - inputs[1])
-    if name in ("log", "sqrt", "divide"):
-        return abs(inputs[-1])
-    if name == "power":
-        whole = type(operands[1]) is float and operands[1].is_integer()
-        return inputs[0] if not whole else abs(inputs[0]) if inputs[1] < 0 else _MARGIN
-    return _MARGIN
 
 
 @st.composite

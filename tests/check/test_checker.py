@@ -1,0 +1,316 @@
+import json
+import math
+import random
+import subprocess
+import sys
+
+import mpmath
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tinygrad_lecture as tl
+from benchmarks.checking_cases import COMPOSED, RULES, extreme, ordinary
+from tinygrad_lecture import MLP, Layer, Neuron, Op, Value, gradcheck, sigmoid
+from tinygrad_lecture.check import strategies
+
+WORKED = MLP.from_weights(
+    [[[1, 0.5], [-0.5, 1], [1, -1]], [[1, -1, 0.5], [-0.5, 0.5, 1]], [[1.2, -0.8]]],
+    [[0, 0.5, -1], [0, -0.25], [0.1]],
+)
+WRONG_SIGMOID = Op("my sigmoid", sigmoid, lambda a: a * (1 - a))
+FLAT_SIGMOID = Op("flat sigmoid", sigmoid, lambda a: 0.0)
+MY_RELU = Op("my relu", lambda x: max(x, 0.0), lambda x: float(x > 0))
+
+
+def scaled(rule, factor):
+    partials = [lambda *x, partial=partial: factor * partial(*x) for partial in rule.partials]
+    return Op(rule.name, rule.forward, *partials)
+
+
+def single(x):
+    return float(np.float32(x))
+
+
+@pytest.mark.parametrize(
+    ("f", "point", "verdict"),
+    [
+        (tl.relu, 0, "kink"),
+        (MY_RELU, 0, "kink"),
+        (abs, 0, "kink"),
+        (tl.maximum, [1, 1], "kink"),
+        (lambda x: max(x, 1), 1, "kink"),
+        (lambda x: 1000 * x + abs(x - 2), 2, "kink"),
+        (lambda x: x + 1 if x > 1 else x, 1, "kink"),
+        (lambda x: x.relu() - (-x).relu(), 0, "kink"),
+        (lambda x: max(x, 0) - max(-x, 0), 0, "kink"),
+        (lambda x: (x + 0.2 - 0.3).relu(), 0.1, "kink"),
+        (tl.relu, 1e-9, "pass"),
+        (tl.relu, -1e-9, "pass"),
+        (MY_RELU, 1e-9, "pass"),
+        (MY_RELU, -2, "pass"),
+        (lambda x: max(x, 0), -2, "pass"),
+        (lambda x: tl.minimum(x, 6), 7, "pass"),
+        (lambda x: x.relu() ** 2, 0, "kink"),
+        (tl.log, 1e-7, "pass"),
+        (tl.sigmoid, 15, "pass"),
+        (tl.cos, 0, "pass"),
+        (tl.sin, math.pi / 2, "pass"),
+        (lambda x: x**3, 0, "pass"),
+        (lambda x: 1 + x**4, 0, "pass"),
+        (lambda x: x - x, 2, "pass"),
+        (lambda x: 3.0, 2, "pass"),
+        (lambda x, y: x * y, [0, 0], "pass"),
+        (lambda x, y: x * x, [3, 4], "pass"),
+        (lambda x: x.sin() ** 2 + x.cos() ** 2, 0.7, "pass"),
+        (lambda x, y: (1 - x) ** 2 + 100 * (y - x * x) ** 2, [1, 1], "pass"),
+        (lambda x: (1e9 * x).sin(), 0.3, "pass"),
+        (lambda x: (1e12 * x).tanh(), 0, "pass"),
+        (lambda x: 1 / (x - 1), 1 + 1e-9, "pass"),
+        (tl.grad(tl.tanh), 0.5, "pass"),
+        (tl.log, -1, "inconclusive"),
+        (lambda x: 1 / x, 0, "inconclusive"),
+        (tl.sqrt, 0, "inconclusive"),
+        (lambda x: x**1.5, 0, "inconclusive"),
+        (tl.sigmoid, 40, "inconclusive"),
+        (FLAT_SIGMOID, 40, "inconclusive"),
+        (lambda x: 1e20 + x, 1, "inconclusive"),
+        (lambda x: 1e20 + x.data, 1, "inconclusive"),
+        (tl.sin, 1e20, "inconclusive"),
+        (lambda x: x + random.random(), 1, "inconclusive"),
+        (lambda x: x * random.choice([0, 2]) + random.gauss(0, 1e-3), 1, "inconclusive"),
+        (WRONG_SIGMOID, 0.3, "fail"),
+        (FLAT_SIGMOID, 15, "fail"),
+        (lambda x: x + 1e-12 * WRONG_SIGMOID(x), 2, "fail"),
+        (lambda x: x * x.data, 3, "fail"),
+        (lambda x: math.sin(x.data), 1, "fail"),
+        (lambda x: x + Value(x.data).tanh(), 5, "fail"),
+        (Op("relu", tl.relu, lambda x: 1.0), -1e-9, "fail"),
+        (Op("relu", tl.relu, lambda x: 0.5), 1e-9, "fail"),
+        (Op("guarded", lambda x: 2 * x, lambda x: 2.0 if x else 0.0), 0, "fail"),
+        (Op("undefined", math.sin, lambda x: math.sqrt(-x)), 1, "fail"),
+    ],
+)
+def test_verdicts(f, point, verdict):
+    report = gradcheck(f, point)
+    assert report.verdict == verdict, str(report)
+    assert bool(report) == (verdict == "pass")
+    assert json.loads(json.dumps(report.as_dict(), allow_nan=False))["verdict"] == verdict
+
+
+@given(strategies.expressions())
+def test_the_error_bound_holds_against_mpmath(expression):
+    report = gradcheck(expression, expression.point)
+    assert report.verdict in ("pass", "inconclusive")
+    for index, row in enumerate(report.rows):
+        with mpmath.workdps(40):
+            order = [int(k == index) for k in range(len(report.rows))]
+            exact = mpmath.diff(lambda *x: expression(*x, library=mpmath), expression.point, order)
+        assert abs(row.measured - exact) <= row.error + 1e-13
+
+
+@pytest.mark.parametrize("name", COMPOSED)
+def test_a_right_composition_never_fails(name):
+    f, source = COMPOSED[name], random.Random(name)
+    count = f.__code__.co_argcount - 1
+    for _ in range(10):
+        assert gradcheck(lambda *x: f(tl, *x), ordinary(source, count))
+        assert gradcheck(lambda *x: f(tl, *x), extreme(source, count)).verdict != "fail"
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
+def test_a_right_rule_never_fails_and_one_slightly_off_never_passes(rule):
+    source, shape = random.Random(rule.name), (len(rule.partials), rule.usual[0] > 0)
+    for _ in range(8):
+        point = ordinary(source, *shape)
+        assert gradcheck(scaled(rule, 1), point)
+        assert gradcheck(scaled(rule, 1.0005), point).culprit == rule.name
+        point = extreme(source, *shape)
+        right = gradcheck(scaled(rule, 1), point)
+        assert right.verdict != "fail"
+        if any(row.claimed for row in right.rows):
+            assert not gradcheck(scaled(rule, 1.0005), point)
+
+
+@pytest.mark.parametrize(
+    ("f", "slope"),
+    [
+        (lambda x: (x + 1e16) - 1e16, lambda x: 1),
+        (lambda x: (x + 1e12) - 1e12 + x * x, lambda x: 1 + 2 * x),
+        (lambda x: (math.exp(x) - 1) / x, lambda x: (math.exp(x) * (x - 1) + 1) / x**2),
+        (lambda x: math.sin(x) / x, lambda x: (x * math.cos(x) - math.sin(x)) / x**2),
+        (lambda x: 1 - math.cos(x) + x * x, lambda x: math.sin(x) + 2 * x),
+        (lambda x: math.log(1 + math.exp(-40 * x)), lambda x: -40 * sigmoid(-40 * x)),
+        (lambda x: single(math.tanh(single(x))), lambda x: 1 - math.tanh(x) ** 2),
+        (lambda x: round(math.sin(x), 6), math.cos),
+        (lambda x: x + 1e-9 * math.sin(1e9 * x), lambda x: 1 + math.cos(1e9 * x)),
+        (lambda x: 1e15 + math.sin(x), math.cos),
+        (lambda x: x % 1, lambda x: 1),
+        (math.floor, lambda x: 0),
+    ],
+)
+def test_rounding_hidden_in_a_function_is_not_blamed_on_its_rule(f, slope):
+    for x in np.geomspace(1e-12, 12, 40):
+        assert gradcheck(Op("opaque", f, slope), x).verdict != "fail", x
+
+
+def test_a_slope_of_zero_cannot_hide_on_a_stair():
+    softplus = Op("softplus", lambda x: math.log(1 + math.exp(x)), lambda x: 0.0)
+    assert [gradcheck(softplus, x).verdict for x in (-18, -45)] == ["fail", "inconclusive"]
+
+
+def test_the_first_wrong_rule_is_named_with_its_numbers():
+    product = Op("product", lambda x, y: x * y, lambda x, y: y, lambda x, y: y)
+    report = gradcheck(lambda a, b: WRONG_SIGMOID(product(a.exp(), b)), [0, 3])
+    assert report.culprit == "product" and report.fault.node.saved == (1, 3)
+    assert "input 2: at product(1, 3) it gave the slope 3 and should have given 1." in report.reason
+    assert report.draw().svg != tl.draw(report.root).svg
+
+
+def test_a_wrong_built_in_rule_is_found_too(monkeypatch):
+    monkeypatch.setattr(tl.tanh, "partials", (lambda x: 1 - math.tanh(x),))
+    assert gradcheck(lambda x: (2 * x).tanh() + x, 0.4).culprit == "tanh"
+
+
+def test_a_dropped_gradient_has_no_culprit_but_a_hint():
+    report = gradcheck(lambda x, y: x * y.data, [2, 3])
+    assert report.culprit is None and ".data" in report.reason
+    assert [(row.name, row.verdict) for row in report.rows] == [("x", "pass"), ("y", "fail")]
+
+
+@pytest.mark.parametrize("m", [math, np, tl])
+@pytest.mark.parametrize(
+    ("grad", "verdict"),
+    [
+        (lambda x, y: (1 / x + y, x - math.cos(y)), "pass"),
+        (lambda x, y: [1 / x + y, x - y.cos()], "pass"),
+        (np.array([5.5, 1.71633781454]), "pass"),
+        ([5.5, 1.716], "pass"),
+        ([5.5, 1.72], "inconclusive"),
+        ([5.5, 1.717], "fail"),
+        ([5.5, math.nan], "fail"),
+        (lambda x, y: (1 / x + y, x + math.cos(y)), "fail"),
+    ],
+)
+def test_a_gradient_worked_out_by_hand(m, grad, verdict):
+    report = gradcheck(lambda x, y: m.log(x) + x * y - m.sin(y), [2, 5], grad=grad)
+    assert (report.verdict, report.culprit) == (verdict, None)
+
+
+def test_a_right_gradient_by_hand_passes_whatever_backward_would_give():
+    assert gradcheck(WRONG_SIGMOID, 0, grad=0.25)
+    assert gradcheck(lambda x: x * x.data, 3, grad=6)
+    assert gradcheck(lambda x: x.relu() - (-x).relu(), 0, grad=1)
+    assert gradcheck(lambda x, y: x * x if x == y else x * y, [2, 3], grad=[3, 2])
+
+
+def test_the_worked_example_passes_and_its_second_point_is_on_a_kink():
+    report = gradcheck(WORKED, [1, -1], 1)
+    assert report and len(report.rows) == 20
+    row = next(row for row in report.rows if row.name == "w⁽²⁾₁,₃")
+    assert (row.claimed, row.measured) == pytest.approx((-0.12, -0.12))
+    report = gradcheck(WORKED, [[1, -1], [2, 1]], [1, 2])
+    kinks = [row.name for row in report.rows if row.verdict != "pass"]
+    assert report.verdict == "kink" and kinks == ["w⁽¹⁾₃,₁", "w⁽¹⁾₃,₂", "b⁽²⁾₃"]
+
+
+@given(st.data(), st.one_of(strategies.networks(), strategies.networks(dead_units=True)))
+def test_a_right_network_never_fails(data, net):
+    assert gradcheck(net, *data.draw(strategies.batches(net))).verdict != "fail"
+
+
+@pytest.mark.parametrize(
+    "activation", ["relu", "tanh", "sigmoid", MY_RELU, lambda a: max(a, 0.1 * a)]
+)
+@pytest.mark.parametrize(("output", "t"), [("linear", [1, 0]), ("sigmoid", [1, 0]), ("softmax", 1)])
+@pytest.mark.parametrize("size", [1, 40])
+def test_networks_pass_with_dead_and_saturated_units(activation, output, t, size):
+    net = MLP(3, [8, 6, 2], activation, output, seed=1)
+    report = gradcheck(net, [0.7 * size, -1.3 * size, 0], t)
+    assert report, str(report)
+
+
+def test_faults_in_a_network():
+    net = MLP(2, [4, 4, 1], ["tanh", WRONG_SIGMOID], seed=0)
+    assert gradcheck(net, [1, 2], 0).culprit == "my sigmoid"
+    report = gradcheck(WORKED, [1, -1], 1, loss=lambda y, t: (y - t) * (y.data - t))
+    assert report.verdict == "fail" and ".data" in report.reason
+
+
+def test_layers_neurons_and_losses_that_close_over_their_parameters():
+    assert gradcheck(Layer(2, 3, "softmax", seed=0), [1, 2], 2)
+    assert gradcheck(Neuron(2, "tanh", seed=0), [[1, 2], [0, 1]], [0, 1], reduction="sum")
+    w, b = Value(2.0, "w"), Value(1.0)
+    report = gradcheck(lambda: (w * 3 + b).tanh() + w * w, [w, b])
+    assert report and [row.name for row in report.rows] == ["w", "parameter 1"]
+
+
+def test_nothing_changes_even_when_the_function_raises():
+    net, outside, calls = MLP(2, [3, 1], seed=0), Value(4.0), []
+    net.loss([1, 2], 0).backward()
+    before = [(p.data, p.grad, p.latest) for p in net.parameters()]
+
+    def interrupted(y, t):
+        calls.append(y)
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+        return y * outside
+
+    with pytest.raises(KeyboardInterrupt):
+        gradcheck(net, [1, 2], 0, loss=interrupted)
+    assert gradcheck(net, [1, 2], 0, loss=interrupted) and gradcheck(lambda x: x * outside, outside)
+    assert [(p.data, p.grad, p.latest) for p in net.parameters()] == before
+    assert (outside.data, outside.grad) == (4, 0)
+
+
+def test_a_function_may_refuse_the_points_beside_its_own():
+    def guarded(x):
+        assert x >= 1
+        return x * x
+
+    assert gradcheck(guarded, 1 + 1e-8)
+    assert "edge" in gradcheck(guarded, 1).reason
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        ((Value(1.0), 1), {}, "a function or a network"),
+        ((tl.sin, "1"), {}, "a number or a list"),
+        ((tl.sin, []), {}, "at least one"),
+        ((tl.sin, math.nan), {}, "finite"),
+        ((tl.maximum, 1, 2), {}, "one list"),
+        ((math.sin, 1), {}, "v.data"),
+        ((lambda x: None, 1), {}, "one number or Value"),
+        ((lambda x: [x, x], 1), {}, "one at a time"),
+        ((tl.sin, 1), {"grad": [1, 2]}, "grad has 2"),
+        ((WORKED, [1, 2]), {}, "target"),
+        ((WORKED, [1, 2, 3], 1), {}, "takes 2"),
+        ((WORKED, [1, 2], 1), {"reduction": "max"}, "reduction"),
+    ],
+)
+def test_bad_input_is_an_error_that_names_the_cause(arguments, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        gradcheck(*arguments, **options)
+
+
+def test_the_plot_is_a_v_for_a_right_rule_and_flat_for_a_wrong_one():
+    right = gradcheck(tl.exp, 1).plot().axes[0].lines[0].get_ydata()
+    assert min(right) < 1e-9 and right[0] > 1e-3 and right[-1] > 1e-3
+    wrong = gradcheck(tl.exp, 1, grad=3).plot().axes[0].lines[0].get_ydata()
+    assert wrong[10:35] == pytest.approx(3 - math.e, rel=1e-2)
+
+
+def test_labels_stay_text():
+    report = gradcheck(tl.sin, Value(1.0, r"<b>$\x$"))
+    assert r"<b>$\x$" in str(report) and "<b>" not in report._repr_html_()
+    assert report.plot().png().startswith(b"\x89PNG")
+
+
+def test_checking_and_printing_load_neither_hypothesis_nor_matplotlib():
+    script = (
+        "import sys, tinygrad_lecture as tl; print(tl.gradcheck(tl.sin, 1));"
+        "assert not {'hypothesis', 'matplotlib', 'graphviz'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)

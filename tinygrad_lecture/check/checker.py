@@ -1,0 +1,253 @@
+"""`gradcheck`: a gradient against finite differences."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from ..engine import Value
+from ..engine.backward import gradients, newest_first
+from ..engine.op import DOMAIN_ERRORS, as_float
+from ..nn import Module
+from ..nn.losses import Loss
+from .differences import Curve
+from .graphs import Graph, expected_noise
+from .judging import Claim, Finding, judge
+from .report import Report, Row
+from .rules import along, inspect_rules
+from .subjects import Subject, entries_of, function_subject, model_subject, on_floats
+
+NEGLIGIBLE = 1e-6  # of a network's largest gradient
+
+LEAK = (
+    "No rule is wrong, but the result depends on a number that left the graph: look for .data "
+    "in the function, or for a Value made from it"
+)
+BRANCH = "the function takes another branch right beside this point"
+FEW_DIGITS = "the slope is right to its three digits, but it takes four to rule out a fault"
+UNEXPLAINED = "the slopes differ, yet no rule is wrong: the function varies too finely for floats"
+
+
+def gradcheck(
+    f: Callable[..., Any] | Module,
+    point: Any,
+    t: Any = None,
+    *,
+    grad: Any = None,
+    loss: Loss | None = None,
+    reduction: str = "mean",
+) -> Report:
+    """Compare a gradient with finite differences, and say where any fault is. Nothing is changed.
+
+    `gradcheck(f, point)` checks what backward gives for `f`, which takes one Value per number.
+    `gradcheck(net, x, t)` checks every weight and bias, for one example or a batch.
+    `gradcheck(lambda: ..., parameters)` checks a loss that closes over its Values.
+    `grad` is a gradient worked out by hand: the numbers, or a function that gives them.
+
+    >>> gradcheck(lambda x, y: x * y.log(), [2.0, 5.0]).verdict
+    'pass'
+    >>> gradcheck(math.sin, 1.0, grad=math.sin).verdict
+    'fail'
+    """
+    if isinstance(f, Module):
+        if t is None:
+            raise TypeError("give the network an input and a target: gradcheck(net, x, t)")
+        subject = model_subject(f, point, t, loss, reduction)
+    elif not callable(f):
+        raise TypeError("gradcheck takes a function or a network; a Value cannot be run again")
+    elif t is not None or loss is not None:
+        raise TypeError("a target and a loss go with a network; give a point as one list: [x, y]")
+    else:
+        subject = function_subject(f, point)
+    with np.errstate(all="ignore"):  # a step may leave the domain of a NumPy function
+        if grad is not None and not subject.is_model and callable(f):
+            subject = _with_numbers_it_accepts(f, subject)
+        try:
+            root, variables = subject.trace(subject.point)
+        except DOMAIN_ERRORS as error:
+            return Report("inconclusive", cause=f"the point is outside the domain: {error}")
+        if not math.isfinite(root.data):
+            cause = f"the point is outside the domain: the function is {root.data} there"
+            return Report("inconclusive", cause=cause, root=root)
+        check = _Check(subject, root, variables)
+        return check.of_backward() if grad is None else check.by_hand(grad)
+
+
+class _Check:
+    """One run of `gradcheck`, from the graph at the point to the report."""
+
+    def __init__(self, subject: Subject, root: Value, variables: Sequence[Value]) -> None:
+        self.subject, self.root, self.variables = subject, root, variables
+        self.graph = Graph(root, variables)
+        self.custom = self.graph.custom
+        # A weight moves little of a network, so replaying that part is far quicker than a call.
+        self.replays = subject.is_model and self._replays_faithfully()
+
+    def of_backward(self) -> Report:
+        """Check the gradient that the backward pass gives."""
+        graph = self.graph
+        inspection = inspect_rules(graph, self.custom)
+        graph.survey(inspection.corners, inspection.flats)
+        fault, leak = inspection.fault, False
+        slopes = [graph.grads.get(variable, 0.0) for variable in self.variables]
+        rows, searched = [], False
+        for index, claim in enumerate(self._claims(slopes, self._backward_at)):
+            found = judge(claim, thorough=not (fault or leak))
+            # The chain rule is sound, so a real failure has a wrong rule or a leak behind it.
+            if found.verdict == "fail" and not (fault or leak):
+                if not searched:
+                    fault, searched = inspect_rules(graph, graph.nodes).fault, True
+                if not fault:
+                    found = self._without_culprit(index, claim, found)
+                    leak = found.verdict == "fail"
+            rows.append(self._row(index, claim, found))
+        verdict = "fail" if fault else _overall(rows)
+        return Report(verdict, rows, LEAK if leak else "", fault, self.root)
+
+    def by_hand(self, grad: Any) -> Report:
+        """Check a gradient given as numbers, or as a function of the point."""
+        point, gradient_at = self.subject.point, None
+        if callable(grad):
+            of_point = function_subject(grad, point)
+
+            def gradient_at(moved: Sequence[float]) -> list[float]:
+                try:
+                    slopes = grad(*moved)
+                except AttributeError:  # written for Values, as in x.cos()
+                    slopes = of_point.run(moved)[0]
+                return _numbers(slopes, len(point))
+
+        try:
+            slopes = gradient_at(point) if gradient_at else _numbers(grad, len(point))
+        except ArithmeticError as error:
+            return Report("inconclusive", cause=f"grad has no value here: {error}", root=self.root)
+        self.graph.survey()
+        rows: list[Row] = []
+        failed = False
+        for index, claim in enumerate(self._claims(slopes, gradient_at)):
+            if not self.replays:
+                claim.opaque = True
+            claim.on_kink = False  # by hand, the slope of relu(x) − relu(−x) at 0 is simply 1
+            found = judge(claim, thorough=not (failed and self.subject.is_model))
+            if found.verdict == "fail" and not callable(grad):
+                found = _allow_for_typing(claim.slope, found)
+            failed = failed or found.verdict == "fail"
+            rows.append(self._row(index, claim, found))
+        return Report(_overall(rows), rows, root=self.root if self.variables else None)
+
+    def _claims(
+        self, slopes: Sequence[float], gradient_at: Callable[[Sequence[float]], Any] | None
+    ) -> list[Claim]:
+        graph, point, value = self.graph, self.subject.point, self.root.data
+        largest = max((abs(s) for s in slopes if math.isfinite(s)), default=0.0)
+        unseen = 0.0 if graph.nodes else expected_noise(value, point, slopes)
+        claims = []
+        for index, slope in enumerate(slopes):
+            claim = Claim(self._curve(index), point[index], value, slope, unseen)
+            if gradient_at:
+                claim.elsewhere = along(_entry(gradient_at, index), point, index)
+            if graph.nodes:
+                variable = self.variables[index]
+                claim.noise = graph.noise_from(variable)
+                claim.largest_term = graph.largest_term.get(variable, 0.0)
+                claim.opaque = not (self.replays or variable in graph.grads)
+                claim.blocked = not claim.opaque and variable not in graph.noise
+                claim.on_kink = variable in graph.on_kink
+            if self.subject.is_model:
+                claim.negligible = NEGLIGIBLE * largest
+            claims.append(claim)
+        return claims
+
+    def _curve(self, index: int) -> Curve:
+        if self.replays:
+            graph, variable = self.graph, self.variables[index]
+            return along(lambda moved: graph.replay({variable: moved[0]}), [0.0], 0)
+        return along(self.subject.value, self.subject.point, index)
+
+    def _backward_at(self, point: Sequence[float]) -> list[float]:
+        root, variables = self.subject.trace(point)
+        grads = gradients(root)
+        return [grads.get(variable, 0.0) for variable in variables]
+
+    def _replays_faithfully(self) -> bool:
+        """Whether the graph alone reproduces the function, to the bit, on two sides of the point."""
+        source, point = random.Random(0), self.subject.point
+        shifts = [source.uniform(-1e-5, 1e-5) * max(abs(x), 1.0) for x in point]
+        for side in (-1, 1):
+            moved = [x + side * shift for x, shift in zip(point, shifts, strict=True)]
+            replayed = self.graph.replay(dict(zip(self.variables, moved, strict=True)))
+            if replayed != along(self.subject.value, moved, 0)(moved[0]):
+                return False
+        return True
+
+    def _without_culprit(self, index: int, claim: Claim, found: Finding) -> Finding:
+        """A disagreement with no wrong rule is a failure only if a number left the graph."""
+        shape = [node.op for node in newest_first(self.root)]
+
+        def same_shape(moved: Sequence[float]) -> bool:
+            return shape == [node.op for node in newest_first(self.subject.trace(moved)[0])]
+
+        same = along(same_shape, self.subject.point, index)
+        if not all(same(math.nextafter(claim.x, side)) == 1 for side in (-math.inf, math.inf)):
+            return Finding("kink", found.estimate, BRANCH)
+        for x in (claim.x - found.estimate.step, claim.x + found.estimate.step):
+            if self.graph.replay({self.variables[index]: x}) != claim.curve(x):
+                return found
+        return Finding("inconclusive", found.estimate, UNEXPLAINED)
+
+    def _row(self, index: int, claim: Claim, found: Finding) -> Row:
+        estimate = found.estimate
+        return Row(
+            self.subject.names[index],
+            claim.x,
+            claim.slope,
+            estimate.slope,
+            estimate.error,
+            estimate.step,
+            found.verdict,
+            found.cause,
+            claim.curve,
+        )
+
+
+def _with_numbers_it_accepts(f: Callable[..., Any], subject: Subject) -> Subject:
+    """Values if `f` takes them, because a graph shows where rounding happens; else floats."""
+    try:
+        subject.trace(subject.point)
+    except (TypeError, AttributeError):
+        return on_floats(f, subject)
+    except DOMAIN_ERRORS:
+        pass
+    return subject
+
+
+def _allow_for_typing(typed: float, found: Finding) -> Finding:
+    """Accept 1.716 for 1.71634: a number worked out by hand is right to the digits it has."""
+    digits = len(Decimal(repr(typed)).normalize().as_tuple().digits)
+    if not 3 <= digits <= 12 or float(f"{found.estimate.slope:.{digits}g}") != typed:
+        return found
+    if digits == 3:
+        return Finding("inconclusive", found.estimate, FEW_DIGITS)
+    return found._replace(verdict="pass")
+
+
+def _numbers(slopes: Any, count: int) -> list[float]:
+    entries = entries_of(slopes, "grad")
+    if len(entries) != count:
+        raise ValueError(f"there are {count} variable(s) but grad has {len(entries)} entries")
+    numbers = [x.data if isinstance(x, Value) else x for x in entries]
+    return [math.nan if isinstance(x, complex) else as_float(x, "grad") for x in numbers]
+
+
+def _entry(function: Callable[[Sequence[float]], Any], index: int) -> Callable[..., Any]:
+    return lambda point: function(point)[index]
+
+
+def _overall(rows: Sequence[Row]) -> str:
+    verdicts = {row.verdict for row in rows}
+    return next((v for v in ("fail", "kink", "inconclusive") if v in verdicts), "pass")

@@ -1,0 +1,297 @@
+"""`check_engine`: marking a student's own micrograd-style class.
+
+Tests run from the simplest up, and each uses only operations that have passed what it relies on,
+so the first failure is both the smallest and the one to blame. Nothing is left to chance.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from . import shapes, slips
+from .expressions import Expression, Line, written
+from .marks import EngineReport, Mark
+from .shapes import Shape, at_points, filled, nested, width
+from .trials import MAX_STEPS, METHOD_NAMES, Bench, Endless, Mismatch, silenced
+
+BACKWARD = "backward"
+# How a class declines a form that it was never meant to take, such as a Value for an exponent.
+_REFUSALS = (TypeError, AttributeError, AssertionError, NotImplementedError, ValueError)
+
+
+class _Fault(NamedTuple):
+    slip: str
+    case: Expression
+    found: Mismatch
+    used: frozenset[str]
+
+
+def check_engine(cls: type) -> EngineReport:
+    """Test a class with `cls(number)`, `.data`, `.grad` and `.backward()`, operation by operation.
+
+    Missing operations and rough edges are notes, not failures. It runs the class's own code.
+
+    >>> from tinygrad_lecture import Value
+    >>> check_engine(Value).verdict
+    'pass'
+    """
+    if not isinstance(cls, type):
+        raise TypeError(f"check_engine takes the class itself, not {type(cls).__name__}")
+    with silenced():
+        return _Marking(cls).report()
+
+
+class _Marking:
+    def __init__(self, cls: type) -> None:
+        self.cls, self.bench = cls, Bench(cls)
+        self.forms: dict[str, list[Line]] = {}  # for each operation it has, the forms it takes
+        self.built_on: dict[str, set[str]] = {}
+        self.refused: dict[str, list[Line]] = {}
+        self.faults: dict[str, _Fault] = {}
+        self.blocked: dict[str, str] = {}  # an operation, and the fault that hides its own result
+
+    def report(self) -> EngineReport:
+        leaf = Expression((), (2.0,))
+        found = self.bench.run(leaf)
+        if found and (found.stage == "forward" or not hasattr(self.cls, "backward")):
+            failure = slips.write_up(
+                self.cls,
+                "constructor" if found.stage == "forward" else BACKWARD,
+                _slip(found, slips.VALUE),
+                leaf,
+                found,
+            )
+            note = "The class needs cls(number), .data, .grad and .backward()."
+            return EngineReport(self.cls.__name__, "fail", {}, [failure], [note], 1)
+        for name in METHOD_NAMES:
+            self._discover(name)
+        self._test_all()
+        failures = [slips.write_up(self.cls, name, *f[:3]) for name, f in self.faults.items()]
+        verdict = "fail" if failures else "pass" if self.forms else "inconclusive"
+        notes = list(self._rough_edges()) if verdict == "pass" else []
+        basic = [name for name in self.forms if not self.built_on[name]]
+        if (
+            len(basic) > 1
+            and len({self._slip_of(name) for name in basic}) == 1
+            and basic[0] in self.faults
+        ):
+            notes.append("Every operation has the same slip, so it may lie in backward itself.")
+        marks = {name: self._mark(name) for name in (*METHOD_NAMES, BACKWARD)}
+        return EngineReport(self.cls.__name__, verdict, marks, failures, notes, self.bench.trials)
+
+    def _discover(self, name: str) -> None:
+        """Find the forms of an operation that the class takes, and what it builds them from."""
+        if not any(callable(getattr(self.cls, method, None)) for method in METHOD_NAMES[name]):
+            return
+        taken, refused, stub = [], [], False
+        for form in shapes.forms(name):
+            found = self.bench.run(next(at_points([form], 1)))
+            if found and found.stage == "forward" and isinstance(found.error, _REFUSALS):
+                refused.append(form)
+                stub = stub or isinstance(found.error, NotImplementedError)
+            else:
+                taken.append(form)
+                self.built_on.setdefault(name, self.bench.used - {name})
+                if found and isinstance(found.error, Endless):
+                    break
+        if taken:
+            self.forms[name], self.refused[name] = taken, refused
+        elif not stub:  # written, but it works in no form: the tests will say how it crashes
+            self.forms[name] = [refused[1 if name == "power" else 0]]
+            self.built_on[name] = self.bench.used - {name}
+
+    def _test_all(self) -> None:
+        basic = [name for name in self.forms if not self.built_on[name]]
+        self._test(basic, self._alone)
+        self._blame_backward(basic, len(basic), _stops_backward)
+        self._test(basic, self._on_itself)
+        sound = [
+            name for name in basic if self._slip_of(name) in (None, slips.UPSTREAM, slips.UNLINKED)
+        ]
+        self._blame_backward(
+            sound, len(sound) // 2 + 1, lambda f: f.slip == slips.UNLINKED or _stops_backward(f)
+        )
+        if BACKWARD not in self.faults:
+            self._test([BACKWARD], self._equal_nodes)
+        if BACKWARD in self.faults:  # nothing more can be told apart from that fault
+            self.faults = {k: f for k, f in self.faults.items() if f.slip != slips.UNLINKED}
+            self.blocked = {name: BACKWARD for name in self.forms if name not in self.faults}
+            return
+        for family in (self._inside_another, self._reused):
+            self._test(basic, family)
+        self._test([BACKWARD], self._shared_nodes)
+        for name in sorted(self.forms, key=lambda name: len(self.built_on[name])):
+            if name not in basic:
+                for family in (self._alone, self._on_itself, self._inside_another, self._reused):
+                    self._test([name], family)
+        if not self.faults:
+            self._test([BACKWARD], self._mixtures)
+
+    def _test(
+        self, names: Iterable[str], family: Callable[[str], Iterator[tuple[str, Expression]]]
+    ) -> None:
+        """Run a family of cases on each operation that is still clean, up to its first failure."""
+        for name in names:
+            if name in self.faults or name in self.blocked:
+                continue
+            for slip, case in family(name):
+                if found := self.bench.run(case):
+                    self._record(
+                        name, _Fault(_slip(found, slip), case, found, frozenset(self.bench.used))
+                    )
+                    break
+
+    def _record(self, name: str, fault: _Fault) -> None:
+        # Subtraction written as a + (-b) is not to blame for a wrong addition.
+        parts = self.built_on.get(name, set()) | (
+            fault.used - {line.operation for line in fault.case.lines}
+        )
+        suspects = [*parts, BACKWARD] if parts else []
+        cause = next((other for other in self.faults if other in suspects), None)
+        if cause:
+            self.blocked[name] = cause
+        else:
+            self.faults[name] = fault
+
+    def _blame_backward(
+        self, names: list[str], enough: int, shows: Callable[[_Fault], bool]
+    ) -> None:
+        """Move the blame to the pass itself, if enough operations fail in the same telling way."""
+        showing = [name for name in names if name in self.faults and shows(self.faults[name])]
+        if showing and len(showing) >= enough and BACKWARD not in self.faults:
+            fault = self.faults[showing[0]]
+            for name in showing:
+                del self.faults[name]
+            slip = {slips.LOCAL: slips.SEED, slips.UNLINKED: slips.ORDER}.get(
+                fault.slip, fault.slip
+            )
+            self.faults[BACKWARD] = fault._replace(slip=slip)
+
+    # The families of cases. Each yields the slip that a failure would point to, and the case.
+
+    def _alone(self, name: str) -> Iterator[tuple[str, Expression]]:
+        return _cases(slips.LOCAL, ([form] for form in self.forms[name]), points=24)
+
+    def _on_itself(self, name: str) -> Iterator[tuple[str, Expression]]:
+        if BACKWARD not in self.faults:
+            for form in self.forms[name]:
+                yield from _cases(slips.UPSTREAM, nested(form, form), points=6)
+
+    def _equal_nodes(self, _: str) -> Iterator[tuple[str, Expression]]:
+        for join in self._helpers("add", "multiply", tolerated=())[:1]:
+            twins = [filled(join, 0, 1), filled(join, 2, 3), filled(join, -1, -2)]
+            yield from ((slips.EQUAL, case) for case in at_points(twins, 2, copies=2))
+
+    def _inside_another(self, name: str) -> Iterator[tuple[str, Expression]]:
+        outers = self._helpers("multiply", "power", "tanh", "exp", "divide", "subtract")[:1]
+        wrapped = (next(nested(outer, form)) for outer in outers for form in self.forms[name])
+        return _cases(slips.UPSTREAM, wrapped, points=8)
+
+    def _reused(self, name: str) -> Iterator[tuple[str, Expression]]:
+        joins = [join for join in self._helpers("add", "multiply") if width(join) == 2][:1]
+        for form in self.forms[name]:
+            candidates: list[Shape] = [[filled(form, 0, 0)]] if width(form) == 2 else []
+            for join in joins:
+                if join.operation not in self.faults and join.operation == "add" != name:
+                    candidates.append([form, filled(join, -1, 0)])
+                candidates.append([form, form, filled(join, -1, -2)])
+            yield from _cases(slips.ASSIGNING, candidates, points=3)
+
+    def _shared_nodes(self, _: str) -> Iterator[tuple[str, Expression]]:
+        joins = [
+            join for join in self._helpers("add", "multiply", tolerated=()) if width(join) == 2
+        ]
+        for shape in shapes.graphs(joins[0]) if joins else ():
+            # An engine that keeps operands in a set may get a graph right by luck, so try again.
+            yield from _cases(slips.ORDER, [shape], points=8 if len(shape) < 4 else 1)
+
+    def _mixtures(self, _: str) -> Iterator[tuple[str, Expression]]:
+        usable = [form for forms in self.forms.values() for form in forms]
+        return _cases(slips.MIXTURE, shapes.mixtures(usable, 150) if usable else (), points=2)
+
+    def _helpers(
+        self, *names: str, tolerated: Iterable[str] = (slips.UPSTREAM, slips.ASSIGNING)
+    ) -> list[Line]:
+        """Operations fit to end a case. There, with one use of each operand, two slips do no harm."""
+        fit = (None, *tolerated)
+        return [
+            self.forms[name][0]
+            for name in names
+            if name in self.forms
+            and not self.built_on[name]
+            and self._slip_of(name) in fit
+            and name not in self.blocked
+        ]
+
+    def _slip_of(self, name: str) -> str | None:
+        return self.faults[name].slip if name in self.faults else None
+
+    def _mark(self, name: str) -> Mark:
+        if name in self.faults:
+            return Mark("fail", self.faults[name].slip)
+        if name in self.blocked:
+            return Mark("blocked", f"fix {self.blocked[name]} first")
+        if name == BACKWARD:
+            tested = self._helpers("add", "multiply", tolerated=()) or (
+                self.forms and not self.faults
+            )
+            return Mark("pass") if tested else Mark("blocked", "it needs a right add or multiply")
+        if name not in self.forms:
+            return Mark("missing")
+        refused = [written(form, "ab") for form in self.refused[name]]
+        return Mark("pass", f"does not take {', '.join(refused)}" if refused else "")
+
+    def _rough_edges(self) -> Iterator[str]:
+        """Inputs that trouble many sound engines."""
+        edges = [
+            (
+                f"{written(Line(name, operands), 'a')} at a = {x:g}",
+                Expression((Line(name, operands),), (x,)),
+            )
+            for name, operands, x in _EDGES
+            if name in self.forms
+        ]
+        if Line("add", (0, 1)) in self.forms.get("add", ()):
+            chain = tuple(Line("add", (k, 0)) for k in range(3000))
+            doubling = tuple(Line("add", (k, k)) for k in range(30))
+            edges.append(("A chain of 3,000 additions", Expression(chain, (1.0,))))
+            edges.append(("Adding a value to itself 30 times over", Expression(doubling, (1.0,))))
+        for what, case in edges:
+            found = self.bench.run(case, 6 * MAX_STEPS)
+            if found and isinstance(found.error, RecursionError):
+                yield f"{what} reaches Python's recursion limit."
+            elif found and isinstance(found.error, Endless):
+                yield f"{what} takes very long."
+            elif found and found.error:
+                yield f"{what} {slips.describe(found.error)}."
+            elif found:
+                yield f"{what} gives {found.where} = {found.gave:g}, not {found.should:g}."
+
+
+_EDGES: list[tuple[str, tuple[int | float, ...], float]] = [
+    ("tanh", (0,), 800.0),
+    ("tanh", (0,), -800.0),
+    ("sigmoid", (0,), 800.0),
+    ("sigmoid", (0,), -800.0),
+    ("softplus", (0,), 800.0),
+    ("power", (0, 0.0), 0.0),
+]
+
+
+def _cases(slip: str, family: Iterable[Shape], points: int) -> Iterator[tuple[str, Expression]]:
+    return ((slip, case) for shape in family for case in at_points(shape, points))
+
+
+def _slip(found: Mismatch, suspected: str) -> str:
+    """The slip that a family looks for, unless the mismatch itself tells another story."""
+    if found.error:
+        return slips.LOOP if isinstance(found.error, Endless) else slips.CRASH
+    if found.stage == "forward":
+        return slips.VALUE
+    return slips.UNLINKED if suspected == slips.UPSTREAM and found.gave == 0 else suspected
+
+
+def _stops_backward(fault: _Fault) -> bool:
+    found = fault.found
+    return found.stage == "backward" and (found.error is not None or found.gave == 0)

@@ -1,0 +1,91 @@
+"""What `gradcheck` found."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import lazy
+from ..engine import Value
+from .differences import Curve
+from .rules import Fault
+from .subjects import Name
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One variable: the slope `claimed` for it, and the one `measured`, to within `error`.
+
+    Besides the report's four verdicts a row may be "negligible": in a network, a gradient too
+    small to measure that is also less than a millionth of the largest.
+    """
+
+    key: Name
+    at: float
+    claimed: float
+    measured: float
+    error: float
+    step: float
+    verdict: str
+    cause: str  # why it neither passed nor failed
+    curve: Curve = field(repr=False, compare=False)  # the function, as this variable alone moves
+
+    @property
+    def name(self) -> str:
+        """The argument's name, or the lecture's symbol for a weight."""
+        return str(lazy.show("reports").row_name(self.key))
+
+
+@dataclass(frozen=True, repr=False)
+class Report(lazy.Shown):
+    """The `verdict` is "pass", "fail", "kink" or "inconclusive". Only a pass is truthy."""
+
+    verdict: str
+    rows: Sequence[Row] = ()
+    cause: str = ""  # what the rows and the fault do not tell
+    fault: Fault | None = None
+    root: Value | None = None  # the graph that was checked
+    _view = "reports"
+
+    def __bool__(self) -> bool:
+        return self.verdict == "pass"
+
+    @property
+    def culprit(self) -> str | None:
+        """On a failure, the name of the first operation whose rule is wrong, if one is."""
+        return self.fault.op.name if self.fault else None
+
+    @property
+    def reason(self) -> str:
+        """The verdict explained in a sentence or two."""
+        return str(lazy.show("reports").reason(self))
+
+    def table(self) -> Any:
+        """A row per variable, in a form that `pandas.DataFrame` accepts."""
+        return lazy.show("reports").table(self.rows)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The report as data for JSON. A number that is not finite becomes None."""
+        rows = [
+            {
+                k: None if isinstance(x, float) and not math.isfinite(x) else x
+                for k, x in row.items()
+            }
+            for row in self.table()
+        ]
+        return {
+            "verdict": self.verdict,
+            "culprit": self.culprit,
+            "reason": self.reason,
+            "rows": rows,
+        }
+
+    def plot(self, *names: str, ax: Any = None) -> Any:
+        """Error against step size, for the named rows or the most telling. Returns the figure."""
+        return lazy.show("reports_plot").plot(self, names, ax)
+
+    def draw(self, **options: Any) -> Any:
+        """The graph that was checked, with the culprit highlighted. Options go to `draw`."""
+        return lazy.show("reports").draw(self, **options)

@@ -1,0 +1,168 @@
+"""The things that can be checked, each as a function from a list of numbers to a graph."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..engine import Op, Value
+from ..engine.op import as_float, is_number
+from ..nn import MLP, Layer, Module, Neuron, squared_error
+from ..nn.examples import read_examples
+from ..nn.losses import LOSS_FOR_OUTPUT, Loss
+from ..nn.mlp import reduce
+
+# What a row is called: a name, or the lecture's indices ("w", l, j, i) or ("b", l, j).
+Name = str | tuple[Any, ...]
+
+
+@dataclass
+class Subject:
+    """`run(numbers)` gives the result at those numbers, and the variables that stood for them."""
+
+    run: Callable[[Sequence[float]], tuple[Any, Sequence[Value]]]
+    point: list[float]
+    names: Sequence[Name]
+    is_model: bool = False
+
+    def trace(self, numbers: Sequence[float]) -> tuple[Value, Sequence[Value]]:
+        """The result as a Value, even if it is a constant, and the variables."""
+        result, variables = self.run(numbers)
+        if not isinstance(result, Value):
+            result = _as_result(result)
+        return result, variables
+
+    def value(self, numbers: Sequence[float]) -> float:
+        """The result's number."""
+        return self.trace(numbers)[0].data
+
+
+def function_subject(f: Callable[..., Any], point: Any) -> Subject:
+    """`f` at `point`. If `f` takes no arguments, `point` lists the Values that it closes over."""
+    entries = entries_of(point, "the point")
+    numbers = [x.data if isinstance(x, Value) else as_float(x, "the point") for x in entries]
+    if not all(map(math.isfinite, numbers)):
+        raise ValueError(f"the point must be finite, not {numbers}")
+    if all(isinstance(x, Value) for x in entries) and _takes_nothing(f):
+        return _in_place(f, entries, {})
+    labels = [
+        (x.label if isinstance(x, Value) else "") or name
+        for x, name in zip(entries, argument_names(f, len(entries)), strict=True)
+    ]
+
+    def run(moved: Sequence[float]) -> tuple[Any, list[Value]]:
+        variables = list(map(Value, moved, labels))
+        return f(*variables), variables
+
+    return Subject(run, numbers, labels)
+
+
+def on_floats(f: Callable[..., Any], subject: Subject) -> Subject:
+    """The same subject, for a function that wants plain numbers."""
+    return Subject(lambda moved: (f(*moved), ()), subject.point, subject.names)
+
+
+def model_subject(model: Module, X: Any, T: Any, loss: Loss | None, reduction: str) -> Subject:
+    """A model's loss on some examples, as a function of its parameters."""
+    parameters, layers = model.parameters(), _layers(model)
+    if not parameters:
+        raise ValueError(f"this {type(model).__name__} has no parameters to check")
+    if not layers:
+        raise TypeError(
+            "for a Module of your own, write the loss out: "
+            "gradcheck(lambda: loss(model(x), t), model.parameters())"
+        )
+    if loss is None:
+        output = getattr(model, "output", "softmax" if getattr(model, "softmax", 0) else "linear")
+        loss = LOSS_FOR_OUTPUT.get(output, squared_error)
+    examples = read_examples(X, T, len(layers[0][0].w), len(layers[-1]), loss)
+    pairs = [(x, examples.target(row)) for row, x in enumerate(examples.X.tolist())]
+    reduce([Value(0.0)], reduction)  # a misspelt reduction is an error, not a verdict
+    call: Any = model
+
+    def objective() -> Value:
+        return reduce([_as_result(loss(call(x), t)) for x, t in pairs], reduction)
+
+    names: dict[Value, Name] = {}
+    for l, neurons in enumerate(layers, start=1):
+        for j, neuron in enumerate(neurons, start=1):
+            names |= {w: ("w", l, j, i) for i, w in enumerate(neuron.w, start=1)}
+            names |= {} if neuron.b is None else {neuron.b: ("b", l + 1, j)}
+    return _in_place(objective, parameters, names)
+
+
+def entries_of(numbers: Any, what: str) -> list[Any]:
+    """One number, or a flat collection of them, as a list."""
+    if isinstance(numbers, Value) or is_number(numbers):
+        return [numbers]
+    if not isinstance(numbers, Iterable) or isinstance(numbers, (str, Mapping, set)):
+        raise TypeError(f"{what} is a number or a list of numbers, not {numbers!r:.60}")
+    entries = list(numbers)
+    if not entries:
+        raise ValueError(f"{what} needs at least one number")
+    return entries
+
+
+def argument_names(f: Callable[..., Any], count: int) -> Sequence[str]:
+    """The names that `f` gives its arguments, or else x1, x2, ..."""
+    code = getattr(f.forward if isinstance(f, Op) else f, "__code__", None)
+    if code and not inspect.ismethod(f) and code.co_argcount >= count:
+        names: Sequence[str] = code.co_varnames[:count]
+        return names
+    return ["x"] if count == 1 else [f"x{k + 1}" for k in range(count)]
+
+
+def _as_result(result: Any) -> Value:
+    if isinstance(result, Value):
+        return result
+    if isinstance(result, complex):
+        raise ValueError("the result is complex")
+    if getattr(result, "size", 0) == 1 and not is_number(result):  # an array of one entry
+        return _as_result(result.item())
+    if not is_number(result):
+        raise TypeError(
+            f"the function must return one number or Value, not {result!r:.60}; "
+            "check several outputs one at a time, or their sum"
+        )
+    return Value(result)
+
+
+def _takes_nothing(f: Callable[..., Any]) -> bool:
+    try:
+        return not inspect.signature(f).parameters
+    except ValueError:  # a built-in function that does not say
+        return False
+
+
+def _layers(model: Module) -> list[list[Neuron]]:
+    if isinstance(model, MLP):
+        return [layer.neurons for layer in model.layers]
+    if isinstance(model, Layer):
+        return [model.neurons]
+    return [[model]] if isinstance(model, Neuron) else []
+
+
+def _in_place(f: Callable[[], Any], leaves: Sequence[Value], names: dict[Value, Name]) -> Subject:
+    """Vary Values that belong to the user, and put them back after every call."""
+    variables = list(dict.fromkeys(leaves))  # a shared weight is one variable
+    if any(variable.inputs for variable in variables):
+        raise ValueError("only leaves can be varied, such as net.parameters(), not results")
+
+    def assign(numbers: Sequence[float]) -> None:
+        for variable, number in zip(variables, numbers, strict=True):
+            variable.data = number
+
+    def run(moved: Sequence[float]) -> tuple[Any, list[Value]]:
+        before = [variable.data for variable in variables]
+        try:
+            assign(moved)
+            result = f()
+            return +result if isinstance(result, Value) and not result.inputs else result, variables
+        finally:
+            assign(before)
+
+    rows = [v.label or names.get(v, f"parameter {k}") for k, v in enumerate(variables)]
+    return Subject(run, [variable.data for variable in variables], rows, is_model=True)

@@ -1,0 +1,59 @@
+"""The marks of a student's engine, as text and as HTML."""
+
+from __future__ import annotations
+
+from textwrap import fill, indent
+from typing import TYPE_CHECKING
+
+from .reports import WIDTH, panel, paragraphs
+from .tables import Table, preformatted
+
+if TYPE_CHECKING:
+    from ..check.marks import EngineReport, Failure
+
+
+def text(report: EngineReport) -> str:
+    """The verdict, a row per operation, each failure with its code, and the notes."""
+    parts = [fill(f"{report.verdict.upper()}. {_summary(report)}", WIDTH)]
+    parts += [repr(table)] if (table := _table(report)) else []
+    for failure in report.failures:
+        parts += [fill(_heading(failure), WIDTH), indent(failure.code, "    ")]
+    notes = [fill(note, WIDTH) for note in _notes(report)]
+    return "\n\n".join(parts + ["\n".join(notes)] * bool(notes))
+
+
+def html(report: EngineReport) -> str:
+    """The same for a notebook."""
+    body = table._repr_html_() if (table := _table(report)) else ""
+    for failure in report.failures:
+        body += paragraphs([_heading(failure)]) + preformatted(failure.code)
+    return panel(report.verdict, _summary(report), body + paragraphs(_notes(report)))
+
+
+def _summary(report: EngineReport) -> str:
+    if report.failures:
+        blamed = ", ".join(failure.operation for failure in report.failures)
+        return f"{report.name} goes wrong in: {blamed}."
+    if report.verdict == "inconclusive":
+        return f"{report.name} has no operation to test yet."
+    return (
+        f"{report.name} gives the right values and gradients ({report.trials:,} expressions tried)."
+    )
+
+
+def _table(report: EngineReport) -> Table:
+    return Table(
+        {"operation": name, "verdict": mark.verdict, "note": mark.note}
+        for name, mark in report.operations.items()
+        if mark.verdict != "missing"
+    )
+
+
+def _heading(failure: Failure) -> str:
+    return f"{failure.operation}: {failure.slip}. {failure.advice}"
+
+
+def _notes(report: EngineReport) -> list[str]:
+    missing = [name for name, mark in report.operations.items() if mark.verdict == "missing"]
+    notes = [f"Not implemented: {', '.join(missing)}."] * bool(missing) + list(report.notes)
+    return [f"Note: {note}" for note in notes]
