@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from tests.train.models import Formula, data, numbers
-from tinygrad_lecture import MLP, Module, Op, Value, fit, grad, relu
+from tinygrad_lecture import MLP, Module, Op, Value, fit, grad, mean, relu
 from tinygrad_lecture.train.compiled.watching import refusing_reads
 
 
@@ -83,6 +83,12 @@ def computed_earlier():
     return model
 
 
+def halve(x):
+    while x > 0.1:
+        x /= 2
+    return x
+
+
 def formula(function):
     return lambda: Formula(function, 1.0)
 
@@ -108,6 +114,8 @@ CASES = {
     "list": (remembering, "changes a variable"),
     "iterator": (with_iterator, "iterator"),
     "old result": (computed_earlier, "computed earlier"),
+    "too wide": (formula(lambda x, w: mean([w * x] * 1001)), "more than 1,000"),
+    "loop": (formula(lambda x, w: Op("halve", halve, abs)(w * x)), "too many branches"),
     "floor": (formula(lambda x, w: Op("f", math.floor, lambda x: 1)(w * x)), "math.floor"),
     "remainder": (
         formula(lambda x, w: Op("f", lambda x: x % 1, lambda x: 1)(w)),

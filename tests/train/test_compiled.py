@@ -120,7 +120,9 @@ def test_any_graph(processor, no_plain_steps):
 @pytest.mark.parametrize("batch_size", [1, 7, 300])
 def test_wide_layers_and_several_blocks(processor, no_plain_steps, batch_size):
     X, T = data(310, 3)
-    assert_paths_agree(lambda: MLP(3, [43, 1], seed=0), X, T, steps=2, batch_size=batch_size)
+    assert_paths_agree(
+        lambda: MLP(3, [133, 2, 1], "tanh", seed=0), X, T, steps=2, batch_size=batch_size
+    )
 
 
 @pytest.mark.parametrize("op", [op for op in OPERATIONS.values() if op.partials], ids=str)
@@ -193,7 +195,7 @@ def tied():
     return net
 
 
-leaky = Op("leaky", lambda x: x if x > 0 else 0.1 * x, lambda x: 1 if x > 0 else 0.1)
+leaky = Op("leaky", lambda x: x if x > 0 else 0.1 * x, lambda x: 0.1 + 0.9 * int(x > 0))
 elu = Op("elu", lambda x: x if x > 0 else math.expm1(x), lambda x: min(1, np.exp(x)))
 gelu = Op(
     "gelu",
@@ -242,7 +244,7 @@ def test_the_adaptive_basis(no_plain_steps):
         ("linear", 1, lambda y, t: tg.binary_cross_entropy(0.5 + 0.4 * y.tanh(), t)),
         ("linear", 2, lambda y, t: abs(y[0] - t[0]) + (y[1] - t[1]) ** 2),
         ("sigmoid", 1, lambda y, t: (1 + t) * tg.binary_cross_entropy(y, 0.1 + 0.8 * t)),
-        ("softmax", 3, lambda y, t: tg.cross_entropy(y, t) + y[0] ** 2),
+        ("softmax", 10, lambda y, t: tg.cross_entropy(y, t) + y[0] ** 2),
         ("softmax", 3, lambda y, t: tg.cross_entropy(y[::-1], t)),
     ],
 )

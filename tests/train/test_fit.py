@@ -1,9 +1,7 @@
 """`fit` against known answers, on both paths."""
 
-import _thread
 import functools
 import math
-import threading
 import tracemalloc
 
 import numpy as np
@@ -152,16 +150,20 @@ def test_an_infinite_gradient_at_the_start_is_not_blamed_on_the_learning_rate(fi
     assert numbers(model) == [0]
 
 
-def test_ctrl_c_leaves_a_model_that_goes_on_as_if_it_had_been_stopped_there(fit):
+def test_ctrl_c_leaves_the_model_and_optimiser_at_one_step(fit, monkeypatch):
+    def interrupt(self, done, loss):
+        if done > 2:
+            raise KeyboardInterrupt
+
     X, T = data()
     net, other = (MLP(2, [3, 1], seed=0) for _ in range(2))
     optimizer, options = SGD(net.parameters(), 0.01), {"batch_size": 2, "seed": 0}
-    fit(net, X, T, steps=1, optimizer=optimizer, **options)
-    with pytest.raises(KeyboardInterrupt):
-        threading.Timer(0.1, _thread.interrupt_main).start()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(progress.Progress, "show", interrupt)
         fit(net, X, T, steps=10**12, optimizer=optimizer, **options)
+    assert 2 < optimizer.steps < 10**5
     fit(other, X, T, 0.01, optimizer.steps, **options)
-    assert net.predict(X) == pytest.approx(other.predict(X), abs=0.05)
+    assert numbers(net) == numbers(other)
 
 
 def test_memory_grows_only_by_the_history():

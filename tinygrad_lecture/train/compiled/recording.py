@@ -40,8 +40,8 @@ class Recording:
         x, t = self._add(X), self._add(T.astype(float, copy=False))
         stand_ins = {
             "_one_hot": self._one_hot(losses._one_hot),
-            "_check_sum": self._check(losses._check_sum),
-            "_check_unit_interval": self._check(losses._check_unit_interval),
+            "_check_sum": self._check(losses._check_sum, together=True),
+            "_check_unit_interval": self._check(losses._check_unit_interval, together=False),
         }
         with ExitStack() as stack:
             stack.enter_context(standing_in(losses, **stand_ins))
@@ -77,14 +77,16 @@ class Recording:
 
         return stand_in
 
-    def _check(self, check: Any) -> Callable[..., None]:
+    def _check(self, check: Any, together: bool) -> Callable[..., None]:
+        """Turns a check of some numbers, `together` or one by one, into nodes with no slopes."""
+
         def stand_in(numbers: Sequence[Any], *details: Any) -> None:
             if self._targets_checked and all(id(x) in self._column_of for x in numbers):
                 return
-            no_slopes = [lambda *x: None] * len(numbers)
-            node = Op("check", lambda *x: check(x, *details) or 0.0, *no_slopes)(*numbers)
-            if isinstance(node, Value):
-                self.checks.append(node)
+            no_slopes = [lambda *x: None] * (len(numbers) if together else 1)
+            op = Op("check", lambda *x: check(x, *details) or 0.0, *no_slopes)
+            nodes = [op(*numbers)] if together else map(op, numbers)
+            self.checks += [node for node in nodes if isinstance(node, Value)]
 
         return stand_in
 

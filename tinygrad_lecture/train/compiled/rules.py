@@ -17,6 +17,7 @@ from .tracer import Tracer, finite
 from .watching import refusing_reads
 
 MAX_INLINED_OPERANDS = 6
+MAX_ROWS = 1000  # operands or slopes: past this LLVM takes seconds, which Ctrl-C cannot cut short
 
 
 class Rule(NamedTuple):
@@ -55,6 +56,8 @@ def rule_for(signature: Signature, numbers: Sequence[float]) -> Rule:
 
 def _trace(signature: Signature) -> Rule:
     op, varying, exponent = signature
+    if max(len(varying), sum(varying) * (1 if op else len(varying))) > MAX_ROWS:
+        raise Untraceable(f"{op or 'a softmax'} has more than {MAX_ROWS:,} inputs or slopes")
     tracer = Tracer(inline=len(varying) <= MAX_INLINED_OPERANDS)
     x: list[Any] = [tracer.input(k) for k in range(len(varying))]
     if exponent is not None:

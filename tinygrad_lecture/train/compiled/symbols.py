@@ -15,7 +15,7 @@ from .refusal import Untraceable
 Line = tuple[str, Any, tuple[int, ...]]
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 TRUTHS = (*COMPARISONS, "and", "or", "not", "truth")
-MAX_LINES = 200_000
+MAX_LINES = 20_000
 
 
 class Formula(NamedTuple):
@@ -51,7 +51,7 @@ class Sheet:
         line = kind, detail, tuple(symbol.index for symbol in symbols)
         if line not in self._symbols:
             if len(self._symbols) == MAX_LINES:
-                raise Untraceable("an operation has too many inputs to compile")
+                raise Untraceable("an operation is too long to compile")
             self._symbols[line] = Symbol(self, len(self._symbols), kind, symbols)
         return self._symbols[line]
 

@@ -18,6 +18,7 @@ from .machine import Processor
 from .symbols import Formula
 
 PAD = 8  # the largest vector and the tallest tile: kernels may run on to a multiple of this
+LONG_SUM, SLAB = 128, 40  # a longer sum is taken in slabs, which stay in the fastest cache
 
 
 def round_up(n: int, multiple: int) -> int:
@@ -124,6 +125,16 @@ class Tape:
         self, sizes: tuple[int, int, int], A: Strided, B: Strided, C: Strided, add: bool = False
     ) -> None:
         """C = AB, or C += AB, for the `sizes` m, n, k. Both m and n may be rounded up to PAD."""
+        m, n, k = sizes
+        depth = SLAB if m > 1 and k > LONG_SUM else k
+        for first in range(0, k, depth):
+            columns = A._replace(address=A.address + first * A.column)
+            rows = B._replace(address=B.address + first * B.row)
+            self._multiply((m, n, min(depth, k - first)), columns, rows, C, add or first > 0)
+
+    def _multiply(
+        self, sizes: tuple[int, int, int], A: Strided, B: Strided, C: Strided, add: bool
+    ) -> None:
         m, n, k = sizes
         lanes, widest = self._lanes, self._processor.tile_vectors
         n = round_up(n, lanes)

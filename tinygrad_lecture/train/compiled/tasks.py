@@ -17,8 +17,6 @@ from .recording import Recording
 from .refusal import Untraceable
 from .rules import Rule, Signature, rule_for
 
-MAX_OPERANDS = 2000
-
 
 @dataclass(eq=False)
 class Matrix:
@@ -155,8 +153,6 @@ class Schedule:
 
     def _signature(self, task: Task) -> Signature:
         op, operands = task.first.op, task.operands
-        if len(operands) > MAX_OPERANDS:
-            raise Untraceable(f"the operation {op} has more than {MAX_OPERANDS:,} inputs")
         varying = tuple(map(self.is_varying, operands))
         exponent = operands[1] if op is power and type(operands[1]) is float else None
         return Signature(None if isinstance(op, SoftmaxOutput) else op, varying, exponent)

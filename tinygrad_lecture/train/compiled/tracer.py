@@ -17,7 +17,7 @@ from typing import Any
 from ...engine.op import DOMAIN_ERRORS, is_number
 from . import elementary
 from .refusal import Untraceable
-from .symbols import Sheet, Symbol, quotient
+from .symbols import TRUTHS, Sheet, Symbol, quotient
 
 MAX_BRANCH_DEPTH = 12
 
@@ -60,6 +60,7 @@ class Tracer(Sheet):
             "min": self._extreme(min, Symbol.__lt__),
             "sorted": self._sorted,
             "float": lambda x=0.0: x if isinstance(x, Symbol) else float(x),
+            "int": lambda x=0: x if isinstance(x, Symbol) and x.kind in TRUTHS else int(x),
             "isinstance": lambda x, kind: isinstance(0.0 if isinstance(x, Symbol) else x, kind),
             **dict.fromkeys(("type", "hasattr", "getattr"), Symbol._refuse),
         }

@@ -27,7 +27,8 @@ class Weights:
     ) -> None:
         self.size = 0
         self._blocks: dict[Matrix, Strided] = {}
-        places = [self._place(matrix, lanes) for matrix in matrices]
+        oldest_first = sorted(matrices, key=lambda matrix: matrix.entries[0].serial)
+        places = [self._place(matrix, lanes) for matrix in oldest_first]
         stored = self._stored = list(chain.from_iterable(m.entries for m in self._blocks))
         # The usual case, a whole network in order, needs no look-ups.
         in_order = len(stored) == len(trained) and all(map(operator.is_, stored, trained))
