@@ -37,7 +37,7 @@ def constant_path(
     seed: int = 0,
     sampling: str = "replacement",
 ) -> Array:
-    """θ₀, θ₁, … as the constant model descends ½(θ − t)². Without `batch_size` there is no noise."""
+    """θ₀, θ₁, … as the constant model descends ½(θ − t)², on all the targets or on batches."""
     batches: dict[str, Any] = {"batch_size": batch_size, "sampling": sampling} if batch_size else {}
     X = np.zeros((len(targets), 1))
     history = fit(

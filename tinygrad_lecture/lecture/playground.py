@@ -64,6 +64,8 @@ class Playground:
     if they are words, two different numbers or a few whole numbers, unless `regression` says.
     """
 
+    settings: Settings
+
     def __init__(self, data: Any = "circle", **settings: Any) -> None:
         self._start(Settings(data, **settings).checked())
 
@@ -112,8 +114,12 @@ class Playground:
                     compiled=True,
                 )  # fmt: skip
                 self._measure(self.epoch + stretch)
-            except DivergenceError:
+            except DivergenceError as error:
                 optimizer.accept(*before[:2], steps=before[2] - optimizer.steps)
+                error.args = (
+                    f"training diverged, so the network stays as it was at epoch {self.epoch}: "
+                    f"try a step size smaller than η = {s.lr:g}",
+                )
                 raise
 
     def backprop(self, n: int) -> Run:

@@ -57,9 +57,9 @@ def plot(history: History, log: bool | None = None, title: str = "", ax: Axes | 
         fine = -(-history.steps // MAX_POINTS) or 1
         block = max(fine, min(history.steps_per_epoch, history.steps // 20))
         if block > fine:
-            ax.plot(_means(steps, fine), _means(history.loss, fine), color=style.SKY, lw=1)
+            ax.plot(_means(steps, fine), _means(history.loss, fine), color="#B9DDF3", lw=1)
         name = "training" + f", mean of {block:,} steps" * (block > 1)
-        curves = [(name, _means(steps, block), _means(history.loss, block))]
+        curves: list[Any] = [(name, _means(steps, block), _means(history.loss, block))]
         curves.append(("validation", history.validation_steps, history.validation_loss))
         if (norms := history.gradient_norm) is not None:
             curves.append(("gradient norm", _means(steps, block), _means(norms, block)))

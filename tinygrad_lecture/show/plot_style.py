@@ -33,7 +33,7 @@ COLOURS = (BLUE, ORANGE, GREEN, PINK, RED, SKY, GREY, "#F0E442")
 # Colour never stands alone: a class also has a marker, and a curve a dash pattern.
 MARKERS = "os^DvPX*<>"
 DASHES = ("-", "--", "-.", ":")
-LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [BLUE, "white", ORANGE])
+LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [ORANGE, "white", BLUE])
 
 STYLE: dict[str, Any] = {
     "font.size": 14,
@@ -145,5 +145,10 @@ def number(x: float, digits: int = 3) -> str:
 
 
 def colour(index: int) -> str:
-    """The colour of a class or a curve. The colours repeat after the eighth."""
+    """The colour of a curve. The colours repeat after the eighth."""
     return COLOURS[index % len(COLOURS)]
+
+
+def class_colour(index: int) -> str:
+    """The colour of a class. Classes 0 and 1 have those of a low and a high output."""
+    return colour(1 - index if index < 2 else index)

@@ -20,6 +20,7 @@ from .plot_style import (
     MARKERS,
     as_typed,
     axes,
+    class_colour,
     colour,
     label,
     legend,
@@ -69,7 +70,7 @@ def plot_boundary(
         figure.colorbar(dots, cax=ax.inset_axes((1.04, 0, 0.04, 1)))
     else:
         if y is not None and y.shape[1] == 1:
-            middle, reach = np.mean(classes), (classes[1] - classes[0]) / 2
+            middle, reach = sum(classes) / 2, (classes[1] - classes[0]) / 2
             middle = middle if threshold is None else threshold
             _shade(ax, x1, x2, y, Normalize(middle - reach, middle + reach), alpha=0.4)
             _outline(ax, x1, x2, y[:, 0] - middle)
@@ -189,7 +190,7 @@ def _shade_classes(ax: Axes, x1: Array, x2: Array, y: Array) -> None:
         lead = y[:, k] - np.delete(y, k, axis=1).max(axis=1)
         if lead.max() > 0:
             levels = [0, lead.max()]
-            ax.contourf(x1, x2, lead.reshape(x1.shape), levels, colors=[colour(k)], alpha=0.22)
+            ax.contourf(x1, x2, lead.reshape(x1.shape), levels, colors=class_colour(k), alpha=0.22)
             _outline(ax, x1, x2, lead)
 
 
@@ -199,7 +200,7 @@ def _outline(ax: Axes, x1: Array, x2: Array, lead: Array) -> None:
 
 
 def _dots(ax: Axes, rows: Array, crowd: int, **options: Any) -> Any:
-    size = float(np.clip(9000 / crowd, 8, 160))
+    size = float(np.clip(7000 / crowd, 8, 130))
     return ax.scatter(rows[:, 0], rows[:, 1], size, zorder=3, **options)
 
 
@@ -208,10 +209,10 @@ def _mark_classes(
 ) -> None:
     crowd = sum(len(rows) for rows, _ in sets)
     for k, (target, name) in enumerate(classes.items()):
-        marker = MARKERS[k % len(MARKERS)]
+        marker, shade = MARKERS[k % len(MARKERS)], class_colour(k)
         looks: list[dict[str, Any]] = [
-            {"color": colour(k), "edgecolors": INK, "lw": 0.5, "label": as_typed(name)},
-            {"color": "white", "edgecolors": colour(k), "lw": 1.6},
+            {"color": shade, "edgecolors": INK, "lw": 0.5, "label": as_typed(name)},
+            {"color": "white", "edgecolors": shade, "lw": 1.6},
         ]
         for (rows, t), look in zip(sets, looks, strict=False):
             _dots(ax, rows[t == target], crowd, marker=marker, **look)

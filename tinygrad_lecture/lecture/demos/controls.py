@@ -16,12 +16,15 @@ def _look(name: str, width: int = 310) -> dict[str, Any]:
 
 def slider(name: str, value: float, low: float, high: float, step: float = 1) -> Any:
     """A slider. With a step of 1 it gives whole numbers."""
-    kind = widgets.IntSlider if step == 1 else widgets.FloatSlider
-    return kind(value, min=min(low, value), max=max(high, value), step=step, **_look(name))
+    if step == 1:
+        return widgets.IntSlider(value, min=min(low, value), max=max(high, value), **_look(name))
+    # A FloatSlider snaps its value when it first appears, which would count as the user's move.
+    rungs = range(round((high - low) / step) + 1)
+    return ladder(name, value, [round(low + k * step, 9) for k in rungs])
 
 
 def ladder(name: str, value: float, rungs: Iterable[float]) -> Any:
-    """A slider over uneven values, such as 1, 3, 10, 30."""
+    """A slider over a list of values, such as 1, 3, 10, 30."""
     options = [(tidy(x), x) for x in sorted({*rungs, value})]
     return widgets.SelectionSlider(options=options, value=value, **_look(name))
 
@@ -123,6 +126,7 @@ def move(control: Any, value: Any) -> None:
         for part, entry in zip(control.children, value, strict=True):
             move(part, entry)
     elif hasattr(control, "options"):
+        value = value.strip().lower() if isinstance(value, str) else value
         options = [o if isinstance(o, tuple) else (o, o) for o in control.options]
         if value not in [option for _, option in options]:
             if callable(value) or isinstance(value, str):

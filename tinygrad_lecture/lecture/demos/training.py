@@ -83,15 +83,16 @@ class PlaygroundDemo(Demo):
         """Move controls from code. `data` may also be your own."""
         with self._one_redraw():
             if not isinstance(data := settings.get("data", ""), str):
-                self.state.change(data=data)
+                self._accept(settings)
                 self._own, settings["data"] = data, OWN
             super().set(**settings)
 
     def _accept(self, settings: Mapping[str, Any]) -> None:
         count(settings.get("speed", 1), "speed")
+        count(settings.get("stage", 0), "stage", least=0)
         count(settings.get("point", 0), "point", len(self.state.points.train[0]), least=0)
         changes = {name: value for name, value in settings.items() if name not in _VIEW}
-        if changes.get("data") == OWN and self._own is not None:
+        if self._own is not None and isinstance(name := changes.get("data"), str) and name == OWN:
             changes["data"] = self._own
         self.state.change(**changes)
 

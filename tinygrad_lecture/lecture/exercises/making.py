@@ -91,8 +91,8 @@ def _flaws(run: Run) -> int:
     flaws = 0
     for layer in run.layers:
         signal = np.abs(np.where(layer.slope == 0, layer.grad_z, layer.delta))
-        flaws += np.sum((signal < 0.05) | (signal > 6))
+        flaws += int(np.sum((signal < 0.05) | (signal > 6)))
         square = layer.W.shape[0] == layer.W.shape[1] > 1
         flaws += square and np.array_equal(layer.W, layer.W.T)
         flaws += square and np.array_equal(layer.grad_W, layer.grad_W.T)
-    return int(flaws)
+    return flaws

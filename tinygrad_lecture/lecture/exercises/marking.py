@@ -80,16 +80,19 @@ class Marks(dict[str, Mark]):
 def mark(answer: Any, right: Any, hint: str = "") -> Mark:
     """Mark one number, vector or matrix against the `right` one, without giving that away.
 
-    A blank (`...` or None) is not an error. Rounding is allowed, as is 1% unless the right answer
-    is a whole number. `hint` is shown with a wrong answer.
+    A blank (`...` or None) is not an error. Rounding is allowed, and so is 1% for rounding on the
+    way, but never one whole number for another. `hint` is shown with a wrong answer.
 
-    >>> mark("1/3", 0.3333333), mark(0.33, 1 / 3), mark(..., 2)
-    (✓ right, ✓ right, · to do: put your answer in place of ...)
+    >>> mark("1/4", 0.25)
+    ✓ right
+    >>> mark(0.33, 1 / 3)
+    ✓ right: unrounded, it is 0.3333
     """
     wanted = read_answer(right, 0)
     if np.isnan(wanted).any() or not wanted.size:
         raise ValueError("the right answer must be a number, a vector or a matrix, without blanks")
-    room = np.where(np.isclose(wanted, wanted.round(), 0, 1e-9), 1e-9, 0.01 * np.abs(wanted))
+    whole = np.isclose(wanted, wanted.round(), 0, 1e-9)
+    room = np.clip(0.01 * np.abs(wanted), 1e-9 * whole, np.where(whole, 0.25, np.inf))
     allowed = Range(wanted - room, wanted + room)
     question = Question("", "", wanted, lambda known: allowed)
     result, _ = _mark(question, answer, allowed, allowed, [], [])

@@ -71,11 +71,11 @@ SLOPES: dict[str, tuple[str, Callable[[Range], Range]]] = {
 
 
 def _z(run: Run, l: int, known: Known) -> Range:
-    return known[f"z{l}"] if l > 1 else Range.exactly(run.z(1))
+    return known[f"z{l}"] if l > 1 else Range.printed(run.z(1))
 
 
 def _times(W: Array, vector: Range) -> Range:
-    return (Range.exactly(W) * vector).sum()
+    return (Range.printed(W) * vector).sum()
 
 
 def _outer(column: Range, row: Range) -> Range:
@@ -84,7 +84,7 @@ def _outer(column: Range, row: Range) -> Range:
 
 def _forward(run: Run, l: int) -> Iterator[Question]:
     layer, last = run.layer(l), l == len(run.sizes)
-    W, b = layer.W, Range.exactly(0 if layer.b is None else layer.b)
+    W, b = layer.W, Range.printed(0 if layer.b is None else layer.b)
     slips: dict[str, Rule] = {"the bias is missing": lambda k: _times(W, _z(run, l - 1, k))}
     if l > 2:
         message = f"this uses {SYMBOLS.a(l - 1)}, but a layer's input is {SYMBOLS.z(l - 1)}"
@@ -108,11 +108,11 @@ def target(run: Run) -> Array:
     """t as a vector, also where it was given as a class label."""
     assert run.targets is not None
     t, outputs = run.targets[0], run.sizes[-1]
-    return t if len(t) == outputs else np.eye(outputs)[int(t[0])]
+    return np.array(t if len(t) == outputs else np.eye(outputs)[int(t[0])])
 
 
 def _loss(run: Run) -> Question:
-    t, output = Range.exactly(target(run)), run.layers[-1].activations[0]
+    t, output = Range.printed(target(run)), run.layers[-1].activations[0]
 
     def surprise(t: Range, y: Range) -> Range:
         return -(t * y.rising(lambda p: np.log(np.maximum(p, TINY))))
@@ -120,7 +120,8 @@ def _loss(run: Run) -> Question:
     def rule(known: Known) -> Range:
         y = known["y"]
         if output == "linear":
-            return (HALF * ((y - t) * (y - t))).sum()
+            error = (y - t).written_down()
+            return (HALF * (error * error)).sum()
         terms = surprise(t, y)
         return (terms + surprise(ONE - t, ONE - y) if output == "sigmoid" else terms).sum()
 
@@ -132,7 +133,7 @@ def _loss(run: Run) -> Question:
 
 
 def _output_delta(run: Run) -> Question:
-    l, t, output = len(run.sizes), Range.exactly(target(run)), run.layers[-1].activations[0]
+    l, t, output = len(run.sizes), Range.printed(target(run)), run.layers[-1].activations[0]
     slips: dict[str, Rule] = {
         "the sign is wrong: δ at the output is y − t, not t − y": lambda k: t - k["y"]
     }
@@ -140,7 +141,7 @@ def _output_delta(run: Run) -> Question:
         slips["twice too large: the ½ in the loss cancels the 2"] = lambda k: TWO * (k["y"] - t)
     else:
         message = "this is ∂ℓ/∂y, but δ is ∂ℓ/∂a, which for this output and loss is y − t"
-        slips[message] = lambda k: ONE * Range.exactly(run.grad_z(l))
+        slips[message] = lambda k: Range.printed(run.grad_z(l))
         message = "y − t already includes the output's slope: do not multiply by y(1 − y) again"
         slips[message] = lambda k: (k["y"] - t) * SLOPES["sigmoid"][1](k["y"])
     return Question(f"delta{l}", str(SYMBOLS.delta(l)), run.delta(l), lambda k: k["y"] - t, slips)
@@ -158,7 +159,7 @@ def _hidden_delta(run: Run, l: int) -> Question:
         # The slope may multiply the sum or each of its terms, and the rounding differs.
         slopes = slope(known[f"z{l}"])
         after = slopes * _arriving(run, l, known)
-        before = (_outer(slopes, ONE) * (Range.exactly(W.T) * known[f"delta{l + 1}"])).sum()
+        before = (_outer(slopes, ONE) * (Range.printed(W.T) * known[f"delta{l + 1}"])).sum()
         return Range(np.minimum(after.low, before.low), np.maximum(after.high, before.high))
 
     slips: dict[str, Rule] = {
@@ -199,7 +200,7 @@ def _gradients(run: Run, l: int) -> Iterator[Question]:
 
 def _updates(run: Run, l: int, lr: float) -> Iterator[Question]:
     def update(name: str, symbol: object, old: Array, gradient: Array) -> Question:
-        start, eta, grad = Range.exactly(old), Range.exactly(lr), f"grad_{name}"
+        start, eta, grad = Range.printed(old), Range.exactly(lr), f"grad_{name}"
         return Question(
             f"new_{name}",
             f"new {symbol}",

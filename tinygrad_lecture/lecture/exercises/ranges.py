@@ -30,6 +30,11 @@ class Range:
         array = np.asarray(numbers, float)
         return cls(array, array)
 
+    @classmethod
+    def printed(cls, numbers: Any) -> Range:
+        """The range of numbers read off the sheet, which rounds those with many digits."""
+        return cls.exactly(numbers).rising(np.positive)
+
     def holds(self, numbers: Array) -> Any:
         """For each entry, whether it lies in the range."""
         slack = SLACK * np.abs(numbers) + 1e-12

@@ -54,17 +54,17 @@ class Document:
         body = "\n".join([rf"\section*{{{_latex_prose(self.title)}}}", *blocks]) + "\n"
         if not standalone:
             return body
-        start = r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}"
+        start = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}"]
         start += r"\usepackage{amsmath}", r"\setlength{\parindent}{0pt}", r"\begin{document}"
         return "\n".join([*start, body + r"\end{document}", ""])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .tex, .md or .txt file."""
-        writers = {".tex": self.latex, ".md": self.markdown, ".txt": lambda: f"{self}\n"}
+        formats = {".tex": self.latex(), ".md": self.markdown(), ".txt": f"{self}\n"}
         suffix = Path(path).suffix.lower()
-        if suffix not in writers:
-            raise ValueError(f"the name must end in {', '.join(writers)}, not {suffix!r}")
-        write_atomically(path, writers[suffix]())
+        if suffix not in formats:
+            raise ValueError(f"the name must end in {', '.join(formats)}, not {suffix!r}")
+        write_atomically(path, formats[suffix])
 
     def __repr__(self) -> str:
         plain = [
@@ -122,8 +122,9 @@ def _loss(run: Run) -> str:
 def _setting(run: Run) -> Iterator[Block]:
     last = len(run.sizes)
     hidden = " then ".join(dict.fromkeys(_activation(run, l) for l in range(2, last)))
+    hidden = hidden and f"{hidden} hidden units and "
     yield (
-        f"A {'-'.join(map(str, run.sizes))} network has {f'{hidden} hidden units and ' * (last > 2)}"
+        f"A {'-'.join(map(str, run.sizes))} network has {hidden}"
         f"a {_activation(run, last)} output, with the loss $ℓ = {_loss(run)}$. The input is "
         "layer 1, and each row of a weight matrix belongs to one receiving unit."
     )
@@ -175,7 +176,7 @@ def _signals(run: Run) -> Iterator[Block]:
             f"{SYMBOLS.delta(l)} = σ′({SYMBOLS.a(l)}) ⊙ {arriving} = ",
             *(layer.slope[0], " ⊙ ", run.grad_z(l), " = ", run.delta(l)),
         )
-        for j in np.flatnonzero(layer.slope[0] == 0) + 1:
+        for j in (np.flatnonzero(layer.slope[0] == 0) + 1).tolist():
             yield f"Unit {j} is dead: its slope is 0, so ${SYMBOLS.delta(l, j)} = 0$."
 
 

@@ -13,6 +13,8 @@ from .bounds import (
 )
 from .features import adaptive_basis
 from .layers import next_layer
+from .loop import training_loop
+from .pixels import images
 from .representation import depth, sigmoid_staircase, weighted_relus
 from .steps import sgd_noise, step_size
 from .training import playground
@@ -21,5 +23,5 @@ __all__ = [  # noqa: RUF022 (in the lecture's order)
     "adaptive_basis", "playground", "next_layer", "sigmoid_staircase", "weighted_relus", "depth",
     "step_size", "sgd_noise",
     "descent_lemma", "gradient_bound", "unbiasedness", "batch_variance", "noise_floor",
-    "long_run_variance",
+    "long_run_variance", "training_loop", "images",
 ]  # fmt: skip

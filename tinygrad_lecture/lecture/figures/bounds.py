@@ -1,6 +1,6 @@
 """The bounds on gradient descent and SGD, each drawn over a measured run.
 
-In every plot the theory is dashed and the measurement is solid or dotted with markers.
+In every plot the theory is dashed and the measurement is not.
 """
 
 from typing import Any
@@ -59,10 +59,10 @@ def gradient_bound(eta_times_beta: float = 1.0, steps: int = 100) -> Plot:
 
 
 @styled()
-def unbiasedness(batch_size: int = 2, draws: int = 2000, seed: int = 0) -> Plot:
+def unbiasedness(batch_size: int = 2, draws: int = 10_000, seed: int = 0) -> Plot:
     """Batch gradients from examples whose gradients are −2, −1, 1 and 4, and their running mean."""
     B, draws = count(batch_size, "batch_size", 1024), count(draws, "draws", 10**6, least=2)
-    gradients, full = descent.batch_gradients(B, draws, seed), np.mean(descent.FOUR_GRADIENTS)
+    gradients, full = descent.batch_gradients(B, draws, seed), sum(descent.FOUR_GRADIENTS) / 4
     figure, (left, right) = panels(1, 1)
     values, times = np.unique(gradients.round(9), return_counts=True)
     left.bar(values, times / draws, width=0.7 / B, **MEASURED)
@@ -98,7 +98,7 @@ def batch_variance(draws: int = 2000, seed: int = 0) -> Plot:
 
 @styled()
 def noise_floor(
-    eta: float = 0.2, batch_size: int = 4, steps: int = 200, runs: int = 60, seed: int = 0
+    eta: float = 0.2, batch_size: int = 4, steps: int = 500, runs: int = 100, seed: int = 0
 ) -> Plot:
     """SGD on the targets ±1, averaged over `runs`: the bound on one step, and the bound on T."""
     eta, B = positive(eta, "eta", 1), count(batch_size, "batch_size", 1024)

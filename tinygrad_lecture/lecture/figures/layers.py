@@ -15,7 +15,7 @@ from ...show.notation import NOTATIONS
 from ...show.plot_style import GREY, INK, Plot, colour, number, styled
 from ..arguments import count
 from ..constructions import worked_example
-from .layout import WIDTH, place
+from .layout import WIDTH, board
 
 MAX_UNITS, MAX_LAYERS = 4, 5  # what fits at a size that a lecture hall can read
 SYMBOLS = NOTATIONS["lecture"]
@@ -40,10 +40,7 @@ def next_layer(
     unit = count(unit, "unit", net.sizes[layer - 1], least=0)
     run = net.signals(np.sum(net(x)))
     lit = [unit - 1] if unit else list(range(net.sizes[layer - 1]))
-    figure = Plot((WIDTH, HEIGHT))
-    ax = place(figure, 0, 0, WIDTH, HEIGHT)
-    ax.set(xlim=(0, WIDTH), ylim=(0, HEIGHT))
-    ax.set_axis_off()
+    figure, ax = board(HEIGHT)
     _diagram(ax, run, layer, lit)
     if layer == 1:
         _equation(ax, [(f"x = {SYMBOLS.z(1)}", run.z(1), True)], lit)
@@ -51,7 +48,7 @@ def next_layer(
     else:
         _product(ax, run, layer, lit)
         caption = _caption(run, layer, unit)
-    _write(ax, WIDTH / 2, 0.3, caption, size=min(16, 1350 / len(caption)))
+    _write(ax, WIDTH / 2, 0.3, caption, size=min(16, 1280 / len(caption)))
     return figure
 
 

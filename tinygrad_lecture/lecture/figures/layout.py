@@ -15,10 +15,19 @@ def panels(*shares: float, height: float = 4.4) -> tuple[Plot, list[Axes]]:
     left, plots = 0.0, []
     for share in shares:
         width = WIDTH * share / sum(shares)
-        plots.append(place(figure, left + 0.95, 1.1, width - 1.2, height - 1.55))
+        plots.append(place(figure, left + 1.1, 1.1, width - 1.35, height - 1.55))
         plots[-1].locator_params(nbins=5)
         left += width
     return figure, plots
+
+
+def board(height: float) -> tuple[Plot, Axes]:
+    """A blank figure to draw a diagram on, with coordinates in inches."""
+    figure = Plot((WIDTH, height))
+    ax = place(figure, 0, 0, WIDTH, height)
+    ax.set(xlim=(0, WIDTH), ylim=(0, height))
+    ax.set_axis_off()
+    return figure, ax
 
 
 def place(figure: Plot, left: float, bottom: float, width: float, height: float) -> Axes:

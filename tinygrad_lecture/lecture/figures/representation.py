@@ -65,14 +65,18 @@ def weighted_relus(
     right.plot(x, y, color=INK, lw=3)
     for j, (w, knot, bend) in enumerate(zip(weights, knots, bends, strict=True)):
         term = constructions.relu_sum([w], [knot]).predict(x)
-        left.plot(x, term, color=colour(j))
+        left.plot(x[x >= knot], term[x >= knot], color=colour(j))
         for ax, height in (left, 0), (right, bend):
-            ax.plot(knot, height, "o", markersize=21, mfc="white", mec=colour(j), mew=3, zorder=3)
-            ax.text(knot, height, str(j + 1), ha="center", va="center_baseline", size=13, zorder=4)
-    reach = 1.15 * max(1.0, float(np.abs(y).max()), float(np.abs(left.dataLim.intervaly).max()))
+            ax.plot(
+                knot, height, "o", markersize=21, mfc="white", mec=colour(j), mew=3, zorder=3 + j
+            )
+            ax.text(
+                knot, height, str(j + 1), ha="center", va="center_baseline", size=13, zorder=3.5 + j
+            )
     for ax in left, right:
-        ax.set_ylim(-reach, reach)
-        ax.axhline(0, color=GREY, lw=0.8, zorder=0)
+        reach = 1.2 * max(1.0, float(np.ceil(np.abs(ax.dataLim.intervaly).max())))
+        ax.set(xlim=(x[0] - 0.06, x[-1] + 0.06), ylim=(-reach, reach))
+        ax.axhline(0, color=GREY, lw=1.2, zorder=0)
     slopes = np.diff(y) / np.diff(x)
     label(left, "Each unit: wⱼ ReLU(x − τⱼ)", "x", "term")
     label(right, "The sum: unit j bends it by wⱼ", "x", "y")

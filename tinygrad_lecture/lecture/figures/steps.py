@@ -16,7 +16,7 @@ def step_size(eta: float = 0.5, steps: int = 6, start: float = 2.0) -> Plot:
     eta, start = positive(eta, "eta", 5), within(start, "start", -100, 100)
     theta = constant_path([0.0], start, eta, count(steps, "steps", 20))
     loss = theta**2 / 2
-    reach = 2.3 * (abs(start) or 1)
+    reach = (2.3 if eta > 2 else 1.3) * (abs(start) or 1)
     figure, (left, right) = panels(1, 1, height=4.2)
     curve = np.linspace(-reach, reach, 101)
     left.plot(curve, curve**2 / 2, color=GREY, label="L = ½θ²")

@@ -69,7 +69,7 @@ def _network(ax: Axes, state: Playground, point: int) -> None:
             tile = Image.fromarray(LOW_TO_HIGH(shades[::-1], bytes=True))
             mosaic[top : top + side, left : left + side] = (60, 60, 60, 255)
             inner = tile.resize((side - 2, side - 2), Image.Resampling.BILINEAR)
-            mosaic[top + 1 : top + side - 1, left + 1 : left + side - 1] = inner
+            mosaic[top + 1 : top + side - 1, left + 1 : left + side - 1] = np.asarray(inner)
     ax.imshow(mosaic, extent=(0, ACROSS, DOWN, 0), interpolation="nearest", zorder=2)
 
     run = state.backprop(point) if point else None
@@ -82,7 +82,7 @@ def _network(ax: Axes, state: Playground, point: int) -> None:
     amounts = np.concatenate([matrix.ravel() for matrix in matrices])
     largest = float(np.abs(amounts).max())
     widths = min(5, side / 9) * np.abs(amounts) / (largest or 1)
-    colours = np.where(amounts > 0, ORANGE, BLUE).tolist()
+    colours = np.where(amounts > 0, BLUE, ORANGE).tolist()
     ax.add_collection(LineCollection(lines, linewidths=widths, colors=colours, zorder=1))
     for top, name in zip(tops[0], ("x₁", "x₂"), strict=True):
         ax.text(lefts[0] - 3, top + side / 2, name, ha="right", va="center")
@@ -91,7 +91,7 @@ def _network(ax: Axes, state: Playground, point: int) -> None:
     label(ax, f" Epoch {state.epoch:,}: each unit's output over the plane")
     what = f"δ·z of point {point}" if point else "weights"
     keys = [
-        Line2D([], [], color=c, lw=5, label=n) for c, n in ((ORANGE, "high, +"), (BLUE, "low, −"))
+        Line2D([], [], color=c, lw=5, label=n) for c, n in ((BLUE, "high, +"), (ORANGE, "low, −"))
     ]
     title = f"Lines are {what}; the thickest is {number(largest, 2)}"
     legend(
@@ -135,7 +135,7 @@ def _boundary(ax: Axes, state: Playground, point: int) -> None:
     )  # fmt: skip
     for dots in ax.collections:
         if isinstance(dots, PathCollection):
-            dots.set_sizes(0.6 * dots.get_sizes())
+            dots.set_sizes(0.75 * dots.get_sizes())
     ax.xaxis.labelpad = ax.yaxis.labelpad = 0
     ax.locator_params(nbins=4)
     if point:
@@ -146,7 +146,7 @@ def _boundary(ax: Axes, state: Playground, point: int) -> None:
 
 
 def _cut(name: str, room: int) -> str:
-    return name if len(name) <= room else f"{name[: room - 1]}…"
+    return name if len(name) <= room else f"{name[: room - 4]}…{name[-3:]}"
 
 
 def _losses(ax: Axes, state: Playground) -> None:
@@ -161,6 +161,7 @@ def _losses(ax: Axes, state: Playground) -> None:
     ax.locator_params("x", nbins=4, integer=True)
     ax.locator_params("y", nbins=2)
     label(ax, y="loss")
+    ax.annotate("epoch", (1, 0), (24, -7), "axes fraction", "offset points", va="top", size=13)
     legend(
         ax,
         loc="center left",

@@ -1,0 +1,271 @@
+import itertools
+import math
+import random
+import shutil
+import subprocess
+from decimal import ROUND_HALF_UP, Decimal
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from tinygrad_lecture import MLP, Value, lecture
+from tinygrad_lecture.lecture import Exercise, exercise, mark
+
+SHAPES = [[2, 3, 2, 1], [2, 2, 1], [3, 3, 3, 2], [1, 4, 1], [4, 6, 5, 4, 3]]
+DELTA3, DELTA2 = np.array([-0.12, 0.08]), np.array([-0.16, 0, 0.02])
+GRAD_W2 = np.array([[-0.06, 0, -0.12], [0.04, 0, 0.08]])
+
+
+@pytest.fixture
+def worked():
+    return Exercise(lecture.worked_example(), [1, -1], 1)
+
+
+def by_hand(problem, r=float, each_operation=False):
+    """A student who rounds every result with `r`, and perhaps every product on the way."""
+    inner = r if each_operation else float
+    (W, b), t, out = problem.net.weights(), problem.t, {}
+    kinds = [layer.activation for layer in problem.net.layers]
+    last, z = len(W) + 1, {1: problem.x}
+
+    def times(rows, vector):
+        return [sum(inner(w * v) for w, v in zip(row, vector, strict=True)) for row in rows]
+
+    for l, kind in enumerate(kinds, 2):
+        a = out[f"a{l}"] = [r(s) for s in times(W[l - 2], z[l - 1]) + b[l - 2]]
+        activate = {
+            "relu": lambda x: max(x, 0),
+            "linear": float,
+            "tanh": math.tanh,
+            "sigmoid": lambda x: 1 / (1 + inner(math.exp(-x))),
+            "softmax": lambda x, a=a: inner(math.exp(x)) / sum(inner(math.exp(s)) for s in a),
+        }[kind]
+        z[l] = out["y" if l == last else f"z{l}"] = [r(activate(x)) for x in a]
+    pairs = list(zip(z[last], t, strict=True))
+    delta = {last: [r(y - tk) for y, tk in pairs]}
+    if kinds[-1] == "linear":
+        out["loss"] = r(sum(inner(d * d) / 2 for d in delta[last]))
+    else:
+        chances = [y if tk else 1 - y for y, tk in pairs if tk or kinds[-1] == "sigmoid"]
+        out["loss"] = r(sum(-inner(math.log(p)) for p in chances)) if all(chances) else None
+    for l in range(last - 1, 1, -1):
+        slope = {
+            "relu": lambda v: v > 0,
+            "tanh": lambda v: 1 - inner(v * v),
+            "sigmoid": lambda v: inner(v * (1 - v)),
+        }[kinds[l - 2]]
+        arriving = times(W[l - 1].T, delta[l + 1])
+        delta[l] = [r(slope(v) * s) for v, s in zip(z[l], arriving, strict=True)]
+    for l, d in delta.items():
+        out[f"delta{l}"] = out[f"grad_b{l}"] = d
+        G = out[f"grad_W{l - 1}"] = np.vectorize(r)(np.outer(d, z[l - 1]))
+        out[f"new_W{l - 1}"] = np.vectorize(r)(W[l - 2] - np.vectorize(inner)(problem.lr * G))
+        out[f"new_b{l}"] = np.vectorize(r)(b[l - 2] - problem.lr * np.array(d))
+    return {name: answer for name, answer in out.items() if answer is not None}
+
+
+def half_up(x):
+    return float(Decimal(f"{x:.12f}").quantize(Decimal("0.01"), ROUND_HALF_UP))
+
+
+ROUNDINGS = [
+    (lambda x: round(float(x), 2), False),
+    (lambda x: round(float(x), 2), True),
+    (half_up, True),
+    (lambda x: round(float(x), 3), True),
+    (lambda x: math.trunc(x * 1000 + math.copysign(1e-9, x)) / 1000, True),
+    (lambda x: float(f"{x:.3g}"), True),
+    (lambda x: float(f"{x:.2g}"), False),
+    (lambda x: float(np.float32(x)), True),
+]
+KINDS = [("relu", "linear"), ("relu", "softmax"), ("tanh", "linear"), ("sigmoid", "sigmoid")]
+
+
+@pytest.mark.parametrize("sizes", [*SHAPES, [2, 2, 2, 2, 2, 2, 2, 1], [10, 10, 10, 10]])
+@pytest.mark.parametrize("bias", [True, False])
+def test_problems_are_friendly_with_a_dead_unit_and_no_kink(sizes, bias):
+    for seed in range(4):
+        run = exercise(sizes, seed, bias=bias).run
+        assert run.sizes == sizes
+        assert any((layer.a < 0).any() for layer in run.layers[:-1])
+        for layer in run.layers:
+            assert layer.a.all() and np.abs(layer.a).max() <= 3
+            assert not (2 * np.append(layer.a, layer.delta) % 1).any()
+        assert all(layer.grad_W.any() for layer in run.layers)
+
+
+def test_the_seed_decides_the_problem():
+    assert str(exercise([2, 3, 1], 7)) == str(exercise([2, 3, 1], 7)) != str(exercise([2, 3, 1], 8))
+    fresh = exercise([2, 3, 1], seed=None)
+    assert str(exercise([2, 3, 1], int(fresh.title.split()[-1][:-1]))) == str(fresh)
+
+
+@pytest.mark.parametrize(("activation", "output"), KINDS)
+def test_a_student_who_rounds_is_never_marked_wrong(activation, output):
+    source = random.Random(0)
+    for seed, sizes in enumerate([[2, 3, 2, 2], [2, 2, 2], [3, 3, 3, 3]]):
+        problem = exercise(sizes, seed, activation=activation, output=output)
+        for name, right in by_hand(problem).items():
+            assert problem.answers()[name] == approx(np.array(right), abs=1e-12)
+        for rounding in ROUNDINGS:
+            answers = by_hand(problem, *rounding)
+            assert problem.check(**answers)
+            assert problem.check(**dict(source.sample(sorted(answers.items()), 3)))
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        [-0.12, 0.08],
+        (-0.12, 0.08),
+        [[-0.12], [0.08]],
+        [[-0.12, 0.08]],
+        DELTA3.astype(np.float32),
+        DELTA3[:, None],
+        pd.Series(DELTA3),
+        pd.DataFrame(DELTA3),
+        [Fraction(-3, 25), Decimal("0.08")],
+        [Value(-0.12), np.float64(0.08)],
+        ["-3/25", " 0,08 "],
+        "−0.12, .08",
+        "[-0.12; 8e-2]",
+        "(- 3 / 25, 2/25)ᵀ",
+        "-0,12 0,08",
+        [-0.1, 0.1],
+    ],
+)
+def test_a_vector_may_be_typed_in_many_ways(worked, answer):
+    assert worked.check(delta3=answer)
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        {"grad_W2": pd.DataFrame(GRAD_W2)},
+        {"grad_W2": GRAD_W2.ravel()},
+        {"grad_W2": "[[-0.06, 0, -0.12], [0.04, 0, 0.08]]"},
+        {"grad_W2": "-0.06 -0 -0.12\n0.04 0 0.08\n"},
+        {"grad_W3": [[-0.1], [-0.05]]},
+        {"delta": {4: -0.1, 3: DELTA3}, "grad_w_2": GRAD_W2, "δ2": DELTA2},
+        {"delta4": [[-0.1]], "z4": "0,9", "loss": "1/200"},
+        {"z2": ["½", 0, 1], "loss": 0.01},
+    ],
+)
+def test_matrices_numbers_and_names_may_be_too(worked, answers):
+    assert worked.check(**answers)
+
+
+@pytest.mark.parametrize("blank", [None, ..., "", "?", [], [..., ...], [None, 0.08]])
+def test_a_blank_is_neither_an_error_nor_wrong(worked, blank):
+    marks = worked.check(delta3=blank, delta2=DELTA2)
+    assert marks["delta3"].verdict == "blank" and marks["delta2"] and not marks
+    assert mark(blank, DELTA3).verdict == "blank"
+
+
+@pytest.mark.parametrize(
+    "answer", ["no idea", [[1], [2, 3]], [np.nan, 1], ["1/0", 1], [1j, 1], len, ["1 2", 3], 10**400]
+)
+def test_what_cannot_be_read_says_so(worked, answer):
+    assert worked.check(delta3=answer)["delta3"].verdict == "unreadable"
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "comment"),
+    [
+        ("delta2", [-0.16, 0.16, 0.02], "∂ℓ/∂z, not δ"),
+        ("delta2", -DELTA2, "sign"),
+        ("delta4", 0.1, "y − t, not t − y"),
+        ("delta4", -0.2, "twice"),
+        ("delta2", [-0.08, 0, 0.02], "multiplies by z"),
+        ("grad_W2", GRAD_W2.T, "transposed"),
+        ("grad_W1", [[-0.16, 0.16], [0.16, -0.16], [0.02, -0.02]], "∂ℓ/∂z where δ"),
+        ("grad_W2", np.outer(DELTA3, [0.5, -1, 1]), "input is z⁽²⁾"),
+        ("grad_W2", [[-0.06, 0, -0.12], [0, 0, 0.08]], "row 2, column 1"),
+        ("z2", [0.5, -1, 1], "activation"),
+        ("a2", [0.5, -1.5, 2], "bias"),
+        ("new_b3", [-0.012, -0.242], "subtracts"),
+        ("delta3", [1, 2, 3], "2 numbers, not 3"),
+        ("delta3", [0, 0], "again"),
+    ],
+)
+def test_slips_are_named(worked, name, answer, comment):
+    result = worked.check(**{name: answer})[name]
+    assert result.verdict == "wrong" and comment in result.comment
+
+
+def test_working_from_the_digits_on_the_sheet_is_right():
+    for seed in range(20):
+        net, copied = MLP(1, [1, 1], "tanh", seed=seed), MLP(1, [1, 1], "tanh", seed=seed)
+        for p in copied.parameters():
+            p.data = float(f"{p.data:.4g}")
+        assert Exercise(net, 2, 1).check(**Exercise(copied, 2, 1).answers())
+
+
+def test_square_matrices_show_their_transposition():
+    for seed in range(10):
+        problem = exercise([3, 3, 3, 1], seed)
+        assert "transposed" in problem.check(grad_W2=problem.run.grad_W(2).T)["grad_W2"].comment
+
+
+def test_a_mistake_counts_once(worked):
+    delta3 = np.array([-0.3, 0.08])
+    delta2 = np.array([-0.34, 0, -0.07])
+    marks = worked.check(
+        delta4=-0.1,
+        delta3=delta3,
+        delta2=delta2,
+        grad_W3=[-0.1, -0.05],
+        grad_W2=np.outer(delta3, [0.5, 0, 1]),
+        grad_W1=np.outer(delta2, [1, -1]) + np.array([[0, 0], [0, 0], [0.5, 0]]),
+    )
+    verdicts = [result.verdict for result in marks.values()]
+    assert verdicts == ["right", "wrong", "carried", "right", "carried", "wrong"]
+    assert "δ⁽³⁾" in marks["delta2"].comment
+    assert marks["grad_W1"].comment == "a new mistake: look again at row 3, column 1"
+
+
+def test_a_mistake_is_followed_through_answers_left_out(worked):
+    marks = worked.check(y=1.9, grad_W1=-9 * np.outer(DELTA2, [1, -1]))
+    assert [result.verdict for result in marks.values()] == ["wrong", "carried"]
+
+
+def test_any_entry_that_is_off_by_a_quarter_is_caught():
+    problem = exercise([2, 3, 2, 1], 7)
+    for name, right in problem.answers().items():
+        for k, step in itertools.product(range(right.size), (-0.25, 0.25)):
+            answer = right.ravel() + step * np.eye(right.size)[k]
+            assert problem.check(**{name: answer})[name].verdict == "wrong"
+
+
+def test_marking_one_answer():
+    assert mark(0.33, 1 / 3) and mark("1 1/2", 1.5) and mark(0.003, 0.00251) and mark(6, Value(6))
+    assert mark(3 * 0.333, 1)
+    assert not any([mark(1023, 1024), mark(0, 0.003), mark(0.4, 1 / 3), mark(-2, 2)])
+    assert "add them" in str(mark(3, 17.25, hint="add them"))
+    assert "17" not in str(mark(3, 17.25))
+    assert "<b>x" not in mark("<b>x", 1)._repr_html_()
+
+
+def test_the_solution_has_the_working_and_the_sheet_does_not(worked):
+    assert "-0.16" in str(worked.solution()) and "Unit 2 is dead" in worked.solution().markdown()
+    assert "0.16" not in str(worked) + worked.sheet().latex()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_compiles(tmp_path):
+    net = MLP(2, [3, 3], "tanh", "softmax", seed=0)
+    Exercise(net, [1, 2], 1, title=r"50% of $5 & \input{x}_2").solution().save(tmp_path / "a.tex")
+    command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "a.tex"]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+
+
+def test_bad_requests_are_named(worked):
+    with pytest.raises(TypeError, match=r"no question called delta1.*delta2"):
+        worked.check(delta1=[1, 2])
+    with pytest.raises(ValueError, match="from 1 to 10"):
+        exercise([2, 50, 1])
+    with pytest.raises(ValueError, match="one example"):
+        Exercise(worked.net, [[1, 2], [3, 4]], [1, 2])

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from matplotlib.text import Text
+from pytest import approx
+
+from tinygrad_lecture import MLP
+from tinygrad_lecture.lecture import descent, figures
+
+
+def words(figure):
+    return " | ".join(text.get_text() for text in figure.findobj(Text))
+
+
+def curves(ax):
+    return {line.get_label(): np.array(line.get_ydata(), float) for line in ax.lines}
+
+
+def cut_off(figure):
+    """Titles, labels and legends that reach outside the picture."""
+    figure.png()
+    parts = [*figure.texts]
+    for ax in figure.axes:
+        parts += [ax._left_title, ax.title, ax.xaxis.label, ax.yaxis.label, *ax.texts]
+        parts += ax.get_legend().get_texts() if ax.get_legend() else []
+    boxes = {part.get_text(): part.get_window_extent() for part in parts if part.get_text()}
+    return [
+        t for t, box in boxes.items() if figure.bbox.padded(1).count_contains(box.corners()) < 4
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("adaptive_basis", {"bumps": 8, "steps": 10}),
+        ("playground", {"hidden": [8] * 6, "data": "three spirals", "point": 3}),
+        ("playground", {"hidden": [], "data": "hills", "epochs": 3}),
+        ("next_layer", {"layer": 3, "unit": 2, "x": (-1.5, 2)}),
+        ("next_layer", {"layer": 3, "unit": 4, "net": MLP(2, [4, 4, 4], "tanh", seed=0)}),
+        ("sigmoid_staircase", {"units": 60, "steepness": 1000, "target": "chirp"}),
+        ("weighted_relus", {"weights": [-4.75] * 7, "knots": np.linspace(0, 0.9, 7)}),
+        ("depth", {"depth": 5, "matched": 6}),
+        ("step_size", {"eta": 2.95, "steps": 20, "start": -2.5}),
+        ("sgd_noise", {"eta": 1.95, "batch_size": 1}),
+        ("gradient_bound", {}),
+        ("training_loop", {"notation": "primer"}),
+        ("images", {"rows": np.eye(4), "captions": "abcd"}),
+    ],
+)
+def test_no_text_is_cut_off_at_the_ends_of_the_controls(name, settings):
+    assert cut_off(getattr(figures, name)(**settings)) == []
+
+
+def test_the_figures_show_the_lectures_numbers():
+    assert "Fixed bumps: loss 0.0262" in words(figures.adaptive_basis(steps=0))
+    for steepness, error in (10, "0.420"), (100, "0.118"), (1000, "0.276"):
+        assert f"Largest error {error}" in words(figures.sigmoid_staircase(10, steepness))
+    assert "0 → 2 → −2 → 1" in words(figures.weighted_relus())
+    assert "a⁽⁴⁾₁ = 1.2×1 + (−0.8)×0.5 + 0.1 = 0.9" in words(figures.next_layer(4, 1))
+    assert [bar.get_height() for bar in figures.depth(6, 6).axes[1].patches] == [17, 64]
+    assert "θ 2 → 1, loss 2 → 0.5" in words(figures.step_size(0.5))
+    assert "θ 2 → −4, loss 2 → 8" in words(figures.step_size(3))
+    assert "= 0.0833" in words(figures.sgd_noise(0.5, 4))
+
+
+def test_a_figure_depends_on_its_settings_alone():
+    figures.adaptive_basis(3, steps=7)
+    in_two_goes = figures.adaptive_basis(3, steps=20).png()
+    figures.features._models.cache_clear()
+    assert figures.adaptive_basis(3, steps=20).png() == in_two_goes
+
+
+@pytest.mark.parametrize("share", [0.1, 1, 1.9])
+def test_each_step_gains_what_the_descent_lemma_promises(share):
+    left, right = map(curves, figures.descent_lemma(share).axes)
+    assert (left["measured"] <= left["upper bound"] + 1e-12).all()
+    assert (right["measured"] >= right["η(1 − βη/2)‖∇L‖²"]).all()
+    assert right["η(1 − βη/2)‖∇L‖²"].min() > 0
+
+
+def test_the_gradient_stays_under_the_bound():
+    measured, bound = curves(figures.gradient_bound().axes[0]).values()
+    assert (measured <= bound).all() and measured[0] > bound[0] / 3
+    assert bound[9] == approx(bound[0] / 10)
+
+
+def test_batch_gradients_are_unbiased_with_variance_over_b():
+    assert set(descent.batch_gradients(1, 100)) == {-2, -1, 1, 4}
+    assert curves(figures.unbiasedness().axes[1])["measured"][-1] == approx(0.5, abs=0.05)
+    measured, theory = curves(figures.batch_variance().axes[0]).values()
+    assert theory == approx(5.25 / 2.0 ** np.arange(6)) and measured == approx(theory, rel=0.1)
+
+
+def test_the_noise_floor_bounds_sgd():
+    left, right = map(curves, figures.noise_floor(0.2, 4, steps=200, runs=50).axes)
+    assert (right["measured"] <= right["bound"]).all() and right["floor"] == approx(0.05)
+    assert left["measured"][50:].mean() == approx(1 / 72, rel=0.15)  # V/2
+    assert left["measured"].mean() < left["bound from the step before"].mean()
+
+
+def test_sgd_settles_to_its_variance_and_a_sweep_to_its_cycle():
+    assert descent.long_run_variance(0.5, 4) == approx(1 / 12)
+    etas, measured = figures.long_run_variance().axes[0].lines[0].get_data()
+    assert measured == approx(etas / (4 * (2 - etas)), rel=0.2)
+    sweep = descent.constant_path([1, -1], 2, 0.5, 60, 1, sampling="cyclic")
+    assert sweep[-2:] == approx([1 / 3, -1 / 3])
