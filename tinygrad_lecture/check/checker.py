@@ -22,7 +22,9 @@ from .report import Report, Row
 from .rules import along, inspect_rules
 from .subjects import Subject, entries_of, function_subject, model_subject, on_floats
 
-NEGLIGIBLE = 1e-6  # of a network's largest gradient
+Gradient = Callable[[Sequence[float]], list[float]]
+
+NEGLIGIBLE = 1e-7  # of a network's largest gradient
 
 LEAK = (
     "No rule is wrong, but the result depends on a number that left the graph: look for .data "
@@ -97,7 +99,9 @@ class _Check:
         slopes = [graph.grads.get(variable, 0.0) for variable in self.variables]
         rows, searched = [], False
         for index, claim in enumerate(self._claims(slopes, self._backward_at)):
-            found = judge(claim, thorough=not (fault or leak))
+            # A function that is one custom operation has just been judged.
+            known = inspection.findings.get((self.root, index)) if self.subject.is_op else None
+            found = known or judge(claim, thorough=not (fault or leak))
             # The chain rule is sound, so a real failure has a wrong rule or a leak behind it.
             if found.verdict == "fail" and not (fault or leak):
                 if not searched:
@@ -111,17 +115,8 @@ class _Check:
 
     def by_hand(self, grad: Any) -> Report:
         """Check a gradient given as numbers, or as a function of the point."""
-        point, gradient_at = self.subject.point, None
-        if callable(grad):
-            of_point = function_subject(grad, point)
-
-            def gradient_at(moved: Sequence[float]) -> list[float]:
-                try:
-                    slopes = grad(*moved)
-                except AttributeError:  # written for Values, as in x.cos()
-                    slopes = of_point.run(moved)[0]
-                return _numbers(slopes, len(point))
-
+        point = self.subject.point
+        gradient_at = _on_any_point(grad, point) if callable(grad) else None
         try:
             slopes = gradient_at(point) if gradient_at else _numbers(grad, len(point))
         except ArithmeticError as error:
@@ -140,9 +135,7 @@ class _Check:
             rows.append(self._row(index, claim, found))
         return Report(_overall(rows), rows, root=self.root if self.variables else None)
 
-    def _claims(
-        self, slopes: Sequence[float], gradient_at: Callable[[Sequence[float]], Any] | None
-    ) -> list[Claim]:
+    def _claims(self, slopes: Sequence[float], gradient_at: Gradient | None) -> list[Claim]:
         graph, point, value = self.graph, self.subject.point, self.root.data
         largest = max((abs(s) for s in slopes if math.isfinite(s)), default=0.0)
         unseen = 0.0 if graph.nodes else expected_noise(value, point, slopes)
@@ -175,7 +168,7 @@ class _Check:
         return [grads.get(variable, 0.0) for variable in variables]
 
     def _replays_faithfully(self) -> bool:
-        """Whether the graph alone reproduces the function, to the bit, on two sides of the point."""
+        """Whether the graph alone reproduces the function, to the bit, on both sides."""
         source, point = random.Random(0), self.subject.point
         shifts = [source.uniform(-1e-5, 1e-5) * max(abs(x), 1.0) for x in point]
         for side in (-1, 1):
@@ -226,6 +219,19 @@ def _with_numbers_it_accepts(f: Callable[..., Any], subject: Subject) -> Subject
     return subject
 
 
+def _on_any_point(grad: Callable[..., Any], point: Sequence[float]) -> Gradient:
+    """A user's gradient function, whether it was written for floats or for Values."""
+
+    def gradient_at(moved: Sequence[float]) -> list[float]:
+        try:
+            slopes = grad(*moved)
+        except AttributeError:  # as in x.cos()
+            slopes = grad(*map(Value, moved))
+        return _numbers(slopes, len(point))
+
+    return gradient_at
+
+
 def _allow_for_typing(typed: float, found: Finding) -> Finding:
     """Accept 1.716 for 1.71634: a number worked out by hand is right to the digits it has."""
     digits = len(Decimal(repr(typed)).normalize().as_tuple().digits)
@@ -244,7 +250,7 @@ def _numbers(slopes: Any, count: int) -> list[float]:
     return [math.nan if isinstance(x, complex) else as_float(x, "grad") for x in numbers]
 
 
-def _entry(function: Callable[[Sequence[float]], Any], index: int) -> Callable[..., Any]:
+def _entry(function: Gradient, index: int) -> Callable[..., Any]:
     return lambda point: function(point)[index]
 
 

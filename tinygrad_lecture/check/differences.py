@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 EPSILON = sys.float_info.epsilon
@@ -65,13 +65,13 @@ class Ladder:
     """
 
     def __init__(
-        self, curve: Curve, x: float, value: float, noise: float, first: float = 0, count: int = 0
+        self, curve: Curve, x: float, value: float, noise: float, first: float = 0
     ) -> None:
         self.curve, self.x, self.value, self.noise = curve, x, value, noise
         self.scale = max(abs(x), 1.0)
         self.first = first or (max(3 * math.ulp(x), 1e-320) if x else _FINEST_AT_ZERO)
         span = math.log(REACH) + math.log(self.scale) - math.log(self.first)
-        self.count = count or int(span / math.log(RATIO)) + 1
+        self.count = int(span / math.log(RATIO)) + 1
         self._rungs: list[Rung] = []
         self._next = self.first
 
@@ -109,11 +109,12 @@ class Ladder:
             error = (SAFETY * misfit + self.rounding(near)) / near.step
             yield Estimate(slope, error, level, near.step, misfit)
 
-    def best(self) -> tuple[Estimate, float]:
+    def best(self, enough: float = 0.0) -> tuple[Estimate, float]:
         """The most exact estimate that the smaller steps support, and the step of any corner met.
 
         A derivative is a limit, so small steps outrank large ones: the climb ends where a rung
-        contradicts those below it, and never passes a corner (whose step is otherwise inf).
+        contradicts those below it, and never passes a corner (whose step is otherwise inf). It
+        also ends once the error is small `enough`.
         """
         best = NO_ESTIMATE
         for estimate in self.estimates():
@@ -125,21 +126,21 @@ class Ladder:
                 break
             if estimate.error < best.error:
                 best = estimate
-            if best.level > 3 and best.error < 1e-11 * abs(best.slope):
+            if best.error < enough or (best.level > 3 and best.error < 1e-11 * abs(best.slope)):
                 break
         return best, math.inf
 
     def _is_corner(self, level: int) -> bool:
         """Whether a gap between the two sides' slopes, or their values, stays as the step grows."""
-        rungs = [self[level + k] for k in range(3)]
+        rungs = self._rungs[level : level + 3]
         floor = 8 * self.rounding(rungs[0])
         if abs(rungs[0].bend) * rungs[0].step > floor and _steady([r.bend for r in rungs]):
             return True
-        sides = [r.left for r in rungs], [r.right for r in rungs]
+        sides = list(zip(*rungs, strict=True))[1:]
         return any(abs(side[0]) > floor + _SMALLEST_JUMP and _steady(side, 1e-3) for side in sides)
 
 
-def _steady(numbers: list[float], tolerance: float = 0.05) -> bool:
+def _steady(numbers: Sequence[float], tolerance: float = 0.05) -> bool:
     return max(numbers) - min(numbers) <= tolerance * abs(numbers[0])
 
 

@@ -102,7 +102,7 @@ class Expression:
 
 
 def clearance(line: Line, inputs: Sequence[float], kinks: bool = False) -> float:
-    """The distance from `inputs` to the nearest pole, edge of the domain or (unless `kinks`) kink."""
+    """How far `inputs` are from a pole, an edge of the domain or (unless `kinks`) a kink."""
     name, exponent = line.operation, line.operands[-1]
     if name in ("relu", "abs") and not kinks:
         return abs(inputs[0])

@@ -10,7 +10,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .differences import EPSILON, NO_ESTIMATE, Curve, Estimate, Ladder
+from .differences import EPSILON, NO_ESTIMATE, Curve, Estimate, Ladder, Rung
 from .stairs import fading_height, is_minute, stair_height
 
 RESOLUTION = 1e-4  # a pass has measured the slope to this fraction of itself, or better
@@ -39,7 +39,7 @@ class Claim:
     opaque: bool = True  # whether the function may hold kinks and rounding that `noise` misses
     blocked: bool = False  # whether every path from x ends in an exact 0, such as a dead ReLU's
     on_kink: bool = False  # whether x feeds an operation that is on a kink
-    negligible: float = 0.0  # a slope this small need not be resolved
+    negligible: float = 0.0  # agreement to within this is enough, however small the slope
 
     @property
     def rounding(self) -> float:
@@ -60,24 +60,23 @@ class Finding(NamedTuple):
 def judge(claim: Claim, thorough: bool = True) -> Finding:
     """Measure the slope and compare. Without `thorough`, a steady disagreement is believed."""
     step = _likely_step(claim)
-    # Around a tiny x, a step in proportion may never leave one stair of a hidden 1 + x.
-    if not (claim.opaque and 0 < abs(claim.x) < 1e-8):
-        found = _glance(claim, step) or _look(claim, step, thorough)
-        if found:
-            return found
-    return _examine(claim)
+    found = _glance(claim, step) or _look(claim, step, thorough)
+    return found or _examine(claim, Ladder(claim.curve, claim.x, claim.value, claim.noise))
 
 
 def _likely_step(claim: Claim) -> float:
     """A millionth of x, or as much more as it takes to lift the slope out of the noise."""
+    if claim.blocked:
+        return 1e-6 * abs(claim.x) or 1e-6
     needed = 20 / RESOLUTION * claim.noise / abs(claim.slope) if claim.slope else math.inf
     ceiling = (1e-3 if claim.slope else 1e-6) * max(abs(claim.x), 1.0)
-    return max(1e-6 * abs(claim.x) or 1e-6, needed if needed < ceiling else ceiling)
+    floor = 1e-13 * claim.opaque  # a shorter step may never leave one stair of an unseen 1 + x
+    return max(1e-6 * abs(claim.x) or 1e-6, needed if needed < ceiling else ceiling, floor)
 
 
 def _glance(claim: Claim, step: float) -> Finding | None:
     """A pass from one central difference, if nothing but rounding separates it from the claim."""
-    ladder = Ladder(claim.curve, claim.x, claim.value, claim.noise, step, count=1)
+    ladder = Ladder(claim.curve, claim.x, claim.value, claim.noise, step)
     rung, size = ladder[0], abs(claim.slope)
     if claim.blocked and rung.left == rung.right == claim.slope == 0:
         return Finding("pass", Estimate(0.0, 0.0, 0, rung.step, 0.0))
@@ -89,37 +88,61 @@ def _glance(claim: Claim, step: float) -> Finding | None:
 
 
 def _look(claim: Claim, step: float, thorough: bool) -> Finding | None:
-    """A verdict from a few steps, if they show no more noise than expected."""
-    ladder = Ladder(claim.curve, claim.x, claim.value, claim.noise, step / 14, count=6)
+    """A verdict from the steps near `step` and above, if they show no more noise than expected."""
+    ladder = Ladder(claim.curve, claim.x, claim.value, claim.noise, step / 14)
     first = next(ladder.estimates(), NO_ESTIMATE)
-    best, corner = ladder.best()
-    if claim.on_kink and corner == first.step:
-        return Finding("kink", best, CORNER)
-    if not first.misfit <= ladder.rounding(ladder[0]) * (1 if thorough else 100):
+    if not (claim.on_kink or first.misfit <= ladder.rounding(ladder[0]) * (1 if thorough else 100)):
         return None
+    if claim.on_kink:
+        on_corner = ladder.best(math.inf)[1] == first.step
+        return Finding("kink", NO_ESTIMATE, CORNER) if on_corner else None
+    saturated = not (claim.opaque or claim.slope or claim.largest_term or ladder[2].rise)
+    if (
+        saturated
+        and ladder.sample(ladder.scale / 100).rise == 0 < ladder.sample(10 * ladder.scale).rise
+    ):
+        return _hidden(claim, first)
+    if thorough and not (claim.negligible or ladder[0].rise or ladder[2].rise):
+        return _examine(claim, ladder)  # flat at these steps, so flat at all smaller ones
+    best, corner = ladder.best(
+        RESOLUTION / 10 * abs(claim.slope)
+        if abs(claim.slope) > claim.negligible
+        else claim.negligible
+    )
     if not _agrees(claim, best):
-        return None if thorough or claim.on_kink else Finding("fail", best)
-    if best.error + claim.rounding <= RESOLUTION * abs(claim.slope):
+        return None if thorough else Finding("fail", best)
+    # An unseen ripple can pass for a slope of 0 at these steps, so that needs the smaller ones.
+    zero = _is_zero(claim, ladder[best.level])
+    if not (zero and claim.opaque) and _is_resolved(claim, ladder, best):
         return Finding("pass", best)
-    if abs(claim.slope) + best.error <= claim.negligible:
-        return Finding("negligible", best, HIDDEN)
+    if best.error <= claim.negligible:
+        return _hidden(claim, best)
+    # Smaller steps only add rounding, so they would not resolve what these could not.
+    if not zero and corner > 1e-6 * ladder.scale:
+        return _hidden(claim, best)
     return None
 
 
-def _examine(claim: Claim) -> Finding:
-    """The verdict from every step that floats allow."""
-    ladder = Ladder(claim.curve, claim.x, claim.value, claim.noise)
+def _hidden(claim: Claim, estimate: Estimate) -> Finding:
+    negligible = estimate.error <= claim.negligible and _agrees(claim, estimate)
+    return Finding("negligible" if negligible else "inconclusive", estimate, HIDDEN)
+
+
+def _examine(claim: Claim, ladder: Ladder) -> Finding:
+    """The verdict from every step that can tell anything."""
     found = _climb(claim, ladder)
     if found.verdict != "pass" and claim.on_kink:
         return Finding("kink", found.estimate, CORNER)
     found = _allow_for_stairs(claim, ladder, found)
-    if found.verdict != "pass" and any(claim.curve(claim.x) != claim.value for _ in range(12)):
+    if (
+        found.verdict != "pass"
+        and found.cause != HIDDEN
+        and any(claim.curve(claim.x) != claim.value for _ in range(12))
+    ):
         return Finding("inconclusive", NO_ESTIMATE, RANDOM)
     if found.verdict == "fail" and _is_unsteady(claim, ladder, found.estimate):
         return Finding("inconclusive", found.estimate, UNSTEADY)
-    if found.cause == HIDDEN and abs(claim.slope) + found.estimate.error <= claim.negligible:
-        return found._replace(verdict="negligible")
-    return found
+    return _hidden(claim, found.estimate) if found.cause == HIDDEN else found
 
 
 def _climb(claim: Claim, ladder: Ladder) -> Finding:
@@ -147,8 +170,8 @@ def _is_refuted(claim: Claim, ladder: Ladder, best: Estimate) -> bool:
     window = ladder[best.level + 2]
     if best.misfit > max(window.rise / 100, 64 * EPSILON * abs(claim.value)):
         return False  # the steps jump over whatever the function does
-    if best.level < 2 and abs(claim.slope - best.slope) < 1000 * best.error:
-        return False  # a few neighbouring floats can line up by luck
+    if abs(claim.slope - best.slope) < best.error * (3 if best.level >= 2 else 1000):
+        return False  # samples can line up by luck, above all a few neighbouring floats
     if not math.isfinite(claim.slope):  # wrong only beside a slope that is certainly there
         return best.error < abs(best.slope) / 10
     if window.rise == 0 and abs(claim.slope) < 64 * EPSILON:
@@ -170,8 +193,7 @@ def _is_resolved(claim: Claim, ladder: Ladder, best: Estimate) -> bool:
     error, rung = best.error + claim.rounding, ladder[best.level]
     if error <= RESOLUTION * abs(claim.slope):
         return True
-    curvature = abs(rung.bend) / rung.step
-    if abs(claim.slope) > claim.rounding + 4 * curvature * math.ulp(claim.x):
+    if not _is_zero(claim, rung):
         return False
     if error <= RESOLUTION * claim.largest_term:
         return True
@@ -182,6 +204,12 @@ def _is_resolved(claim: Claim, ladder: Ladder, best: Estimate) -> bool:
         )
     around = [ladder[level] for level in range(best.level, min(best.level + 4, ladder.count))]
     return any(error <= RESOLUTION * min(abs(r.left), abs(r.right)) / r.step for r in around)
+
+
+def _is_zero(claim: Claim, rung: Rung) -> bool:
+    """Whether the claim is 0 but for rounding, its own or that of x, as for sin at π/2."""
+    curvature = abs(rung.bend) / rung.step
+    return abs(claim.slope) <= claim.rounding + 4 * curvature * math.ulp(claim.x)
 
 
 def _allow_for_stairs(claim: Claim, ladder: Ladder, first: Finding) -> Finding:

@@ -213,7 +213,7 @@ class _Marking:
     def _helpers(
         self, *names: str, tolerated: Iterable[str] = (slips.UPSTREAM, slips.ASSIGNING)
     ) -> list[Line]:
-        """Operations fit to end a case. There, with one use of each operand, two slips do no harm."""
+        """Operations fit to be the last in a case, where the `tolerated` slips do no harm."""
         fit = (None, *tolerated)
         return [
             self.forms[name][0]

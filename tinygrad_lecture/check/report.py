@@ -19,7 +19,7 @@ class Row:
     """One variable: the slope `claimed` for it, and the one `measured`, to within `error`.
 
     Besides the report's four verdicts a row may be "negligible": in a network, a gradient too
-    small to measure that is also less than a millionth of the largest.
+    small to measure finely, which agrees to within a ten-millionth of the largest.
     """
 
     key: Name

@@ -32,6 +32,7 @@ class Inspection:
     fault: Fault | None = None
     corners: set[Value] = field(default_factory=set)
     flats: set[Edge] = field(default_factory=set)
+    findings: dict[Edge, Finding] = field(default_factory=dict)
 
 
 def inspect_rules(graph: Graph, nodes: Iterable[Value]) -> Inspection:
@@ -48,6 +49,7 @@ def inspect_rules(graph: Graph, nodes: Iterable[Value]) -> Inspection:
             if key not in known:
                 known[key] = _judge_rule(op, index, node.saved, node.data)
             slope, found = known[key]
+            result.findings[node, index] = found
             if found.verdict == "fail" and graph.grads[node] != 0:
                 result.fault = Fault(node, op, index, slope, found.estimate.slope)
                 return result
@@ -79,7 +81,7 @@ def _judge_rule(op: Op, index: int, inputs: Sequence[float], value: float) -> tu
     slope = slopes[index] or 0.0
     finite = math.isfinite(value) and math.isfinite(inputs[index])
     if not finite or (math.isnan(slope) and _overflows(op, index, inputs)):
-        return slope, Finding("inconclusive")
+        return slope, Finding("inconclusive", cause="the formula for the slope overflows")
     claim = Claim(
         along(op.evaluate, inputs, index),
         inputs[index],

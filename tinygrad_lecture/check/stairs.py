@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from .differences import Curve, Ladder, Rung
 
-_HALVINGS = 60
+_HALVINGS = 24
 _SINGLE = 1e-6  # jumps up to this share of the range may be float32's rounding
 
 

@@ -27,6 +27,7 @@ class Subject:
     point: list[float]
     names: Sequence[Name]
     is_model: bool = False
+    is_op: bool = False
 
     def trace(self, numbers: Sequence[float]) -> tuple[Value, Sequence[Value]]:
         """The result as a Value, even if it is a constant, and the variables."""
@@ -57,7 +58,7 @@ def function_subject(f: Callable[..., Any], point: Any) -> Subject:
         variables = list(map(Value, moved, labels))
         return f(*variables), variables
 
-    return Subject(run, numbers, labels)
+    return Subject(run, numbers, labels, is_op=isinstance(f, Op))
 
 
 def on_floats(f: Callable[..., Any], subject: Subject) -> Subject:

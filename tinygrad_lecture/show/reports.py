@@ -50,7 +50,9 @@ def reason(report: Report) -> str:
     if report.fault:
         return _blame(report.fault)
     if report.verdict == "pass":
-        agree = "The gradient agrees" if total == 1 else f"All {total:,} gradients agree"
+        agree = {1: "The gradient agrees", 2: "Both gradients agree"}.get(
+            total
+        ) or f"All {total:,} gradients agree"
         small = f"; {counts['negligible']:,} only in being too small to matter"
         return f"{agree} with finite differences{small if counts['negligible'] else ''}."
     row = next(row for row in report.rows if row.verdict == report.verdict)
@@ -129,10 +131,10 @@ def _sentence(words: str) -> str:
 def _shown(rows: Sequence[Row]) -> Table:
     shown = table(rows if len(rows) <= MAX_ROWS else worst_first(rows)[: MAX_ROWS // 2])
     for row in shown:
-        if math.isfinite(row["error"]):
-            row["error"] = float(f"{row['error']:.0e}")
-        else:
-            row["measured"] = row["error"] = None
+        error, verdict = row.pop("error"), row.pop("verdict")
+        if not math.isfinite(error):
+            row["measured"] = None
+        row |= {"±": float(f"{error:.0e}") if math.isfinite(error) else None, "verdict": verdict}
     return shown
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..check.differences import Ladder
-from .plot_style import GREY, MARKERS, axes, label, legend, logarithmic, styled
+from .plot_style import MARKERS, axes, label, legend, logarithmic, styled
 from .reports import reason, worst_first
 
 if TYPE_CHECKING:
@@ -28,14 +28,16 @@ def plot(report: Report, names: Sequence[str], ax: Any) -> Any:
         raise ValueError(f"no row is called {unknown[0]!r}; report.table() lists their names")
     rows = [by_name[name] for name in names] or worst_first(report.rows)[:MAX_LINES]
     figure, ax = axes(ax, size=(8, 5))
-    curves = [gaps(row) for row in rows]
-    positive = [gap for _, curve in curves for gap in curve if 0 < gap < math.inf]
-    floor = min(positive, default=1e-16) / 10  # a logarithmic axis has no 0
-    for k, (row, (steps, curve)) in enumerate(zip(rows, curves, strict=True)):
-        name, marker = f"∂/∂{row.name}: {row.verdict}", MARKERS[k % len(MARKERS)]
-        ax.plot(steps, np.maximum(curve, floor), marker=marker, markersize=5, label=name)
-    if any(0 in curve for _, curve in curves):
-        ax.axhline(floor, color=GREY, linestyle=":", linewidth=1.5, label="exactly 0")
+    for k, row in enumerate(rows):
+        steps, gaps = _gaps(row)
+        shown = gaps > 0  # a logarithmic axis has no 0
+        name = f"∂/∂{row.name}: {row.verdict}{', exact at every step' * (not gaps.any())}"
+        ax.plot(steps[shown], gaps[shown], marker=MARKERS[k % len(MARKERS)], ms=5, label=name)
+        # Leave room for where the V would have been, so that a wrong slope is seen to miss it.
+        depth = row.error if 0 < row.error < math.inf else 1e-12
+        ax.update_datalim([(steps[0], depth), (steps[-1], 1e3 * depth)])
+    ax.loglog()
+    ax.autoscale()
     logarithmic(ax, "x")
     logarithmic(ax, "y")
     steps_axis = "step h\n← more rounding error          more truncation error →"
@@ -44,10 +46,10 @@ def plot(report: Report, names: Sequence[str], ax: Any) -> Any:
     return figure
 
 
-def gaps(row: Row) -> tuple[list[float], list[float]]:
+def _gaps(row: Row) -> tuple[Any, Any]:
     """Steps from the spacing of floats up to the size of x, and the distance that each gives."""
     size = max(abs(row.at), row.step if math.isfinite(row.step) else 0.0) if row.at else 1.0
     ladder = Ladder(row.curve, row.at, row.curve(row.at), 0.0)
     with np.errstate(all="ignore"):
         rungs = [ladder.sample(step) for step in np.geomspace(1e-15 * size, size / 2, 45).tolist()]
-    return [rung.step for rung in rungs], [abs(rung.slope - row.claimed) for rung in rungs]
+    return np.array([r.step for r in rungs]), np.abs([r.slope - row.claimed for r in rungs])
