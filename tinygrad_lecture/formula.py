@@ -28,14 +28,19 @@ CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
 
 _SIGNS = {"−": "-", "–": "-", "‐": "-", "‑": "-", "×": "*", "·": "*", "⋅": "*", "∗": "*", "÷": "/"}
 _SIGNS |= {"∕": "/", "⁄": "/", "**": "^", "[": "(", "]": ")", "{": "(", "}": ")"}
-_RAISED, _LOWERED = "⁰¹²³⁴⁵⁶⁷⁸⁹", "₀₁₂₃₄₅₆₇₈₉"
-_FRACTIONS = "½⅓⅔¼¾"
-_LETTER = rf"[^\W\d{_RAISED}{_LOWERED}{_FRACTIONS}ⁿˣ]"
+_LOWERED, _FRACTIONS = "₀₁₂₃₄₅₆₇₈₉", "½⅓⅔¼¾"
+# Every superscript but the brackets, since w⁽²⁾ is an index and not a power.
+_RAISED = "".join(
+    c
+    for c in map(chr, range(0x2100))
+    if unicodedata.decomposition(c).startswith("<super>") and c not in "⁽⁾"
+)
+_LETTER = rf"[^\W\d{_RAISED}{_LOWERED}{_FRACTIONS}]"
 _NAME = rf"{_LETTER}(?:{_LETTER}|\d)*[{_LOWERED}]*"  # a subscript ends a name: x₁x₂ is a product
 _TOKENS = re.compile(
     rf"(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+−]?\d+)?|[{_FRACTIONS}])"
     rf"|(?:(?:math|np|numpy|torch)\.)?(?P<name>{_NAME}|√)"
-    rf"|(?P<raised>⁻?(?:[{_RAISED}]+|[ⁿˣ]))"
+    rf"|(?P<raised>[{_RAISED}]+)"  # one exponent, however long: xⁿ⁻¹
     r"|(?P<sign>\*\*|[^\s\u200b\ufeff])"
 )
 _HEADING = re.compile(rf"\s*{_NAME}\s*(\([\w\s,]*\))?\s*=(?!=)")  # "f(x, y) =" or "L ="
@@ -86,8 +91,11 @@ def _tokens(formula: str, start: int) -> list[Token]:
         kind, column = str(match.lastgroup), match.start() + 1
         text = unicodedata.normalize("NFKC", match[kind])
         if kind == "raised":
-            inner = [t._replace(column=column) for t in _tokens(f"^({text})", 0)[:-1]]
-            tokens += inner
+            if re.search(rf"{_LETTER}\d", text):
+                raise ValueError(
+                    f"the exponent at column {column} is ambiguous: use ^ and brackets"
+                )
+            tokens += [t._replace(column=column) for t in _tokens(f"^({text})", 0)[:-1]]
         elif kind == "number":
             plain = match[kind] not in _FRACTIONS
             text = text.replace("−", "-") if plain else repr(unicodedata.numeric(match[kind]))
