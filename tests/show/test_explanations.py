@@ -1,3 +1,4 @@
+import math
 import re
 import shutil
 import subprocess
@@ -101,6 +102,63 @@ def test_the_arithmetic_shown_is_right(data, form):
     assert not re.search(r"-0(\.0)?(?![.\d])|\d{12}", f"{run}{c}")
 
 
+def assert_it_adds_up(explanation):
+    for block in explanation.blocks:
+        if isinstance(block, Equation):
+            *steps, result = arithmetic(block)
+            assert steps and steps == pytest.approx([result] * len(steps), rel=1e-3), block
+
+
+def test_the_product_form_counts_a_penalty_on_a_hidden_unit():
+    hidden = NET.layers[0]([1, -1])
+    y = NET.layers[2](NET.layers[1](hidden))
+    run = NET.signals(tl.squared_error(y, 1) + hidden[0] ** 2)
+    text = run.connection(1, 1, 1).explain("product")
+    assert "+ 1 from other uses of hidden units" in text and text.endswith("= 0.84")
+    assert "other uses" not in run.connection(2, 1, 1).explain("product")
+
+
+def test_a_softmax_under_another_loss_is_worked_out():
+    net = MLP.from_weights([[[0], [math.log(3)]]], output="softmax")
+    run = net.backprop([1], [1, 0], loss=tl.squared_error)
+    assert "0.25 × [-0.75 − (0.25 × (-0.75) + 0.75 × 0.75)]" in run.unit(2, 1).explain()
+    assert_it_adds_up(run.connection(1, 1, 1).explain())
+    assert "0.25 × (∂ℓ/∂z⁽²⁾₁ − 0.375) = -0.28125" in str(run.steps()[1])
+
+
+def test_a_batch_tells_an_examples_loss_from_the_mean_in_both_notations():
+    text = BATCH.connection(3, 1, 1).explain(notation="primer")
+    assert "∂L/∂w³₁,₁ = (1/2) Σₙ δ³ₙ,₁ · x²ₙ,₁" in text
+    assert "δ³₁ = ∂L₂/∂h³₁" in text and "∂L/∂h" not in text
+    assert "∂ℓ₂/∂w⁽³⁾₁,₁ =" in BATCH.connection(3, 1, 1).explain("product")
+
+
+def test_one_examples_share_is_never_called_the_whole_gradient():
+    share = NET.signals(NET.loss([[1, -1], [2, 1]], [1, 2])).example(2)
+    assert share.connection(3, 1, 1).grad == pytest.approx(0.5)  # the whole is 0.45
+    views = [share, share.connection(3, 1, 1), share.unit(4, 1), share.steps()[-1]]
+    assert all("example 2's share" in str(view) for view in views)
+    assert "example 2's share" in tl.draw(share).description
+    assert "share" in share.latex() and "share" not in str(BATCH.example(2))
+
+
+@pytest.mark.parametrize("t", [0.9, 0.9000001, 0.90001234])
+def test_a_difference_that_cancels_shows_the_figures_that_are_left(t):
+    equation = NET.backprop([1, -1], t).unit(4, 1).explain().blocks[1]
+    shown, result = arithmetic(equation)
+    assert shown == pytest.approx(result, rel=1e-3, abs=0)
+
+
+def test_a_saturated_output_with_an_error_signal_is_not_dead():
+    run = MLP.from_weights([[[-800]]], output="sigmoid").backprop([1], 1)
+    assert run.delta(2) == [-1] and "dead" not in tl.draw(run).svg
+
+
+def test_a_tie_shows_a_rule_that_gives_a_half():
+    step = tl.steps(tl.maximum(tl.Value(1, "x"), tl.Value(1, "y")))[0]
+    assert "[x > y] + ½[x = y] = 0.5" in str(step)
+
+
 def test_large_runs_print_a_part_and_say_so():
     run = MLP(30, [30, 30, 1], seed=0).backprop([[1] * 30] * 300, [0] * 300)
     assert "1,770 more" in str(run)
@@ -119,6 +177,7 @@ def test_labels_stay_text_in_tables():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_latex_compiles(tmp_path):
     maths = [RUN.latex(), BATCH.latex("primer"), RUN.unit(2, 2).explain().latex()]
+    maths.append(NET.signals(NET.loss([1, -1], 1) + NET.parameters()[0]).latex())
     maths += [
         BATCH.connection(1, 2, 1).explain(form, "primer").latex() for form in ("delta", "product")
     ]

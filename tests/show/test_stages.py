@@ -83,3 +83,15 @@ def test_the_primers_notation():
     shown = " ".join(texts(draw(worked_run().steps(lr=0.1)[-1], notation="primer")))
     assert "μ = 0.1" in shown
     assert "into layer 1" in shown
+
+
+def test_the_rules_of_the_stages_mention_what_arrives_directly():
+    stepper = with_penalties().steps()
+    assert "δ⁽³⁾ⱼ + direct)" in words(stepper[3])
+    assert "plus the direct part" in words(stepper[4])
+
+
+def test_the_picture_of_a_hidden_delta_chains_no_false_equation():
+    # Wᵀδ = ∂ℓ/∂z, but Wᵀδ is not δ.
+    signs = [text for text in texts(draw(worked_run().steps()[5])) if text in ("=", "→")]
+    assert signs[:2] == ["=", "→"]

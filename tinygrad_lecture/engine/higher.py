@@ -8,15 +8,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from .backward import gradients, local_slopes, newest_first
+from .flatness import is_flat
 from .op import DOMAIN_ERRORS, Op, as_float
 from .operations import identity
 from .value import Value, make_node, next_serial
 from .vectors import VectorOp, dot, operands_of, register
 
 Function = Callable[..., Any]
+MAX_HESSIAN = 5_000  # variables
 
 # Stands for a slope of inf or nan. As a constant, it would have a wrong derivative of 0.
 _singular = register(
@@ -61,6 +64,11 @@ def hessian(f: Function | Value, parameters: Iterable[Value] | None = None) -> A
     import numpy as np
 
     def matrix(output: Value, variables: Sequence[Value], keep_graph: bool) -> Any:
+        if len(variables) > MAX_HESSIAN:
+            raise ValueError(
+                f"a Hessian has up to {MAX_HESSIAN:,} variables, not {len(variables):,}: hvp "
+                "multiplies by it without forming it"
+            )
         gradient = _differentiate(output, variables, keep_graph=True)
         return np.array([_differentiate(entry, variables, keep_graph) for entry in gradient])
 
@@ -175,13 +183,12 @@ def _lifted_custom_slope(
         raise TypeError(problem) from error
     if isinstance(slope, Value):
         return slope
-    # A plain number is right only for a rule that is constant here. One side may hold a kink.
-    for moved in (k for k, x in enumerate(operands) if isinstance(x, Value)):
-        nudge = 1e-4 * max(abs(numbers[moved]), 1.0)
-        far_left, left, right, far_right = (
-            op.slope(index, [x + step * nudge * (k == moved) for k, x in enumerate(numbers)])
-            for step in (-2, -1, 1, 2)
-        )
-        if far_left != left and right != far_right:
+
+    def slope_with(k: int, x: float) -> float | None:
+        return op.slope(index, [*numbers[:k], x, *numbers[k + 1 :]])
+
+    # A plain number is right only for a rule that is constant here.
+    for k, operand in enumerate(operands):
+        if isinstance(operand, Value) and not is_flat(partial(slope_with, k), numbers[k]):
             raise TypeError(problem)
     return op.slope(index, numbers)

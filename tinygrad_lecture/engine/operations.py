@@ -93,11 +93,11 @@ identity = define("identity", "=", "{0}", operator.pos,
 absolute = define("abs", "abs", "abs({0})", abs,
                   ("sign({0})", _sign))
 maximum = define("maximum", "max", "max({0}, {1})", lambda x, y: x if x >= y or x != x else y,
-                 ("[{0} > {1}]", lambda x, y: _share(x, y)),
-                 ("[{1} > {0}]", lambda x, y: _share(y, x)))
+                 ("[{0} > {1}] + ½[{0} = {1}]", lambda x, y: _share(x, y)),
+                 ("[{1} > {0}] + ½[{0} = {1}]", lambda x, y: _share(y, x)))
 minimum = define("minimum", "min", "min({0}, {1})", lambda x, y: x if x <= y or x != x else y,
-                 ("[{0} < {1}]", lambda x, y: _share(y, x)),
-                 ("[{1} < {0}]", lambda x, y: _share(x, y)))
+                 ("[{0} < {1}] + ½[{0} = {1}]", lambda x, y: _share(y, x)),
+                 ("[{1} < {0}] + ½[{0} = {1}]", lambda x, y: _share(x, y)))
 exp: Op = define("exp", "exp", "exp({0})", math.exp,
                  ("exp({0})", lambda x: exp(x)))
 log: Op = define("log", "log", "log({0})", math.log,

@@ -146,6 +146,10 @@ class Value(Recorder):
             return self is other
         return self.data == float(other) if is_number(other) else NotImplemented
 
+    def conjugate(self) -> Value:
+        """The Value itself, as for any real number. NumPy's `var` and `std` ask for it."""
+        return self
+
     def __bool__(self) -> bool:
         return self.data != 0
 

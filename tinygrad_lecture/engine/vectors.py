@@ -69,10 +69,15 @@ def _weighted_sum(*operands: float) -> float:
     return affine(operands[:n], operands[n : 2 * n], operands[-1] if has_bias else 0.0)
 
 
-def _partners(*operands: Any, one: Any = 1.0) -> tuple[Any, ...]:
+def _partners(*operands: Any) -> tuple[Any, ...]:
     """What multiplies each operand, which is its slope: z for w, w for z, and 1 for b."""
     n, has_bias = divmod(len(operands), 2)
-    return operands[n : 2 * n] + operands[:n] + (one,) * has_bias
+    return operands[n : 2 * n] + operands[:n] + (1.0,) * has_bias
+
+
+def _name_partner(index: int, names: Names) -> str:
+    n = len(names) // 2
+    return names[(index + n) % (2 * n)] if index < 2 * n else "1"
 
 
 def _write_weighted_sum(names: Names) -> str:
@@ -87,14 +92,7 @@ def _mean(*operands: float) -> float:
 
 
 weighted_sum = register(
-    VectorOp(
-        "dot",
-        "Σwz",
-        _weighted_sum,
-        _partners,
-        _write_weighted_sum,
-        lambda index, names: _partners(*names, one="1")[index],
-    )
+    VectorOp("dot", "Σwz", _weighted_sum, _partners, _write_weighted_sum, _name_partner)
 )
 total = register(
     VectorOp(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..engine import Op, Value, operations
+from ..engine.flatness import as_constant
 
 # A name, an Op or a function of a Value. True and False are micrograd's `nonlin`.
 Activation = str | Op | Callable[[Value], Any] | bool
@@ -53,7 +54,8 @@ def activate(activation: Activation, a: Value) -> Value:
     if isinstance(activation, str):
         z: Value = a if activation == "linear" else _METHODS[activation](a)
         return z
-    z = activation(a)  # type: ignore[operator]
+    function: Any = activation
+    z = function(a)
     if not isinstance(z, Value):  # such as max(a, 0)
-        return Value(z)
+        return as_constant(z, lambda x: function(Value(x)), a._data, "the activation")
     return z if z.serial >= a.serial else +z

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ..engine import Value
+from ..engine.flatness import as_constant
 from ..engine.operations import exp, log, sigmoid, softplus
 from ..engine.value import make_node
 from ..engine.vectors import (
@@ -21,6 +22,7 @@ from ..engine.vectors import (
     register,
     softmax_output,
     sums_of_the_others,
+    total,
 )
 
 Loss = Callable[[Any, Any], Any]
@@ -45,8 +47,7 @@ def _loss_op(
     parts = len(rules)
 
     def fill(template: str, names: Names, unit: int) -> str:
-        y, t = _split(names, parts)[:2]
-        return template.format(y=y[unit], t=t[unit])
+        return template.format(y=names[unit], t=names[len(names) // parts + unit])
 
     def written(names: Names) -> str:
         return " + ".join(fill(term, names, unit) for unit in range(len(names) // parts))
@@ -203,7 +204,10 @@ def binary_cross_entropy(y: Any, t: Any) -> Any:
     outputs, targets = _vector(y, "binary_cross_entropy"), _vector(t, "binary_cross_entropy")
     _check_lengths(outputs, targets)
     _check_unit_interval(targets, "binary_cross_entropy's target")
-    if all(isinstance(yk, Value) and yk.op is sigmoid for yk in outputs):
+    scored = [isinstance(yk, Value) and yk.op is sigmoid for yk in outputs]
+    if any(scored) and not all(scored):
+        return total(*map(binary_cross_entropy, outputs, targets))
+    if all(scored):
         scores = [(yk.inputs[0], yk.saved[0]) for yk in outputs]
         return _from_scores(binary_score_op, outputs + targets, scores)
     _check_unit_interval(outputs, "binary_cross_entropy's y, such as a sigmoid's output,")
@@ -237,6 +241,22 @@ LOSS_FOR_OUTPUT: dict[str, Loss] = {
     "sigmoid": binary_cross_entropy,
     "softmax": cross_entropy,
 }
+
+
+def apply_loss(loss: Loss, y: Any, t: Any) -> Value:
+    """loss(y, t) as a Value, also where it gives a plain number, as max(0, margin) does."""
+    result = loss(y, t)
+    if isinstance(result, Value):
+        return result
+
+    def moved_by(step: float) -> Any:
+        # In proportion, so that a small probability stays above 0; and each output by its own
+        # amount, or a loss of their ratios would look flat.
+        if isinstance(y, list):
+            return loss([yk * (1 + step / k) for k, yk in enumerate(y, start=1)], t)
+        return loss(y * (1 + step), t) if isinstance(y, Value) else result
+
+    return as_constant(result, moved_by, 0.0, "the loss")
 
 
 def _vector(x: Any, user: str) -> tuple[Any, ...]:

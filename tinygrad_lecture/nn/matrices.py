@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ..engine import Value
-from ..engine.op import as_float
+from ..engine.op import as_float, is_number
 
 
 def read_weights(W: Any, b: Any) -> tuple[list[list[list[Value]]], list[list[Value]]]:
@@ -19,7 +19,7 @@ def read_weights(W: Any, b: Any) -> tuple[list[list[list[Value]]], list[list[Val
             )
     if b is None:
         return matrices, []
-    biases = [_vector(vector, f"b[{k}]") for k, vector in enumerate(_entries(b, "b", "vectors"))]
+    biases = [_bias(vector, f"b[{k}]") for k, vector in enumerate(_entries(b, "b", "vectors"))]
     if len(biases) != len(matrices):
         raise ValueError(f"W has {len(matrices)} matrices but b has {len(biases)} vector(s)")
     for k, (matrix, vector) in enumerate(zip(matrices, biases, strict=True)):
@@ -41,13 +41,28 @@ def _entries(container: Any, name: str, kind: str) -> list[Any]:
 
 
 def _matrix(matrix: Any, name: str) -> list[list[Value]]:
-    rows = [_vector(row, f"{name}[{j}]") for j, row in enumerate(_entries(matrix, name, "rows"))]
+    entries = _entries(matrix, name, "rows")
+    if is_number(entries[0]):
+        raise ValueError(
+            f"{name} is a flat list, not a matrix. W holds a matrix per layer, and a matrix a row "
+            "per receiving unit: W = [[[1, 2], [3, 4]], [[5, 6]]] is a 2-2-1 network"
+        )
+    rows = [_vector(row, f"{name}[{j}]") for j, row in enumerate(entries)]
     for j, row in enumerate(rows):
         if len(row) != len(rows[0]):
             raise ValueError(
                 f"{name}[{j}] has {len(row)} weight(s) but {name}[0] has {len(rows[0])}"
             )
     return rows
+
+
+def _bias(vector: Any, name: str) -> list[Value]:
+    """A bias vector as slides write it too: as a column, or as a bare number for one unit."""
+    alone = isinstance(vector, Value) or is_number(vector)
+    entries = [vector] if alone else _entries(vector, name, "numbers")
+    if all(isinstance(entry, (list, tuple)) and len(entry) == 1 for entry in entries):
+        entries = [entry for (entry,) in entries]
+    return _vector(entries, name)
 
 
 def _vector(vector: Any, name: str) -> list[Value]:

@@ -12,18 +12,18 @@ import numpy as np
 
 from .. import lazy
 from ..engine import Value
-from ..engine.op import as_float
 from ..engine.vectors import average, total
 from . import saving
-from .activations import Activation, name_of
+from .activations import Activation, name_of, resolve
 from .examples import Examples, read_examples, read_inputs
-from .losses import LOSS_FOR_OUTPUT, Loss
+from .losses import LOSS_FOR_OUTPUT, Loss, apply_loss
 from .matrices import read_weights
 from .modules import Layer, Module, checked_sizes, generator
 from .reading import backprop, signals
 from .record import Array, Run
 
 Activations = Activation | Sequence[Activation]
+MAX_GRAPH_BYTES = 4_000_000_000
 
 
 class MLP(Module):
@@ -48,6 +48,8 @@ class MLP(Module):
         if not isinstance(output, str) or output.strip().lower() not in LOSS_FOR_OUTPUT:
             raise ValueError(f'output is "linear", "sigmoid" or "softmax", not {output!r}')
         hidden = len(nouts) - 1
+        if not hidden and isinstance(activation, str):
+            resolve(activation)  # no layer will use it, but a misspelt one is still an error
         each: Any = activation if isinstance(activation, (list, tuple)) else [activation] * hidden
         if len(each) != hidden:
             raise ValueError(f"there are {hidden} hidden layer(s) but {len(each)} activation(s)")
@@ -151,17 +153,26 @@ class MLP(Module):
         return read_examples(X, T, sizes[0], sizes[-1], loss), loss
 
     def _losses(self, examples: Examples, loss: Loss) -> tuple[list[Any], list[Value]]:
+        _check_room(len(examples.X), self.sizes)
         outputs, losses = [], []
         for row, x in enumerate(examples.X.tolist()):
             outputs.append(self(x))
-            result = loss(outputs[-1], examples.target(row))
-            if not isinstance(result, Value):  # such as max(0, margin)
-                result = Value(as_float(result, "the result of a loss"))
-            losses.append(result)
+            losses.append(apply_loss(loss, outputs[-1], examples.target(row)))
         return outputs, losses
 
     def __repr__(self) -> str:
         return f"MLP of [{', '.join(map(repr, self.layers))}]"
+
+
+def _check_room(examples: int, sizes: Sequence[int]) -> None:
+    """Refuse a batch whose graph would fill the memory. The bytes are CPython's, rounded."""
+    each = 1000 + sum(units * (32 * inputs + 700) for inputs, units in pairwise(sizes))
+    if examples > 1 and examples * each > MAX_GRAPH_BYTES:
+        raise ValueError(
+            f"the graph of {examples:,} examples would take about {examples * each / 1e9:,.1f} GB, "
+            f"and the limit is {MAX_GRAPH_BYTES / 1e9:g}: give up to {MAX_GRAPH_BYTES // each:,} "
+            "at a time, or use predict and fit, which keep no such graph"
+        )
 
 
 def reduce(losses: Sequence[Value], reduction: str) -> Value:

@@ -137,6 +137,7 @@ def _read(paths: Sequence[Path], root: Value, grads: Gradients, signal: Gradient
             x=x[n : n + 1],
             layers=tuple(layers),
             batched=False,
+            share_of=n + 1,
             unit_nodes=lambda _, l, j: unit_nodes(n + 1, l, j),
         )
 

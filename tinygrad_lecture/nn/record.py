@@ -61,6 +61,7 @@ class Run(lazy.Shown):
     root: Value  # the loss's node
     unit_nodes: Callable[[int, int, int], tuple[Value | None, Value | None]]  # a, z for (n, l, j)
     _example: Callable[[int], Run]
+    share_of: int | None = None  # n, when the gradients are example n's share of those of `signals`
 
     @property
     def sizes(self) -> list[int]:

@@ -22,24 +22,7 @@ FORMAT = "tinygrad_lecture.MLP"
 VERSION = 1
 MAX_FILE_BYTES = 256 * 2**20  # above the file of the largest network allowed
 # A file holds no code. A custom activation is known again by its values and slopes at these points.
-PROBES = (
-    -700.0,
-    -41.0,
-    -9.7,
-    -4.3,
-    -1.9,
-    -0.83,
-    -0.21,
-    0.0,
-    0.013,
-    0.37,
-    0.91,
-    2.3,
-    5.3,
-    11,
-    43,
-    700,
-)
+PROBES = (-700, -41, -9.7, -4.3, -1.9, -0.83, -0.21, 0, 0.013, 0.37, 0.91, 2.3, 5.3, 11, 43, 700)
 
 
 def save(net: MLP, path: str | PathLike[str]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
+from .numbers import counted
 from .tables import NO_MATHJAX, align
 
 MAX_ROWS = 8
@@ -54,4 +55,4 @@ class Caption(NamedTuple):
 
 def left_out(count: int, what: str, where: str) -> list[str]:
     """The note, if any, for a table that leaves out `count` entries."""
-    return [f"… and {count:,} more {what}; {where}"] * (count > 0)
+    return [f"… and {counted(count, f'more {what}')}; {where}"] * (count > 0)

@@ -6,11 +6,21 @@ import itertools
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from ..nn import Connection, Run, Unit
+from ..nn.record import Array
 from .derivation import Block, Derivation, Equation
 from .notation import Notation, notation_named
-from .numbers import factor, tidy
-from .sources import from_elsewhere, is_y_minus_t, slope_explains, targets
+from .numbers import difference, factor, tidy
+from .sources import (
+    from_elsewhere,
+    is_y_minus_t,
+    signal_loss,
+    slope_explains,
+    softmax_explains,
+    targets,
+)
 from .tables import MAX_SHOWN_ROWS, preformatted
 from .zeros import why_no_signal, why_zero
 
@@ -36,18 +46,16 @@ def explain_connection(c: Connection, form: str, notation: str) -> Derivation:
     if form not in ("delta", "product"):
         raise ValueError(f'form is "delta" or "product", not {form!r}')
     symbols, run = notation_named(notation), c.run
-    w, delta, z = symbols.w(c.l, c.j, c.i), symbols.delta(c.l + 1, c.j), symbols.z(c.l, c.i)
+    w, each = symbols.w(c.l, c.j, c.i), "n" if run.batched else None
+    delta, z = symbols.delta(c.l + 1).at(each, c.j), symbols.z(c.l).at(each, c.i)
     blocks: list[Block] = [
         f"{w} = {tidy(c.weight)} runs from unit {c.i} of layer {symbols.layer_number(c.l)} "
         f"to unit {c.j} of layer {symbols.layer_number(c.l + 1)}."
     ]
-    pairs = zip(run.layer(c.l + 1).delta[:, c.j - 1], run.inputs_from(c.l)[:, c.i - 1], strict=True)
-    terms = [f"{factor(d)} × {factor(x)}" for d, x in pairs]
     if form == "delta" or run.batched or c.direct:
+        terms, numbers = _products(np.ravel(c.delta), np.ravel(c.z))
         product = f"{delta} · {z}"
-        blocks += _gradient(
-            run, symbols, str(w), product, terms, c.terms.tolist(), c.direct, c.grad
-        )
+        blocks += _gradient(run, symbols, str(w), product, terms, numbers, c.direct, c.grad)
     for n, heading in _worked_examples(run):
         blocks += heading
         if form == "delta":
@@ -67,7 +75,10 @@ def explain_unit(unit: Unit, notation: str) -> Derivation:
     blocks += _more_examples(run)
     deltas = layer.delta[:, j - 1].tolist()
     if layer.grad_b is not None and layer.direct_b is not None:
-        name, delta = str(symbols.b(l, j)), str(symbols.delta(l, j))
+        name, delta = (
+            str(symbols.b(l, j)),
+            str(symbols.delta(l).at("n" if run.batched else None, j)),
+        )
         terms = list(map(factor if run.batched else tidy, deltas))
         direct, grad = layer.direct_b[j - 1], layer.grad_b[j - 1]
         blocks += _gradient(run, symbols, name, delta, terms, deltas, direct, grad)
@@ -76,9 +87,11 @@ def explain_unit(unit: Unit, notation: str) -> Derivation:
     return Derivation(blocks)
 
 
-def loss_symbol(run: Run, symbols: Notation) -> str:
-    """What δ is the derivative of: one example's loss, or the whole loss given to `signals`."""
-    return str(symbols.example_loss if run.per_example else symbols.objective)
+def _one_examples_gradient(run: Run, n: int, parameter: object, symbols: Notation) -> str:
+    """What to call it. A loss given to `signals` is not split by example, but its gradient is."""
+    name = f"∂{signal_loss(run, symbols, n + 1)}/∂{parameter}"
+    share = n + 1 if run.batched and not run.per_example else run.share_of
+    return f"example {share}'s share of {name}" if share else name
 
 
 def _gradient(
@@ -103,10 +116,16 @@ def _gradient(
         if not scale and not plus:
             lines.pop()
     else:
-        left, lines = f"∂{loss_symbol(run, symbols)}/∂{parameter}", [terms[0] + plus]
+        left, lines = _one_examples_gradient(run, 0, parameter, symbols), [terms[0] + plus]
     equation = Equation(left, [product + " + direct" * bool(direct), *lines, tidy(grad)], remark)
     note = f"direct = {tidy(direct)} reaches it by another way, such as a penalty."
     return [equation, note] if direct else [equation]
+
+
+def _products(left: Array, right: Array) -> tuple[list[str], list[float]]:
+    """Each product written out, and its value."""
+    pairs = list(zip(left.tolist(), right.tolist(), strict=True))
+    return [f"{factor(x)} × {factor(y)}" for x, y in pairs], [x * y for x, y in pairs]
 
 
 def _sum(
@@ -138,14 +157,23 @@ def _error_signal(run: Run, n: int, l: int, j: int, symbols: Notation) -> Equati
     a, z, delta, grad_z, slope = (
         float(rows[n, j - 1]) for rows in (layer.a, layer.z, layer.delta, layer.grad_z, layer.slope)
     )
-    name, loss = layer.activations[j - 1], loss_symbol(run, symbols)
+    name, loss = layer.activations[j - 1], signal_loss(run, symbols, n + 1)
     left = f"{symbols.delta(l, j)} = ∂{loss}/∂{symbols.a(l, j)}"
 
     if is_y_minus_t(run, l):
         unit, t = j if run.sizes[-1] > 1 else None, targets(run)[n, j - 1]
         formula = f"{symbols.prediction.at(unit)} − {symbols.target.at(unit)}"
         remark = f"{name} output with {str(run.loss_name).replace('_', ' ')}"
-        return Equation(left, [formula, f"{tidy(z)} − {factor(t)}", tidy(delta)], remark)
+        if z == t and delta:
+            remark += f"; {symbols.prediction} has rounded to {tidy(t)}, so δ comes from the score"
+        return Equation(left, [formula, difference(z, t), tidy(delta)], remark)
+    if softmax_explains(run, l):
+        own, each = symbols.z(l, j), symbols.z(l, "k")
+        formula = f"{own} · [∂{loss}/∂{own} − Σₖ {each} ∂{loss}/∂{each}]"
+        terms, numbers = _products(layer.z[n], layer.grad_z[n])
+        lines = _sum(terms, numbers, "terms", f"{tidy(z)} × [{tidy(grad_z)} − (", ")]")
+        steps = [formula, *lines, f"{tidy(z)} × [{difference(grad_z, sum(numbers))}]", tidy(delta)]
+        return Equation(left, steps, "through all the softmax's outputs")
     if not slope_explains(run, l):
         through = "all the softmax's outputs" if name == "softmax" else "the loss's own rule"
         return Equation(left, [tidy(delta)], f"through {through}")
@@ -159,8 +187,7 @@ def _error_signal(run: Run, n: int, l: int, j: int, symbols: Notation) -> Equati
         return Equation(left, steps, "slope × what the loss sends back")
 
     following = run.layer(l + 1)
-    pairs = list(zip(following.W[:, j - 1].tolist(), following.delta[n].tolist(), strict=True))
-    terms, numbers = [f"{factor(w)} × {factor(d)}" for w, d in pairs], [w * d for w, d in pairs]
+    terms, numbers = _products(following.W[:, j - 1], following.delta[n])
     over_next = f"Σₖ {symbols.w(l, 'k', j)} {symbols.delta(l + 1, 'k')}"
     if other := float(from_elsewhere(run, l)[n, j - 1]):
         over_next = f"[{over_next} + other uses of {symbols.z(l, j)}]"
@@ -173,7 +200,7 @@ def _error_signal(run: Run, n: int, l: int, j: int, symbols: Notation) -> Equati
 def _product_of_factors(c: Connection, n: int, symbols: Notation) -> Equation:
     """A product of local derivatives for each path from the weight to the loss, and their sum."""
     run, first, last = c.run, c.l + 1, len(c.run.sizes)
-    loss, w = loss_symbol(run, symbols), symbols.w(c.l, c.j, c.i)
+    loss, w = signal_loss(run, symbols, n + 1), symbols.w(c.l, c.j, c.i)
     choices = [range(1, size + 1) for size in run.sizes[first:]]
     count = math.prod(map(len, choices))
 
@@ -186,7 +213,8 @@ def _product_of_factors(c: Connection, n: int, symbols: Notation) -> Equation:
         return [*numbers, run.inputs_from(c.l)[n, c.i - 1]]
 
     def unit(l: int) -> int | None:
-        return c.j if l == first else 1 if count == 1 else None
+        """No index where the sum runs over the layer's units."""
+        return c.j if l == first else 1 if run.sizes[l - 1] == 1 else None
 
     chain = [f"∂{loss}/∂{symbols.a(last, unit(last))}"]
     for l in range(last - 1, first - 1, -1):
@@ -197,10 +225,17 @@ def _product_of_factors(c: Connection, n: int, symbols: Notation) -> Equation:
     routes = itertools.islice(itertools.product(*choices), MAX_PATHS)
     paths = [factors((c.j, *route)) for route in routes]
     lines = ["".join(f"({tidy(x)})" for x in path) for path in paths]
-    if count > MAX_PATHS:
-        rest = c.terms[n] - sum(map(math.prod, paths))
-        lines.append(f"{factor(rest)} from {count - MAX_PATHS:,} more paths")
     formula = ("Σ " if count > 1 else "") + " · ".join(chain)
+    missing = [f"{count - MAX_PATHS:,} more paths"] * (count > MAX_PATHS)
+    # A penalty on a hidden unit, say, is a path to the loss that the layers do not hold.
+    if any(
+        from_elsewhere(run, l)[n].any() or not slope_explains(run, l) for l in range(first, last)
+    ):
+        formula += " + other uses of hidden units"
+        missing.append("other uses of hidden units")
+    if missing:
+        rest = c.terms[n] - sum(map(math.prod, paths))
+        lines.append(f"{factor(rest)} from {' and '.join(missing)}")
     steps = [formula, lines[0], *(f"+ {line}" for line in lines[1:]), tidy(c.terms[n])]
-    left = f"∂{loss}/∂{w}" if not c.direct and (run.per_example or not run.batched) else "δ·z"
+    left = f"δ·{symbols.unit_output}" if c.direct else _one_examples_gradient(run, n, w, symbols)
     return Equation(left, steps, f"summed over {count:,} paths" if count > 1 else "")

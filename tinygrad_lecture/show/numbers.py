@@ -11,6 +11,18 @@ def tidy(x: float, digits: int = 6) -> str:
     return f"{mantissa}e{int(exponent)}" if exponent else mantissa
 
 
+def difference(x: float, y: float) -> str:
+    """x − y, with more figures when the two are so close that most of them cancel."""
+    cancelled = math.log10(abs(x)) - math.log10(abs(x - y)) if x and 0 < abs(x - y) < abs(x) else 0
+    digits = min(max(6, int(cancelled) + 4), 17)
+    return f"{tidy(x, digits)} − {factor(y, digits)}"
+
+
+def counted(count: int, noun: str) -> str:
+    """1 example, 2,000 examples."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def factor(x: float, digits: int = 6) -> str:
     """`tidy`, in brackets when negative, for use in a product or a sum."""
     return f"({tidy(x, digits)})" if x < 0 else tidy(x, digits)

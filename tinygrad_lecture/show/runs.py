@@ -9,10 +9,10 @@ import numpy as np
 
 from ..nn import Run
 from .derivation import stack
-from .explanations import loss_symbol
 from .latex import escape, matrix
 from .notation import NOTATIONS, notation_named
-from .numbers import tidy
+from .numbers import counted, tidy
+from .sources import has_direct, objective, share_note, signal_loss
 from .tables import Table, cell, preformatted
 from .zeros import short_reason
 
@@ -28,18 +28,19 @@ def text(run: Run) -> str:
     if run.batched:
         whose = "∂ℓₙ/∂a, of example n's own loss" if run.per_example else "∂L/∂a, of the loss given"
         sections = [
-            f"Backprop through a {shape} network on {run.examples} example(s): {loss}\n"
+            f"Backprop through a {shape} network on {counted(run.examples, 'example')}: {loss}\n"
             f"δₙ = {whose}. run.example(n) shows one example."
         ]
     else:
         target = "" if run.targets is None else f", t = {_vector(run.targets[0])}"
-        of = loss_symbol(run, _SYMBOLS)
+        of = str(signal_loss(run, _SYMBOLS))
         sections = [
             f"Backprop through a {shape} network: x = {_vector(run.x[0])}{target}",
             f"Forward pass\n{_forward_pass(run)}\ny = {_vector(run.layers[-1].z[0])}, {loss}",
             f"Error signals, δ = ∂{of}/∂a\n{_error_signals(run, of)}",
         ]
-    return "\n\n".join([*sections, f"Gradients: error signal × input\n{_gradients(run)}"])
+    sections.append(f"Gradients: error signal × input\n{_gradients(run)}")
+    return "\n\n".join([*sections, *share_note(run)])
 
 
 def html(run: Run) -> str:
@@ -56,13 +57,13 @@ def table(run: Run) -> Table:
     def by_unit(rows: Any) -> list[Any]:
         return [tuple(unit) if run.batched else unit[0] for unit in (rows.T + 0.0).tolist()]
 
-    rows, has_direct = [], _has_direct(run)
+    rows, with_direct = [], has_direct(run)
     for l, layer in enumerate(run.layers, start=1):
         deltas, inputs = by_unit(layer.delta), by_unit(run.inputs_from(l))
         W, direct, grad = ((m + 0.0).tolist() for m in (layer.W, layer.direct_W, layer.grad_W))
         rows += [
             {"l": l, "j": j + 1, "i": i + 1, "weight": W[j][i], "delta": delta, "z": z}
-            | ({"direct": direct[j][i]} if has_direct else {})
+            | ({"direct": direct[j][i]} if with_direct else {})
             | {"grad": grad[j][i]}
             for j, delta in enumerate(deltas)
             for i, z in enumerate(inputs)
@@ -73,29 +74,26 @@ def table(run: Run) -> Table:
 def latex(run: Run, notation: str) -> str:
     """See `Run.latex`. A batch has a column of δ and a row of zᵀ for each example."""
     symbols = notation_named(notation)
-    loss = escape(str(symbols.objective) if run.batched else loss_symbol(run, symbols))
+    loss = objective(run, symbols).latex
     scale = rf"\frac{{1}}{{{run.examples}}}" if run.scale != 1 else ""
     lines = []
     for l, layer in reversed(list(enumerate(run.layers, start=1))):
-        product = rf"{symbols.delta(l + 1).latex}\,({symbols.z(l).latex})^{{\top}}"
+        each = "n" if run.batched else None
+        product = rf"{symbols.delta(l + 1, each).latex}\,({symbols.z(l, each).latex})^{{\top}}"
         numbers = f"{scale}{matrix(layer.delta.T)}{matrix(run.inputs_from(l))}"
         if layer.direct_W.any():
-            product, numbers = (
-                rf"{product} + \text{{direct}}",
-                f"{numbers} + {matrix(layer.direct_W)}",
-            )
+            product += r" + \text{direct}"
+            numbers += rf" \\ &\quad + {matrix(layer.direct_W)}"
         left = rf"\displaystyle\frac{{\partial {loss}}}{{\partial {symbols.w(l).latex}}}"
         over_examples = rf"{scale}\sum_n " if run.batched else ""
-        lines.append(f"{left} = {over_examples}{product} = {numbers} = {matrix(layer.grad_W)}")
-    return stack(lines)
+        # A line for each side, or three units' matrices would run off the page.
+        sides = r" \\ &= ".join([over_examples + product, numbers, matrix(layer.grad_W)])
+        lines.append(rf"\begin{{aligned}}{left} &= {sides}\end{{aligned}}")
+    return stack([*lines, *map(escape, share_note(run))])
 
 
 def _vector(numbers: Any) -> str:
     return cell(numbers.tolist() if len(numbers) > 1 else float(numbers[0]))
-
-
-def _has_direct(run: Run) -> bool:
-    return any(layer.direct_W.any() for layer in run.layers)
 
 
 def _forward_pass(run: Run) -> Table:
@@ -126,7 +124,7 @@ def _error_signals(run: Run, loss: str) -> Table:
 
 
 def _gradients(run: Run) -> str:
-    has_direct = _has_direct(run)
+    with_direct = has_direct(run)
     shown = list(itertools.islice(run.each_connection(), MAX_PRINTED_CONNECTIONS))
     reasons = [short_reason(c) for c in shown]
     rows = []
@@ -138,8 +136,8 @@ def _gradients(run: Run) -> str:
             row |= {"δₙ": c.delta.tolist(), "zₙ": c.z.tolist()}
         scale = f"(1/{run.examples}) " if run.scale != 1 else ""
         product = f"{scale}Σₙ δₙ·zₙ" if run.batched else "δ·z"
-        row[product] = c.scale * float(c.terms.sum()) if has_direct else c.grad
-        if has_direct:
+        row[product] = c.scale * float(c.terms.sum()) if with_direct else c.grad
+        if with_direct:
             row |= {"direct": c.direct, "gradient": c.grad}
         rows.append(row | ({"why 0": reason} if any(reasons) else {}))
     more = sum(layer.W.size for layer in run.layers) - len(shown)

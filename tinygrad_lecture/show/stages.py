@@ -14,8 +14,18 @@ from ..nn.record import Array
 from ..nn.stages import NetworkStep, NetworkSteps, Schedule
 from .captions import MAX_ROWS, Answer, Caption, left_out
 from .notation import Notation, notation_named
-from .numbers import factor, tidy
-from .sources import from_elsewhere, is_y_minus_t, objective, slope_explains, targets
+from .numbers import difference, factor, tidy
+from .sources import (
+    from_elsewhere,
+    is_off,
+    is_y_minus_t,
+    objective,
+    share_note,
+    signal_loss,
+    slope_explains,
+    softmax_explains,
+    targets,
+)
 
 MAX_TERMS = 5  # of a sum
 LINE_LENGTH = 124
@@ -38,14 +48,16 @@ def caption(run: Run, schedule: Schedule, index: int, notation: str = "lecture")
     rule, rows = _WORKINGS[stage](run, l, units, n, schedule.lr or 0.0)
     notes = []
     if stage in ("forward", "error"):
-        notes += left_out(len(units) - MAX_ROWS, "units", 'by="unit" shows each')
-        notes += [f"The numbers are those of example 1 of {run.examples:,}."] * (run.examples > 1)
+        notes += left_out(len(units) - MAX_ROWS, "unit", 'by="unit" shows each')
+        notes += [f"The units' numbers are for example 1 of {run.examples:,}."] * (run.examples > 1)
     else:
         weights = len(units) * (run.sizes[l - 2] + (run.layer(l).b is not None))
         more = weights - sum(map(len, rows)) // 3
-        notes += left_out(more, "parameters", "run.table() has every connection")
+        notes += left_out(more, "parameter", "run.table() has every connection")
+        notes += share_note(run)
     if index == schedule.start("error") - 1:
-        rows.append([f"{objective(run, n)} =", "the loss =", Answer(tidy(run.loss))])
+        whose = f" of all {run.examples:,} examples" * (run.examples > 1)
+        rows.append([f"{objective(run, n)} =", f"the loss{whose} =", Answer(tidy(run.loss))])
     where = f"layer {n.layer_number(l)}"
     where = f"unit {units[0]} of {where}" if schedule.by == "unit" else where
     joint = ", " if stage in ("forward", "error") else " "
@@ -99,16 +111,17 @@ def _forward(run: Run, l: int, units: range, n: Notation, lr: float) -> Working:
 
 def _error(run: Run, l: int, units: range, n: Notation, lr: float) -> Working:
     layer, rows = run.layer(l), []
-    loss = n.example_loss if run.per_example else n.objective
+    loss = signal_loss(run, n, 1)
     if is_y_minus_t(run, l):
         t = targets(run)[0]
         for j in units[:MAX_ROWS]:
-            working = f"{tidy(layer.z[0, j - 1])} − {factor(t[j - 1])} ="
+            working = f"{difference(layer.z[0, j - 1], t[j - 1])} ="
             rows.append([f"{n.delta(l, j)} =", working, Answer(tidy(layer.delta[0, j - 1]))])
         return f"{n.delta(l)} = ∂{loss}/∂{n.a(l)} = {n.prediction} − {n.target}", rows
 
     hidden, by_slope = l < len(run.sizes), slope_explains(run, l)
     rest = from_elsewhere(run, l)[0] if hidden else np.zeros(len(layer.W))
+    by_softmax, off = softmax_explains(run, l), is_off(run, l)[0]
     for j in units[:MAX_ROWS]:
         source, slope = "from the loss", layer.slope[0, j - 1]
         if hidden:
@@ -116,6 +129,10 @@ def _error(run: Run, l: int, units: range, n: Notation, lr: float) -> Working:
             source = _products(after.W[:, j - 1], after.delta[0]) + _plus(rest[j - 1], "direct")
         by_z = f"∂{loss}/∂{n.z(l, j)}"
         product = f"{factor(slope)} × {by_z}" if by_slope else f"∂{loss}/∂{n.a(l, j)}"
+        if by_softmax:
+            product = (
+                f"{tidy(layer.z[0, j - 1])} × ({by_z} − {factor(layer.z[0] @ layer.grad_z[0])})"
+            )
         rows.append(
             [
                 f"{by_z} =",
@@ -123,14 +140,19 @@ def _error(run: Run, l: int, units: range, n: Notation, lr: float) -> Working:
                 Answer(tidy(layer.grad_z[0, j - 1])),
                 f"   {n.delta(l, j)} = {product} =",
                 Answer(tidy(layer.delta[0, j - 1])),
-                Answer("  (the unit is off)" if slope == 0 == layer.z[0, j - 1] else ""),
+                Answer("  (the unit is off)" if off[j - 1] else ""),
             ]
         )
+    if by_softmax:
+        own, other = n.z(l, "i"), n.z(l, "k")
+        rule = f"{n.delta(l, 'i')} = {own} × (∂{loss}/∂{own} − Σₖ {other} ∂{loss}/∂{other})"
+        return f"{rule}: each score moves all the softmax's outputs.", rows
     if not by_slope:
         return f"{n.delta(l)} = ∂{loss}/∂{n.a(l)}, by every way that it reaches the loss.", rows
     rule = f"{n.delta(l, 'i')} = {n.activation}′({n.a(l, 'i')}) × "
     if hidden:
         sum_ = f"Σⱼ {n.w(l, 'j', 'i')} {n.delta(l + 1, 'j')}"
+        sum_ = f"({sum_} + direct)" if rest.any() else sum_
         return f"{rule}{sum_}: the activation's slope times the sum over the next layer.", rows
     return f"{rule}∂{loss}/∂{n.z(l, 'i')}", rows
 
@@ -171,6 +193,7 @@ def _gradient(run: Run, l: int, units: range, n: Notation, lr: float) -> Working
     over = "" if run.examples == 1 else ", " + ("summed" if run.scale == 1 else "averaged")
     over += " over the examples" * bool(over)
     product = f"{n.delta(l, 'j')} × {n.z(l - 1, 'i')}"
+    over += ", plus the direct part" * bool(layer.direct_W.any())
     bias = " A bias's input is 1." * (layer.b is not None)
     return f"∂{loss}/∂{n.w(l - 1, 'j', 'i')} = {product}{over}.{bias}", rows
 

@@ -13,7 +13,7 @@ from ..engine.backward import newest_first
 from .captions import MAX_ROWS, Answer, Caption, left_out
 from .names import Names
 from .notation import notation_named
-from .numbers import factor, tidy
+from .numbers import counted, factor, tidy
 from .tables import Table
 
 MAX_WRITTEN = 9  # an operation with more inputs is named, not written out
@@ -69,7 +69,7 @@ class Pass:
         root, count = self.names.operand(self.root), len(self._before)
         if step is None:
             title = f"Start: {self.names(self.root)} = {tidy(self.root.data)}"
-            ahead = f"{count:,} operation(s) pass it back, newest first."
+            ahead = f"It goes back through {counted(count, 'operation')}, newest first."
             rest = ahead if count else "It is a leaf, so there is nothing to step through."
             return Caption(title, f"Its gradient ∂{root}/∂{root} is 1. {rest}")
         node = step.node
@@ -80,7 +80,7 @@ class Pass:
             f"Upstream ∂{root}/∂{self.names.operand(node)} = {tidy(self.final[node])}. "
             "Each operand gets upstream × local.",
             rows,
-            left_out(len(step.flows) - MAX_ROWS, "operands", "the stepper's table() has them all"),
+            left_out(len(step.flows) - MAX_ROWS, "operand", "the stepper's table() has them all"),
         )
 
     def _row(self, flow: Flow, rule: str, before: float | None, note: str) -> list[str]:

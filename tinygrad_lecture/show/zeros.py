@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..nn import Connection, Run
 from .notation import Notation
 from .numbers import tidy
+from .sources import is_y_minus_t
 
 
 def short_reason(c: Connection) -> str:
@@ -24,7 +25,7 @@ def why_zero(c: Connection, symbols: Notation) -> list[str]:
         if c.grad != 0:
             return []
         return ["The gradient is 0 because its terms cancel."]
-    subject = "The gradient" if c.grad == 0 else "δ·z"
+    subject = "The gradient" if c.grad == 0 and not run.share_of else f"δ·{symbols.unit_output}"
     deltas, inputs = run.layer(c.l + 1).delta[:, c.j - 1], run.inputs_from(c.l)[:, c.i - 1]
     sentences = []
     if not deltas.any():
@@ -53,7 +54,7 @@ def _no_signal(run: Run, n: int, l: int, j: int, symbols: Notation) -> str:
     layer = run.layer(l)
     a, name = layer.a[n, j - 1], layer.activations[j - 1]
     at = f" at {symbols.a(l, j)} = {tidy(a)}" if run.examples == 1 else ""
-    if l == len(run.sizes) and run.targets is not None and run.loss == 0 and run.loss_name:
+    if is_y_minus_t(run, l) or (l == len(run.sizes) and run.loss == 0 and run.loss_name):
         return "the prediction equals the target"
     if layer.slope[n, j - 1] == 0:
         if name == "relu":

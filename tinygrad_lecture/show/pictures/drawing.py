@@ -39,9 +39,10 @@ def draw(
         subject, options = subject.run, replace(options, highlight=subject)
     if isinstance(subject, (Run, MLP, Layer, Neuron)):
         return Picture(network_view.drawing(Network.of(subject, options)))
+    roots = list(subject) if isinstance(subject, (list, tuple)) else [subject]
     try:
-        if isinstance(subject, Value):
-            return Picture(graph_view.of_value(subject, options))
+        if roots and all(isinstance(root, Value) for root in roots):
+            return Picture(graph_view.of_values(roots, options))
         if isinstance(subject, Unit):
             return Picture(graph_view.of_unit(subject, options))
         if isinstance(subject, stories.Stepped):
@@ -51,6 +52,6 @@ def draw(
             repr(steps(subject).table() if isinstance(subject, Value) else subject), error
         )
     raise TypeError(
-        "draw takes a Value, an MLP, Layer or Neuron, a run, a connection, a unit or a step, "
-        f"not {type(subject).__name__}"
+        "draw takes a Value or a list of them, an MLP, Layer or Neuron, a run, a connection, "
+        f"a unit or a step, not {type(subject).__name__}"
     )

@@ -10,6 +10,7 @@ from ...engine import Value
 from ...engine.backward import bypassed, local_slopes
 from ...engine.vectors import weighted_sum
 from ..names import Names
+from ..numbers import counted
 from . import folding, style
 from .cards import DIGITS, UNFINISHED, Reading, Wording
 from .dot import Edge, Node
@@ -116,7 +117,9 @@ class Graph:
             Edge(wire.tail, wire.head, label, stroke)
             for wire, label, stroke in zip(self.wires, self.labels, strokes, strict=True)
         ]
-        summary = " ".join([f"A computation graph of {self.total:,} node(s).", *self._omissions()])
+        summary = " ".join(
+            [f"A computation graph of {counted(self.total, 'node')}.", *self._omissions()]
+        )
         return Drawing(scene, summary, nodes, edges)
 
     # The cards and wires, and where they go.

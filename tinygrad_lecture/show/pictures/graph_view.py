@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from ...engine import Flow, Step, Value
 from ...engine.backward import gradients, newest_first
+from ...engine.vectors import total
 from ...nn import Unit
 from ..names import Names
 from ..numbers import factor, tidy
@@ -19,9 +20,9 @@ from .picture import Drawing
 from .scene import END, stacked, written
 
 
-def of_value(root: Value, options: Options) -> Drawing:
-    """The graph with the `.grad` that its nodes hold."""
-    nodes, held = newest_first(root), {}
+def of_values(roots: Sequence[Value], options: Options) -> Drawing:
+    """The graph under `roots`, with the `.grad` that its nodes hold."""
+    nodes, held = newest_first(total(*roots))[1:], {}  # a sum gives them one root
     for node in nodes:
         if node.latest is not None or node.grad:
             grad, remark = node.grad or 0.0, ""
@@ -54,8 +55,8 @@ def of_steps(whole: Pass, sequence: Sequence[Step], shown: range, options: Optio
     """One picture for the steps in `shown`. A gradient is blank until a step reaches it."""
     sums = defaultdict(list, {whole.root: [(-1, 1.0)]})
     for step in sequence:
-        for target, total in {flow.target: flow.total for flow in step.flows}.items():
-            sums[target].append((step.index, total))
+        for target, so_far in {flow.target: flow.total for flow in step.flows}.items():
+            sums[target].append((step.index, so_far))
     # A folded box shows no gradient here: its range would give later steps away.
     known = {node: Reading(final, range(0)) for node, final in whole.final.items()}
     graph = Graph(whole.nodes, whole.names, known, options, running=sums)
@@ -63,10 +64,10 @@ def of_steps(whole: Pass, sequence: Sequence[Step], shown: range, options: Optio
     readings = []
     for node in graph.alone:
         ends = [index for index, _ in sums[node][1:]] + [END]
-        for (index, total), end in zip(sums[node], ends, strict=True):
+        for (index, so_far), end in zip(sums[node], ends, strict=True):
             if index < shown.stop and shown.start < end:
                 word = "grad" if end == END else UNFINISHED
-                readings.append((node, Reading(total, range(index, end), word=word)))
+                readings.append((node, Reading(so_far, range(index, end), word=word)))
     tips = {
         (step.node, flow.position): (_tip(whole, step.node, flow), step.index)
         for step in (sequence if len(shown) > 1 else ())

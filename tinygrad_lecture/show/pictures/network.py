@@ -13,7 +13,7 @@ from ...nn.activations import name_of
 from ...nn.record import Array, lecture_index
 from ..notation import Notation, Symbol
 from ..numbers import tidy
-from ..sources import objective
+from ..sources import has_direct, is_off, objective
 from .lettering import Line, line, number
 from .options import Options
 from .style import BACKWARD, FORWARD, INK, MUTED
@@ -98,11 +98,10 @@ class Network:
         return f"layer {self.symbols.layer_number(l)}", "ReLU" if kind == "relu" else kind
 
     def dead(self, l: int) -> list[bool]:
-        """For each unit, whether it gave 0 with a slope of 0 in every example."""
+        """For each unit, whether it was off in every example."""
         if self.run is None or l == 1:
             return [False] * self.sizes[l - 1]
-        layer = self.run.layer(l)
-        return list(map(bool, ((layer.slope == 0) & (layer.z == 0)).all(axis=0)))
+        return [bool(unit.all()) for unit in is_off(self.run, l).T]
 
     def listed(self, numbers: Array) -> str:
         """A number per example, or the range of many."""
@@ -114,7 +113,7 @@ class Network:
     def rule(self, delta: str | Symbol, z: str | Symbol) -> Line:
         """How this run's gradients are made: δ × z, with any sum, scale and direct part."""
         assert self.run is not None
-        count, direct = self.run.examples, any(layer.direct_W.any() for layer in self.run.layers)
+        count, direct = self.run.examples, has_direct(self.run)
         lead = "" if count == 1 else "Σ " if self.run.scale == 1 else f"(1/{count}) Σ "
         factors = line(delta, colour=BACKWARD), " × ", line(z, colour=FORWARD)
         return line(lead, *factors, " + direct part" * direct)

@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from ...nn.record import lecture_index
 from ...nn.stages import Schedule
+from ..sources import share_note
 from . import grids, style
 from .diagram import Detail, Diagram
 from .dot import Edge, Node
@@ -218,6 +219,7 @@ def _notes(net: Network, diagram: Diagram | None) -> list[str]:
         )
     if run and not run.per_example:
         notes.append(f"δ is ∂L/∂{net.symbols.pre_activation} for the loss that was given.")
+        notes += share_note(run)
     if chosen := net.highlighted():
         notes.append(f"Highlighted: {net.tip(*chosen)}")
     return notes

@@ -113,12 +113,13 @@ class _Panel:
                 *(("+", self._vector(line("direct"), rest)) if rest.any() else ()),
                 "=",
             ]
-        loss = n.example_loss if run.per_example else n.objective
+        loss = sources.signal_loss(run, n)
         terms.append(self._vector(line("∂", loss, "/∂", n.z(l)), layer.grad_z, result=True))
         if not sources.slope_explains(run, l):
             return [*terms, "→", delta]
         slope = self._vector(line(n.activation, "′(", n.a(l), ")"), layer.slope)
-        return [*terms, "each ×", slope, "=", delta]
+        # Not "=": read from the start of the row, that equation would be false.
+        return [*terms, "then each ×", slope, "→", delta]
 
     def _update(self) -> Terms:
         W, layer, most = self.n.w(self.l - 1), self.layer, (grids.MOST_ROWS, grids.MOST_ROWS)

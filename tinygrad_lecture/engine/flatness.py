@@ -1,0 +1,37 @@
+"""Telling a function that is flat from one that has left the graph.
+
+Given a Value, both return a plain number: `max(a, 0)` rightly, and `math.tanh(a.data)` wrongly.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from .op import DOMAIN_ERRORS, as_float
+from .value import Value
+
+
+def is_flat(f: Callable[[float], Any], x: float) -> bool:
+    """Whether `f` is constant just to one side of `x`. The other side may hold a kink."""
+    nudge = 1e-4 * max(abs(x), 1.0)
+
+    def at(steps: int) -> Any:
+        try:
+            result = f(x + steps * nudge)
+        except DOMAIN_ERRORS:
+            return math.nan
+        return result.data if isinstance(result, Value) else result
+
+    return bool(at(1) == at(2) or at(-1) == at(-2))
+
+
+def as_constant(result: Any, f: Callable[[float], Any], x: float, what: str) -> Value:
+    """The plain number that `f` gave at `x` as a leaf, if a gradient of 0 is right for it."""
+    constant = Value(as_float(result, f"the result of {what}"))
+    # A 0 is taken on trust: it is how max(a, 0) and dropout switch off, and they do so often.
+    if constant != 0 and math.isfinite(constant.data) and not is_flat(f, x):
+        raise TypeError(
+            f"{what} gave a plain number, so no gradient could pass through it: compute with "
+            "the Value and this package's functions (exp, tanh, ...), not with .data"
+        )
+    return constant
