@@ -1,7 +1,7 @@
 """The whole `fit` call beside JAX, PyTorch, scikit-learn and micrograd.
 
-Run `python benchmarks/training.py`, or name the parts to run: jax, untuned, peers, large, process,
-digits.
+Run `python benchmarks/training.py`, or name the parts to run: jax, untuned, worst, peers, large,
+process, digits.
 """
 
 import os
@@ -39,6 +39,8 @@ UNTUNED = [
     Job([2, 12, 12, 4], "tanh", 300, 2_000, examples=300),
     Job([30, 50, 25, 1], "relu", 20, 5_000, examples=1000),
 ]
+# The least favourable shapes found: a wide layer with thin ones beside it, or with batches of one.
+WORST = [Job([1, 64, 1], "tanh", 100, 3_000), Job([2, 64, 64, 1], "relu", 1, 10_000)]
 LARGE = Job([784, 128, 10], "relu", 64, 500, examples=2048)
 
 
@@ -181,6 +183,7 @@ def digits():
 PARTS = {
     "jax": lambda: beside_jax(JOBS),
     "untuned": lambda: beside_jax(UNTUNED),
+    "worst": lambda: beside_jax(WORST),
     "peers": beside_the_others,
     "large": large,
     "process": new_process,

@@ -232,6 +232,10 @@ def test_models_of_other_kinds(name, batch_size, no_plain_steps):
     assert_paths_agree(MODELS[name], *data(), batch_size=batch_size, lr=0.01)
 
 
+def test_weights_used_only_in_a_penalty_or_not_at_all(no_plain_steps):
+    assert_paths_agree(lambda: Wired(lambda x, f, m, l: l(f(x))), *data(), l1=0.1, l2=0.1)
+
+
 def test_the_adaptive_basis(no_plain_steps):
     x = np.linspace(0, 1, 41)
     assert_paths_agree(bumps, x, np.sin(6 * x), steps=20)

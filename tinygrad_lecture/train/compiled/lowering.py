@@ -8,7 +8,7 @@ from typing import Any
 
 from . import elementary
 from .ir import Code, Kernel, KernelCode
-from .symbols import Formula, Sheet
+from .symbols import INPUTS, Formula, Sheet
 
 # Ordered comparisons are false for nan, as Python's are; != is true.
 _PREDICATES = {"lt": "olt", "le": "ole", "gt": "ogt", "ge": "oge", "eq": "oeq", "ne": "une"}
@@ -16,7 +16,7 @@ _INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "copysign": "copysign", "fma": "fm
 _ZERO = "constant", (0.0).hex(), ()
 
 # How a kernel treats each input and each result.
-ROW, SCALAR, SUM, UNUSED = "row", "scalar", "sum", "unused"
+ROW, FLAGS, SCALAR, SUM, UNUSED = "row", "flags", "scalar", "sum", "unused"
 
 
 def is_zero(formula: Formula, result: int) -> bool:
@@ -26,12 +26,13 @@ def is_zero(formula: Formula, result: int) -> bool:
 
 @functools.lru_cache(maxsize=512)
 def elementwise(
-    formula: Formula, inputs: tuple[str, ...], results: tuple[str, ...], lanes: int
+    formula: Formula, inputs: tuple[str, ...], results: tuple[str, ...], lanes: int, ragged: bool
 ) -> Kernel:
     """A kernel whose arguments are an address for each input and result in use, and a count.
 
-    A ROW has a number for each element, and may be read or written up to the end of its last
-    vector. A SCALAR input is the same for all. A SUM result is added to one number.
+    A ROW has a number for each element; if the count is `ragged`, it is read or written to the end
+    of its last vector. A row of FLAGS has a byte for each. A SCALAR input is the same for all. A
+    SUM result is added to one number.
     """
     modes = [*inputs, *results]
     used = [k for k, mode in enumerate(modes) if mode != UNUSED]
@@ -43,23 +44,36 @@ def elementwise(
     with code.loop(count, lanes, [zero] * len(sums)) as loop:
 
         def read(k: int) -> str:
+            if modes[k] == FLAGS:
+                return _flags(code, pointers[k], loop.index)
             return scalars.get(k) or code.load(code.at(pointers[k], loop.index))
 
         values = dict(enumerate(_evaluate(code, formula, read), start=len(inputs)))
         for k, value in values.items():
             if modes[k] == ROW:
                 code.store(value, code.at(pointers[k], loop.index))
-        if sums:
+        terms = [values[k] for k in sums]
+        if sums and ragged:
             left = code.spread(code.let(f"sub i64 {count}, {loop.index}"), "i64")
             numbers = ", ".join(f"i64 {lane}" for lane in range(lanes))
             inside = code.let(f"icmp sgt {code.ints} {left}, <{numbers}>")
-            loop.carried = [
-                code.let(f"fadd {code.doubles} {total}, {_select(code, inside, values[k], zero)}")
-                for k, total in zip(sums, loop.carried, strict=True)
-            ]
+            terms = [_select(code, inside, term, zero) for term in terms]
+        loop.carried = [
+            code.let(f"fadd {code.doubles} {total}, {term}")
+            for total, term in zip(loop.carried, terms, strict=True)
+        ]
     for k, total in zip(sums, loop.carried, strict=True):
         _add_lanes(code, total, pointers[k])
     return code.finish()
+
+
+def _flags(code: Code, pointer: str, index: str) -> str:
+    kind, address = (
+        f"<{code.lanes} x i8>",
+        code.let(f"getelementptr i8, ptr {pointer}, i64 {index}"),
+    )
+    flags = code.let(f"load {kind}, ptr {address}, align 1")
+    return code.let(f"icmp ne {kind} {flags}, zeroinitializer")
 
 
 def _add_lanes(code: Code, vector: str, pointer: str) -> None:
@@ -75,7 +89,7 @@ def _evaluate(code: Code, formula: Formula, read: Callable[[int], str]) -> list[
     names: list[str] = []
     for kind, detail, operands in formula.lines:
         x = [names[operand] for operand in operands]
-        names.append(read(detail) if kind == "input" else _instruction(code, kind, detail, x))
+        names.append(read(detail) if kind in INPUTS else _instruction(code, kind, detail, x))
     return [names[result] for result in formula.results]
 
 

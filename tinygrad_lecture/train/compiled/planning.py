@@ -40,7 +40,7 @@ class Plan:
         self.picks, self.seeds = self.memory.allocate(self.block), self.memory.allocate(self.block)
         self.cells = self.memory.allocate(PAD)
         self.forward, self.backward = self.new_tape(), self.new_tape()
-        self._schedule, self._examples = schedule, min(self.block, batch_size)
+        self._schedule, self._batch_size = schedule, batch_size
         self._row: dict[Value, int] = {}
         self._gradient = self.rows.gradient
         self._reached: set[int] = set()  # gradient rows that the backward tape has written so far
@@ -55,6 +55,11 @@ class Plan:
                 self._elementwise(group.tasks, group.rule)
             else:
                 self._layer(*group.tasks)
+
+    @property
+    def accumulates(self) -> bool:
+        """Whether the backward tape adds to the weights' gradient, which must then start at 0."""
+        return self._batch_size > self.block or bool(self._spread)
 
     def new_tape(self) -> Tape:
         """An empty tape on this plan's memory."""
@@ -151,8 +156,10 @@ class Plan:
         if self.block > 1:
             by_example = Strided(self.memory.allocate(self.block * total.row), total.row)
             self.backward.transpose(delta, matrix.units, self.block, by_example)
-        sizes = matrix.inputs + 1, matrix.units, self._examples
-        self.backward.multiply(sizes, Z, by_example, total, add=True)
+        sizes = matrix.inputs + 1, matrix.units, min(self.block, self._batch_size)
+        add = self.accumulates or total.address in self._reached
+        self.backward.multiply(sizes, Z, by_example, total, add)
+        self._reached.add(total.address)
 
     def _to_inputs(self, matrix: Matrix, delta: Strided, first: int) -> None:
         """∂L/∂z += Wᵀδ, into the rows from `first` on."""
@@ -160,7 +167,7 @@ class Plan:
         rows = self.rows.following(first, inputs)
         fresh = [row for row in rows if row not in self._reached]
         if add := len(fresh) < inputs:
-            self.rows.apply(tape, rules.COPY, [self.rows.zeros(len(fresh))], [fresh])
+            self.rows.apply(tape, rules.ZERO, [], [fresh])
         self._reached.update(rows)
         biases, stride, _ = self.weights.block(matrix, self.weights.values)
         W, result = Strided(biases + stride, stride), Strided(first, block)

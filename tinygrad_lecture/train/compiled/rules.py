@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -100,6 +101,7 @@ def _simple(function: Callable[..., Any], inputs: int) -> Formula:
     return tracer.formula([function(*map(tracer.input, range(inputs)))])
 
 
+ZERO = _simple(lambda: 0.0, 0)
 COPY = _simple(operator.pos, 1)
 PRODUCT = _simple(operator.mul, 2)
 CHAIN = _simple(lambda total, upstream, local: total + upstream * local, 3)
@@ -108,8 +110,8 @@ CHAIN = _simple(lambda total, upstream, local: total + upstream * local, 3)
 class Update(NamedTuple):
     """An optimiser's step.
 
-    Inputs: the parameter, its gradient, 1 if it is trained, the state, l1, l2, the coefficients.
-    Results: the parameter, a cleared gradient, the `slots` that change, g² and the fault.
+    Inputs: the parameter, its gradient, the state, whether it is trained, l1, l2, the coefficients.
+    Results: the parameter, the `slots` of the state that change, g² and the fault.
     """
 
     formula: Formula
@@ -118,10 +120,14 @@ class Update(NamedTuple):
 
 def update_rule(optimizer: Optimizer, penalties: bool, norms: bool) -> Update:
     """The update of one parameter. One that is not trained keeps its value."""
-    tracer = Tracer()
-    count = 3 + optimizer.slots + 2 + len(optimizer.coefficients(1))
-    p, g, trained, *rest = map(tracer.input, range(count))
-    state, (l1, l2, *coefficients) = rest[: optimizer.slots], rest[optimizer.slots :]
+    tracer, numbers = Tracer(), itertools.count()
+
+    def inputs(count: int) -> list[Symbol]:
+        return [tracer.input(next(numbers)) for _ in range(count)]
+
+    p, g, *state = inputs(2 + optimizer.slots)
+    trained = tracer.line("flag", detail=next(numbers))
+    l1, l2, *coefficients = inputs(2 + len(optimizer.coefficients(1)))
     if penalties:
         g = tracer.call(penalised, g, p, l1, l2)
     new_p, new_state = optimizer.rule(p, g, state, coefficients)
@@ -129,7 +135,6 @@ def update_rule(optimizer: Optimizer, penalties: bool, norms: bool) -> Update:
     sound = functools.reduce(operator.and_, map(finite, [new_p, *changed.values()]))
     results = [
         tracer.select(trained, new_p, p),
-        0.0,
         *changed.values(),
         tracer.select(trained, g * g, 0.0) if norms else 0.0,
         trained & ~sound,

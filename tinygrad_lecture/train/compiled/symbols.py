@@ -14,7 +14,8 @@ from .refusal import Untraceable
 # and the earlier lines that it uses.
 Line = tuple[str, Any, tuple[int, ...]]
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
-TRUTHS = (*COMPARISONS, "and", "or", "not", "truth")
+TRUTHS = (*COMPARISONS, "and", "or", "not", "flag")
+INPUTS = ("input", "flag")  # a float and a bool
 MAX_LINES = 20_000
 
 
@@ -26,7 +27,7 @@ class Formula(NamedTuple):
 
     def inputs(self) -> set[int]:
         """The numbers of the inputs that it reads."""
-        return {detail for kind, detail, _ in self.lines if kind == "input"}
+        return {detail for kind, detail, _ in self.lines if kind in INPUTS}
 
 
 class Sheet:
@@ -67,9 +68,7 @@ class Sheet:
 
     def truth(self, x: Any) -> Symbol:
         """`x` as a symbolic bool."""
-        if not isinstance(x, Symbol):
-            return self.line("truth", detail=bool(x))
-        return x if x.kind in TRUTHS else self.line("ne", x, 0.0)
+        return x if isinstance(x, Symbol) and x.kind in TRUTHS else self.line("ne", x, 0.0)
 
     def select(self, condition: Any, yes: Any, no: Any) -> Any:
         """`yes if condition else no`, without a branch."""

@@ -13,7 +13,7 @@ import numpy as np
 from ...nn.record import Array
 from . import kernels
 from .ir import Kernel
-from .lowering import ROW, SCALAR, SUM, UNUSED, elementwise, is_zero
+from .lowering import FLAGS, ROW, SCALAR, SUM, UNUSED, elementwise, is_zero
 from .machine import Processor
 from .symbols import Formula
 
@@ -103,22 +103,25 @@ class Tape:
         rows: Sequence[int] = (),
         sums: Sequence[int] = (),
         scalars: Sequence[int] = (),
+        flags: Sequence[int] = (),
         exactly: bool = False,
     ) -> None:
         """Run `formula` on `count` elements.
 
-        It reads `inputs` and then `scalars`. Its first results go to `rows`, and the rest are added
-        to `sums`. Unless it must keep `exactly` to the count, it writes whole vectors.
+        It reads `inputs`, `flags` and `scalars`. Its first results go to `rows`, and the rest are
+        added to `sums`. Unless it must keep `exactly` to the count, it writes whole vectors.
         """
         read = formula.inputs()
-        offered = [ROW] * len(inputs) + [SCALAR] * len(scalars)
+        offered = [ROW] * len(inputs) + [FLAGS] * len(flags) + [SCALAR] * len(scalars)
         taken = [mode if k in read else UNUSED for k, mode in enumerate(offered)]
         given = [ROW] * len(rows)
         given += [UNUSED if is_zero(formula, len(rows) + k) else SUM for k in range(len(sums))]
-        pairs = zip([*inputs, *scalars, *rows, *sums], taken + given, strict=True)
+        pairs = zip([*inputs, *flags, *scalars, *rows, *sums], taken + given, strict=True)
         addresses: Any = [address for address, mode in pairs if mode != UNUSED]
         lanes = 1 if count == 1 or (exactly and count % self._lanes) else self._lanes
-        kernel = elementwise(formula, tuple(taken), tuple(given), lanes)
+        kernel = elementwise(
+            formula, tuple(taken), tuple(given), lanes, SUM in given and count % lanes != 0
+        )
         self.instructions.append(Instruction(kernel, addresses, [count]))
 
     def multiply(

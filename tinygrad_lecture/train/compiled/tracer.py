@@ -53,6 +53,7 @@ class Tracer(Sheet):
         super().__init__()
         self.fault: Any = False  # true wherever the rules so far would have raised an error
         self._inline = inline
+        self._one_plus_exp: set[int] = set()
         self._decided: dict[int, bool] = {}
         self._copies: dict[FunctionType, FunctionType] = {}
         self._builtins = vars(builtins) | {
@@ -123,7 +124,8 @@ class Tracer(Sheet):
         if name == "pow" and isinstance(operands[1], float) and operands[1] == 0.5:
             name, operands = "sqrt", (x,)
         if name == "quotient":
-            self.fault = self.fault | (operands[1] == 0)
+            if not self._at_least_one(self.number(operands[1])):
+                self.fault = self.fault | (operands[1] == 0)
             return self.line("div", *operands)
         if name == "sqrt":
             self.fault = self.fault | (x < 0)
@@ -148,9 +150,16 @@ class Tracer(Sheet):
             self.fault = self.fault | ~((u > least) & (u < most))
         elif name != "tanh" and not elementary.never_positive(x):
             self.fault = self.fault | (x > 709)
-        if self._inline:
-            return elementary.FUNCTIONS[name](x)
-        return self.line("function", x, detail=name)
+        function = elementary.FUNCTIONS[name]
+        result = function(x) if self._inline else self.line("function", x, detail=name)
+        if name == "exp":
+            self._one_plus_exp.add((1.0 + result).index)
+        return result
+
+    def _at_least_one(self, x: Symbol) -> bool:
+        """Knows the denominators of the sigmoid and its slope, which so need no check for 0."""
+        factors = x.operands if x.kind == "mul" else (x,)
+        return all(factor.index in self._one_plus_exp for factor in factors)
 
     def _copy(self, function: FunctionType) -> FunctionType:
         """`function` in a world where `math`, `max` and the functions it calls accept symbols."""

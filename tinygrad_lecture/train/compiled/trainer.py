@@ -14,7 +14,7 @@ from .driver import FAULT, SQUARED_NORM, STEP
 from .planning import Plan
 from .program import Program, plan_for
 from .refusal import Untraceable
-from .rules import update_rule
+from .rules import ZERO, update_rule
 from .tape import PAD, Strided, Tape
 
 # A stretch of steps runs without returning to Python. These keep it short enough for Ctrl-C, and
@@ -56,9 +56,8 @@ class CompiledTrainer:
         self._plain, self._weights = plain, plan.weights
         forward = plan.forward.instructions
         both = forward + plan.backward.instructions
-        work = max(batches.size, PAD) * (
-            plan.weights.size + len(plan.rows.gradient) * WORK_PER_NODE
-        )
+        per_example = plan.weights.size + len(plan.rows.gradient) * WORK_PER_NODE
+        work = max(batches.size, PAD) * per_example
         stored = max(batches.size, plan.weights.size if plain.log.path is not None else 0)
         limits = WORK_PER_STRETCH / work, NUMBERS_PER_STRETCH / stored
         self._longest = self._stretch = max(1, int(min(steps, MAX_STRETCH, *limits)))
@@ -121,8 +120,8 @@ class CompiledTrainer:
         )
         self._state_at = memory.allocate(optimizer.slots * size)
         state = [self._state_at + slot * size for slot in range(optimizer.slots)]
-        is_trained = np.zeros(size)
-        is_trained[weights.trained] = 1.0
+        is_trained = np.zeros(size, np.uint8)
+        is_trained[weights.trained] = 1
 
         penalties = memory.holding(np.array([objective.l1, objective.l2]))
         self._coefficients_at, current = memory.allocate(self._longest * PAD), memory.allocate(PAD)
@@ -133,11 +132,14 @@ class CompiledTrainer:
         tape.apply(
             formula,
             size,
-            inputs=[weights.values, weights.gradient, memory.holding(is_trained), *state],
+            inputs=[weights.values, weights.gradient, *state],
+            flags=[memory.holding(is_trained.view(np.int64))],
             scalars=[penalties, penalties + 1, *range(current, current + PAD)],
-            rows=[weights.values, weights.gradient, *(state[slot] for slot in slots)],
+            rows=[weights.values, *(state[slot] for slot in slots)],
             sums=[plan.cells + SQUARED_NORM, plan.cells + FAULT],
         )
+        if plan.accumulates:
+            tape.apply(ZERO, size, [], [weights.gradient])
         if plain.log.path is not None:
             self._path_at = memory.allocate(self._longest * size)
             tape.write_row(weights.values, size, Strided(self._path_at, size), step)
