@@ -198,6 +198,11 @@ def test_a_gradient_worked_out_by_hand(m, grad, verdict):
     assert (report.verdict, report.culprit) == (verdict, None)
 
 
+def test_a_gradient_function_with_no_value_at_the_point_is_inconclusive():
+    report = gradcheck(math.pow, [0, 2], grad=lambda x, y: (y * x ** (y - 1), x**y * math.log(x)))
+    assert report.verdict == "inconclusive" and "no value here" in report.reason
+
+
 def test_a_right_gradient_by_hand_passes_whatever_backward_would_give():
     assert gradcheck(WRONG_SIGMOID, 0, grad=0.25)
     assert gradcheck(lambda x: x * x.data, 3, grad=6)

@@ -153,6 +153,9 @@ RIGHT = {
     "whole exponents only": engine("(int, float))", "int)"),
     "slope 1 at the kink": engine("(self.data > 0)", "(self.data >= 0)"),
     "prints": engine("node.step()", "print(node); node.step()"),
+    "one tape for good": engine("class Node:", "class Node:\n    tape = []",
+                                "self.grad = 0", "self.grad = 0; self.tape.append(self)",
+                                "reversed(order)", "reversed(self.tape)"),
     "clears gradients first": engine("seen.add(node)", "seen.add(node); node.grad = 0"),
 }  # fmt: skip
 
@@ -162,6 +165,9 @@ LOCAL, ORDER = "wrong local rule", "wrong order"
 WRONG = [
     (("other.grad += out.grad", "other.grad = out.grad"), "add", ASSIGNING, 1),
     (("self.grad += out.grad", "self.grad = out.grad"), "add", ASSIGNING, 3),
+    (("other.grad += out.grad", "other.grad = out.grad",
+      "def relu(self):", "def relu(self):\n        if self.data > 0: return self"),
+     "add", ASSIGNING, 1),
     (("other.grad += self.data", "other.grad = self.data"), "multiply", ASSIGNING, 1),
     (("self.grad += other.data", "self.grad = other.data"), "multiply", ASSIGNING, 2),
     (("+= out.data", "= out.data"), "exp", ASSIGNING, 2),

@@ -119,8 +119,12 @@ class _Check:
         gradient_at = _on_any_point(grad, point) if callable(grad) else None
         try:
             slopes = gradient_at(point) if gradient_at else _numbers(grad, len(point))
-        except ArithmeticError as error:
-            return Report("inconclusive", cause=f"grad has no value here: {error}", root=self.root)
+        except DOMAIN_ERRORS as error:
+            return Report(
+                "inconclusive",
+                cause=f"the gradient given has no value here: {error}",
+                root=self.root,
+            )
         self.graph.survey()
         rows: list[Row] = []
         failed = False
@@ -245,7 +249,7 @@ def _allow_for_typing(typed: float, found: Finding) -> Finding:
 def _numbers(slopes: Any, count: int) -> list[float]:
     entries = entries_of(slopes, "grad")
     if len(entries) != count:
-        raise ValueError(f"there are {count} variable(s) but grad has {len(entries)} entries")
+        raise TypeError(f"there are {count} variable(s) but grad has {len(entries)} entries")
     numbers = [x.data if isinstance(x, Value) else x for x in entries]
     return [math.nan if isinstance(x, complex) else as_float(x, "grad") for x in numbers]
 

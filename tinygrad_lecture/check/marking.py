@@ -6,7 +6,9 @@ so the first failure is both the smallest and the one to blame. Nothing is left 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from . import shapes, slips
@@ -18,13 +20,14 @@ from .trials import MAX_STEPS, METHOD_NAMES, Bench, Endless, Mismatch, silenced
 BACKWARD = "backward"
 # How a class declines a form that it was never meant to take, such as a Value for an exponent.
 _REFUSALS = (TypeError, AttributeError, AssertionError, NotImplementedError, ValueError)
+# A very slow class gets only every third case, so that marking it still takes seconds.
+_STEPS_BEFORE_HURRY = 8_000_000
 
 
 class _Fault(NamedTuple):
     slip: str
     case: Expression
     found: Mismatch
-    used: frozenset[str]
 
 
 def check_engine(cls: type) -> EngineReport:
@@ -67,16 +70,12 @@ class _Marking:
         for name in METHOD_NAMES:
             self._discover(name)
         self._test_all()
-        failures = [slips.write_up(self.cls, name, *f[:3]) for name, f in self.faults.items()]
+        failures = [slips.write_up(self.cls, name, *f) for name, f in self.faults.items()]
         verdict = "fail" if failures else "pass" if self.forms else "inconclusive"
         notes = list(self._rough_edges()) if verdict == "pass" else []
-        basic = [name for name in self.forms if not self.built_on[name]]
-        if (
-            len(basic) > 1
-            and len({self._slip_of(name) for name in basic}) == 1
-            and basic[0] in self.faults
-        ):
-            notes.append("Every operation has the same slip, so it may lie in backward itself.")
+        commonest = Counter(failure.slip for failure in failures).most_common(1)
+        if commonest and commonest[0][1] > max(1, len(self._basic()) / 2):
+            notes.append("Most operations have the same slip, so it may lie in backward itself.")
         marks = {name: self._mark(name) for name in (*METHOD_NAMES, BACKWARD)}
         return EngineReport(self.cls.__name__, verdict, marks, failures, notes, self.bench.trials)
 
@@ -92,17 +91,26 @@ class _Marking:
                 stub = stub or isinstance(found.error, NotImplementedError)
             else:
                 taken.append(form)
-                self.built_on.setdefault(name, self.bench.used - {name})
                 if found and isinstance(found.error, Endless):
                     break
         if taken:
             self.forms[name], self.refused[name] = taken, refused
         elif not stub:  # written, but it works in no form: the tests will say how it crashes
             self.forms[name] = [refused[1 if name == "power" else 0]]
-            self.built_on[name] = self.bench.used - {name}
+        else:
+            return
+        self.built_on[name] = set()
+        for case in at_points(self.forms[name][:1], 3):  # of both signs, since it may branch
+            self.bench.run(case)
+            self.built_on[name] |= self.bench.used - {name}
+
+    def _basic(self) -> list[str]:
+        """The operations that have a rule of their own."""
+        return [name for name in self.forms if not self.built_on[name]]
 
     def _test_all(self) -> None:
-        basic = [name for name in self.forms if not self.built_on[name]]
+        """First the basic operations, then the pass itself, then what is built on them."""
+        basic = self._basic()
         self._test(basic, self._alone)
         self._blame_backward(basic, len(basic), _stops_backward)
         self._test(basic, self._on_itself)
@@ -135,24 +143,22 @@ class _Marking:
         for name in names:
             if name in self.faults or name in self.blocked:
                 continue
-            for slip, case in family(name):
+            hurried = self.bench.total_steps > _STEPS_BEFORE_HURRY
+            for slip, case in islice(family(name), 0, None, 3 if hurried else 1):
                 if found := self.bench.run(case):
-                    self._record(
-                        name, _Fault(_slip(found, slip), case, found, frozenset(self.bench.used))
-                    )
+                    self._record(name, _slip(found, slip), case, found)
                     break
 
-    def _record(self, name: str, fault: _Fault) -> None:
+    def _record(self, name: str, slip: str, case: Expression, found: Mismatch) -> None:
         # Subtraction written as a + (-b) is not to blame for a wrong addition.
-        parts = self.built_on.get(name, set()) | (
-            fault.used - {line.operation for line in fault.case.lines}
-        )
+        own = {name} if self.bench.aliased else {line.operation for line in case.lines}
+        parts = self.built_on.get(name, set()) | (self.bench.used - own) if name != BACKWARD else ()
         suspects = [*parts, BACKWARD] if parts else []
         cause = next((other for other in self.faults if other in suspects), None)
         if cause:
             self.blocked[name] = cause
         else:
-            self.faults[name] = fault
+            self.faults[name] = _Fault(slip, case, found)
 
     def _blame_backward(
         self, names: list[str], enough: int, shows: Callable[[_Fault], bool]

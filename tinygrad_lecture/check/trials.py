@@ -53,7 +53,10 @@ class Bench:
     def __init__(self, cls: type) -> None:
         self.cls, self.package = cls, cls.__module__.partition(".")[0]
         self.used: set[str] = set()  # the operations whose methods the latest trial entered
-        self.trials = self._steps = 0
+        self.aliased = False  # whether an operation in it gave back one of its operands
+        self.trials = self.total_steps = self._steps = 0
+        # An engine that keeps one tape for good gets slower with every trial, without being stuck.
+        self._usual_steps = MAX_STEPS
 
     def run(self, expression: Expression, max_steps: int = MAX_STEPS) -> Mismatch | None:
         """The first thing that the class gets wrong on `expression`, if any."""
@@ -62,7 +65,8 @@ class Bench:
         try:
             with self._watched(max_steps):
                 variables = [self.cls(x) for x in expression.point]
-                result = expression.run(variables, _apply)[-1]
+                nodes = expression.run(variables, _apply)
+                result, self.aliased = nodes[-1], len(set(map(id, nodes))) < len(nodes)
                 if result is None:
                     raise NotImplementedError("the operation returns None")
                 value = _number(result.data)
@@ -80,13 +84,17 @@ class Bench:
 
     @contextlib.contextmanager
     def _watched(self, max_steps: int) -> Iterator[None]:
-        self.used, self._steps = set(), max_steps
+        allowed = max_steps + 5 * self._usual_steps
+        self.used, self._steps = set(), allowed
         outer = sys.gettrace()
         sys.settrace(self._on_call)
         try:
             yield
         finally:
             sys.settrace(outer)
+            finished = self._steps >= 0
+            self._usual_steps = allowed - self._steps if finished else 0
+            self.total_steps += self._usual_steps
 
     def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
         """Follow the student's code, but not the checker's or a library's."""
