@@ -15,7 +15,7 @@ from . import shapes, slips
 from .expressions import Expression, Line, written
 from .marks import EngineReport, Mark
 from .shapes import Shape, at_points, filled, nested, width
-from .trials import MAX_STEPS, METHOD_NAMES, Bench, Endless, Mismatch, silenced
+from .trials import METHOD_NAMES, PATIENT_STEPS, Bench, Endless, Mismatch, silenced
 
 BACKWARD = "backward"
 # How a class declines a form that it was never meant to take, such as a Value for an exponent.
@@ -56,7 +56,7 @@ class _Marking:
 
     def report(self) -> EngineReport:
         leaf = Expression((), (2.0,))
-        found = self.bench.run(leaf)
+        found = self.bench.run(leaf, PATIENT_STEPS)
         if found and (found.stage == "forward" or not hasattr(self.cls, "backward")):
             failure = slips.write_up(
                 self.cls,
@@ -264,7 +264,7 @@ class _Marking:
             edges.append(("A chain of 3,000 additions", Expression(chain, (1.0,))))
             edges.append(("Adding a value to itself 30 times over", Expression(doubling, (1.0,))))
         for what, case in edges:
-            found = self.bench.run(case, 6 * MAX_STEPS)
+            found = self.bench.run(case, PATIENT_STEPS)
             if found and isinstance(found.error, RecursionError):
                 yield f"{what} reaches Python's recursion limit."
             elif found and isinstance(found.error, Endless):

@@ -19,7 +19,8 @@ from ..engine.backward import gradients
 from .expressions import METHODS, OPERATORS, Expression
 
 # Counting steps, not seconds, gives the same verdict on a slow machine.
-MAX_STEPS = 500_000
+MAX_STEPS = 100_000
+PATIENT_STEPS = 3_000_000
 TOLERANCE = 2e-5  # lets float32 through, and the 1e-8 that people add to a denominator
 
 _DUNDERS = {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv", "power": "pow"}
@@ -56,7 +57,7 @@ class Bench:
         self.aliased = False  # whether an operation in it gave back one of its operands
         self.trials = self.total_steps = self._steps = 0
         # An engine that keeps one tape for good gets slower with every trial, without being stuck.
-        self._usual_steps = MAX_STEPS
+        self._longest = 0
 
     def run(self, expression: Expression, max_steps: int = MAX_STEPS) -> Mismatch | None:
         """The first thing that the class gets wrong on `expression`, if any."""
@@ -84,7 +85,7 @@ class Bench:
 
     @contextlib.contextmanager
     def _watched(self, max_steps: int) -> Iterator[None]:
-        allowed = max_steps + 5 * self._usual_steps
+        allowed = max_steps + 5 * self._longest
         self.used, self._steps = set(), allowed
         outer = sys.gettrace()
         sys.settrace(self._on_call)
@@ -92,9 +93,9 @@ class Bench:
             yield
         finally:
             sys.settrace(outer)
-            finished = self._steps >= 0
-            self._usual_steps = allowed - self._steps if finished else 0
-            self.total_steps += self._usual_steps
+            if self._steps >= 0:
+                self._longest = max(self._longest, allowed - self._steps)
+                self.total_steps += allowed - self._steps
 
     def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
         """Follow the student's code, but not the checker's or a library's."""
