@@ -151,7 +151,7 @@ def test_a_right_rule_never_fails_and_one_slightly_off_never_passes(rule):
     ],
 )
 def test_rounding_hidden_in_a_function_is_not_blamed_on_its_rule(f, slope):
-    for x in np.geomspace(1e-12, 12, 40):
+    for x in (*np.geomspace(1e-12, 12, 40), -0.00011414285475094582, 60049.70875644813):
         assert gradcheck(Op("opaque", f, slope), x).verdict != "fail", x
 
 

@@ -185,7 +185,7 @@ def _is_refuted(claim: Claim, ladder: Ladder, best: Estimate) -> bool:
 def _finest_against(claim: Claim, ladder: Ladder, best: Estimate) -> float:
     """The smallest step that can tell the claim from the measurement."""
     gap = abs(claim.slope - best.slope)
-    return next((e.step for e in ladder.estimates() if e.error < gap), best.step)
+    return next((e.step for e in ladder.estimates() if e.error < gap / 3), best.step)
 
 
 def _is_resolved(claim: Claim, ladder: Ladder, best: Estimate) -> bool:

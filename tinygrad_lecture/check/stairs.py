@@ -21,11 +21,14 @@ class Jump(NamedTuple):
     offset: float
     height: float
 
+    def could_hide(self, slope: float) -> bool:
+        """Whether such a slope, over the distance to the jump, would be lost in its height."""
+        return not self.height < slope * abs(self.offset) / 16
+
 
 def stair_height(ladder: Ladder, level: int, slope: float) -> float:
     """The height of stairs beyond rung `level` that could hide a slope of this size, or 0."""
-    found = [_first_jump(ladder, level, side, slope) for side in (-1, 1)]
-    jumps = [jump for jump in found if jump and not jump.height < slope * abs(jump.offset) / 16]
+    jumps = [jump for side in (-1, 1) if (jump := _first_jump(ladder, level, side, slope))]
     height = max((jump.height for jump in jumps if jump.height > 0), default=0.0)
     # A lone jump is a feature of the function, unless it is far too small to be meant.
     return height if len(jumps) == 2 or is_minute(ladder, height, _SINGLE) else 0.0
@@ -61,7 +64,7 @@ def _first_jump(ladder: Ladder, start: int, side: int, slope: float) -> Jump | N
         (a, at_a), (b, at_b), (c, at_c) = (_on_side(ladder[level - k], side) for k in (2, 1, 0))
         if at_a == at_b == 0 != at_c:
             jump = _bisect(ladder.rise, b, c, 0.0)
-            if jump and not jump.height < slope * abs(jump.offset) / 16:
+            if jump and jump.could_hide(slope):
                 return jump
         if math.isnan(at_c):
             return Jump(c, math.nan)
@@ -69,10 +72,11 @@ def _first_jump(ladder: Ladder, start: int, side: int, slope: float) -> Jump | N
         miss = abs(departure(c))
         if miss > max(2 * ladder.rounding(ladder[level]), slope * abs(c) / 64):
             # Not a simple fraction of the miss, which would be level with one of the stairs.
-            if jump := _bisect(departure, b, c, miss / math.e):
+            jump = _bisect(departure, b, c, miss / math.e)
+            if jump and jump.could_hide(slope) and not jump.height <= ladder.noise:
                 return jump
-            tries += 1
-            if tries == 3:
+            tries += miss > 100 * ladder.rounding(ladder[level])  # less may be noise, extrapolated
+            if tries == 5:
                 break
     return None
 
