@@ -130,3 +130,13 @@ def test_output_survives_a_console_that_is_not_utf_8():
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     printed = subprocess.check_output([sys.executable, "-m", "tinygrad_lecture"], env=environment)
     assert "δ·z" in printed.decode()
+
+
+def test_a_file_name_may_start_with_a_minus():
+    assert main(["explain", "x", "x=1", "--out", "-a.dot"]) == 0
+    assert os.listdir() == ["-a.dot"]
+
+
+def test_out_is_not_ignored_by_the_commands_that_draw_nothing(capsys):
+    assert main(["--out", "a.svg", "notebooks", "copies"]) == 2
+    assert "--out" in capsys.readouterr().err and not os.listdir()

@@ -40,6 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options, rest = _parser().parse_known_args(words)
         if rest and (options.run is not _explain or any(w.startswith("--") for w in rest)):
             raise ValueError(f"unknown argument {rest[0].strip()} (see --help)")
+        if options.out and options.run not in (_explain, _worked_example):
+            raise ValueError("--out goes with explain or with no command (see --help)")
         options.values += rest  # values that came after --out
         status: int = options.run(options)
         sys.stdout.flush()
@@ -89,14 +91,19 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--json", action="store_true", help="print the report as JSON")
 
     notebooks = command("notebooks", _notebooks, "copy the notebooks to a folder, overwriting none")
-    notebooks.add_argument("folder", metavar="DIR", type=Path)
+    notebooks.add_argument("folder", metavar="DIR", type=_path)
     return parser
 
 
+def _path(word: str) -> Path:
+    """A file's name, without the space that `main` puts before a leading minus."""
+    return Path(word[1:] if word.startswith(" -") else word)
+
+
 def _output_file(name: str) -> Path:
-    if Path(name).suffix.lower() not in FORMATS:
+    if _path(name).suffix.lower() not in FORMATS:
         raise argparse.ArgumentTypeError(f"{name!r} must end in one of {', '.join(FORMATS)}")
-    return Path(name)
+    return _path(name)
 
 
 def _report(text: str, path: Path | None, subject: Any, stepper: Any) -> int:
@@ -152,12 +159,12 @@ def _load_class(where: str) -> Any:
     file, _, name = where.rpartition(":")
     if not file or not name.isidentifier():  # no class given, or only a drive letter's colon
         file, name = where, "Value"
-    path = Path(file)
+    path = _path(file)
     if not path.is_file():
         raise ValueError(f"there is no file {file}")
     sys.path.insert(0, str(path.resolve().parent))  # as `python FILE` would, for its own imports
     try:
-        names = runpy.run_path(file)
+        names = runpy.run_path(str(path))
     except (Exception, SystemExit) as error:
         raise ValueError(f"running {file} raised {type(error).__name__}: {error}") from None
     if not callable(names.get(name)):

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from .engine import OPERATIONS, Op, Value
 from .engine import operations as ops
+from .scripts import scripts
 
 MAX_LENGTH = 20_000
 MAX_NESTING = 100
@@ -30,11 +31,7 @@ _SIGNS = {"−": "-", "–": "-", "‐": "-", "‑": "-", "×": "*", "·": "*", 
 _SIGNS |= {"∕": "/", "⁄": "/", "**": "^", "[": "(", "]": ")", "{": "(", "}": ")"}
 _LOWERED, _FRACTIONS = "₀₁₂₃₄₅₆₇₈₉", "½⅓⅔¼¾"
 # Every superscript but the brackets, since w⁽²⁾ is an index and not a power.
-_RAISED = "".join(
-    c
-    for c in map(chr, range(0x2100))
-    if unicodedata.decomposition(c).startswith("<super>") and c not in "⁽⁾"
-)
+_RAISED = "".join(c for c in scripts("super") if c not in "⁽⁾")
 _LETTER = rf"[^\W\d{_RAISED}{_LOWERED}{_FRACTIONS}]"
 _NAME = rf"{_LETTER}(?:{_LETTER}|\d)*[{_LOWERED}]*"  # a subscript ends a name: x₁x₂ is a product
 _TOKENS = re.compile(

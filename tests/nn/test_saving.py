@@ -133,3 +133,9 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="NaN"):
         net.save(target)
     assert (target.read_text(), list(tmp_path.iterdir())) == ("old", [target])
+
+
+def test_a_file_with_too_many_entries_is_refused_before_it_is_parsed(tmp_path):
+    (tmp_path / "net.json").write_text("[" + "0," * 10_000_001 + "0]")
+    with pytest.raises(ValueError, match="more than 5,000,000 numbers"):
+        MLP.load(tmp_path / "net.json")

@@ -11,12 +11,23 @@ import tinygrad_lecture as tl
 from tinygrad_lecture import MLP, lecture
 from tinygrad_lecture.check import strategies
 from tinygrad_lecture.show.derivation import Equation
+from tinygrad_lecture.show.latex import escape
 from tinygrad_lecture.show.numbers import tidy
 from tinygrad_lecture.show.tables import Table
 
 NET = lecture.worked_example()
 RUN, BATCH = NET.backprop([1, -1], 1), NET.backprop([[1, -1], [2, 1]], [1, 2])
-LABELS = ["L1:w0", "w\\", "\\nu", "<a> <b>", "a&amp;b", "</script>", "δ₂", "$x_1^2$ 5% #{"]
+LABELS = [
+    "L1:w0",
+    "w\\",
+    "\\nu",
+    "<a> <b>",
+    "a&amp;b",
+    "</script>",
+    "δ₂",
+    "hₜ₋₁ ϵ",
+    "$x_1^2$ 5% #{",
+]
 
 
 def test_tidy_numbers():
@@ -142,11 +153,24 @@ def test_one_examples_share_is_never_called_the_whole_gradient():
     assert "share" in share.latex() and "share" not in str(BATCH.example(2))
 
 
-@pytest.mark.parametrize("t", [0.9, 0.9000001, 0.90001234])
+@pytest.mark.parametrize("t", [0.9000001, 0.90001234])
 def test_a_difference_that_cancels_shows_the_figures_that_are_left(t):
     equation = NET.backprop([1, -1], t).unit(4, 1).explain().blocks[1]
     shown, result = arithmetic(equation)
     assert shown == pytest.approx(result, rel=1e-3, abs=0)
+
+
+def test_a_difference_of_rounding_alone_stays_tidy_and_says_so():
+    text = NET.backprop([1, -1], 0.9).unit(4, 1).explain()
+    assert "0.9 − 0.9" in text and "past the figures shown" in text
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_run_that_overflowed_shows_itself_without_warnings():
+    net = MLP.from_weights([[[1e200, 1], [1, 1]], [[1e200, 1]]])
+    batch = net.signals(net.loss([[1, 0], [0, 1]], [0, 0]) + net.parameters()[0])
+    for run in (batch, batch.example(1)):
+        assert "nan" in str(run) and "nan" in run.connection(1, 1, 2).explain("product")
 
 
 def test_a_saturated_output_with_an_error_signal_is_not_dead():
@@ -174,10 +198,21 @@ def test_labels_stay_text_in_tables():
     assert r"\nu" not in table.latex()
 
 
+def test_a_line_break_in_a_label_does_not_break_a_table():
+    assert str(Table([{"label": "a\nb", "n": 1}])).splitlines() == ["label  n", "a\\nb   1"]
+
+
+def test_any_index_in_a_label_becomes_a_latex_index():
+    assert escape("hₜ₋₁") == "h{}_{t-1}" and escape("x⁽ⁱ⁾") == "x{}^{(i)}"
+    assert escape("the loss's rule") == r"\text{the loss's rule}"
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_latex_compiles(tmp_path):
     maths = [RUN.latex(), BATCH.latex("primer"), RUN.unit(2, 2).explain().latex()]
     maths.append(NET.signals(NET.loss([1, -1], 1) + NET.parameters()[0]).latex())
+    untidy = MLP(2, [3, 5], activation="tanh", output="softmax", seed=0).backprop([1, 2], 1)
+    maths += [untidy.latex(), untidy.connection(1, 1, 1).explain().latex()]
     maths += [
         BATCH.connection(1, 2, 1).explain(form, "primer").latex() for form in ("delta", "product")
     ]
@@ -190,3 +225,5 @@ def test_latex_compiles(tmp_path):
     command = ["pdflatex", "-halt-on-error", "page.tex"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
     assert result.returncode == 0, result.stdout[-600:]
+    # Nothing passes the edge of the paper, which is 130 pt beyond the text.
+    assert all(float(x) < 130 for x in re.findall(rb"Overfull .hbox \(([\d.]+)pt", result.stdout))

@@ -174,3 +174,13 @@ def test_what_cannot_be_played_is_refused(tmp_path):
         steps(baydin()).save(tmp_path / "steps.svg")
     with pytest.raises(TypeError, match="there are notation"):
         steps(baydin()).player(colour="red")
+
+
+def test_a_large_graph_stays_readable_on_a_projector_and_follows_the_step(show):
+    page = show(chain(40))
+    for _ in range(25):
+        page.keyboard.press("ArrowRight")
+    assert page.locator("svg").evaluate("svg => 16 * svg.getScreenCTM().a") >= 14
+    lit = page.locator(".focus:not([display]) rect").bounding_box()
+    frame = page.locator(".tgl-picture").bounding_box()
+    assert frame["y"] <= lit["y"] and lit["y"] + lit["height"] <= frame["y"] + frame["height"]

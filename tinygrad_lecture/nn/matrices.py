@@ -6,9 +6,11 @@ from typing import Any
 from ..engine import Value
 from ..engine.op import as_float, is_number
 
+Vector = list[float | Value]
 
-def read_weights(W: Any, b: Any) -> tuple[list[list[list[Value]]], list[list[Value]]]:
-    """`W` and `b` as lists of Values whose sizes fit together. No biases give an empty list."""
+
+def read_weights(W: Any, b: Any) -> tuple[list[list[Vector]], list[Vector]]:
+    """`W` and `b` as lists whose sizes fit together. No biases give an empty list."""
     matrices = [_matrix(matrix, f"W[{k}]") for k, matrix in enumerate(_entries(W, "W", "matrices"))]
     for k in range(1, len(matrices)):
         if len(matrices[k][0]) != len(matrices[k - 1]):
@@ -40,7 +42,7 @@ def _entries(container: Any, name: str, kind: str) -> list[Any]:
     return list(entries)
 
 
-def _matrix(matrix: Any, name: str) -> list[list[Value]]:
+def _matrix(matrix: Any, name: str) -> list[Vector]:
     entries = _entries(matrix, name, "rows")
     if is_number(entries[0]):
         raise ValueError(
@@ -56,7 +58,7 @@ def _matrix(matrix: Any, name: str) -> list[list[Value]]:
     return rows
 
 
-def _bias(vector: Any, name: str) -> list[Value]:
+def _bias(vector: Any, name: str) -> Vector:
     """A bias vector as slides write it too: as a column, or as a bare number for one unit."""
     alone = isinstance(vector, Value) or is_number(vector)
     entries = [vector] if alone else _entries(vector, name, "numbers")
@@ -65,12 +67,12 @@ def _bias(vector: Any, name: str) -> list[Value]:
     return _vector(entries, name)
 
 
-def _vector(vector: Any, name: str) -> list[Value]:
-    values = [
-        x if isinstance(x, Value) else Value(x if type(x) is float else as_float(x, name))
+def _vector(vector: Any, name: str) -> Vector:
+    entries = [
+        x if type(x) is float or isinstance(x, Value) else as_float(x, name)
         for x in _entries(vector, name, "numbers")
     ]
-    for i, value in enumerate(values):
-        if not math.isfinite(value._data):
-            raise ValueError(f"{name}[{i}] is {value._data}; weights and biases must be finite")
-    return values
+    for i, x in enumerate(entries):
+        if not math.isfinite(number := x if isinstance(x, float) else x.data):
+            raise ValueError(f"{name}[{i}] is {number}; weights and biases must be finite")
+    return entries

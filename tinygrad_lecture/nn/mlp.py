@@ -77,8 +77,8 @@ class MLP(Module):
         net = cls(len(matrices[0][0]), sizes, activation, output, bias=b is not None, seed=0)
         for k, layer in enumerate(net.layers):
             for j, neuron in enumerate(layer.neurons):
-                neuron.w = matrices[k][j]
-                neuron.b = biases[k][j] if biases else None
+                neuron.w = list(map(_set, neuron.w, matrices[k][j]))
+                neuron.b = None if neuron.b is None else _set(neuron.b, biases[k][j])
         return net
 
     @property
@@ -162,6 +162,14 @@ class MLP(Module):
 
     def __repr__(self) -> str:
         return f"MLP of [{', '.join(map(repr, self.layers))}]"
+
+
+def _set(parameter: Value, entry: float | Value) -> Value:
+    """`parameter` holding this number, or the Value that takes its place."""
+    if isinstance(entry, Value):
+        return entry
+    parameter.data = entry
+    return parameter
 
 
 def _check_room(examples: int, sizes: Sequence[int]) -> None:

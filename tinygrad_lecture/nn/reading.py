@@ -277,6 +277,7 @@ def _direct(
     return direct
 
 
+@np.errstate(all="ignore")
 def _share(layer: LayerRecord, inputs: Array, n: int) -> LayerRecord:
     rows = {key: getattr(layer, key)[n : n + 1] for key in ("a", "z", "delta", "grad_z", "slope")}
     delta, has_bias = layer.delta[n], layer.b is not None

@@ -202,7 +202,8 @@ class Connection(lazy.Shown):
     @property
     def terms(self) -> Array:
         """δₙ·zₙ for each example."""
-        return np.array(self.delta * self.z + 0.0, ndmin=1)
+        with np.errstate(all="ignore"):  # inf and nan speak for themselves
+            return np.array(self.delta * self.z + 0.0, ndmin=1)
 
     @property
     def scale(self) -> float:

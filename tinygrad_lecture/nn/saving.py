@@ -12,6 +12,7 @@ from ..engine import Value
 from ..engine.backward import gradients
 from ..files import write_atomically
 from .activations import Activation, activate, name_of, resolve
+from .modules import MAX_PARAMETERS
 
 if TYPE_CHECKING:
     from .mlp import MLP
@@ -77,8 +78,14 @@ def _read(path: str | PathLike[str]) -> dict[str, Any]:
     file = Path(path).expanduser()
     if file.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB, the limit for a model")
+    content = file.read_bytes()
+    # Parsed, a file of very short entries takes thirty times its size.
+    if max(map(content.count, (b",", b"[", b"{"))) > 2 * MAX_PARAMETERS:
+        raise ValueError(
+            f"{path} holds more than {MAX_PARAMETERS:,} numbers, the limit for a model"
+        )
     try:
-        document = json.loads(file.read_bytes())  # from bytes, json copes with BOMs and UTF-16
+        document = json.loads(content)  # from bytes, json copes with BOMs and UTF-16
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged, or is not a JSON model file: {error}") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:

@@ -26,7 +26,7 @@ from .zeros import why_no_signal, why_zero
 
 MAX_PATHS = 16
 MAX_WORKED_EXAMPLES = 3  # of a batch; every term is listed, but only these are derived
-TERMS_PER_LINE = 4
+LINE_LENGTH = 52  # of a sum, so that it fits a page of LaTeX beside its left-hand side
 
 
 def text(record: Connection | Unit) -> str:
@@ -135,8 +135,12 @@ def _sum(
     shown = list(terms[:MAX_SHOWN_ROWS])
     if rest := numbers[MAX_SHOWN_ROWS:]:
         shown.append(f"{factor(sum(rest))} from {len(rest):,} more {kind}")
-    starts = range(0, len(shown), TERMS_PER_LINE)
-    lines = [("+ " if k else start) + " + ".join(shown[k : k + TERMS_PER_LINE]) for k in starts]
+    lines = [start + shown[0]]
+    for term in shown[1:]:
+        if len(lines[-1]) + len(term) > LINE_LENGTH:
+            lines.append(f"+ {term}")
+        else:
+            lines[-1] += f" + {term}"
     lines[-1] += end
     return lines
 
@@ -164,8 +168,8 @@ def _error_signal(run: Run, n: int, l: int, j: int, symbols: Notation) -> Equati
         unit, t = j if run.sizes[-1] > 1 else None, targets(run)[n, j - 1]
         formula = f"{symbols.prediction.at(unit)} − {symbols.target.at(unit)}"
         remark = f"{name} output with {str(run.loss_name).replace('_', ' ')}"
-        if z == t and delta:
-            remark += f"; {symbols.prediction} has rounded to {tidy(t)}, so δ comes from the score"
+        if delta and abs(z - t) <= 1e-8 * abs(z):
+            remark += "; they differ only past the figures shown"
         return Equation(left, [formula, difference(z, t), tidy(delta)], remark)
     if softmax_explains(run, l):
         own, each = symbols.z(l, j), symbols.z(l, "k")
@@ -210,7 +214,7 @@ def _product_of_factors(c: Connection, n: int, symbols: Notation) -> Equation:
         for l in range(last - 1, first - 1, -1):
             sender, receiver = units[l - first] - 1, units[l + 1 - first] - 1
             numbers += [run.layer(l + 1).W[receiver, sender], run.layer(l).slope[n, sender]]
-        return [*numbers, run.inputs_from(c.l)[n, c.i - 1]]
+        return list(map(float, [*numbers, run.inputs_from(c.l)[n, c.i - 1]]))
 
     def unit(l: int) -> int | None:
         """No index where the sum runs over the layer's units."""
@@ -234,7 +238,7 @@ def _product_of_factors(c: Connection, n: int, symbols: Notation) -> Equation:
         formula += " + other uses of hidden units"
         missing.append("other uses of hidden units")
     if missing:
-        rest = c.terms[n] - sum(map(math.prod, paths))
+        rest = float(c.terms[n]) - sum(map(math.prod, paths))
         lines.append(f"{factor(rest)} from {' and '.join(missing)}")
     steps = [formula, lines[0], *(f"+ {line}" for line in lines[1:]), tidy(c.terms[n])]
     left = f"δ·{symbols.unit_output}" if c.direct else _one_examples_gradient(run, n, w, symbols)

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from ..scripts import scripts
 from .numbers import tidy
 
-_RAISED = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾⁻⁺ᵀˡⁿ", "0123456789()-+Tln", strict=True))
-_LOWERED = dict(zip("₀₁₂₃₄₅₆₇₈₉ₙᵢⱼₖ,", "0123456789nijk,", strict=True))
+_RAISED, _LOWERED = scripts("super"), scripts("sub") | {",": ","}
 _GREEK = dict(
     zip(
         "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΦΨΩ",
@@ -18,7 +18,7 @@ _GREEK = dict(
 _SIGNS = {letter: f"\\{name} " for letter, name in _GREEK.items()} | {
     "Σ": r"\sum ", "∂": r"\partial ", "ℓ": r"\ell ", "ŷ": r"\hat{y}", "×": r"\times ",
     "·": r"\cdot ", "−": "-", "÷": r"\div ", "½": r"\tfrac{1}{2}", "√": r"\surd ",
-    "′": r"{}^{\prime}",
+    "′": r"{}^{\prime}", "ϵ": r"\epsilon ", "ϕ": r"\phi ", "ϑ": r"\vartheta ", "⊙": r"\odot ",
     "≤": r"\le ", "≥": r"\ge ", "≠": r"\ne ", "≈": r"\approx ", "←": r"\leftarrow ",
     "→": r"\rightarrow ", "…": r"\ldots ", "∞": r"\infty ", "∇": r"\nabla ", "±": r"\pm ",
     "\\": r"\backslash ", "{": r"\{", "}": r"\}", "$": r"\$", "&": r"\&", "#": r"\#", "%": r"\%",
@@ -27,7 +27,8 @@ _SIGNS = {letter: f"\\{name} " for letter, name in _GREEK.items()} | {
 _UP, _DOWN = "".join(_RAISED), "".join(_LOWERED).removesuffix(",")
 _PIECES = re.compile(
     rf"(?P<scripts>[{_UP}]*[{_DOWN}]+(?:,[{_DOWN}]+)*|[{_UP}]+)"
-    r"|(?P<words>[A-Za-z]{2,}(?:[ -][A-Za-z]+\b(?![^ ,.:;)]))*)| (?P<sign>[=+−×·]) |(?P<other>.)",
+    r"|(?P<words>(?:[A-Za-z]{2,}(?:'s\b)?|(?<=\d)'s\b)(?:[ -][A-Za-z]+(?:'s)?\b(?![^ ,.:;)]))*)"
+    r"| (?P<sign>[=+−×·]) |(?P<other>.)",
     re.DOTALL,
 )
 
@@ -36,21 +37,26 @@ def escape(text: str) -> str:
     """Any text as maths that shows the same characters. Nothing in it can act as a command."""
 
     def convert(piece: re.Match[str]) -> str:
-        if scripts := piece["scripts"]:
-            raised = "".join(_RAISED.get(c, "") for c in scripts)
-            lowered = "".join(_LOWERED.get(c, "") for c in scripts)
+        if indices := piece["scripts"]:
+            raised, lowered = (
+                "".join(_character(level[c]) for c in indices if c in level)
+                for level in (_RAISED, _LOWERED)
+            )
             base = "" if text.endswith("Σ", 0, piece.start()) else "{}"  # something to attach to
             return base + f"^{{{raised}}}" * bool(raised) + f"_{{{lowered}}}" * bool(lowered)
         if piece["words"]:
             return rf"\text{{{piece['words']}}}"
-        character = piece["sign"] or piece["other"]
-        if character in _SIGNS:
-            return _SIGNS[character]
-        if not character.isprintable():
-            return r"\ "
-        return character if character.isascii() else rf"\text{{{character}}}"
+        return _character(piece["sign"] or piece["other"])
 
     return _PIECES.sub(convert, text)
+
+
+def _character(character: str) -> str:
+    if character in _SIGNS:
+        return _SIGNS[character]
+    if not character.isprintable():
+        return r"\ "
+    return character if character.isascii() else rf"\text{{{character}}}"
 
 
 def number(x: float, digits: int = 6) -> str:

@@ -12,9 +12,9 @@ def tidy(x: float, digits: int = 6) -> str:
 
 
 def difference(x: float, y: float) -> str:
-    """x − y, with more figures when the two are so close that most of them cancel."""
+    """x − y, with more figures when most of them cancel, but never float64's rounding noise."""
     cancelled = math.log10(abs(x)) - math.log10(abs(x - y)) if x and 0 < abs(x - y) < abs(x) else 0
-    digits = min(max(6, int(cancelled) + 4), 17)
+    digits = max(6, int(cancelled) + 4) if cancelled < 8 else 6
     return f"{tidy(x, digits)} − {factor(y, digits)}"
 
 

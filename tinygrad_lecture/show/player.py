@@ -12,10 +12,11 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from ..engine import Steps
 from ..files import write_atomically
-from .pictures.lettering import visible
 from .pictures.picture import Picture
 from .pictures.stories import story_of
+from .tables import visible
 
 MAX_STEPS = 2000
 MAX_UNPACKED = 100_000  # characters; a smaller player starts at once, with nothing to unpack
@@ -65,6 +66,7 @@ def player(
         "first": shown.start,
         "position": position,
         "count": len(stepper),
+        "graph": isinstance(stepper, Steps),
         "quiz": bool(quiz),
         "lines": max(2 + len(caption.rows) + len(caption.notes) for caption in captions),
         "captions": [visible(caption.html(styled=False)) for caption in captions],

@@ -21,6 +21,7 @@ MAX_PRINTED_MATRIX = 12  # entries; a larger δzᵀ is left to the list of conne
 _SYMBOLS = NOTATIONS["lecture"]
 
 
+@np.errstate(all="ignore")  # inf and nan speak for themselves
 def text(run: Run) -> str:
     """The forward pass, the error signals and every δ·z."""
     loss = f"loss = {tidy(run.loss)}"

@@ -25,7 +25,9 @@ def signal_loss(run: Run, notation: Notation, n: Index = "n") -> Symbol:
 
 def share_note(run: Run) -> list[str]:
     """The warning, if any, that a record holds only a part of each gradient."""
-    note = f"A gradient here is only example {run.share_of}'s share of the whole loss's gradient."
+    note = (
+        f"Each gradient here is only example {run.share_of}'s share of the whole loss's gradient."
+    )
     return [note] if run.share_of else []
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +13,13 @@ from .numbers import tidy
 
 MAX_SHOWN_ROWS = 200
 NO_MATHJAX = "tex2jax_ignore mathjax_ignore"  # keeps it away from labels that hold $ or \(
+
+
+def visible(text: str) -> str:
+    """`text` with control characters spelt out: they break columns, and XML cannot hold them."""
+    if text.isprintable():
+        return text
+    return re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda c: ascii(c[0])[1:-1], text)
 
 
 def width(text: str) -> int:
@@ -26,6 +34,7 @@ def width(text: str) -> int:
 
 def align(rows: Sequence[Sequence[str]], right: Sequence[bool] = (), gap: str = "  ") -> list[str]:
     """Lines whose columns line up. `right` marks the columns to align on the right."""
+    rows = [list(map(visible, row)) for row in rows]
     widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
     sides = [*right, *[False] * (len(widths) - len(right))]
 

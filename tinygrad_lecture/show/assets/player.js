@@ -12,8 +12,7 @@
     const svg = new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
     image.replaceWith(svg);
     svg.style.cssText = image.style.cssText;
-    const zoom = parseFloat(image.style.minWidth) / svg.width.baseVal.value;
-    svg.style.setProperty("--least-height", `${zoom * svg.height.baseVal.value}px`);
+    for (const side of ["width", "height"]) svg.style.setProperty(`--${side}`, svg[side].baseVal.value);
     return svg;
   }
 
@@ -24,6 +23,7 @@
     if (typeof settings === "string") settings = await unzip(settings);
     const { first, count, captions, lines, picture, ...opening } = settings;
     root.tabIndex = 0;
+    root.classList.toggle("tgl-graph", opening.graph);
     root.insertAdjacentHTML("afterbegin", part("controls").textContent);
     const last = first + captions.length - 1;
     const [frame, caption, slider, quiz, tip] = ["picture", "caption", "slider", "quiz", "tip"].map(part);
@@ -77,7 +77,7 @@
       const lit = svg.querySelector(".focus:not([display]) rect")?.getBoundingClientRect();
       const view = frame.getBoundingClientRect();
       if (!lit) return;
-      if (lit.left < view.left || lit.right > view.right)
+      if (lit.left < view.left + view.width / 3 || lit.right > view.right)
         frame.scrollLeft += (lit.left + lit.right - view.left - view.right) / 2;
       if (lit.top < view.top + view.height / 4 || lit.bottom > view.bottom)
         frame.scrollTop += (lit.top + lit.bottom - view.top - view.bottom) / 2;

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from dataclasses import replace
 from functools import lru_cache
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from ..notation import Symbol
 from ..numbers import tidy
+from ..tables import visible
 from .style import INK
 
 FONTS = ("Arial", "Liberation Sans", "Helvetica")  # these three share their letters' widths
@@ -59,13 +59,6 @@ def line(*parts: str | Symbol | Line, colour: str = INK, bold: bool = False) -> 
 def transposed(symbol: Symbol) -> Symbol:
     """`symbol` with a raised T."""
     return replace(symbol, raised=f"{symbol.raised}T")
-
-
-def visible(text: str) -> str:
-    """`text` with control characters spelt out: XML cannot hold them."""
-    if text.isprintable():
-        return text
-    return re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda c: ascii(c[0])[1:-1], text)
 
 
 def number(x: float, digits: int, bracket: bool = False) -> str:

@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...files import write_atomically
-from ..tables import preformatted
+from ..tables import preformatted, visible
 from . import dot, svg
-from .lettering import visible
 from .scene import MARGIN, Box, Scene
 from .style import PAPER
 
