@@ -1,12 +1,14 @@
 """How long each control of each demo takes to redraw, from the change to the finished PNG.
 
-    python benchmarks/demos.py
+    python benchmarks/demos.py [--all]
 
-Each control is moved across its range, so the slowest move includes any compiling that it causes.
+Every control is moved across its range, which includes any compiling that it causes. The table has
+the slowest control of each demo or, with --all, every one.
 """
 
 import itertools
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -62,17 +64,20 @@ def timed(change: Callable[[], None]) -> float:
     return time.perf_counter() - start
 
 
-def rows() -> Iterator[list[str]]:
+def rows(each_control: bool) -> Iterator[list[str]]:
     for name, make in DEMOS.items():
         demo = make()
         changes = {key: moves(control) for key, control in demo.controls.items()}
         for key, button in demo.buttons.items():
             changes[key] = frames(demo) if key == "Play" else itertools.repeat(button.click, MOVES)
-        for key, each in changes.items():
-            if seconds := [timed(change) for change in each]:
-                yield [name, key, duration(statistics.median(seconds)), duration(max(seconds))]
+        times = {key: seconds for key, each in changes.items() if (seconds := [*map(timed, each)])}
+        slowest = max(times, key=lambda key: statistics.median(times[key]))
+        for key in times if each_control else [slowest]:
+            yield [name, key, duration(statistics.median(times[key])), duration(max(times[key]))]
 
 
 if __name__ == "__main__":
     print(machine("matplotlib", "ipywidgets"))
-    print_table(["Demo", "Control", "Median", "Slowest"], rows())
+    each_control = "--all" in sys.argv
+    column = "Control" if each_control else "Slowest control"
+    print_table(["Demo", column, "Median move", "Slowest move"], rows(each_control))

@@ -28,7 +28,7 @@ def pictures(cell):
 
 
 def solved(cell, later_cells):
-    """A copy of an exercise with its printed solution put in: for the blank, or for the bad line."""
+    """A copy of an exercise with its printed solution in place of the blank or the bad line."""
     solution = next(later for later in later_cells if "<summary>Solution" in later.source)
     code = re.search(r"```python\n(.*)\n```", solution.source, re.DOTALL)[1]
     blank, marking = cell.source.rsplit("\n\n", 1)

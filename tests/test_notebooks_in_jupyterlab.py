@@ -23,7 +23,7 @@ SETTINGS = {
 
 @contextmanager
 def jupyterlab(home):
-    """A server of our own on 127.0.0.1, with copies of the notebooks. Gives its address and token."""
+    """The address and token of a new server on 127.0.0.1, with copies of the notebooks."""
     shutil.copytree(NOTEBOOKS, home / "work")
     for name, values in SETTINGS.items():
         file = home / "config/lab/user-settings/@jupyterlab" / f"{name}.jupyterlab-settings"
@@ -130,8 +130,12 @@ def test_the_playground_plays_pauses_and_opens_a_point(lab):
     paused_at = evaluate(page, "playground.state.epoch")
     with redrawing(image):
         cell.get_by_role("button", name="Pick the worst point").click()
-    cell.locator("table").wait_for()
-    assert cell.locator("table tr").count() == 1 + 2 * 4 + 4 * 2 + 2
+    table = cell.locator(".widget-html pre").last
+    assert len(table.inner_text().splitlines()) == 1 + 2 * 4 + 4 * 2 + 2
+    cell.locator(".widget-slider", has_text="backprop step").locator(".noUi-handle").press(
+        "ArrowRight"
+    )
+    cell.get_by_text("Step 1 of 9").wait_for()
     assert evaluate(page, "playground.state.epoch") == paused_at
 
     with redrawing(image):

@@ -75,9 +75,9 @@ def test_the_bumps_move_only_while_playing():
 
 def test_the_step_size_keeps_the_training_and_a_new_layer_restarts_it():
     demo = demos.playground(epochs=2)
-    demo.controls["lr"].value = 0.1
+    demo.controls["lr"].value = 0.3
     demo.buttons["Step"].click()
-    assert demo.state.epoch == 3 and demo.state.settings.lr == 0.1
+    assert demo.state.epoch == 3 and demo.state.settings.lr == 0.3
     demo.controls["hidden"].layers.value = 1
     assert demo.state.epoch == 0 and demo.net.sizes == [2, 4, 1]
 

@@ -256,10 +256,11 @@ def test_the_solution_has_the_working_and_the_sheet_does_not(worked):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_latex_compiles(tmp_path):
-    net = MLP(2, [3, 3], "tanh", "softmax", seed=0)
+    net = MLP(2, [9, 3], "tanh", "softmax", seed=0)
     Exercise(net, [1, 2], 1, title=r"50% of $5 & \input{x}_2").solution().save(tmp_path / "a.tex")
     command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "a.tex"]
     assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+    assert b"Overfull" not in (tmp_path / "a.log").read_bytes()
 
 
 def test_bad_requests_are_named(worked):

@@ -15,7 +15,7 @@ def numbers(playground):
 
 @pytest.mark.parametrize("data", DATA)
 def test_it_learns_every_data_set_and_reports_the_true_losses(data):
-    playground = Playground(data, hidden=[8, 8], optimizer="adam", batch_size=30)
+    playground = Playground(data, hidden=[8, 8], optimizer="adam", lr=0.03, batch_size=30)
     playground.train(100, measurements=2)
     (_, start, _), _, (epoch, training, test) = playground.losses
     assert epoch == 100 and training < start / 4
@@ -28,7 +28,7 @@ def test_pausing_changes_nothing_and_reset_starts_again():
     start = numbers(parts)
     whole.train(5, measurements=1)
     parts.train(2)
-    parts.change(lr=0.03, l2=0)
+    parts.change(lr=0.1, l2=0)
     parts.train(3)
     assert numbers(parts) == approx(numbers(whole), rel=1e-12)
     parts.reset()

@@ -62,6 +62,8 @@ def test_names_are_shown_as_typed():
 def test_wrong_data_is_named():
     with pytest.raises(ValueError, match=r"2 input.*has 3"):
         plot_boundary(None, [[1, 2, 3]], [0])
+    with pytest.raises(ValueError, match="not class probabilities"):
+        plot_boundary(MLP(2, [2]), CORNERS, CORNERS)
     with pytest.raises(ValueError, match="holds -1, but this model's classes are 0 to 1"):
         plot_boundary(MLP(2, [1], output="sigmoid"), CORNERS, [-1, 1, 1, 1])
 

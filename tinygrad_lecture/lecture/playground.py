@@ -28,7 +28,7 @@ class Settings:
     data: Any = "circle"
     hidden: Sequence[int] = (4, 2)
     activation: str = "tanh"
-    lr: float = 0.03
+    lr: float = 0.1
     batch_size: int = 10
     noise: float = 0.1
     test: float = 0.3

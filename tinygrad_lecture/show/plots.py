@@ -132,7 +132,14 @@ def read_points(X: Any, T: Any) -> tuple[Array, Array]:
     except ValueError as error:
         raise ValueError(str(error).replace("the network takes", "the plane has")) from None
     targets = read_examples(rows, T, 2, 1, _any_targets).T
-    return rows, targets[:, 0] if targets.shape[1] == 1 else targets.argmax(axis=1).astype(float)
+    if targets.shape[1] == 1:
+        return rows, targets[:, 0]
+    if targets.min() < 0 or not np.allclose(targets.sum(axis=1), 1):
+        raise ValueError(
+            f"T has {targets.shape[1]} columns that are not class probabilities: "
+            "the plane can show one number or one class for each example"
+        )
+    return rows, targets.argmax(axis=1).astype(float)
 
 
 def column_names(X: Any) -> list[str]:

@@ -10,6 +10,7 @@ import ipywidgets as widgets
 
 from ...nn import MLP, Run
 from ...show.plot_style import Plot
+from ...show.tables import preformatted
 from ..arguments import count
 from ..figures.training import picture
 from ..playground import ACTIVATIONS, MAX_LAYERS, MAX_UNITS, OPTIMIZERS, Playground
@@ -129,7 +130,7 @@ class PlaygroundDemo(Demo):
             "<p>These numbers are for the standardised data.</p>" * self.state.points.standardised
         )
         self._step_view.value = note + shown._repr_html_()
-        self._table.value = run.table()._repr_html_()
+        self._table.value = preformatted(run.table().text())
 
 
 def playground(

@@ -187,7 +187,7 @@ def _mark(
 
     slips = [(text, rule(known)) for text, rule in question.slips.items() for known in workings]
     for allowed in (own, sound):
-        slips.append(("the sign is wrong", -allowed))
+        slips.append(("the sign is flipped", -allowed))
         if len(shape) == 2 and shape[0] == shape[1]:
             slips.append((TRANSPOSED, allowed.arranged(np.transpose)))
     for text, slip in slips:

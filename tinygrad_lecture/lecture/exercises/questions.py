@@ -135,7 +135,7 @@ def _loss(run: Run) -> Question:
 def _output_delta(run: Run) -> Question:
     l, t, output = len(run.sizes), Range.printed(target(run)), run.layers[-1].activations[0]
     slips: dict[str, Rule] = {
-        "the sign is wrong: δ at the output is y − t, not t − y": lambda k: t - k["y"]
+        "the sign is flipped, since δ at the output is y − t, not t − y": lambda k: t - k["y"]
     }
     if output == "linear":
         slips["twice too large: the ½ in the loss cancels the 2"] = lambda k: TWO * (k["y"] - t)
@@ -207,7 +207,7 @@ def _updates(run: Run, l: int, lr: float) -> Iterator[Question]:
             old - lr * gradient,
             lambda k: start - eta * k[grad],
             {
-                "the sign is wrong: descent subtracts η times the gradient": lambda k: (
+                "the sign is flipped, since descent subtracts η times the gradient": lambda k: (
                     start + eta * k[grad]
                 ),
                 "the step size η is missing": lambda k: start - k[grad],

@@ -29,6 +29,10 @@ _LOSSES = {
     "sigmoid": "−Σₖ (tₖ log yₖ + (1 − tₖ) log(1 − yₖ))",
     "softmax": "−Σₖ tₖ log yₖ",
 }
+_FITTED = (  # shrinks an equation that is wider than the page
+    r"\providecommand{\fitted}[1]"
+    r"{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{$\displaystyle #1$}}"
+)
 _PROSE_ESCAPES = {c: f"\\{c}" for c in "&%#_{}$"} | {
     "\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "<": r"\textless{}",
     ">": r"\textgreater{}", "|": r"\textbar{}",
@@ -49,13 +53,17 @@ class Document:
         return "\n\n".join([f"#### {' '.join(title.split())}", *blocks]) + "\n"
 
     def latex(self, standalone: bool = True) -> str:
-        """A whole LaTeX file or, with `standalone=False`, a part to put in your own."""
-        blocks = self._typeset(r"\subsection*{{{}}}", r"\[{}\]", _latex_prose)
-        body = "\n".join([rf"\section*{{{_latex_prose(self.title)}}}", *blocks]) + "\n"
+        """A LaTeX file or, with `standalone=False`, a part that needs amsmath and graphicx."""
+        blocks = self._typeset(r"\subsection*{{{}}}", r"\[\fitted{{{}}}\]", _latex_prose)
+        body = "\n".join([_FITTED, rf"\section*{{{_latex_prose(self.title)}}}", *blocks]) + "\n"
         if not standalone:
             return body
         start = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}"]
-        start += r"\usepackage{amsmath}", r"\setlength{\parindent}{0pt}", r"\begin{document}"
+        start += (
+            r"\usepackage{amsmath,graphicx}",
+            r"\setlength{\parindent}{0pt}",
+            r"\begin{document}",
+        )
         return "\n".join([*start, body + r"\end{document}", ""])
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -142,7 +150,7 @@ def _forward(run: Run) -> Iterator[Block]:
         rule = f"{a} = {SYMBOLS.w(l - 1)}{SYMBOLS.z(l - 1)}" + f" + {SYMBOLS.b(l)}" * (
             b is not None
         )
-        bias = () if b is None else (" + ", b)
+        bias = () if b is None else (" + ", _term(b))
         yield f"{rule} = ", _column(run.W(l - 1)), _column(run.z(l - 1)), *bias, " = ", run.a(l)
         z = "y" if l == len(run.sizes) else SYMBOLS.z(l)
         yield f"{z} = {a if name == 'linear' else f'{name}({a})'} = ", run.z(l)
@@ -156,7 +164,7 @@ def _signals(run: Run) -> Iterator[Block]:
         f"{SYMBOLS.delta(last)} = y − t = ",
         run.z(last),
         " − ",
-        target(run),
+        _term(target(run)),
         " = ",
         run.delta(last),
     )
@@ -174,7 +182,7 @@ def _signals(run: Run) -> Iterator[Block]:
         )
         yield (
             f"{SYMBOLS.delta(l)} = σ′({SYMBOLS.a(l)}) ⊙ {arriving} = ",
-            *(layer.slope[0], " ⊙ ", run.grad_z(l), " = ", run.delta(l)),
+            *(layer.slope[0], " ⊙ ", _term(run.grad_z(l)), " = ", run.delta(l)),
         )
         for j in (np.flatnonzero(layer.slope[0] == 0) + 1).tolist():
             yield f"Unit {j} is dead: its slope is 0, so ${SYMBOLS.delta(l, j)} = 0$."
@@ -203,6 +211,11 @@ def _update(run: Run, lr: float, answers: Mapping[str, Array]) -> Iterator[Block
 def _column(array: Array) -> Array:
     """A factor as a matrix, so that even a single number keeps its brackets."""
     return array.reshape(len(array), -1)
+
+
+def _term(vector: Array) -> Array:
+    """What follows a sign: a single negative number needs brackets there."""
+    return _column(vector) if vector[0] < 0 else vector
 
 
 def _maths(piece: str | Array) -> str:

@@ -30,7 +30,7 @@ from ..playground import Playground
 from .layout import WIDTH, place
 
 HEIGHT = 5.5
-MAP = 28  # points along each side of a unit's map
+MAP = 66  # points along each side of a unit's map: enough of them that `predict` compiles
 ACROSS, DOWN = 486, 400  # the network's part of the picture, in pixels
 MAX_DOTS = 600  # of the training set, and of the test set
 
