@@ -65,13 +65,17 @@ SCROLLED = {
 }
 
 
-def measure(page, picture):  # noqa: F811
-    page.set_content(picture.svg)
-    return page.evaluate(MEASURE)
+@pytest.mark.parametrize(
+    "style",
+    ["", "<style>text { font-family: 'DejaVu Sans' }</style>"],
+    ids=["our fonts", "the wider font of a bare Linux"],
+)
+def test_every_kind_is_legible_and_no_label_covers_another(page, style):  # noqa: F811
+    def measure(picture):
+        page.set_content(style + picture.svg)
+        return page.evaluate(MEASURE)
 
-
-def test_every_kind_is_legible_and_no_label_covers_another(page):  # noqa: F811
-    measured = {name: measure(page, make()) for name, make in (ON_A_SLIDE | SCROLLED).items()}
+    measured = {name: measure(make()) for name, make in (ON_A_SLIDE | SCROLLED).items()}
     assert {name: found["faults"] for name, found in measured.items() if found["faults"]} == {}
     assert {
         name: measured[name]["text"] for name in ON_A_SLIDE if measured[name]["text"] < 14

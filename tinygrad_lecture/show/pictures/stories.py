@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from html import escape
 from typing import Any, NamedTuple
@@ -75,7 +76,8 @@ def picture(story: Story) -> Picture:
 def _table(caption: Caption, room: float) -> Scene:
     def cell(text: str) -> Scene:
         answer = isinstance(text, Answer)
-        return written(line(text, colour=BACKWARD if answer else INK, bold=answer))
+        scene = written(line(text, colour=BACKWARD if answer else INK, bold=answer))
+        return replace(scene, width=1.06 * scene.width)  # some fonts have wider +, × and =
 
     columns = [stacked(map(cell, column)) for column in zip(*caption.table, strict=True)]
     if columns and (table := beside(columns, 6)).width <= room:

@@ -10,6 +10,9 @@ from .lettering import FONTS, INDEX_SCALE, RISE, SIZE, Line
 from .scene import ALWAYS, END, Box, Group, Mark, Path, Scene, Text
 from .style import INK, Stroke
 
+# A viewer without our fonts scales its own until a digit is as wide as the room it was given.
+_AS_NARROW_AS_ARIAL = "font-size-adjust: ch-width 0.556"
+
 
 def render(scene: Scene, step: int, description: str, playable: bool = False) -> str:
     """The scene as it is at `step`. If `playable`, other steps' marks are kept, but hidden."""
@@ -32,6 +35,7 @@ def render(scene: Scene, step: int, description: str, playable: bool = False) ->
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="{", ".join(FONTS)}, sans-serif" '
+        f'style="{_AS_NARROW_AS_ARIAL}" '
         f'font-size="{SIZE}" text-anchor="middle" fill="{INK}" stroke-width="{Stroke().width}">'
         f"<desc>{escape(description, quote=False)}</desc>{''.join(map(draw, scene.marks))}</svg>"
     )
