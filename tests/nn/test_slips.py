@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from tinygrad_lecture import MLP, Value, binary_cross_entropy, draw, hessian, steps, tanh
+from tinygrad_lecture import MLP, Op, Value, binary_cross_entropy, draw, grad, hessian, steps, tanh
 from tinygrad_lecture.engine import dot
 
 W = [[[1.0], [7.0]], [[1.0, 1.0]]]
@@ -37,6 +37,23 @@ def test_an_activation_may_give_a_plain_number_where_it_is_flat(activation, slop
 def test_a_loss_that_leaves_the_graph_is_refused(output, loss):
     with pytest.raises(TypeError, match="the loss gave a plain number"):
         MLP.from_weights(W[:1], output=output).backprop([1], 0, loss=loss)
+
+
+def test_a_differentiated_function_that_leaves_the_graph_is_refused():
+    with pytest.raises(TypeError, match="the function gave a plain number"):
+        grad(lambda x, y: math.exp(x.data) * y.data)(1.0, 2.0)
+    assert grad(lambda x, y: min(x * y, 1))(1.0, 2.0) == (0, 0)
+
+
+def test_a_partial_without_a_return_is_refused_and_changes_no_gradient():
+    def slope(x):
+        if x > 0:
+            return 1.0
+
+    leaky, x = Op("leaky", lambda x: max(x, 0.1 * x), slope), Value(-1.0)
+    with pytest.raises(TypeError, match="leaky's partial gave None"):
+        (leaky(x) + x).backward()
+    assert x.grad == 0
 
 
 def test_a_capped_loss_is_flat_past_its_cap():

@@ -4,7 +4,7 @@ Given a Value, both return a plain number: `max(a, 0)` rightly, and `math.tanh(a
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .op import DOMAIN_ERRORS, as_float
@@ -25,11 +25,17 @@ def is_flat(f: Callable[[float], Any], x: float) -> bool:
     return bool(at(1) == at(2) or at(-1) == at(-2))
 
 
-def as_constant(result: Any, f: Callable[[float], Any], x: float, what: str) -> Value:
-    """The plain number that `f` gave at `x` as a leaf, if a gradient of 0 is right for it."""
+def as_constant(result: Any, f: Callable[..., Any], point: Sequence[Any], what: str) -> Value:
+    """The plain number that `f(*point)` gave as a leaf, if a gradient of 0 is right for it."""
+
+    def moved_by(step: float) -> Any:
+        # In proportion, so that a small probability stays above 0; and each entry by its own
+        # amount, or a function of their ratios would look flat.
+        return f(*[x + step * (abs(x) or 1.0) / k for k, x in enumerate(point, start=1)])
+
     constant = Value(as_float(result, f"the result of {what}"))
     # A 0 is taken on trust: it is how max(a, 0) and dropout switch off, and they do so often.
-    if constant != 0 and math.isfinite(constant.data) and not is_flat(f, x):
+    if constant != 0 and math.isfinite(constant.data) and not is_flat(moved_by, 0.0):
         raise TypeError(
             f"{what} gave a plain number, so no gradient could pass through it: compute with "
             "the Value and this package's functions (exp, tanh, ...), not with .data"

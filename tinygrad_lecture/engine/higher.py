@@ -12,8 +12,8 @@ from functools import partial
 from typing import Any
 
 from .backward import gradients, local_slopes, newest_first
-from .flatness import is_flat
-from .op import DOMAIN_ERRORS, Op, as_float
+from .flatness import as_constant, is_flat
+from .op import DOMAIN_ERRORS, Op, is_number
 from .operations import identity
 from .value import Value, make_node, next_serial
 from .vectors import VectorOp, dot, operands_of, register
@@ -110,14 +110,14 @@ def _call(f: Function, point: Sequence[Any]) -> tuple[Value, list[Value], bool]:
     """Run `f` on variables of its own. Also tell whether it used a Value from outside."""
     if not point:
         raise TypeError("give the point to differentiate at, one number per argument")
+    if not all(isinstance(x, Value) or is_number(x) for x in point):
+        raise TypeError("give one number per argument: for a list, write grad(f)(*point)")
     start = next_serial()
     # A fresh node even for a Value, so that nested calls never confuse their variables.
-    variables = [
-        identity(x) if isinstance(x, Value) else Value(as_float(x, "each argument")) for x in point
-    ]
+    variables = [identity(x) if isinstance(x, Value) else Value(x) for x in point]
     output = f(*variables)
     if not isinstance(output, Value):
-        output = Value(as_float(output, "differentiating a function's result"))
+        output = as_constant(output, f, variables, "the function")
     outside = any(x.inputs for x in variables) or newest_first(output)[-1].serial < start
     return output, variables, outside
 

@@ -47,8 +47,7 @@ class Op:
     >>> cube(2.0)
     8.0
 
-    Every partial takes all the inputs. It returns None for an input that the operation did not
-    select, which then receives nothing. `symbol` marks the node in pictures. `formula` and `rules`
+    Every partial takes all the inputs. `symbol` marks the node in pictures. `formula` and `rules`
     (one per partial) are what students read, with {0}, {1}, ... standing for the inputs.
     """
 
@@ -123,8 +122,10 @@ class Op:
             slope = self.partials[index](*numbers)
         except DOMAIN_ERRORS:
             return math.nan
-        if slope is None:
+        if slope is None and self.builtin:
             return None
+        if slope is None:
+            raise TypeError(f"{self.name}'s partial gave None: is a `return` or an `else` missing?")
         return math.nan if isinstance(slope, complex) else as_float(slope, f"{self.name}'s partial")
 
     def written(self, names: Sequence[str]) -> str:

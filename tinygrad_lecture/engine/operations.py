@@ -1,6 +1,7 @@
 """The table of operations. Every derivative of a scalar operation is written here, once.
 
-The partials use only operators and other entries, so they can be differentiated again.
+The partials use only operators and other entries, so they can be differentiated again. One returns
+None for an input that the operation did not select, which then receives nothing.
 """
 
 import math

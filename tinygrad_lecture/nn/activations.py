@@ -57,5 +57,5 @@ def activate(activation: Activation, a: Value) -> Value:
     function: Any = activation
     z = function(a)
     if not isinstance(z, Value):  # such as max(a, 0)
-        return as_constant(z, lambda x: function(Value(x)), a._data, "the activation")
+        return as_constant(z, function, [a], "the activation")
     return z if z.serial >= a.serial else +z

@@ -248,15 +248,9 @@ def apply_loss(loss: Loss, y: Any, t: Any) -> Value:
     result = loss(y, t)
     if isinstance(result, Value):
         return result
-
-    def moved_by(step: float) -> Any:
-        # In proportion, so that a small probability stays above 0; and each output by its own
-        # amount, or a loss of their ratios would look flat.
-        if isinstance(y, list):
-            return loss([yk * (1 + step / k) for k, yk in enumerate(y, start=1)], t)
-        return loss(y * (1 + step), t) if isinstance(y, Value) else result
-
-    return as_constant(result, moved_by, 0.0, "the loss")
+    if isinstance(y, list):
+        return as_constant(result, lambda *moved: loss(list(moved), t), y, "the loss")
+    return as_constant(result, lambda moved: loss(moved, t), [y], "the loss")
 
 
 def _vector(x: Any, user: str) -> tuple[Any, ...]:

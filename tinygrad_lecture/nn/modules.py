@@ -133,7 +133,11 @@ def generator(seed: Any) -> Any:
     """The source of initial weights. Without a seed it is the one that `random.seed` sets."""
     if seed is None or seed is random:
         return random
-    return seed if isinstance(seed, random.Random) else random.Random(operator.index(seed))
+    if isinstance(seed, random.Random):
+        return seed
+    if not hasattr(seed, "__index__"):
+        raise TypeError(f"seed is a whole number or a random.Random, not {seed!r:.60}")
+    return random.Random(operator.index(seed))
 
 
 def checked_sizes(sizes: Sequence[Any]) -> list[int]:
