@@ -202,7 +202,7 @@ gelu = Op(
     lambda x: x * (1 + math.erf(x / math.sqrt(2))) / 2,
     lambda x: (1 + math.erf(x / 2**0.5)) / 2 + x * math.exp(-x * x / 2) / math.sqrt(2 * math.pi),
 )
-clamp = Op("clamp", lambda x: max(-0.5, min(x, 0.5)), lambda x: 1.0 if -0.5 < x < 0.5 else None)
+clamp = Op("clamp", lambda x: max(-0.5, min(x, 0.5)), lambda x: 1.0 if -0.5 < x < 0.5 else 0.0)
 step = Op("step", lambda x: float(x > 0), lambda x: np.where(abs(x) < 1, 1.0, 0.0))
 
 MODELS = {

@@ -83,7 +83,7 @@ class Recording:
         def stand_in(numbers: Sequence[Any], *details: Any) -> None:
             if self._targets_checked and all(id(x) in self._column_of for x in numbers):
                 return
-            no_slopes = [lambda *x: None] * (len(numbers) if together else 1)
+            no_slopes = [lambda *x: 0.0] * (len(numbers) if together else 1)
             op = Op("check", lambda *x: check(x, *details) or 0.0, *no_slopes)
             nodes = [op(*numbers)] if together else map(op, numbers)
             self.checks += [node for node in nodes if isinstance(node, Value)]
