@@ -64,3 +64,11 @@ def test_a_loss_that_works_from_the_score_still_shows_y():
     final = steps(root)[-1].gradients()
     assert (final[y], final[a]) == pytest.approx((-math.exp(60), -1))
     assert final == pytest.approx(gradients(root))
+
+
+def test_a_graph_too_large_to_step_through_is_refused(monkeypatch):
+    monkeypatch.setattr("tinygrad_lecture.engine.stepping.MAX_OPERANDS", 3)
+    x = Value(1)
+    assert len(steps(-(x * x))) == 2
+    with pytest.raises(ValueError, match="have 4 operands, and steps takes up to 3"):
+        steps(x * x + x)

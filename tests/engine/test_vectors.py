@@ -36,3 +36,8 @@ def test_bad_lists():
         mean([])
     with pytest.raises(TypeError, match="list"):
         softmax(Value(1))
+
+
+def test_a_softmax_too_wide_to_differentiate_is_refused():
+    with pytest.raises(ValueError, match="up to 10,000 Values, not 10,001"):
+        softmax([Value(0)] * 10_001)

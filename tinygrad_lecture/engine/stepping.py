@@ -13,6 +13,7 @@ from .backward import bypassed, local_slopes, newest_first
 from .value import Value
 
 AnyStep = TypeVar("AnyStep")
+MAX_OPERANDS = 10_000_000  # a stepper keeps a flow for each
 
 
 class Flow(NamedTuple):
@@ -142,10 +143,16 @@ def steps(loss: Value) -> Steps:
 
 
 def _trace(root: Value) -> list[Step]:
+    nodes = newest_first(root)
+    if (operands := sum(len(node.inputs) for node in nodes)) > MAX_OPERANDS:
+        raise ValueError(
+            f"this graph's operations have {operands:,} operands, and steps takes up to "
+            f"{MAX_OPERANDS:,}: use fewer examples, or net.backprop(X, T).steps()"
+        )
     sequence: list[Step] = []
     totals = {root: 1.0}
     to_pass_on = {root: 1.0}  # the totals without the parts that a loss sent ahead
-    for node in newest_first(root):
+    for node in nodes:
         if node.op is None:
             continue
         reached, upstream = node in to_pass_on, to_pass_on.get(node, 0.0)

@@ -12,6 +12,7 @@ from .operations import exp
 from .value import Value, make_node
 
 Names = Sequence[str]
+MAX_SOFTMAX = 10_000  # each output depends on every score, so a pass takes n² steps
 
 
 class VectorOp(Op):
@@ -204,4 +205,6 @@ def softmax(scores: Iterable[Any]) -> list[Any]:
     outputs = probabilities(saved)
     if not _any_value(inputs):
         return outputs
+    if len(inputs) > MAX_SOFTMAX:
+        raise ValueError(f"a softmax takes up to {MAX_SOFTMAX:,} Values, not {len(inputs):,}")
     return [make_node(y, softmax_output(k), inputs, saved) for k, y in enumerate(outputs)]
