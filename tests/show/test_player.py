@@ -63,6 +63,13 @@ def test_each_frame_shows_what_the_steps_own_picture_does(show):
             assert visible_texts(page) == still[:caption]
 
 
+def test_a_wider_font_is_narrowed_in_the_player_too(show):
+    page = show(worked_run().steps())
+    page.add_style_tag(content="text { font-family: 'DejaVu Sans' }")
+    digit = page.locator("svg text", has_text="layer 1").first
+    assert digit.evaluate("text => text.getSubStringLength(6, 1)") < 0.63 * 16
+
+
 def test_play_runs_to_the_end_and_can_be_paused(show, page):
     page.clock.install()
     show(steps(baydin()))

@@ -11,7 +11,7 @@
   function replace(image, source) {
     const svg = new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
     image.replaceWith(svg);
-    svg.style.cssText = image.style.cssText;
+    svg.style.cssText += image.style.cssText;
     for (const side of ["width", "height"]) svg.style.setProperty(`--${side}`, svg[side].baseVal.value);
     return svg;
   }
