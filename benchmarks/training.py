@@ -1,6 +1,6 @@
 """The whole `fit` call beside JAX, PyTorch, scikit-learn and micrograd.
 
-Run `python benchmarks/training.py`, or name the parts to run: jax, untuned, worst, peers, large,
+Run `python benchmarks/training.py`, or name the parts to run: jax, untuned, peers, large,
 process, digits.
 """
 
@@ -38,9 +38,12 @@ UNTUNED = [
     Job([1, 30, 1], "tanh", 41, 5_000, examples=41),
     Job([2, 12, 12, 4], "tanh", 300, 2_000, examples=300),
     Job([30, 50, 25, 1], "relu", 20, 5_000, examples=1000),
+    # The least favourable kinds: a wide layer between thin ones, and wide layers with tiny batches.
+    Job([1, 64, 1], "tanh", 100, 3_000),
+    Job([1, 64, 1], "relu", 100, 3_000),
+    Job([1, 128, 1], "tanh", 1, 20_000),
+    Job([2, 64, 64, 1], "relu", 1, 10_000),
 ]
-# The least favourable shapes found: a wide layer with thin ones beside it, or with batches of one.
-WORST = [Job([1, 64, 1], "tanh", 100, 3_000), Job([2, 64, 64, 1], "relu", 1, 10_000)]
 LARGE = Job([784, 128, 10], "relu", 64, 500, examples=2048)
 
 
@@ -183,7 +186,6 @@ def digits():
 PARTS = {
     "jax": lambda: beside_jax(JOBS),
     "untuned": lambda: beside_jax(UNTUNED),
-    "worst": lambda: beside_jax(WORST),
     "peers": beside_the_others,
     "large": large,
     "process": new_process,

@@ -70,6 +70,30 @@ class Code:
         mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"
         return self.let(f"shufflevector {self.doubles} {x}, {self.doubles} {y}, {mask}")
 
+    def select(self, condition: str, yes: str, no: str) -> str:
+        """`yes if condition else no`, lane by lane."""
+        return self.let(
+            f"select {self.bools} {condition}, {self.doubles} {yes}, {self.doubles} {no}"
+        )
+
+    def clipped(self, x: str, index: str, count: str) -> str:
+        """`x`, from `index` in a row of `count` numbers, with 0 in the lanes past the end."""
+        left = self.spread(self.let(f"sub i64 {count}, {index}"), "i64")
+        numbers = ", ".join(f"i64 {lane}" for lane in range(self.lanes))
+        inside = self.let(f"icmp sgt {self.ints} {left}, <{numbers}>")
+        return self.select(inside, x, self.constant(0.0))
+
+    def store_sum(self, x: str, pointer: str, add: bool) -> None:
+        """Write the sum of the lanes of `x`, or `add` it to the number there."""
+        distance = self.lanes
+        while distance := distance // 2:
+            partners = self.shuffle(x, x, [lane ^ distance for lane in range(self.lanes)])
+            x = self.let(f"fadd {self.doubles} {x}, {partners}")
+        total = self.let(f"extractelement {self.doubles} {x}, i32 0")
+        if add:
+            total = self.let(f"fadd double {self.load(pointer, 'double')}, {total}")
+        self.store(total, pointer, "double")
+
     def at(self, pointer: str, index: str | int, stride: str | None = None) -> str:
         """The address `index` × `stride` doubles on from `pointer`."""
         if index == 0:

@@ -39,6 +39,30 @@ def product(rows: int, vectors: int, lanes: int) -> Kernel:
 
 
 @cache
+def dots(lanes: int, add: bool, ragged: bool) -> Kernel:
+    """c = Ax, or c += Ax, four rows of A at a time. Vectors run along the sums.
+
+    Addresses: A, x, c. Then the sizes m and k, A's row stride and c's stride. Unless it is
+    `ragged`, k is a whole number of vectors.
+    """
+    code = KernelCode(lanes, 3, 4)
+    (A, x, c), (m, k, a_row, c_step) = code.pointers, code.integers
+    with code.loop(m, 4) as down:
+        rows = [code.at(code.at(A, down.index, a_row), i, a_row) for i in range(4)]
+        with code.loop(k, lanes, [code.constant(0.0)] * 4) as along:
+            part = code.load(code.at(x, along.index))
+            part = code.clipped(part, along.index, k) if ragged else part
+            along.carried = [
+                code.intrinsic("fmuladd", code.load(code.at(row, along.index)), part, total)
+                for row, total in zip(rows, along.carried, strict=True)
+            ]
+        top = code.at(c, down.index, c_step)
+        for i, total in enumerate(along.carried):
+            code.store_sum(total, code.at(top, i, c_step), add)
+    return code.finish()
+
+
+@cache
 def transpose(lanes: int) -> Kernel:
     """target[j, i] = source[picks[i], j], in squares of `lanes`.
 

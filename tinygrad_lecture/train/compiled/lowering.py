@@ -40,8 +40,7 @@ def elementwise(
     pointers, (count,) = dict(zip(used, code.pointers, strict=True)), code.integers
     scalars = {k: code.spread(code.load(pointers[k], "double")) for k in used if modes[k] == SCALAR}
     sums = [k for k in used if modes[k] == SUM]
-    zero = code.constant(0.0)
-    with code.loop(count, lanes, [zero] * len(sums)) as loop:
+    with code.loop(count, lanes, [code.constant(0.0)] * len(sums)) as loop:
 
         def read(k: int) -> str:
             if modes[k] == FLAGS:
@@ -52,37 +51,21 @@ def elementwise(
         for k, value in values.items():
             if modes[k] == ROW:
                 code.store(value, code.at(pointers[k], loop.index))
-        terms = [values[k] for k in sums]
-        if sums and ragged:
-            left = code.spread(code.let(f"sub i64 {count}, {loop.index}"), "i64")
-            numbers = ", ".join(f"i64 {lane}" for lane in range(lanes))
-            inside = code.let(f"icmp sgt {code.ints} {left}, <{numbers}>")
-            terms = [_select(code, inside, term, zero) for term in terms]
+        terms = [code.clipped(values[k], loop.index, count) if ragged else values[k] for k in sums]
         loop.carried = [
             code.let(f"fadd {code.doubles} {total}, {term}")
             for total, term in zip(loop.carried, terms, strict=True)
         ]
     for k, total in zip(sums, loop.carried, strict=True):
-        _add_lanes(code, total, pointers[k])
+        code.store_sum(total, pointers[k], add=True)
     return code.finish()
 
 
 def _flags(code: Code, pointer: str, index: str) -> str:
-    kind, address = (
-        f"<{code.lanes} x i8>",
-        code.let(f"getelementptr i8, ptr {pointer}, i64 {index}"),
-    )
+    kind = f"<{code.lanes} x i8>"
+    address = code.let(f"getelementptr i8, ptr {pointer}, i64 {index}")
     flags = code.let(f"load {kind}, ptr {address}, align 1")
     return code.let(f"icmp ne {kind} {flags}, zeroinitializer")
-
-
-def _add_lanes(code: Code, vector: str, pointer: str) -> None:
-    distance = code.lanes
-    while distance := distance // 2:
-        partners = code.shuffle(vector, vector, [lane ^ distance for lane in range(code.lanes)])
-        vector = code.let(f"fadd {code.doubles} {vector}, {partners}")
-    total = code.let(f"extractelement {code.doubles} {vector}, i32 0")
-    code.store(code.let(f"fadd double {code.load(pointer, 'double')}, {total}"), pointer, "double")
 
 
 def _evaluate(code: Code, formula: Formula, read: Callable[[int], str]) -> list[str]:
@@ -109,7 +92,7 @@ def _instruction(code: Code, kind: str, detail: Any, x: list[str]) -> str:
         case "not":
             return code.let(f"xor {bools} {listed}, splat (i1 true)")
         case "select":
-            return _select(code, *x)
+            return code.select(*x)
         case "bits to exponent" | "exponent to bits":
             bits = code.let(f"bitcast {doubles} {listed} to {ints}")
             if kind == "bits to exponent":
@@ -123,10 +106,6 @@ def _instruction(code: Code, kind: str, detail: Any, x: list[str]) -> str:
             code.helpers |= {function.text, *function.helpers}
             return code.let(f"call {doubles} @{detail}.{code.lanes}({doubles} {listed})")
     return _lane_by_lane(code, detail, x)
-
-
-def _select(code: Code, condition: str, yes: str, no: str) -> str:
-    return code.let(f"select {code.bools} {condition}, {code.doubles} {yes}, {code.doubles} {no}")
 
 
 def _lane_by_lane(code: Code, name: str, operands: list[str]) -> str:

@@ -21,6 +21,9 @@ from .tasks import Matrix, Schedule, Task
 from .weights import Weights
 
 MAX_BLOCK = 128  # examples at a time: a larger batch goes in several blocks, which stay in cache
+# A layer this thin on one side would leave most of a matrix product's tile empty. On rows this
+# long, its gradient is faster as dot products.
+THIN, LONG_ROW = 3, 24
 
 
 class Plan:
@@ -116,16 +119,18 @@ class Plan:
         self._ways_back.append(way_back)
 
     def _chain(self, outputs: Sequence[int], slopes: Sequence[int], inputs: Sequence[int]) -> None:
-        """∂L/∂input += ∂L/∂output × slope, row by row. The first to arrive adds to zero."""
-        lines, zeros = [], self.rows.zeros(len(outputs))
-        for output, slope, row, zero in zip(outputs, slopes, inputs, zeros, strict=True):
+        """∂L/∂input += ∂L/∂output × slope, row by row. The first to arrive sets it."""
+        first: list[tuple[int, ...]] = []
+        later: list[tuple[int, ...]] = []
+        for output, slope, row in zip(outputs, slopes, inputs, strict=True):
             upstream, total = self._gradient[output], self._gradient[row]
             if upstream in self._reached:
-                lines.append((total if total in self._reached else zero, upstream, slope, total))
+                (later if total in self._reached else first).append((upstream, slope, total))
                 self._reached.add(total)
-        if lines:
-            *read, written = zip(*lines, strict=True)
-            self.rows.apply(self.backward, rules.CHAIN, read, [written])
+        for formula, lines in ((rules.PRODUCT, first), (rules.CHAIN, later)):
+            if lines:
+                *read, totals = zip(*lines, strict=True)
+                self.rows.apply(self.backward, formula, [*read, totals], [totals])
 
     def _layer(self, task: Task) -> None:
         """a = Wz + b, with the biases as the weights of a row of ones that stands before z."""
@@ -135,7 +140,11 @@ class Plan:
         self._name(task, a)
         self.memory.fill(z - block, np.ones(block))
         W, Z = self.weights.block(matrix, self.weights.values), Strided(z - block, block)
-        if block == 1:
+        if block == 1 == matrix.units:
+            self.forward.dots(
+                (1, matrix.inputs + 1), Strided(W.address, 0), Z.address, Strided(a[0], 1)
+            )
+        elif block == 1:
             self.forward.multiply((1, matrix.units, matrix.inputs + 1), Z, W, Strided(a[0], 0))
         else:
             sizes = matrix.units, block, matrix.inputs + 1
@@ -152,14 +161,26 @@ class Plan:
 
     def _to_weights(self, matrix: Matrix, delta: Strided, Z: Strided) -> None:
         """∂L/∂W += Σₙ δₙ zₙᵀ."""
-        total, by_example = self.weights.block(matrix, self.weights.gradient), delta
-        if self.block > 1:
-            by_example = Strided(self.memory.allocate(self.block * total.row), total.row)
-            self.backward.transpose(delta, matrix.units, self.block, by_example)
-        sizes = matrix.inputs + 1, matrix.units, min(self.block, self._batch_size)
+        tape, block, units, height = self.backward, self.block, matrix.units, matrix.inputs + 1
+        total = self.weights.block(matrix, self.weights.gradient)
         add = self.accumulates or total.address in self._reached
-        self.backward.multiply(sizes, Z, by_example, total, add)
         self._reached.add(total.address)
+        if block == 1 == units:
+            tape.multiply((1, height, 1), delta, Z, total, add)
+        elif block == 1:
+            tape.multiply((height, units, 1), Z, delta, total, add)
+        elif units == 1 or (units <= THIN and block >= LONG_ROW):
+            for j in range(units):
+                column = Strided(total.address + j, total.row)
+                tape.dots((height, block), Z, delta.address + j * block, column, add)
+        elif height <= THIN and block >= LONG_ROW:
+            for i in range(height):
+                row = Strided(total.address + i * total.row, 1)
+                tape.dots((units, block), delta, Z.address + i * block, row, add)
+        else:
+            by_example = Strided(self.memory.allocate(block * total.row), total.row)
+            tape.transpose(delta, units, block, by_example)
+            tape.multiply((height, units, min(block, self._batch_size)), Z, by_example, total, add)
 
     def _to_inputs(self, matrix: Matrix, delta: Strided, first: int) -> None:
         """∂L/∂z += Wᵀδ, into the rows from `first` on."""
@@ -173,11 +194,10 @@ class Plan:
         W, result = Strided(biases + stride, stride), Strided(first, block)
         if block > 1:
             tape.multiply((inputs, block, units), W, delta, result, add)
+        elif units == 1:
+            tape.multiply((1, inputs, 1), delta, W, result, add)
         else:
-            width = round_up(inputs, PAD)
-            by_unit = Strided(self.memory.allocate(width * stride), width)
-            tape.transpose(W, inputs, units, by_unit)
-            tape.multiply((1, inputs, units), delta, by_unit, result, add)
+            tape.dots((inputs, units), W, delta.address, result, add)
 
     def _rows_of(self, operands: Sequence[Any]) -> list[int]:
         """A row for each operand. Constants and parameters get theirs here."""

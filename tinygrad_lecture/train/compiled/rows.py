@@ -38,10 +38,6 @@ class Rows:
         self.gradient.update(zip(rows, self.new(count), strict=True))
         return rows
 
-    def zeros(self, count: int) -> list[int]:
-        """Rows that are always 0."""
-        return self.following(self._memory.zeros(round_up(count, PAD) * self._block), count)
-
     def is_run(self, rows: list[int]) -> bool:
         """Whether `rows` are one whole run, in order."""
         return self._last.get(rows[0]) == rows[-1] and rows == self.following(rows[0], len(rows))

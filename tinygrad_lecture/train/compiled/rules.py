@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ...engine import OPERATIONS, Op
+from ...engine.backward import NOTHING
 from ...engine.vectors import SoftmaxOutput, VectorOp, probabilities, softmax_output
 from ..objective import penalised
 from ..optimizers import Optimizer
@@ -18,6 +19,7 @@ from .tracer import Tracer, finite
 from .watching import refusing_reads
 
 MAX_INLINED_OPERANDS = 6
+LARGEST_SQUARED = 1e140  # the norm of a larger gradient is left to the plain path
 MAX_ROWS = 1000  # operands or slopes: past this LLVM takes seconds, which Ctrl-C cannot cut short
 
 
@@ -43,7 +45,7 @@ def is_builtin(op: Op | None) -> bool:
     return op is None or isinstance(op, SoftmaxOutput) or OPERATIONS.get(op.name) is op
 
 
-def rule_for(signature: Signature, numbers: Sequence[float]) -> Rule:
+def rule_for(signature: Signature) -> Rule:
     """The rule of an operation. A user's own is traced afresh each time, so it is never stale."""
     op = signature.op
     if op is None or is_builtin(op):
@@ -51,7 +53,6 @@ def rule_for(signature: Signature, numbers: Sequence[float]) -> Rule:
     if type(op) not in (Op, VectorOp):
         raise Untraceable(f"the operation {op.name!r} is of a subclass of Op")
     with refusing_reads():
-        op.slopes(*numbers)  # so that a partial with a side effect has it, and is found out
         return _trace(signature)
 
 
@@ -69,7 +70,7 @@ def _trace(signature: Signature) -> Rule:
         (output, operand): slope
         for output, each in enumerate(ops if any(varying) else ())
         for operand, slope in enumerate(_slopes(tracer, each, x, varying))
-        if varying[operand] and (isinstance(slope, Symbol) or slope != 0)
+        if varying[operand] and slope is not NOTHING
     }
     formula = tracer.formula([*values, *slopes.values(), tracer.fault])
     reads = formula.inputs() | {operand for _, operand in slopes}
@@ -80,13 +81,13 @@ _builtin_rule = functools.lru_cache(maxsize=256)(_trace)
 
 
 def _slopes(tracer: Tracer, op: Op, x: Sequence[Any], varying: Sequence[bool]) -> list[Any]:
-    """An input that is not selected gets a slope of 0.
+    """An input that is not selected gets a slope of 0, or NOTHING if it never is.
 
-    If that meets an infinite slope, the gradient is nan, and the plain path repeats the step.
+    If that 0 meets an infinite slope, the gradient is nan, and the plain path repeats the step.
     """
 
     def or_zero(slope: Any) -> Any:
-        return 0.0 if slope is None else slope
+        return NOTHING if slope is None and (op.builtin or not op.partials) else slope
 
     def partial(function: Any) -> Any:
         return tracer.explore(lambda: or_zero(tracer.call(function, *x)))
@@ -104,7 +105,7 @@ def _simple(function: Callable[..., Any], inputs: int) -> Formula:
 ZERO = _simple(lambda: 0.0, 0)
 COPY = _simple(operator.pos, 1)
 PRODUCT = _simple(operator.mul, 2)
-CHAIN = _simple(lambda total, upstream, local: total + upstream * local, 3)
+CHAIN = _simple(lambda upstream, local, total: total + upstream * local, 3)
 
 
 class Update(NamedTuple):
@@ -133,6 +134,8 @@ def update_rule(optimizer: Optimizer, penalties: bool, norms: bool) -> Update:
     new_p, new_state = optimizer.rule(p, g, state, coefficients)
     changed = {k: new for k, new in enumerate(new_state) if new is not state[k]}
     sound = functools.reduce(operator.and_, map(finite, [new_p, *changed.values()]))
+    if norms:
+        sound &= abs(g) < LARGEST_SQUARED
     results = [
         tracer.select(trained, new_p, p),
         *changed.values(),

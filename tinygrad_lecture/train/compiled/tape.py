@@ -152,6 +152,15 @@ class Tape:
                 kernel = kernels.product(rows, vectors, lanes)
                 self.instructions.append(Instruction(kernel, addresses, integers))
 
+    def dots(
+        self, sizes: tuple[int, int], A: Strided, x: int, c: Strided, add: bool = False
+    ) -> None:
+        """c = Ax, or c += Ax, for the `sizes` m and k. It may round m up to a multiple of 4."""
+        kernel = kernels.dots(self._lanes, add, sizes[1] % self._lanes != 0)
+        self.instructions.append(
+            Instruction(kernel, [A.address, x, c.address], [*sizes, A.row, c.row])
+        )
+
     def transpose(
         self, source: Strided, rows: int, columns: int, target: Strided, picks: int | None = None
     ) -> None:

@@ -135,7 +135,7 @@ class Schedule:
             if not task.matrix:
                 signature = self._signature(task)
                 if signature not in rules:
-                    rules[signature] = rule_for(signature, task.first.saved)
+                    rules[signature] = rule_for(signature)
                 read = tuple(task.operands[k] for k in rules[signature].reads)
             self.read.update(x for x in read if type(x) is not float)
             sources = {self._task_of[x] for x in read if type(x) is not float and x.inputs}

@@ -18,8 +18,9 @@ from .tasks import Matrix
 class Weights:
     """The vector of parameters at `values`, and its gradient at `gradient`.
 
-    A layer is stored as Wᵀ under a first row of biases, padded with zeros to whole tiles. Trained
-    parameters that belong to no layer come last. `trained` has the place of each trained one.
+    A layer is stored as Wᵀ under a first row of biases, padded with zeros to whole tiles; a
+    single unit is one vector. Trained parameters that belong to no layer come last. `trained` has
+    the place of each trained one.
     """
 
     def __init__(
@@ -58,9 +59,9 @@ class Weights:
         return dict(zip(self._stored, self._places.tolist(), strict=True))
 
     def _place(self, matrix: Matrix, lanes: int) -> Indices:
-        row, height = round_up(matrix.units, lanes), matrix.inputs + 1
+        row, height = round_up(matrix.units, lanes) if matrix.units > 1 else 1, matrix.inputs + 1
         block = self._blocks[matrix] = Strided(self.size, row)
-        self.size += row * round_up(height, 4 if height <= 4 else PAD)
+        self.size += round_up(row * round_up(height, 4 if height <= 4 else PAD), PAD)
         rows = np.array([*range(1, height), 0][: len(matrix.entries) // matrix.units])
         places: Indices = block.address + np.add.outer(np.arange(matrix.units), row * rows)
         return places.ravel()
