@@ -8,10 +8,12 @@ import sys
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import stats
 
 from tests.train.models import Formula, data, numbers
-from tinygrad_lecture import MLP, Module, Op, Value, fit, grad, mean, relu
+from tinygrad_lecture import MLP, SGD, Module, Neuron, Op, Value, fit, grad, mean, relu
 from tinygrad_lecture.train.compiled.watching import refusing_reads
 
 
@@ -61,6 +63,41 @@ def with_iterator():
     return Formula(lambda x, w: w * x * (1 + next(ticks) // 20), 1)
 
 
+def counting_on_itself():
+    def function(x, w):
+        function.calls += 1
+        return w * x * (1 + function.calls // 20)
+
+    function.calls = 0
+    return Formula(function, 1)
+
+
+def ticking(store):
+    def function(x, w):
+        store[0] += 1
+        return w * x * (1 + store[0] // 20)
+
+    return Formula(function, 1)
+
+
+class Tally(list):
+    def __mul__(self, other):
+        self.append(None)
+        return other * (1 + len(self) // 20)
+
+
+def with_a_hidden_generator():
+    keep = stats.bernoulli(0.95)
+    return Formula(lambda x, w: w * x * keep.rvs(), 1)
+
+
+def catching(x, w):
+    try:
+        return w * math.log(-x)
+    except (TypeError, ValueError):
+        return w * x
+
+
 def op_that_reads_a_parameter():
     model = Formula(None, 1)
     op = Op("scaled", lambda x: x, lambda x: model.theta[0].data)
@@ -98,12 +135,12 @@ CASES = {
     "if on the input": (formula(lambda x, w: w if x == 0.5 else w * x), "branches"),
     "max": (lambda: Stack([Value(1.0)]), "branches"),
     "data": (formula(lambda x, w: w.data * w * x), r"reads .data"),
-    "swallowed": (formula(swallowing), r"reads .data"),
+    "swallowed": (formula(swallowing), "try"),
     "data in an Op": (op_that_reads_a_parameter, r"reads .data"),
     "lookup": (formula(lambda x, w: w * {0.5: 3}.get(x, 1)), "dictionary"),
-    "grad": (formula(lambda x, w: grad(lambda u: relu(u * w) * u)(x)), "takes a gradient"),
+    "grad": (formula(lambda x, w: grad(lambda u: relu(u * w) * u)(x)), "uses 'grad'"),
     "math on the input": (formula(lambda x, w: w * math.sin(x)), "TypeError"),
-    "type of the input": (formula(lambda x, w: w * (2 if type(x) is float else 3)), "different"),
+    "type of the input": (formula(lambda x, w: w * (2 if type(x) is float else 3)), "uses type"),
     "random": (lambda: Dropout(random), "random numbers"),
     "np.random": (lambda: Dropout(np.random), "random numbers"),
     "own Random": (lambda: Dropout(random.Random(0)), "random numbers"),
@@ -111,8 +148,23 @@ CASES = {
     "random slope": (formula(lambda x, w: Op("n", abs, lambda x: random.random())(w)), "random"),
     "attribute": (lambda: Annealed(None, 1), "changes a variable"),
     "nonlocal": (counting, "changes a variable"),
-    "list": (remembering, "changes a variable"),
-    "iterator": (with_iterator, "iterator"),
+    "list": (remembering, "changes a list"),
+    "iterator": (with_iterator, "itertools.count"),
+    "function attribute": (counting_on_itself, "changes a variable, calls"),
+    "array": (lambda: ticking(np.zeros(1)), "changes a list"),
+    "dictionary": (lambda: ticking({0: 0}), "changes a list"),
+    "pandas": (lambda: ticking(pd.Series([0])), "pandas"),
+    "operator": (lambda: (lambda t: Formula(lambda x, w: t * w * x, 1))(Tally()), "changes a list"),
+    "library's generator": (with_a_hidden_generator, "scipy"),
+    "layer made each time": (formula(lambda x, w: w * Neuron(1, "tanh")(x)), "random numbers"),
+    "print": (formula(lambda x, w: print(end="") or w * x), "uses print"),
+    "getattr": (formula(lambda x, w: getattr(w * x, "TANH".lower())()), "uses getattr"),
+    "caught error": (formula(catching), "try"),
+    "isinstance": (formula(lambda x, w: w * (relu(x) if isinstance(x, Value) else x)), "whether"),
+    "saved": (formula(lambda x, w: w * (w * x).saved[0]), "uses 'saved'"),
+    "~ on a bool": (formula(lambda x, w: Op("f", abs, lambda x: ~int(x > 0))(w * x)), "uses ~"),
+    "is": (formula(lambda x, w: Op("f", abs, lambda x: (x > 0) is True)(w * x)), "is True"),
+    "& on a number": (formula(lambda x, w: Op("f", abs, lambda x: (x > 0) & 2)(w)), "no compiled"),
     "old result": (computed_earlier, "computed earlier"),
     "too wide": (formula(lambda x, w: mean([w * x] * 1001)), "more than 1,000"),
     "loop": (formula(lambda x, w: Op("halve", halve, abs)(w * x)), "too many branches"),
@@ -137,6 +189,13 @@ def test_the_plain_path_runs_and_gives_the_same_bits(name):
     assert not history.compiled
     assert reason in history.reason
     assert runs[0] == runs[1]
+
+
+def test_a_loss_may_follow_the_optimisers_count_of_steps():
+    model = Formula(lambda x, w: w, 1)
+    optimizer = SGD(model.parameters(), lr=0)
+    options = {"loss": lambda y, t: y * optimizer.steps, "optimizer": optimizer, "compiled": True}
+    assert fit(model, [0], [0], steps=3, **options).loss.tolist() == [0, 1, 2]
 
 
 def test_a_generator_used_only_for_the_starting_weights_is_no_obstacle():

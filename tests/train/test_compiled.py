@@ -4,6 +4,8 @@ import math
 import platform
 import re
 import sys
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import mpmath
 import numpy as np
@@ -15,7 +17,7 @@ import tinygrad_lecture as tg
 from tests.train.models import Formula, assert_paths_agree, bumps, data, numbers, output_as_loss
 from tinygrad_lecture import MLP, Layer, Neuron, Op, Value, fit
 from tinygrad_lecture.engine import OPERATIONS
-from tinygrad_lecture.train import compiled
+from tinygrad_lecture.train import DivergenceError, compiled
 from tinygrad_lecture.train.compiled import machine, prediction
 from tinygrad_lecture.train.plain import PlainTrainer
 
@@ -125,6 +127,33 @@ def test_wide_layers_and_several_blocks(processor, no_plain_steps, batch_size):
     )
 
 
+@pytest.mark.parametrize("sizes", [(1, 21, 1), (2, 9, 3), (8, 1, 2), (3, 7, 1, 1)])
+@pytest.mark.parametrize("batch_size", [1, 5, 50, 150])
+def test_thin_layers(processor, no_plain_steps, sizes, batch_size):
+    X, T = data(150, sizes[0], sizes[-1])
+    assert_paths_agree(
+        lambda: MLP(sizes[0], sizes[1:], "tanh", seed=0), X, T, steps=2, batch_size=batch_size
+    )
+
+
+def test_padding_stays_out_of_the_sums(processor, no_plain_steps):
+    """The spare lanes of a layer hold a = 0, where this slope is infinite."""
+    root = Op("root", lambda x: tg.sqrt(abs(x)), lambda x: 0.1 if x != 0 else math.inf)
+    assert_paths_agree(lambda: MLP(2, [5, 3, 1], root, seed=0), *data(), batch_size=1)
+
+
+def test_a_norm_whose_square_overflows():
+    model = Formula(lambda x, w: 1e200 * w, 1)
+    history = fit(model, [0], [0], 0, 2, loss=output_as_loss, record_norms=True, compiled=True)
+    assert history.gradient_norm.tolist() == [1e200, 1e200]
+
+
+def test_a_partial_that_forgets_to_return_is_an_error():
+    forgetful = Op("forgetful", abs, lambda x: 1.0 if x > 0 else None)
+    with pytest.raises(TypeError, match="gave None"):
+        fit(Neuron(1, forgetful, seed=0), [1, -1, 1], [0, 0, 0], compiled=True)
+
+
 @pytest.mark.parametrize("op", [op for op in OPERATIONS.values() if op.partials], ids=str)
 def test_every_scalar_operation(op, no_plain_steps):
     X, T = data(9, len(op.partials))
@@ -189,6 +218,28 @@ def one_unit_used_again(x, first, middle, last):
     return last(middle(h)) + h[1] * h[1]
 
 
+@dataclass(frozen=True)
+class Settings:
+    scale: float
+    shift: Any
+
+
+class Shift(NamedTuple):
+    by: np.ndarray
+
+
+class Scaled(MLP):
+    settings = Settings(0.5, Shift(np.array([1.0, 2.0])))
+
+    def __call__(self, x):
+        h = []
+        for number, shift in zip(x, self.settings.shift.by, strict=True):
+            h.append(number * self.settings.scale + shift)
+        y = super().__call__(h)
+        y.label = "y"
+        return y[0] if isinstance(y, list) else y
+
+
 def tied():
     net = MLP(2, [2, 2, 1], "tanh", seed=0)
     net.layers[1].neurons[0].w[0] = net.layers[0].neurons[1].w[1]
@@ -220,7 +271,8 @@ MODELS = {
         lambda x, *w: tg.mean([tg.dot(w, x), *tg.softmax(w)[:1]]), 1, 2
     ),
     "powers": lambda: Formula(lambda x, w: w**3 + w**-1 + w**0.5 + w**0 + 2 ** (w * x[0]), 0.7),
-    "no dependence": lambda: Formula(lambda x, w: 3.0, 1),
+    "unused results": lambda: Wired(lambda x, f, m, l: [tg.exp(m(f(x))[0]), l(f(x))][1]),
+    "subclass with settings": lambda: Scaled(2, [3, 1], seed=0),
     "swish": lambda: MLP(2, [5, 1], lambda a: a * a.sigmoid(), seed=0),
     **{op.name: lambda op=op: MLP(2, [5, 1], op, seed=0) for op in (leaky, elu, gelu, clamp, step)},
 }
@@ -279,6 +331,7 @@ def test_a_branch_not_taken_receives_nothing():
     assert_paths_agree(make, [1, 2, 0, 1, 0], [0] * 5, steps=12, batch_size=1)
 
 
+frozen = Op("frozen", lambda x: x, lambda x: 0.0)
 naive_sigmoid = Op("naive", lambda x: 1 / (1 + math.exp(-x)), lambda x: 0.0)
 
 
@@ -289,6 +342,9 @@ naive_sigmoid = Op("naive", lambda x: 1 / (1 + math.exp(-x)), lambda x: 0.0)
         (lambda x, w: tg.relu(-((w + x) ** 0.5)) + w, output_as_loss, ValueError),
         (lambda x, w: tg.tanh(w / (x + 1000)), output_as_loss, ZeroDivisionError),
         (lambda x, w: naive_sigmoid(w * x) + w, output_as_loss, OverflowError),
+        (lambda x, w: [tg.log(w + x), w][1], output_as_loss, ValueError),
+        (lambda x, w: [1 / (x + 1000), w][1], output_as_loss, ZeroDivisionError),
+        (lambda x, w: w + frozen(tg.sqrt(w * (x + 1000))), output_as_loss, DivergenceError),
         (lambda x, w: w * x / 9, tg.binary_cross_entropy, ValueError),
     ],
 )

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from tinygrad_lecture.train import datasets
@@ -39,10 +40,17 @@ def test_split_keeps_each_example_once_with_its_target():
     assert np.array_equal(X, 2 * T) and np.array_equal(X_test, 2 * T_test)
 
 
+def test_split_keeps_a_frames_names():
+    frame = pd.DataFrame({"x": [2, 4, 6], "t": [1, 2, 3]}, index=[7, 0, 5])
+    for X, T in datasets.split(frame[["x"]], frame["t"]):
+        assert X["x"].equals(2 * T) and T.equals(frame["t"][T.index])
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda: datasets.moons(1), "at least 2"),
+        (lambda: datasets.moons(10**12), "at most"),
         (lambda: datasets.moons(10.5), "whole number"),
         (lambda: datasets.moons(noise=-1), "noise"),
         (lambda: datasets.blobs(classes=1), "classes"),

@@ -160,10 +160,55 @@ def test_ctrl_c_leaves_the_model_and_optimiser_at_one_step(fit, monkeypatch):
     optimizer, options = SGD(net.parameters(), 0.01), {"batch_size": 2, "seed": 0}
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(progress.Progress, "show", interrupt)
-        fit(net, X, T, steps=10**12, optimizer=optimizer, **options)
+        fit(net, X, T, steps=10**7, optimizer=optimizer, **options)
     assert 2 < optimizer.steps < 10**5
     fit(other, X, T, 0.01, optimizer.steps, **options)
     assert numbers(net) == numbers(other)
+
+
+def test_a_penalty_does_not_hide_a_loss_that_is_cut_off(fit):
+    model = Formula(lambda x, w: 2 * w, 1)
+    with pytest.raises(TypeError, match=r"not with \.data"):
+        fit(model, [0], [3], loss=lambda y, t: (y.data - t) ** 2 + model.theta[0] ** 2)
+
+
+def test_a_model_that_is_cut_off_is_refused(fit):
+    with pytest.raises(ValueError, match=r"none of the parameters.*\.data"):
+        fit(Formula(lambda x, w: w.data * x, 1), [1, 2], [3, 4])
+
+
+def test_flat_parts_of_a_model_or_a_loss_are_no_error(fit):
+    model = Formula(lambda x, w: max(w * x, 0), 1)
+    assert fit(model, [-1, 1], [2, 3], 1, 2).loss.tolist() == [2, 1.25]
+    assert fit(model, [1], [1], steps=1, loss=lambda y, t: max(0, 1 - t * y)).loss.tolist() == [0]
+
+
+def test_a_callback_may_shuffle_the_callers_data(fit):
+    X, T = np.array([1.0, 2.0]), np.array([2, 4])
+
+    def shuffle(history):
+        X[:], T[:] = X[::-1].copy(), T[::-1].copy()
+
+    history = fit(Formula(lambda x, w: w * x, 2), X, T, steps=2, callback=shuffle)
+    assert history.loss.tolist() == [0, 0]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("options", [{}, {"reduction": "sum", "batch_size": 16, "lr": 0.005}])
+def test_wine_warns_until_it_is_scaled(options):
+    from sklearn.datasets import load_wine
+
+    def accuracy(X):
+        net = MLP(13, [16, 3], output="softmax", seed=0)
+        tinygrad_lecture.fit(net, X, T, seed=0, **options)
+        return np.mean(net.predict(X).argmax(axis=1) == T)
+
+    X, T = load_wine(return_X_y=True, as_frame=True)
+    with pytest.warns(UserWarning, match="reach 1680. Scale"):
+        assert accuracy(X) < 0.5
+    scaled = (X - X.mean()) / X.std()
+    assert accuracy(scaled) > 0.99
+    assert accuracy(4 * scaled) > 0.99  # large, but it learns
 
 
 def test_memory_grows_only_by_the_history():
@@ -197,7 +242,13 @@ FRAME = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
         ({"steps": 2.5}, ValueError, "steps is a whole number"),
         ({"steps": math.inf}, ValueError, "steps is a whole number"),
         ({"batch_size": 0}, ValueError, "batch_size"),
-        ({"batch_size": 10**9, "sampling": "replacement"}, ValueError, "at most 10,000,000"),
+        ({"batch_size": 10**9, "sampling": "replacement"}, ValueError, "at most 1,000,000"),
+        ({"steps": 10**12}, ValueError, "at most 250,000,000 steps"),
+        ({"epochs": 10**8, "record_path": True}, ValueError, "62,500,000 steps with record_path"),
+        ({"lr": math.nan}, ValueError, "lr must be"),
+        ({"loss": lambda y, t: (y.data - t) ** 2}, TypeError, "not with .data"),
+        ({"loss": lambda y, t: (Value(y.data) - t) ** 2}, TypeError, "not with .data"),
+        ({"loss": lambda y, t: float((y > 2) != t)}, ValueError, "a comparison"),
         ({"sampling": "random"}, ValueError, "'shuffle' or"),
         ({"seed": -1}, ValueError, "seed"),
         ({"optimizer": "rmsprop"}, ValueError, "'sgd' or 'adam'"),

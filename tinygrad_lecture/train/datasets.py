@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Data = tuple[NDArray[Any], NDArray[Any]]
+MAX_EXAMPLES = 10_000_000
 
 
 def blobs(n: int = 200, noise: float = 0.1, seed: int | None = 0, classes: int = 2) -> Data:
@@ -67,9 +68,12 @@ def hills(n: int = 200, noise: float = 0.1, seed: int | None = 0) -> Data:
     return _surface(lambda x1, x2: np.sin(np.pi * x1 / 2) * np.sin(np.pi * x2 / 2), n, noise, seed)
 
 
-def split(X: Any, T: Any, test: float = 0.3, seed: int | None = 0) -> tuple[Data, Data]:
-    """`(X, T), (X_test, T_test)`, with a random fraction `test` of the examples held out."""
-    X, T = np.asarray(X), np.asarray(T)
+def split(X: Any, T: Any, test: float = 0.3, seed: int | None = 0) -> tuple[Any, Any]:
+    """`(X, T), (X_test, T_test)`, with a random fraction `test` of the examples held out.
+
+    Frames and series stay what they are. Anything else becomes an array.
+    """
+    X, T = (data if hasattr(data, "iloc") else np.asarray(data) for data in (X, T))
     if len(X) != len(T):
         raise ValueError(f"X has {len(X)} example(s) but T has {len(T)}")
     if not 0 < test < 1:
@@ -78,6 +82,7 @@ def split(X: Any, T: Any, test: float = 0.3, seed: int | None = 0) -> tuple[Data
         raise ValueError(f"a split needs at least 2 examples, not {len(X)}")
     count = min(max(round(test * len(X)), 1), len(X) - 1)
     held_out, kept = np.split(np.random.default_rng(seed).permutation(len(X)), [count])
+    X, T = (getattr(data, "iloc", data) for data in (X, T))
     return (X[kept], T[kept]), (X[held_out], T[held_out])
 
 
@@ -90,6 +95,8 @@ def _start(
     fewest = classes or 1
     if not (hasattr(n, "__index__") and n >= fewest):
         raise ValueError(f"n is a whole number of examples, at least {fewest}, not {n!r}")
+    if n > MAX_EXAMPLES:
+        raise ValueError(f"n is at most {MAX_EXAMPLES:,}, not {n:,}")
     if not 0 <= noise < math.inf:
         raise ValueError(f"noise is a standard deviation, 0 or more, not {noise!r}")
     random = np.random.default_rng(seed)

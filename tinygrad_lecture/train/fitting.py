@@ -11,6 +11,7 @@ from ..engine import Value
 from ..nn import Module
 from ..nn.losses import Loss
 from . import compiled as compiled_path
+from .advice import warn_if_unscaled
 from .history import DivergenceError, History, Log
 from .objective import Objective, read_objective
 from .optimizers import SGD, Adam, Optimizer, leaves
@@ -71,6 +72,8 @@ def fit(
     if callback is not None and not callable(callback):
         raise TypeError(f"callback is a function of the history, not {callback!r:.60}")
     objective = read_objective(model, X, T, loss, validation, reduction, l1, l2)
+    if callback:  # if it shuffled the caller's arrays, examples could part from their targets
+        objective = objective.with_own_data()
     batches = Batches(len(objective.examples.X), batch_size, sampling, seed)
     steps = _length(steps, epochs, batches)
     if every is not None:
@@ -78,7 +81,8 @@ def fit(
     else:
         every = 1 if callback else _validation_interval(steps, batches)
     updater = _optimizer(objective, optimizer, parameters, lr, momentum)
-    log = Log(updater, record_norms, record_path)
+    validations = steps // every + 2 if objective.validation else 0
+    log = Log(updater, steps, validations, record_norms, record_path)
     plain = PlainTrainer(objective, updater, batches, log)
     # A callback may change the model or the loss, so they are traced again after each call.
     per_trace = min(steps, every) if callback else steps
@@ -110,7 +114,9 @@ def fit(
     finally:
         trainer.settle()
         bar.close()
-    return log.history(updater, batches.per_epoch, reason)
+    history = log.history(updater, batches.per_epoch, reason)
+    warn_if_unscaled(objective, history)
+    return history
 
 
 def _is_true(answer: Any) -> bool:
@@ -146,10 +152,8 @@ def _optimizer(
         raise TypeError("fit runs an optimiser's rule(), not its step(): override rule instead")
     elif parameters is not None and set(leaves(parameters)) != set(optimizer.parameters):
         raise ValueError("parameters differs from the optimiser's own: give only the optimiser")
-    if not from_model and not objective.involves(optimizer.parameters):
-        raise ValueError(
-            "none of the parameters to train is this model's: are they an older one's?"
-        )
+    if not (from_model and objective.is_standard):
+        objective.require_gradient(optimizer.parameters)
     if momentum is not None:
         if not isinstance(optimizer, SGD):
             raise ValueError(f"momentum is for SGD, not for {type(optimizer).__name__}")

@@ -12,6 +12,8 @@ from ..nn.record import Array
 from .optimizers import Optimizer
 from .sampling import Indices
 
+MAX_NUMBERS = 250_000_000  # in one history: 2 GB
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class History(lazy.Shown):
@@ -46,22 +48,18 @@ class DivergenceError(OverflowError):
 
 
 class Series:
-    """An array that grows at its end."""
+    """An array that fills from its start. Rows take up memory only once they are written."""
 
-    def __init__(self, *row_shape: int, dtype: type = float) -> None:
-        self._buffer: Any = np.empty((0, *row_shape), dtype)
+    def __init__(self, *shape: int, dtype: type = float) -> None:
+        self._buffer: Any = np.empty(shape, dtype)
         self._length = 0
 
     def __len__(self) -> int:
         return self._length
 
     def extend(self, rows: Any) -> None:
-        """Add `rows`. The room doubles when it runs out, so the cost per row is constant."""
+        """Add `rows`."""
         end = self._length + len(rows)
-        if end > len(self._buffer):
-            larger = np.empty_like(self._buffer, shape=(2 * end, *self._buffer.shape[1:]))
-            larger[: self._length] = self.array
-            self._buffer = larger
         self._buffer[self._length : end] = rows
         self._length = end
 
@@ -74,11 +72,21 @@ class Series:
 class Log:
     """A history while it is being written."""
 
-    def __init__(self, optimizer: Optimizer, record_norms: bool, record_path: bool) -> None:
-        self.loss, self.validation_loss = Series(), Series()
-        self.validation_steps = Series(dtype=np.int64)
-        self.norms = Series() if record_norms else None
-        self.path = Series(len(optimizer.parameters)) if record_path else None
+    def __init__(
+        self, optimizer: Optimizer, steps: int, validations: int, norms: bool, path: bool
+    ) -> None:
+        count = len(optimizer.parameters)
+        most = MAX_NUMBERS // (1 + bool(norms) + bool(path) * count)
+        if steps > most:
+            limit = f"{most:,} steps" + " with record_path" * bool(path)
+            raise ValueError(
+                f"a run has at most {limit}, not {steps:,}: its history would fill the memory. "
+                "To train for longer, pass history.optimizer to another run"
+            )
+        self.loss, self.validation_loss = Series(steps), Series(validations)
+        self.validation_steps = Series(validations, dtype=np.int64)
+        self.norms = Series(steps) if norms else None
+        self.path = Series(steps + 1, count) if path else None
         if self.path is not None:
             self.path.extend([optimizer.values()])
 

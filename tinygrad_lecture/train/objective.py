@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..engine import Value
 from ..engine.backward import newest_first
-from ..engine.op import as_float
+from ..engine.op import DOMAIN_ERRORS, is_number
 from ..engine.operations import absolute, sigmoid
 from ..engine.vectors import SoftmaxOutput
 from ..nn import MLP, Layer, Neuron
 from ..nn.examples import Examples, read_examples, read_inputs
-from ..nn.losses import LOSS_FOR_OUTPUT, Loss
+from ..nn.losses import LOSS_FOR_OUTPUT, Loss, apply_loss
 from .settings import amount, choice
+
+MAX_TRIED = 200  # examples, in the search for one whose loss has a gradient
 
 
 @dataclass(frozen=True)
@@ -32,24 +34,57 @@ class Objective:
     l1: float
     l2: float
 
+    @property
+    def is_standard(self) -> bool:
+        """Whether it is an MLP with one of the package's losses, so that gradients surely flow."""
+        return type(self.model) is MLP and self.loss in LOSS_FOR_OUTPUT.values()
+
+    def with_own_data(self) -> Objective:
+        """The same objective, on copies of its examples."""
+
+        def own(examples: Examples) -> Examples:
+            return examples._replace(X=examples.X.copy(), T=examples.T.copy())
+
+        held_out = self.validation and own(self.validation)
+        return replace(self, examples=own(self.examples), validation=held_out)
+
+    def output_at(self, x: list[Any]) -> Any:
+        """The model's output for one example, as Values even where max(a, 0) gave a number."""
+        y = self.model(x[0] if self.flat else x)
+        return [*map(_as_value, y)] if isinstance(y, (list, tuple)) else _as_value(y)
+
     def loss_at(self, x: list[Any], t: Any) -> Value:
         """The loss of one example."""
-        result = self.loss(self.model(x[0] if self.flat else x), t)
-        if isinstance(result, Value):
-            return result
-        return Value(as_float(result, "the result of a loss"))  # such as max(0, margin)
+        return apply_loss(self.loss, self.output_at(x), t)
 
-    def involves(self, parameters: Sequence[Value]) -> bool:
-        """Whether any of `parameters` belongs to the model, or else plays a part in the loss."""
-        given = set(parameters)
-        if not given.isdisjoint(self.model.parameters()):
-            return True
-        loss = self.loss_at(self.examples.X[0].tolist(), self.examples.target(0))
-        return not given.isdisjoint(newest_first(loss))
+    def require_gradient(self, parameters: Sequence[Value]) -> None:
+        """Refuse to train if no gradient could reach `parameters`, unless the loss is 0 already."""
+        X, losses = self.examples.X, []
+        for row in range(0, len(X), -(-len(X) // MAX_TRIED)):
+            try:
+                y, t = self.output_at(X[row].tolist()), self.examples.target(row)
+                loss = apply_loss(self.loss, y, t)
+            except DOMAIN_ERRORS:  # training will meet it too, and name the step
+                return
+            graph = set(newest_first(loss))
+            if graph.isdisjoint(np.ravel(y)):  # as good as a plain number, so judge it as one
+                apply_loss(lambda y, t: apply_loss(self.loss, y, t).data, y, t)
+            if not graph.isdisjoint(parameters):
+                return
+            losses.append(loss.data)
+        if any(losses):
+            raise ValueError(
+                "none of the parameters to train plays a part in the loss: are they an older "
+                "model's, or is it computed from .data or a comparison, which have no gradient?"
+            )
 
     def weight(self, batch_size: Any) -> Any:
         """What one example's loss counts for in its batch."""
         return 1 / batch_size if self.reduction == "mean" else 1.0
+
+
+def _as_value(y: Any) -> Any:
+    return y if type(y) is Value or not is_number(y) else Value(y)
 
 
 def penalised(g: Any, p: Any, l1: Any, l2: Any) -> Any:

@@ -12,7 +12,7 @@ from .settings import choice, whole
 
 Indices = NDArray[np.int64]
 ROWS_PER_DRAW = 4096  # a call of NumPy's generator costs more than a few hundred indices do
-MAX_BATCH = 10_000_000
+MAX_BATCH = 1_000_000
 
 
 class Batches:

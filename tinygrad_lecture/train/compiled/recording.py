@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from ...engine import Op, Value
+from ...engine import value as value_module
 from ...engine.operations import identity
 from ...engine.value import next_serial
+from ...engine.vectors import SoftmaxOutput
 from ...nn import losses
 from ...nn.record import Array
 from .refusal import Untraceable
@@ -34,7 +36,7 @@ class Recording:
         self.start = next_serial()
         self.columns: list[Array] = []
         self.probes: list[list[Value]] = []
-        self.checks: list[Value] = []  # nodes that do nothing but fail where a loss would
+        self.checks: list[Value] = []  # nodes that must be computed, used or not, as they may fail
         self._row, self._targets_checked = row, targets_checked
         self._column_of: dict[int, Array] = {}
         x, t = self._add(X), self._add(T.astype(float, copy=False))
@@ -43,12 +45,21 @@ class Recording:
             "_check_sum": self._check(losses._check_sum, together=True),
             "_check_unit_interval": self._check(losses._check_unit_interval, together=False),
         }
+        made: list[Value] = []
+
+        def noting(kind: type[Value]) -> Value:
+            made.append(object.__new__(kind))
+            return made[-1]
+
         with ExitStack() as stack:
             stack.enter_context(standing_in(losses, **stand_ins))
             if watched:
                 stack.enter_context(standing_in(Value, __init__=self._wrap(Value.__init__)))
+                stack.enter_context(standing_in(value_module, _new=noting))
                 stack.enter_context(refusing_reads())
             self.results: list[Value] = function(x, t)
+        # A softmax cannot fail, and is costly where the loss works from its scores instead.
+        self.checks += [node for node in made if not isinstance(node.op, SoftmaxOutput)]
 
     def _add(self, block: Array) -> list[Value]:
         probes = [Value(number) for number in block[self._row].tolist()]

@@ -4,5 +4,5 @@
 class Untraceable(BaseException):
     """This job must run on the plain path. The message says why, and ends up in the history.
 
-    It passes through users' code, so it is not an `Exception`, which that code might catch.
+    It passes through other code, so it is not an `Exception`, which that code might catch.
     """

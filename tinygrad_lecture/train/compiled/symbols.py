@@ -110,6 +110,8 @@ def _function(function: Any, reflected: bool = False) -> Callable[..., Any]:
 
 def _logic(kind: str, neutral: bool) -> Callable[..., Any]:
     def method(self: Symbol, other: Any) -> Any:
+        if not all(isinstance(x, bool) or getattr(x, "kind", "") in TRUTHS for x in (self, other)):
+            self._refuse()
         if isinstance(other, Symbol):
             return self.sheet.line(kind, self, other)
         return self if bool(other) == neutral else not neutral

@@ -7,43 +7,32 @@ would raise an error, the formula reports a fault, and the plain path then repea
 from __future__ import annotations
 
 import builtins
-import dis
 import functools
 import math
 from collections.abc import Callable
-from types import BuiltinFunctionType, CellType, CodeType, FunctionType, SimpleNamespace
+from types import BuiltinFunctionType, CellType, FunctionType, SimpleNamespace
 from typing import Any
 
 from ...engine.op import DOMAIN_ERRORS, is_number
 from . import elementary
+from .bytecode import names_in
 from .refusal import Untraceable
 from .symbols import TRUTHS, Sheet, Symbol, quotient
 
 MAX_BRANCH_DEPTH = 12
 
 
-class _Fork(BaseException):
-    """A rule has come to a branch that no run has decided yet."""
+class _Fork(Untraceable):
+    """A rule has come to a branch that no run has decided yet. Uncaught, it is a refusal."""
 
     def __init__(self, condition: Symbol) -> None:
+        super().__init__("one branch of an Op gives something other than a number")
         self.condition = condition
 
 
 def finite(x: Any) -> Any:
     """Whether `x` is neither infinite nor nan."""
     return abs(x) < math.inf
-
-
-@functools.lru_cache(maxsize=1024)
-def names_in(code: CodeType) -> tuple[frozenset[str], frozenset[str]]:
-    """The globals that some code uses, and every name that it mentions. Inner functions count."""
-    used = {line.argval for line in dis.get_instructions(code) if line.opname.endswith("_GLOBAL")}
-    mentioned = set(code.co_names)
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            used |= names_in(inner)[0]
-            mentioned |= names_in(inner)[1]
-    return frozenset(used), frozenset(mentioned)
 
 
 class Tracer(Sheet):
@@ -62,8 +51,6 @@ class Tracer(Sheet):
             "sorted": self._sorted,
             "float": lambda x=0.0: x if isinstance(x, Symbol) else float(x),
             "int": lambda x=0: x if isinstance(x, Symbol) and x.kind in TRUTHS else int(x),
-            "isinstance": lambda x, kind: isinstance(0.0 if isinstance(x, Symbol) else x, kind),
-            **dict.fromkeys(("type", "hasattr", "getattr"), Symbol._refuse),
         }
 
     def decide(self, condition: Symbol) -> bool:

@@ -42,12 +42,10 @@ def refusing_reads() -> Iterator[None]:
 
     Comparisons read `.data`. Hashing is how a dictionary, or a backward pass, looks at one.
     """
-    seen: list[Untraceable] = []
 
     def refuse(what: str) -> Callable[..., NoReturn]:
         def stand_in(*_: Any) -> NoReturn:
-            seen.append(Untraceable(f"the model or the loss {what}"))
-            raise seen[0]
+            raise Untraceable(f"the model or the loss {what}")
 
         return stand_in
 
@@ -61,5 +59,3 @@ def refusing_reads() -> Iterator[None]:
         **comparisons,
     ):
         yield
-    if seen:  # a bare `except` swallowed it
-        raise seen[0]
