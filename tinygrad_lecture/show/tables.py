@@ -71,10 +71,12 @@ class Table(list[dict[str, Any]]):
         return "\n".join([self.text(MAX_SHOWN_ROWS), *self._omitted()])
 
     def _repr_html_(self) -> str:
+        # Some notebooks give cells no padding, and neighbouring numbers would run together.
+        look = "white-space:pre;padding:0.3em 0.6em;text-align:"
         sides = ["right" if numeric else "left" for numeric in self._numeric()]
         rows = [
             "".join(
-                f'<{tag} style="text-align:{side};white-space:pre">{html.escape(text)}</{tag}>'
+                f'<{tag} style="{look}{side}">{html.escape(text)}</{tag}>'
                 for text, side in zip(row, sides, strict=True)
             )
             for number, row in enumerate(self._cells(MAX_SHOWN_ROWS))
