@@ -49,6 +49,13 @@ def test_a_file_saved_again_on_windows(path, encoding):
     assert bits(MLP.load(path, square)) == bits(MLP.load(FORMAT_1, square))
 
 
+@pytest.mark.parametrize("columns", ["ab", ["a"], ["a", "a"], [1, 2], None])
+def test_damaged_column_names(path, columns):
+    path.write_text(json.dumps(json.loads(TEXT) | {"columns": columns}))
+    with pytest.raises(ValueError, match="damaged: its columns"):
+        MLP.load(path, square)
+
+
 def test_a_custom_activation_never_comes_back_as_another(path):
     leaky = Op("relu", lambda a: max(a, 0.1 * a), lambda a: 1.0 if a > 0 else 0.1)
     MLP(1, [2, 1], leaky).save(path)

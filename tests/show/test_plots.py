@@ -37,6 +37,15 @@ def test_the_boundary_is_where_the_answer_changes(output, T, options, level):
     assert points @ [2, 1] + 0.3 == approx(level, abs=1e-3)
 
 
+def test_a_frame_is_drawn_in_the_order_that_the_network_was_trained_on():
+    net, frame = MLP.from_weights([[[2, 1]]]), pd.DataFrame(CORNERS, columns=["a", "b"])
+    fit(net, frame, [-1, -1, 1, 1], steps=0)
+    swapped = frame[["b", "a"]]
+    ax = plot_boundary(net, swapped, [-1, -1, 1, 1], test=(swapped[1:2], [-1])).axes[0]
+    dots = [c.get_offsets().tolist() for c in ax.collections if not isinstance(c, ContourSet)]
+    assert (ax.get_xlabel(), dots[:2]) == ("a", [CORNERS[:2], CORNERS[1:2]])
+
+
 def test_several_classes_meet_where_the_top_two_tie():
     net = MLP.from_weights([[[1, 0], [-1, 1], [-1, -1]]], output="softmax")
     figure = plot_boundary(net, CORNERS, np.eye(3)[[2, 1, 0, 0]], test=([[0, 0.5]], [1]))

@@ -157,7 +157,10 @@ def test_a_partial_that_forgets_to_return_is_an_error():
 @pytest.mark.parametrize("op", [op for op in OPERATIONS.values() if op.partials], ids=str)
 def test_every_scalar_operation(op, no_plain_steps):
     X, T = data(9, len(op.partials))
-    X = abs(X) + 0.1 if op.name in ("log", "sqrt", "power") else X
+    try:
+        op(*(2 * X.T))
+    except ValueError:  # it needs positive inputs
+        X = abs(X) + 0.1
 
     def function(x, *w):
         return op(*(wk * xk for wk, xk in zip(w, x, strict=True)))
@@ -286,6 +289,14 @@ def test_models_of_other_kinds(name, batch_size, no_plain_steps):
 
 def test_weights_used_only_in_a_penalty_or_not_at_all(no_plain_steps):
     assert_paths_agree(lambda: Wired(lambda x, f, m, l: l(f(x))), *data(), l1=0.1, l2=0.1)
+
+
+def test_a_model_may_hand_its_hidden_units_to_the_loss(no_plain_steps):
+    def loss(outputs, t):
+        y, hidden = outputs
+        return (y - t) ** 2 + sum(map(abs, hidden))
+
+    assert_paths_agree(lambda: Wired(lambda x, f, m, l: (l(f(x)), f(x))), *data(), loss=loss)
 
 
 def test_the_adaptive_basis(no_plain_steps):

@@ -51,6 +51,7 @@ def test_split_keeps_a_frames_names():
     [
         (lambda: datasets.moons(1), "at least 2"),
         (lambda: datasets.moons(10**12), "at most"),
+        (lambda: datasets.split(pd.Series([1, 2])[::-1], pd.Series([1, 2])), "different orders"),
         (lambda: datasets.moons(10.5), "whole number"),
         (lambda: datasets.moons(noise=-1), "noise"),
         (lambda: datasets.blobs(classes=1), "classes"),

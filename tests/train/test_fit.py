@@ -261,7 +261,9 @@ FRAME = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
         ({"callback": 3}, TypeError, "callback"),
         ({"validation": FRAME}, TypeError, "pair"),
         ({"validation": ([[1, 2, 3]], [0])}, ValueError, "validation set.*2 input"),
-        ({"validation": (FRAME[["b", "a"]], [0, 1])}, ValueError, "columns"),
+        ({"validation": (FRAME.set_axis(["b", "c"], axis=1), [0, 1])}, ValueError, "lacks.*'a'"),
+        ({"T": pd.Series([0, 1], index=[1, 0])}, ValueError, r"T.loc\[X.index\]"),
+        ({"T": np.array(["no", "yes"])}, TypeError, "holds 'no'.*factorize"),
         ({"T": [0, 1, 1]}, ValueError, "2 example.* 3"),
         ({"T": [0, -1]}, ValueError, "row 1 of T"),
         ({"X": [[1, 2], [3, math.nan]]}, ValueError, "row 1 of X"),
@@ -274,6 +276,21 @@ def test_bad_arguments_change_nothing(options, error, message):
     with pytest.raises(error, match=message):
         tinygrad_lecture.fit(**{"model": net, "X": FRAME, "T": [0, 1]} | options)
     assert numbers(net) == before
+
+
+def test_a_frames_columns_go_by_name(fit, tmp_path):
+    net, T = MLP.from_weights([[[1, 10]]]), [31, 42]  # y = a + 10b
+    swapped = FRAME[["b", "a"]]
+    assert fit(net, FRAME, T, steps=1, validation=(swapped, T)).validation_loss.tolist() == [0, 0]
+    assert fit(net, swapped, T, steps=1).loss.tolist() == [0]
+    net.save(tmp_path / "net.json")
+    net = MLP.load(tmp_path / "net.json")
+    assert net.predict(swapped).tolist() == T
+    assert net(swapped.iloc[0]).data == 31
+    assert net.backprop(swapped.iloc[1], 0).z(1).tolist() == [2, 4]
+    assert net.predict(FRAME.add_prefix("scaled ")).tolist() == T
+    with pytest.raises(ValueError, match=r"lacks.*'a'"):
+        net.predict(FRAME.set_axis(["b", "target"], axis=1))
 
 
 def test_handwritten_digits_from_a_frame_to_the_error_signal_of_a_mistake(tmp_path):

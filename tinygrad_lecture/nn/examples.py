@@ -45,6 +45,7 @@ def read_inputs(X: Any, width: int) -> tuple[NDArray[Any], bool]:
 def read_examples(X: Any, T: Any, inputs: int, outputs: int, loss: Loss) -> Examples:
     """`X` and `T`, checked against the model's sizes and, if it is built in, against `loss`."""
     rows, batched = read_inputs(X, inputs)
+    check_pairing(X, T)
     targets = _numbers(T, "T")
     if targets.ndim < 2:
         targets = targets.reshape((-1, 1) if batched else (1, -1))
@@ -58,6 +59,36 @@ def read_examples(X: Any, T: Any, inputs: int, outputs: int, loss: Loss) -> Exam
     if loss in LOSS_FOR_OUTPUT.values():
         _check_targets(examples, outputs, loss)
     return examples
+
+
+def names_of(X: Any) -> tuple[str, ...]:
+    """The column names of a pandas frame, or of one row of it. Empty if there are none to go by."""
+    names = tuple(X.axes[-1]) if hasattr(X, "iloc") else ()
+    usable = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
+    return names if usable else ()
+
+
+def in_order(X: Any, columns: Sequence[str]) -> Any:
+    """`X` with its columns in the order given, if it has those names. Others go by position."""
+    names = names_of(X) if columns else ()
+    if names and set(names) == set(columns):
+        return X[list(columns)]
+    if len(names) == len(columns):  # or else the width is what is wrong
+        for name, expected in zip(names, columns, strict=True):
+            if name != expected and name in columns:
+                missing = [x for x in columns if x not in names]
+                raise ValueError(f"X lacks columns that were used in training: {missing!r:.200}")
+    return X
+
+
+def check_pairing(X: Any, T: Any) -> None:
+    """Refuse pandas data of which only one side was shuffled or sorted."""
+    both = hasattr(X, "iloc") and hasattr(T, "iloc")
+    if both and len(X) == len(T) and not X.index.equals(T.index) and set(X.index) == set(T.index):
+        raise ValueError(
+            "X and T have the same index in different orders: pass T.loc[X.index] to pair the "
+            "rows by label, or T.to_numpy() to pair them by position"
+        )
 
 
 def row_name(row: int, name: str) -> str:
@@ -95,7 +126,11 @@ def _not_a_number(data: Any, name: str, place: Sequence[int], entry: Any) -> Exc
         where += f", column {getattr(data, 'columns', range(place[1] + 1))[place[1]]!r},"
     if entry is None or type(entry).__name__ == "NAType":
         return ValueError(f"{where} is missing; only finite numbers are allowed")
-    hint = "; number the classes from 0" if name == "T" and isinstance(entry, str) else ""
+    hint = ""
+    if isinstance(entry, str):
+        entry = str(entry)  # not NumPy's kind, whose repr says so
+        if name == "T":
+            hint = "; number the classes from 0, as T, names = pandas.factorize(T, sort=True) does"
     return TypeError(f"{where} holds {entry!r:.60}; only numbers are allowed{hint}")
 
 

@@ -15,7 +15,7 @@ from ..engine import Value
 from ..engine.vectors import average, total
 from . import saving
 from .activations import Activation, name_of, resolve
-from .examples import Examples, read_examples, read_inputs
+from .examples import Examples, in_order, read_examples, read_inputs
 from .losses import LOSS_FOR_OUTPUT, Loss, apply_loss
 from .matrices import read_weights
 from .modules import Layer, Module, checked_sizes, generator
@@ -32,6 +32,8 @@ class MLP(Module):
     `activation` is for the hidden layers: one for all, or a list with one each. `output` is
     "linear", "sigmoid" or "softmax", and decides the loss.
     """
+
+    columns: tuple[str, ...] = ()  # the inputs' names, once `fit` has been given a pandas frame
 
     def __init__(
         self,
@@ -93,6 +95,8 @@ class MLP(Module):
 
     def __call__(self, x: Any) -> Any:
         """The output for one example: a Value, or a list of Values for several outputs."""
+        if self.columns:
+            x = in_order(x, self.columns)
         for layer in self.layers:
             x = layer(x)
         return x
@@ -110,7 +114,7 @@ class MLP(Module):
 
     def predict(self, X: Any) -> Array:
         """The outputs as an array with a row per example; 1-D for a single output."""
-        rows, _ = read_inputs(X, self.sizes[0])
+        rows, _ = read_inputs(in_order(X, self.columns), self.sizes[0])
         y: Array | None = lazy.compiled().predict(self, rows)
         if y is None:
             outputs = map(self, rows.tolist())
@@ -150,7 +154,7 @@ class MLP(Module):
         elif not callable(loss):
             raise TypeError(f"loss is a function of (y, t), such as squared_error, not {loss!r}")
         sizes = self.sizes
-        return read_examples(X, T, sizes[0], sizes[-1], loss), loss
+        return read_examples(in_order(X, self.columns), T, sizes[0], sizes[-1], loss), loss
 
     def _losses(self, examples: Examples, loss: Loss) -> tuple[list[Any], list[Value]]:
         _check_room(len(examples.X), self.sizes)

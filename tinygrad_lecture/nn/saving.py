@@ -46,6 +46,8 @@ def save(net: MLP, path: str | PathLike[str]) -> None:
         "W": [matrix.tolist() for matrix in W],
         "b": [vector.tolist() for vector in b] if has_bias == {True} else None,
     }
+    if len(net.columns) == net.sizes[0]:
+        document["columns"] = list(net.columns)
     lines = [f"  {json.dumps(key)}: {json.dumps(entry)}" for key, entry in document.items()]
     write_atomically(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
@@ -64,6 +66,8 @@ def load(cls: type[Net], path: str | PathLike[str], activation: Any) -> Net:
         net = cls.from_weights(document["W"], document["b"], names, document["output"])
         if net.sizes != document["sizes"]:
             raise ValueError(f"its weights have sizes {net.sizes}, not {document['sizes']!r:.60}")
+        if "columns" in document:
+            net.columns = _columns(document["columns"], net.sizes[0])
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it has no {error}") from None
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -99,6 +103,13 @@ def _read(path: str | PathLike[str]) -> dict[str, Any]:
             f"{VERSION}: upgrade tinygrad_lecture"
         )
     return document
+
+
+def _columns(names: Any, inputs: int) -> tuple[str, ...]:
+    named = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    if not (named and len(names) == len(set(names)) == inputs):
+        raise ValueError(f"its columns are not {inputs} different names")
+    return tuple(names)
 
 
 def _flatten(nested: list[Any]) -> list[Any]:

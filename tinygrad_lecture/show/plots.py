@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from ..engine import Value
-from ..nn.examples import read_examples, read_inputs
+from ..nn import MLP
+from ..nn.examples import check_pairing, in_order, names_of, read_examples, read_inputs
 from ..nn.record import Array
 from .plot_style import (
     DASHES,
@@ -53,7 +54,10 @@ def plot_boundary(
     With `model=None` there are only the examples. `names` label the axes, and `class_names` the
     legend.
     """
-    sets = [read_points(*pair) for pair in [(X, T), *([] if test is None else [test])]]
+    X = in_order(X, model.columns if isinstance(model, MLP) else ())
+    sets = [read_points(X, T)]
+    if test is not None:
+        sets.append(read_points(in_order(test[0], names_of(X)), test[1]))
     points, targets = (np.concatenate(part) for part in zip(*sets, strict=True))
     x1, x2 = plane_around(points, GRID)
     y = None if model is None else outputs(model, np.column_stack([x1.ravel(), x2.ravel()]))
@@ -131,6 +135,7 @@ def read_points(X: Any, T: Any) -> tuple[Array, Array]:
         rows, _ = read_inputs(X, 2)
     except ValueError as error:
         raise ValueError(str(error).replace("the network takes", "the plane has")) from None
+    check_pairing(X, T)
     targets = read_examples(rows, T, 2, 1, _any_targets).T
     if targets.shape[1] == 1:
         return rows, targets[:, 0]

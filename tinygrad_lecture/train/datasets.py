@@ -17,6 +17,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..nn.examples import check_pairing
+
 Data = tuple[NDArray[Any], NDArray[Any]]
 MAX_EXAMPLES = 10_000_000
 
@@ -76,6 +78,7 @@ def split(X: Any, T: Any, test: float = 0.3, seed: int | None = 0) -> tuple[Any,
     X, T = (data if hasattr(data, "iloc") else np.asarray(data) for data in (X, T))
     if len(X) != len(T):
         raise ValueError(f"X has {len(X)} example(s) but T has {len(T)}")
+    check_pairing(X, T)
     if not 0 < test < 1:
         raise ValueError(f"test is the fraction held out, above 0 and below 1, not {test!r}")
     if len(X) < 2:

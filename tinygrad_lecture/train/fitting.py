@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import Value
-from ..nn import Module
+from ..nn import MLP, Module
 from ..nn.losses import Loss
 from . import compiled as compiled_path
 from .advice import warn_if_unscaled
@@ -87,6 +87,8 @@ def fit(
     # A callback may change the model or the loss, so they are traced again after each call.
     per_trace = min(steps, every) if callback else steps
     trainer, reason = compiled_path.choose(plain, steps, compiled, per_trace)
+    if isinstance(model, MLP) and len(objective.columns) == model.sizes[0]:
+        model.columns = objective.columns
     bar = Progress(steps, progress)
 
     def validate() -> None:

@@ -14,7 +14,7 @@ from ..engine.op import DOMAIN_ERRORS, is_number
 from ..engine.operations import absolute, sigmoid
 from ..engine.vectors import SoftmaxOutput
 from ..nn import MLP, Layer, Neuron
-from ..nn.examples import Examples, read_examples, read_inputs
+from ..nn.examples import Examples, in_order, names_of, read_examples, read_inputs
 from ..nn.losses import LOSS_FOR_OUTPUT, Loss, apply_loss
 from .settings import amount, choice
 
@@ -29,6 +29,7 @@ class Objective:
     loss: Loss
     examples: Examples
     validation: Examples | None
+    columns: tuple[str, ...]  # X's names for its columns, if it has any
     flat: bool  # X had a number for each example, not a row, so the model is given a number
     reduction: str
     l1: float
@@ -51,7 +52,7 @@ class Objective:
     def output_at(self, x: list[Any]) -> Any:
         """The model's output for one example, as Values even where max(a, 0) gave a number."""
         y = self.model(x[0] if self.flat else x)
-        return [*map(_as_value, y)] if isinstance(y, (list, tuple)) else _as_value(y)
+        return [*map(_as_value, y)] if type(y) is list else _as_value(y)
 
     def loss_at(self, x: list[Any], t: Any) -> Value:
         """The loss of one example."""
@@ -67,7 +68,9 @@ class Objective:
             except DOMAIN_ERRORS:  # training will meet it too, and name the step
                 return
             graph = set(newest_first(loss))
-            if graph.isdisjoint(np.ravel(y)):  # as good as a plain number, so judge it as one
+            outputs = y if type(y) is list else [y]
+            if all(isinstance(x, Value) and x not in graph for x in outputs):
+                # This loss is as good as a plain number, so have it judged as one.
                 apply_loss(lambda y, t: apply_loss(self.loss, y, t).data, y, t)
             if not graph.isdisjoint(parameters):
                 return
@@ -99,23 +102,28 @@ def read_objective(
     if loss is not None and not callable(loss):
         raise TypeError(f"loss is a function of (y, t), such as squared_error, not {loss!r}")
     X, T = (list(data) if hasattr(data, "__next__") else data for data in (X, T))
+    if isinstance(model, MLP):
+        X = in_order(X, model.columns)
     inputs, flat = _input_width(model, X, T)
     outputs, kind = _output(model, X, inputs, flat)
     loss = loss or LOSS_FOR_OUTPUT[kind]
     examples = read_examples(X, T, inputs, outputs, loss)
+    columns = _columns(X)
     if validation is not None:
         if not isinstance(validation, (tuple, list)) or len(validation) != 2:
             raise TypeError("validation is a pair of inputs and targets: (X, T)")
-        names, held_out = (list(getattr(x, "columns", ())) for x in (X, validation[0]))
-        if names != held_out and set(names) == set(held_out):
-            raise ValueError(f"the validation set's columns are not in X's order: {names!r:.200}")
         try:
-            validation = read_examples(validation[0], validation[1], inputs, outputs, loss)
+            held_out = in_order(validation[0], columns), in_order(validation[1], _columns(T))
+            validation = read_examples(*held_out, inputs, outputs, loss)
         except (TypeError, ValueError) as error:
             raise type(error)(f"in the validation set, {error}") from None
     reduction = choice(reduction, "reduction", ("mean", "sum"))
     penalties = amount(l1, "l1"), amount(l2, "l2")
-    return Objective(model, loss, examples, validation, flat, reduction, *penalties)
+    return Objective(model, loss, examples, validation, columns, flat, reduction, *penalties)
+
+
+def _columns(data: Any) -> tuple[str, ...]:
+    return names_of(data) if hasattr(data, "columns") else ()
 
 
 def _input_width(model: Any, X: Any, T: Any) -> tuple[int, bool]:
