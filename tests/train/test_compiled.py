@@ -276,6 +276,8 @@ MODELS = {
     "powers": lambda: Formula(lambda x, w: w**3 + w**-1 + w**0.5 + w**0 + 2 ** (w * x[0]), 0.7),
     "unused results": lambda: Wired(lambda x, f, m, l: [tg.exp(m(f(x))[0]), l(f(x))][1]),
     "subclass with settings": lambda: Scaled(2, [3, 1], seed=0),
+    "one after another": lambda: MLP(2, [5, 3, 1], lambda a: 2 * (3 * a).tanh() ** 3, seed=0),
+    "some units unused": lambda: Wired(lambda x, f, m, l: sum(m(f(x))[::2])),
     "swish": lambda: MLP(2, [5, 1], lambda a: a * a.sigmoid(), seed=0),
     **{op.name: lambda op=op: MLP(2, [5, 1], op, seed=0) for op in (leaky, elu, gelu, clamp, step)},
 }

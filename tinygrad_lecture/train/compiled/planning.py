@@ -20,7 +20,8 @@ from .tape import PAD, Memory, Strided, Tape, round_up
 from .tasks import Matrix, Schedule, Task
 from .weights import Weights
 
-MAX_BLOCK = 128  # examples at a time: a larger batch goes in several blocks, which stay in cache
+# Examples at a time: a larger batch goes in several blocks, which stay in cache.
+MAX_BLOCK, MAX_WIDE_BLOCK, WIDE = 128, 64, 32
 # A layer this thin on one side would leave most of a matrix product's tile empty. On rows this
 # long, its gradient is faster as dot products.
 THIN, LONG_ROW = 3, 24
@@ -33,7 +34,9 @@ class Plan:
         self, recording: Recording, schedule: Schedule, batch_size: int, processor: Processor
     ) -> None:
         self.processor, self.memory = processor, Memory()
-        share = math.ceil(batch_size / math.ceil(batch_size / MAX_BLOCK))
+        wide = any(matrix.units > WIDE for matrix in schedule.matrices.values())
+        blocks = math.ceil(batch_size / (MAX_WIDE_BLOCK if wide else MAX_BLOCK))
+        share = math.ceil(batch_size / blocks)
         self.block = 1 if batch_size == 1 else round_up(share, processor.lanes)
         self.rows = Rows(self.memory, self.block)
         self.weights = Weights(
@@ -51,7 +54,7 @@ class Plan:
         self._ways_back: list[Callable[[], None]] = []  # one for each stage of the forward tape
 
         for data, probes in zip(recording.columns, recording.probes, strict=True):
-            if not schedule.read.isdisjoint(probes):
+            if not schedule.readers.keys().isdisjoint(probes):
                 self._fetch(data, probes)
         for group in schedule.groups:
             if group.rule:
@@ -109,14 +112,28 @@ class Plan:
         for number, task in enumerate(tasks):
             self._name(task, rows, number * rule.outputs)
         outputs = [rows[k :: rule.outputs] for k in range(rule.outputs)]
-        slopes = [self.rows.new(len(tasks)) for _ in rule.slopes]
+        spent = self._spent(tasks, rule, inputs)
+        slopes = [spent] if spent else [self.rows.new(len(tasks)) for _ in rule.slopes]
         self.rows.apply(self.forward, rule.formula, inputs, outputs + slopes, [self.cells + FAULT])
 
         def way_back() -> None:
             for (output, operand), local in zip(rule.slopes, slopes, strict=True):
                 self._chain(outputs[output], local, inputs[operand])
 
+        if spent:
+            self._gradient.update(zip(spent, [self._gradient[row] for row in rows], strict=True))
         self._ways_back.append(way_back)
+
+    def _spent(self, tasks: Sequence[Task], rule: Rule, inputs: list[list[int]]) -> list[int]:
+        """The rows of an input that nothing else reads, such as an activation's a; or none.
+
+        To stay in cache, its slopes then overwrite it, and its gradient overwrites the output's.
+        """
+        if rule.outputs != 1 or len(rule.slopes) != 1:
+            return []
+        _, k = rule.slopes[0]
+        alone = all(self._schedule.readers[task.operands[k]] == 1 for task in tasks)
+        return inputs[k] if alone and self.rows.is_run(inputs[k]) else []
 
     def _chain(self, outputs: Sequence[int], slopes: Sequence[int], inputs: Sequence[int]) -> None:
         """∂L/∂input += ∂L/∂output × slope, row by row. The first to arrive sets it."""
@@ -125,7 +142,8 @@ class Plan:
         for output, slope, row in zip(outputs, slopes, inputs, strict=True):
             upstream, total = self._gradient[output], self._gradient[row]
             if upstream in self._reached:
-                (later if total in self._reached else first).append((upstream, slope, total))
+                adds = total in self._reached and total != upstream
+                (later if adds else first).append((upstream, slope, total))
                 self._reached.add(total)
         for formula, lines in ((rules.PRODUCT, first), (rules.CHAIN, later)):
             if lines:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -57,7 +57,7 @@ class Schedule:
     def __init__(self, recording: Recording, trained: Sequence[Value]) -> None:
         self.trained = trained
         self.matrices: dict[Value, Matrix] = {}  # by their first entries
-        self.read: set[Value] = set(recording.results)  # all that a group or the caller reads
+        self.readers = Counter(recording.results)  # how many tasks read each node, or the caller
         self._recording = recording
         self._trained = set(trained)
         self._taken = set(chain.from_iterable(recording.probes))  # and the matrices' entries
@@ -137,7 +137,7 @@ class Schedule:
                 if signature not in rules:
                     rules[signature] = rule_for(signature)
                 read = tuple(task.operands[k] for k in rules[signature].reads)
-            self.read.update(x for x in read if type(x) is not float)
+            self.readers.update(x for x in read if type(x) is not float)
             sources = {self._task_of[x] for x in read if type(x) is not float and x.inputs}
             needed |= sources
             plans.append((task, signature, sources))
