@@ -14,6 +14,7 @@ import tinygrad_lecture as tl
 from benchmarks.checking_cases import COMPOSED, RULES, extreme, ordinary
 from tinygrad_lecture import MLP, Layer, Neuron, Op, Value, gradcheck, sigmoid
 from tinygrad_lecture.check import strategies
+from tinygrad_lecture.engine.vectors import weighted_sum
 
 WORKED = MLP.from_weights(
     [[[1, 0.5], [-0.5, 1], [1, -1]], [[1, -1, 0.5], [-0.5, 0.5, 1]], [[1.2, -0.8]]],
@@ -107,7 +108,7 @@ def test_the_error_bound_holds_against_mpmath(expression):
         with mpmath.workdps(40):
             order = [int(k == index) for k in range(len(report.rows))]
             exact = mpmath.diff(lambda *x: expression(*x, library=mpmath), expression.point, order)
-        assert abs(row.measured - exact) <= row.error + 1e-13
+        assert abs(row.measured - exact) <= row.uncertainty + 1e-13
 
 
 @pytest.mark.parametrize("name", COMPOSED)
@@ -158,6 +159,77 @@ def test_rounding_hidden_in_a_function_is_not_blamed_on_its_rule(f, slope):
 def test_a_slope_of_zero_cannot_hide_on_a_stair():
     softplus = Op("softplus", lambda x: math.log(1 + math.exp(x)), lambda x: 0.0)
     assert [gradcheck(softplus, x).verdict for x in (-18, -45)] == ["fail", "inconclusive"]
+
+
+@pytest.mark.parametrize(
+    "slope",
+    [lambda x: (x * math.sin(x) - 2 * (1 - math.cos(x))) / x**3, lambda x: x**3 / 180 - x / 12],
+)
+def test_a_function_that_has_lost_every_digit_is_not_blamed_on_its_rule(slope):
+    op = Op("versine ratio", lambda x: (1 - math.cos(x)) / x**2, slope)
+    assert "fail" not in {gradcheck(op, x).verdict for x in np.geomspace(1e-10, 1e-2, 120)}
+
+
+@pytest.mark.parametrize(
+    ("f", "x"),
+    [
+        *((lambda m, x: 1e15 + m.sin(x), x) for x in (0.3, 8.9e8, 5.15e9)),
+        (lambda m, x: m.sin(x) + x * x, 16482084.964184498),
+        (lambda m, x: 1 - m.cos(x * x) - x, 284555134.2169125),
+        (lambda m, x: m.cos(x / (1 - m.cos(x))), 1.0686278368891513e-07),
+        (lambda m, x: m.log(m.exp(x) - 1 - x), 2.12663601284196e-10),
+        (lambda m, x: (m.sqrt(1 + x * x) - 1 + x / 1000) ** 2, 9.44274674336753e-12),
+    ],
+)
+@pytest.mark.parametrize("m", [math, tl])
+def test_the_exact_slope_as_a_bare_number_never_fails(f, x, m):
+    with mpmath.workdps(60):
+        exact = float(mpmath.diff(lambda x: f(mpmath, x), x))
+    assert gradcheck(lambda x: f(m, x), x, grad=exact).verdict != "fail"
+
+
+@pytest.mark.parametrize(
+    ("f", "wrong", "points"),
+    [
+        (lambda x: (x + 1e16) - 1e16, lambda x: 0, np.geomspace(1e-12, 1e12, 25)),
+        (lambda x: x * math.floor(x), lambda x: 2 * x, np.geomspace(1.1, 1e10, 25)),
+        (math.sin, lambda x: -math.cos(x), [math.pi / 2, 3 * math.pi / 2]),
+        (lambda x: x * x, lambda x: 3 * x, [0]),
+        (lambda x: math.cos(x * x), lambda x: 0, [0, 3.5e-8]),
+        (lambda x: math.cos(1 / x), lambda x: 0, [-4.4e8]),
+        (lambda x: math.log(1 + x) + x**3, lambda x: 0, [0]),
+        (lambda x: math.exp(x) - math.cos(x) + x * x, lambda x: 0, [0, 5.9e-12]),
+        (lambda x: x - 1e6 * (x / x), lambda x: -1, [4.3e-9]),
+    ],
+)
+def test_a_wrong_slope_does_not_pass_where_it_is_hard_to_see(f, wrong, points):
+    for x in points:
+        assert not gradcheck(Op("wrong", f, wrong), x) and not gradcheck(f, x, grad=wrong), x
+
+
+def test_a_jump_on_a_steep_slope_is_a_kink():
+    assert gradcheck(lambda x: x * math.floor(x), 1e12, grad=math.floor).verdict == "kink"
+
+
+@pytest.mark.parametrize(
+    ("true", "typed", "verdict"),
+    [
+        (0.0340025, 0.03400, "pass"),
+        (2.72004, 2.720, "pass"),
+        (0.19995, 0.2000, "pass"),
+        (0.3004, 0.300, "inconclusive"),
+        (0.31, 0.3, "fail"),
+        (1, 1.0005, "fail"),
+    ],
+)
+def test_a_typed_slope_may_end_in_zeros(true, typed, verdict):
+    assert gradcheck(lambda x: true * x, 1, grad=typed).verdict == verdict
+
+
+def test_a_failing_row_shows_its_difference_beside_its_uncertainty():
+    (row,) = gradcheck(tl.exp, 1, grad=3).table()
+    assert row["difference"] == pytest.approx(3 - math.e) and row["uncertainty"] < 1e-8
+    assert " 0.28 " in str(gradcheck(tl.exp, 1, grad=3))
 
 
 def test_the_first_wrong_rule_is_named_with_its_numbers():
@@ -241,6 +313,54 @@ def test_faults_in_a_network():
     assert gradcheck(net, [1, 2], 0).culprit == "my sigmoid"
     report = gradcheck(WORKED, [1, -1], 1, loss=lambda y, t: (y - t) * (y.data - t))
     assert report.verdict == "fail" and ".data" in report.reason
+
+
+def test_a_network_at_zero_loss_passes_only_with_right_rules():
+    for seed in range(5):
+        net = MLP(2, [3, 1], "tanh", seed=seed)
+        assert all(gradcheck(net, [1, -1], net([1, -1]).data + miss) for miss in (0, 1e-15, 1e-12))
+    net = MLP(2, [3, 1], WRONG_SIGMOID, seed=0)
+    assert gradcheck(net, [1, -1], net([1, -1]).data).culprit == "my sigmoid"
+
+
+def test_a_weight_measured_through_its_unit_has_the_slope_of_moving_it_alone():
+    net, X, T = MLP(3, [4, 3, 2], "tanh", "softmax", seed=0), [[1, -2, 0], [0.5, 1, 3]], [0, 1]
+    for row, weight in zip(gradcheck(net, X, T).rows, net.parameters(), strict=True):
+        losses = []
+        for weight.data in (row.at + 1e-5, row.at - 1e-5, row.at):
+            losses.append(net.loss(X, T).data)
+        assert row.measured == pytest.approx((losses[0] - losses[1]) / 2e-5, abs=1e-8)
+
+
+def test_a_wrong_rule_for_the_weighted_sum_is_found(monkeypatch):
+    right = weighted_sum.all_slopes
+    monkeypatch.setattr(weighted_sum, "all_slopes", lambda *x: [-right(*x)[0], *right(*x)[1:]])
+    assert gradcheck(MLP(2, [3, 1], "tanh", seed=0), [1, 2], 0).culprit == "dot"
+
+
+def test_one_wrong_entry_in_a_networks_gradient_by_hand():
+    net = MLP(2, [3, 1], "tanh", seed=0)
+    net.loss([1, 2], 3).backward()
+    slopes = [p.grad for p in net.parameters()]
+    assert gradcheck(net, [1, 2], 3, grad=[float(f"{slope:.4g}") for slope in slopes])
+    slopes[4] *= 1.0005
+    rows = gradcheck(net, [1, 2], 3, grad=slopes).rows
+    assert [k for k, row in enumerate(rows) if row.verdict != "pass"] == [4]
+
+
+def test_a_large_network_that_cannot_be_replayed_is_not_measured_to_the_end():
+    net = MLP(2, [40, 1], lambda a: a * random.uniform(0, 2), seed=0)
+    assert "different results" in gradcheck(net, [1, 2], 0).reason
+    net = MLP(2, [40, 1], "tanh", seed=0)
+    report = gradcheck(net, [1, 2], 3, loss=lambda y, t: (y - t) * (y.data - t))
+    assert report.verdict == "fail" and "other 61 gradients were not measured" in report.reason
+
+
+def test_work_past_the_limits_is_refused_with_a_way_out():
+    with pytest.raises(ValueError, match=r"X\[:8\]"):
+        gradcheck(WORKED, np.ones((50_001, 2)), np.ones(50_001))
+    with pytest.raises(ValueError, match="up to 200,000 parameters"):
+        gradcheck(lambda: 0, [Value(1.0)] * 200_001)
 
 
 def test_layers_neurons_and_losses_that_close_over_their_parameters():

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Callable, Sequence
-from decimal import Decimal
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,18 @@ from ..engine.backward import gradients, newest_first
 from ..engine.op import DOMAIN_ERRORS, as_float
 from ..nn import Module
 from ..nn.losses import Loss
-from .differences import Curve
-from .graphs import Graph, expected_noise
-from .judging import Claim, Finding, judge
+from .differences import NO_ESTIMATE, expected_noise
+from .graphs import Graph
+from .judging import RANDOM, RESOLUTION, Claim, Finding, judge, settle
 from .report import Report, Row
 from .rules import along, inspect_rules
+from .signals import Signals
 from .subjects import Subject, entries_of, function_subject, model_subject, on_floats
 
 Gradient = Callable[[Sequence[float]], list[float]]
 
 NEGLIGIBLE = 1e-7  # of a network's largest gradient
+ENOUGH_ROWS = 100
 
 LEAK = (
     "No rule is wrong, but the result depends on a number that left the graph: look for .data "
@@ -77,6 +79,8 @@ def gradcheck(
             cause = f"the point is outside the domain: the function is {root.data} there"
             return Report("inconclusive", cause=cause, root=root)
         check = _Check(subject, root, variables)
+        if subject.is_model and not check.replays and subject.value(subject.point) != root.data:
+            return Report("inconclusive", cause=RANDOM, root=root)
         return check.of_backward() if grad is None else check.by_hand(grad)
 
 
@@ -87,6 +91,7 @@ class _Check:
         self.subject, self.root, self.variables = subject, root, variables
         self.graph = Graph(root, variables)
         self.custom = self.graph.custom
+        self.negligible = 0.0
         # A weight moves little of a network, so replaying that part is far quicker than a call.
         self.replays = subject.is_model and self._replays_faithfully()
 
@@ -97,11 +102,13 @@ class _Check:
         graph.survey(inspection.corners, inspection.flats)
         fault, leak = inspection.fault, False
         slopes = [graph.grads.get(variable, 0.0) for variable in self.variables]
+        if self.subject.is_model:  # at a minimum all are tiny, so those nearby set the scale too
+            self.negligible = _negligible_beside(slopes + self._gradients_nearby())
         rows, searched = [], False
         for index, claim in enumerate(self._claims(slopes, self._backward_at)):
             # A function that is one custom operation has just been judged.
             known = inspection.findings.get((self.root, index)) if self.subject.is_op else None
-            found = known or judge(claim, thorough=not (fault or leak))
+            found = known or self._judge(index, claim, thorough=not (fault or leak))
             # The chain rule is sound, so a real failure has a wrong rule or a leak behind it.
             if found.verdict == "fail" and not (fault or leak):
                 if not searched:
@@ -110,6 +117,10 @@ class _Check:
                     found = self._without_culprit(index, claim, found)
                     leak = found.verdict == "fail"
             rows.append(self._row(index, claim, found))
+            # Without replay each row costs many calls, and no later row can undo a failure.
+            if leak and not self.replays and ENOUGH_ROWS <= len(rows) < len(slopes):
+                cause = f"{LEAK}. The other {len(slopes) - len(rows):,} gradients were not measured"
+                return Report("fail", rows, cause, None, self.root)
         verdict = "fail" if fault else _overall(rows)
         return Report(verdict, rows, LEAK if leak else "", fault, self.root)
 
@@ -126,70 +137,89 @@ class _Check:
                 root=self.root,
             )
         self.graph.survey()
+        if self.subject.is_model:
+            self.negligible = _negligible_beside(slopes)
         rows: list[Row] = []
         failed = False
         for index, claim in enumerate(self._claims(slopes, gradient_at)):
             if not self.replays:
                 claim.opaque = True
             claim.on_kink = False  # by hand, the slope of relu(x) − relu(−x) at 0 is simply 1
-            found = judge(claim, thorough=not (failed and self.subject.is_model))
+            found = self._judge(index, claim, thorough=not (failed and self.subject.is_model))
             if found.verdict == "fail" and not callable(grad):
                 found = _allow_for_typing(claim.slope, found)
+            if found.verdict in ("pass", "fail") and self._is_mismeasured(index, claim, found):
+                found = Finding("inconclusive", found.estimate, UNEXPLAINED)
             failed = failed or found.verdict == "fail"
             rows.append(self._row(index, claim, found))
         return Report(_overall(rows), rows, root=self.root if self.variables else None)
 
-    def _claims(self, slopes: Sequence[float], gradient_at: Gradient | None) -> list[Claim]:
+    def _is_mismeasured(self, index: int, claim: Claim, found: Finding) -> bool:
+        """Whether the built-in rules contradict the measurement, with no leak to explain it."""
+        graph = self.graph
+        if self.custom or not graph.nodes or self.variables[index] in graph.on_kink:
+            return False
+        gap = abs(graph.grads.get(self.variables[index], 0.0) - found.estimate.slope)
+        beyond = gap > found.estimate.error + claim.rounding
+        return beyond and self._without_culprit(index, claim, found).cause == UNEXPLAINED
+
+    def _judge(self, index: int, claim: Claim, thorough: bool) -> Finding:
+        known = self.signals.estimate(self.variables[index]) if self.replays else NO_ESTIMATE
+        return settle(claim, known, thorough) or judge(claim, thorough)
+
+    @cached_property
+    def signals(self) -> Signals:
+        return Signals(self.graph, self.negligible)
+
+    def _claims(self, slopes: Sequence[float], gradient_at: Gradient | None) -> Iterator[Claim]:
         graph, point, value = self.graph, self.subject.point, self.root.data
-        largest = max((abs(s) for s in slopes if math.isfinite(s)), default=0.0)
         unseen = 0.0 if graph.nodes else expected_noise(value, point, slopes)
-        claims = []
-        for index, slope in enumerate(slopes):
-            claim = Claim(self._curve(index), point[index], value, slope, unseen)
+        for index, (x, slope) in enumerate(zip(point, slopes, strict=True)):
+            if not graph.nodes:
+                claim = Claim(along(self.subject.value, point, index), x, value, slope, unseen)
+            elif self.replays:
+                variable = self.variables[index]
+                claim = graph.claim(variable, x, slope, graph.curve(variable), opaque=False)
+            else:
+                variable, curve = self.variables[index], along(self.subject.value, point, index)
+                claim = graph.claim(variable, x, slope, curve, opaque=variable not in graph.grads)
             if gradient_at:
                 claim.elsewhere = along(_entry(gradient_at, index), point, index)
-            if graph.nodes:
-                variable = self.variables[index]
-                claim.noise = graph.noise_from(variable)
-                claim.largest_term = graph.largest_term.get(variable, 0.0)
-                claim.opaque = not (self.replays or variable in graph.grads)
-                claim.blocked = not claim.opaque and variable not in graph.noise
-                claim.on_kink = variable in graph.on_kink
-            if self.subject.is_model:
-                claim.negligible = NEGLIGIBLE * largest
-            claims.append(claim)
-        return claims
-
-    def _curve(self, index: int) -> Curve:
-        if self.replays:
-            graph, variable = self.graph, self.variables[index]
-            return along(lambda moved: graph.replay({variable: moved[0]}), [0.0], 0)
-        return along(self.subject.value, self.subject.point, index)
+            claim.negligible = self.negligible
+            yield claim
 
     def _backward_at(self, point: Sequence[float]) -> list[float]:
         root, variables = self.subject.trace(point)
         grads = gradients(root)
         return [grads.get(variable, 0.0) for variable in variables]
 
-    def _replays_faithfully(self) -> bool:
+    def _gradients_nearby(self) -> list[float]:
+        source = random.Random(0)
+        try:
+            return self._backward_at([x * source.uniform(0.999, 1.001) for x in self.subject.point])
+        except DOMAIN_ERRORS:
+            return []
+
+    def _replays_faithfully(self, size: float = 1e-5) -> bool:
         """Whether the graph alone reproduces the function, to the bit, on both sides."""
         source, point = random.Random(0), self.subject.point
-        shifts = [source.uniform(-1e-5, 1e-5) * max(abs(x), 1.0) for x in point]
+        shifts = [source.uniform(-size, size) * max(abs(x), 1.0) for x in point]
         for side in (-1, 1):
             moved = [x + side * shift for x, shift in zip(point, shifts, strict=True)]
             replayed = self.graph.replay(dict(zip(self.variables, moved, strict=True)))
             if replayed != along(self.subject.value, moved, 0)(moved[0]):
-                return False
+                # In a large network some `if` or max() often flips. A smaller shift avoids that.
+                flipped = along(self._has_same_shape, moved, 0)(moved[0]) != 1
+                return flipped and size > 1e-8 and self._replays_faithfully(size / 100)
         return True
+
+    def _has_same_shape(self, point: Sequence[float]) -> bool:
+        nodes = newest_first(self.subject.trace(point)[0])
+        return [node.op for node in nodes] == [node.op for node in self.graph.grads]
 
     def _without_culprit(self, index: int, claim: Claim, found: Finding) -> Finding:
         """A disagreement with no wrong rule is a failure only if a number left the graph."""
-        shape = [node.op for node in newest_first(self.root)]
-
-        def same_shape(moved: Sequence[float]) -> bool:
-            return shape == [node.op for node in newest_first(self.subject.trace(moved)[0])]
-
-        same = along(same_shape, self.subject.point, index)
+        same = along(self._has_same_shape, self.subject.point, index)
         if not all(same(math.nextafter(claim.x, side)) == 1 for side in (-math.inf, math.inf)):
             return Finding("kink", found.estimate, BRANCH)
         for x in (claim.x - found.estimate.step, claim.x + found.estimate.step):
@@ -210,6 +240,10 @@ class _Check:
             found.cause,
             claim.curve,
         )
+
+
+def _negligible_beside(slopes: Sequence[float]) -> float:
+    return NEGLIGIBLE * max((abs(s) for s in slopes if math.isfinite(s)), default=0.0)
 
 
 def _with_numbers_it_accepts(f: Callable[..., Any], subject: Subject) -> Subject:
@@ -238,12 +272,20 @@ def _on_any_point(grad: Callable[..., Any], point: Sequence[float]) -> Gradient:
 
 def _allow_for_typing(typed: float, found: Finding) -> Finding:
     """Accept 1.716 for 1.71634: a number worked out by hand is right to the digits it has."""
-    digits = len(Decimal(repr(typed)).normalize().as_tuple().digits)
-    if not 3 <= digits <= 12 or float(f"{found.estimate.slope:.{digits}g}") != typed:
+    slope, error = found.estimate.slope, found.estimate.error
+    # Each length is tried, because the float 2.72 may have been typed as 2.720.
+    lengths = [
+        d for d in range(3, 13) for x in (slope - error, slope + error) if _round(x, d) == typed
+    ]
+    if not lengths or error > RESOLUTION * abs(slope):
         return found
-    if digits == 3:
+    if max(lengths) == 3:
         return Finding("inconclusive", found.estimate, FEW_DIGITS)
     return found._replace(verdict="pass")
+
+
+def _round(x: float, digits: int) -> float:
+    return float(f"{x:.{digits}g}")
 
 
 def _numbers(slopes: Any, count: int) -> list[float]:

@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import mul
 from typing import NamedTuple
 
 EPSILON = sys.float_info.epsilon
@@ -20,6 +21,12 @@ _FINEST_AT_ZERO = 1e-40
 _SMALLEST_JUMP = 1e-12  # anything less is rounding
 
 Curve = Callable[[float], float]  # gives nan where the function is not defined
+
+
+def expected_noise(value: float, inputs: Iterable[float], slopes: Iterable[float | None]) -> float:
+    """The rounding in a result whose inner steps are unseen: its own, and that of its terms."""
+    terms = sum(map(abs, map(mul, inputs, [slope or 0.0 for slope in slopes])))
+    return EPSILON * (abs(value) + (terms if math.isfinite(terms) else 0.0))
 
 
 class Rung(NamedTuple):
@@ -94,7 +101,7 @@ class Ladder:
         """A bound on the rounding error in either of the rung's two changes."""
         return 2 * self.noise + 4 * EPSILON * rung.rise + 4 * math.ulp(0.0)
 
-    def estimates(self) -> Iterator[Estimate]:
+    def estimates(self, longest: float = math.inf) -> Iterator[Estimate]:
         """An estimate per rung, from the smallest step up, for as long as the function exists."""
         misfit = 0.0
         for level in range(self.count - 2):
@@ -102,7 +109,7 @@ class Ladder:
             slope = _at_zero(near.step, near.slope, middle.step, middle.slope)
             odd = slope - _at_zero(middle.step, middle.slope, far.step, far.slope)
             even = near.bend - _bend_between(middle, far, near.step)
-            if not math.isfinite(odd + even):
+            if near.step > longest or not math.isfinite(odd + even):
                 return
             # Noise seen at a smaller step is still there at this one, even if luck hides it.
             misfit = max(misfit, abs(odd) * near.step, abs(even) * near.step / 2)
@@ -136,7 +143,8 @@ class Ladder:
         floor = 8 * self.rounding(rungs[0])
         if abs(rungs[0].bend) * rungs[0].step > floor and _steady([r.bend for r in rungs]):
             return True
-        sides = list(zip(*rungs, strict=True))[1:]
+        # In the sum of the two sides the slopes cancel, which leaves a jump on one side bare.
+        sides = zip(*[(r.left, r.right, r.left + r.right) for r in rungs], strict=True)
         return any(abs(side[0]) > floor + _SMALLEST_JUMP and _steady(side, 1e-3) for side in sides)
 
 

@@ -5,25 +5,19 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
-from operator import mul
+from functools import cached_property, partial
 
 from ..engine import Value, operations
 from ..engine.backward import gradients, local_slopes
 from ..engine.op import DOMAIN_ERRORS
 from ..engine.vectors import VectorOp, weighted_sum
-from .differences import EPSILON
+from .differences import EPSILON, Curve, expected_noise
+from .judging import Claim
 
 _PRODUCTS = (operations.multiply, weighted_sum)  # a slope of 0 here is exact, not rounded
 _CORNERS = (operations.relu, operations.absolute, operations.maximum, operations.minimum)
 
 Edge = tuple[Value, int]  # a node, and the position of one of its inputs
-
-
-def expected_noise(value: float, inputs: Iterable[float], slopes: Iterable[float | None]) -> float:
-    """The rounding in a result whose inner steps are unseen: its own, and that of its terms."""
-    terms = sum(map(abs, map(mul, inputs, [slope or 0.0 for slope in slopes])))
-    return EPSILON * (abs(value) + (terms if math.isfinite(terms) else 0.0))
 
 
 class Graph:
@@ -73,10 +67,29 @@ class Graph:
                     self.largest_term.get(operand, 0.0), term * abs(slope)
                 )
 
-    def noise_from(self, variable: Value) -> float:
-        """The rounding to expect in the root when `variable` moves."""
+    def claim(self, node: Value, x: float, slope: float, curve: Curve, opaque: bool) -> Claim:
+        """That the root has this slope as `node` moves from x, with what `survey` knows of it."""
         # Paths that meet again count their common part twice, hence the cap.
-        return min(self.noise.get(variable, 0.0), self.total_noise) + EPSILON * abs(self.root.data)
+        noise = min(self.noise.get(node, 0.0), self.total_noise) + EPSILON * abs(self.root.data)
+        return Claim(
+            curve,
+            x,
+            self.root.data,
+            slope,
+            noise,
+            largest_term=self.largest_term.get(node, 0.0),
+            opaque=opaque,
+            blocked=not opaque and node not in self.noise,
+            on_kink=node in self.on_kink,
+        )
+
+    def curve(self, node: Value) -> Curve:
+        """The root's number as `node` alone moves."""
+        return partial(self._replay_one, node)
+
+    def _replay_one(self, node: Value, x: float) -> float:
+        number = self.replay({node: x})
+        return number if math.isfinite(number) else math.nan
 
     @property
     def custom(self) -> list[Value]:
@@ -85,7 +98,7 @@ class Graph:
 
     def replay(self, moved: Mapping[Value, float]) -> float:
         """The root's number had these variables been moved. Only what changes is recomputed."""
-        users, waiting = self._users, list[tuple[int, Value]]()
+        users, waiting = self.users, list[tuple[int, Value]]()
         operands: dict[Value, list[float]] = {}
 
         def pass_on(node: Value, number: float) -> None:
@@ -112,7 +125,8 @@ class Graph:
         return result
 
     @cached_property
-    def _users(self) -> dict[Value, list[Edge]]:
+    def users(self) -> dict[Value, list[Edge]]:
+        """For each varying node, the places where its number is read on the way to the root."""
         users: dict[Value, list[Edge]] = {}
         for node in reversed(self.nodes):
             if node is not self.root and node not in users:

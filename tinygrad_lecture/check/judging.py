@@ -10,11 +10,11 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .differences import EPSILON, NO_ESTIMATE, Curve, Estimate, Ladder, Rung
-from .stairs import fading_height, is_minute, stair_height
+from .differences import EPSILON, NO_ESTIMATE, RATIO, Curve, Estimate, Ladder, Rung, expected_noise
+from .stairs import SINGLE, fading_height, is_minute, stair_height
 
 RESOLUTION = 1e-4  # a pass has measured the slope to this fraction of itself, or better
-LENIENCY = 1e-9  # the fraction of a claim that its own rounding may cost it
+LENIENCY = 1e-7  # the fraction of a claim that its own rounding may cost it, even in float32
 
 HIDDEN = "rounding hides a slope this small"
 ROUGH = "the function is too rough here for any step to measure its slope"
@@ -22,6 +22,7 @@ EDGE = "the point is on the edge of the function's domain"
 CORNER = "the function has a corner or a jump here, so it has no derivative"
 STAIRS = "the function moves in stairs here, so the slope depends on the step"
 UNSTEADY = "the claimed slope changes faster than any step can follow"
+LUCKY = "the slope is 0, where a wrong formula is right too, and the formula is wrong nearby"
 RANDOM = "the function gives different results for the same input"
 
 
@@ -59,9 +60,44 @@ class Finding(NamedTuple):
 
 def judge(claim: Claim, thorough: bool = True) -> Finding:
     """Measure the slope and compare. Without `thorough`, a steady disagreement is believed."""
+    found = _measure(claim, thorough)
+    if found.verdict == "pass" and _is_lucky(claim, found.estimate):
+        return Finding("inconclusive", found.estimate, LUCKY)
+    return found
+
+
+def settle(claim: Claim, estimate: Estimate, thorough: bool) -> Finding | None:
+    """The verdict from a measurement already made, if that is enough for one."""
+    gap, error = abs(claim.slope - estimate.slope), estimate.error + claim.rounding
+    if gap <= error <= RESOLUTION * abs(claim.slope):
+        return Finding("pass", estimate)
+    if gap > 3 * error:
+        return None if thorough else Finding("fail", estimate)
+    small = abs(claim.slope) <= claim.negligible and _is_negligible(claim, estimate)
+    return _hidden(claim, estimate) if small else None
+
+
+def _measure(claim: Claim, thorough: bool = True) -> Finding:
     step = _likely_step(claim)
     found = _glance(claim, step) or _look(claim, step, thorough)
     return found or _examine(claim, Ladder(claim.curve, claim.x, claim.value, claim.noise))
+
+
+def _is_lucky(claim: Claim, best: Estimate) -> bool:
+    """Whether a formula that is right at a stationary point, like −cos for sin, fails nearby."""
+    if claim.elsewhere is None or claim.negligible or best.error <= RESOLUTION * abs(claim.slope):
+        return False
+    for side in (-1, 1):
+        x = claim.x + side * (abs(claim.x) or 1.0) / 64
+        value, slope = claim.curve(x), claim.elsewhere(x)
+        if value != claim.value and math.isfinite(value + slope):
+            noise = claim.noise + expected_noise(value, [x], [slope])
+            if (
+                _measure(Claim(claim.curve, x, value, slope, noise, claim.elsewhere)).verdict
+                == "fail"
+            ):
+                return True
+    return False
 
 
 def _likely_step(claim: Claim) -> float:
@@ -82,9 +118,11 @@ def _glance(claim: Claim, step: float) -> Finding | None:
         return Finding("pass", Estimate(0.0, 0.0, 0, rung.step, 0.0))
     error = ladder.rounding(rung) / rung.step + claim.rounding
     smooth = abs(rung.bend) <= RESOLUTION * size or not (claim.opaque or claim.on_kink)
-    if smooth and abs(rung.slope - claim.slope) <= error <= RESOLUTION * size < math.inf:
-        return Finding("pass", Estimate(rung.slope, error, 0, rung.step, 0.0))
-    return None
+    if not (smooth and abs(rung.slope - claim.slope) <= error <= RESOLUTION * size < math.inf):
+        return None
+    if claim.opaque and not abs(ladder.sample(step / RATIO).slope - claim.slope) <= RATIO * error:
+        return None  # unseen rounding made the first step agree by luck
+    return Finding("pass", Estimate(rung.slope, error, 0, rung.step, 0.0))
 
 
 def _look(claim: Claim, step: float, thorough: bool) -> Finding | None:
@@ -124,8 +162,12 @@ def _look(claim: Claim, step: float, thorough: bool) -> Finding | None:
 
 
 def _hidden(claim: Claim, estimate: Estimate) -> Finding:
-    negligible = estimate.error <= claim.negligible and _agrees(claim, estimate)
-    return Finding("negligible" if negligible else "inconclusive", estimate, HIDDEN)
+    verdict = "negligible" if _is_negligible(claim, estimate) else "inconclusive"
+    return Finding(verdict, estimate, HIDDEN)
+
+
+def _is_negligible(claim: Claim, estimate: Estimate) -> bool:
+    return estimate.error <= claim.negligible >= abs(claim.slope - estimate.slope)
 
 
 def _examine(claim: Claim, ladder: Ladder) -> Finding:
@@ -142,7 +184,9 @@ def _examine(claim: Claim, ladder: Ladder) -> Finding:
         return Finding("inconclusive", NO_ESTIMATE, RANDOM)
     if found.verdict == "fail" and _is_unsteady(claim, ladder, found.estimate):
         return Finding("inconclusive", found.estimate, UNSTEADY)
-    return _hidden(claim, found.estimate) if found.cause == HIDDEN else found
+    if found.cause in (HIDDEN, ROUGH) and _is_negligible(claim, found.estimate):
+        return _hidden(claim, found.estimate)
+    return found
 
 
 def _climb(claim: Claim, ladder: Ladder) -> Finding:
@@ -167,19 +211,39 @@ def _agrees(claim: Claim, estimate: Estimate) -> bool:
 
 def _is_refuted(claim: Claim, ladder: Ladder, best: Estimate) -> bool:
     """Whether a measurement that disagrees is sound enough to be believed."""
-    window = ladder[best.level + 2]
+    window, gap = ladder[best.level + 2], abs(claim.slope - best.slope)
     if best.misfit > max(window.rise / 100, 64 * EPSILON * abs(claim.value)):
         return False  # the steps jump over whatever the function does
-    if abs(claim.slope - best.slope) < best.error * (3 if best.level >= 2 else 1000):
+    if gap < best.error * (3 if best.level >= 2 else 1000):
         return False  # samples can line up by luck, above all a few neighbouring floats
+    if gap <= _drift(claim, window):
+        return False  # it may be the slope at the number that x was rounded from
     if not math.isfinite(claim.slope):  # wrong only beside a slope that is certainly there
         return best.error < abs(best.slope) / 10
+    if _is_ragged(claim, ladder, best):
+        return False
     if window.rise == 0 and abs(claim.slope) < 64 * EPSILON:
         return False  # an unseen 1 + x would swallow it
-    # Long steps could stride over a wave that rounding hides, unless they show a clear trend.
+    # Long steps could stride over a wave that rounding hides. A formula would swing with the wave,
+    # which `_is_unsteady` sees, but a bare number has only short steps to answer to.
     trend = window.rise > 1000 * ladder.rounding(window)
-    longest = ladder.scale / 10 if trend else max(0.1, 1e-7 * abs(claim.x))
+    if claim.elsewhere is None:
+        longest = max(0.1, 100 * ladder.first) if trend else 0.1
+    else:
+        longest = ladder.scale / 10 if trend else max(0.1, 1e-7 * abs(claim.x))
     return _finest_against(claim, ladder, best) <= longest
+
+
+def _is_ragged(claim: Claim, ladder: Ladder, best: Estimate) -> bool:
+    """Whether the function leaps about so close to x that no slope measured there means much."""
+    finest = next(ladder.estimates())
+    rounding = expected_noise(claim.value, [claim.x], [best.slope])
+    if 1000 * rounding < finest.misfit < abs(claim.slope) * finest.step:
+        return True  # from one float to the next, so it may be as steep as claimed in between
+    # A function that has lost every digit to cancellation jumps, or leaves its domain.
+    close = list(ladder.estimates(1e-5 * min(abs(claim.x), 1.0)))
+    leaps = any(estimate.misfit > 1e-3 * max(abs(claim.value), 1.0) for estimate in close)
+    return claim.opaque and (leaps or math.isnan(ladder[len(close) + 2].bend))
 
 
 def _finest_against(claim: Claim, ladder: Ladder, best: Estimate) -> float:
@@ -193,36 +257,61 @@ def _is_resolved(claim: Claim, ladder: Ladder, best: Estimate) -> bool:
     error, rung = best.error + claim.rounding, ladder[best.level]
     if error <= RESOLUTION * abs(claim.slope):
         return True
-    if not _is_zero(claim, rung):
+    if not _is_zero(claim, rung) or abs(best.slope) > 3 * best.error + _drift(claim, rung):
+        return False
+    # On one stair of an unseen eˣ − 1 the slope is 0 too, until the steps grow longer than it.
+    short = ladder.estimates(1e-6 * ladder.scale) if claim.opaque else ()
+    if any(abs(e.slope - claim.slope) > 100 * e.error + claim.rounding for e in short):
         return False
     if error <= RESOLUTION * claim.largest_term:
         return True
     window = ladder[best.level + 2]
     if window.rise == 0 or (window.rise <= ladder.rounding(window) and rung.step > ladder.scale):
-        return ladder.noise < 1e-9 * ladder.scale and not (
-            window.rise == 0 and fading_height(ladder)
-        )
+        return ladder.noise < 1e-9 * ladder.scale and _is_level(ladder, best)
+    # Steps longer than x cannot tell x from 0: 1 + x⁴ looks the same around 1e-8 as around 0.
     around = [ladder[level] for level in range(best.level, min(best.level + 4, ladder.count))]
-    return any(error <= RESOLUTION * min(abs(r.left), abs(r.right)) / r.step for r in around)
+    return any(
+        error <= RESOLUTION * min(abs(r.left), abs(r.right)) / r.step
+        for r in around
+        if r.step <= (abs(claim.x) or 1.0)
+    )
+
+
+def _is_level(ladder: Ladder, best: Estimate) -> bool:
+    """Whether a function that has not moved so far is flat, rather than fading out."""
+    window = ladder[best.level + 2]
+    if window.rise == 0 and fading_height(ladder):
+        return False
+    allowed = 4 * ladder.rounding(window) if window.rise else 0.0
+    if any(ladder[level].rise > allowed for level in range(best.level, ladder.count)):
+        return True
+    # The steps stride over what happens near 0, where a tail such as cos(1/x)'s has its body.
+    allowed = 64 * (ladder.noise + EPSILON)
+    return not any(abs(ladder.rise(x - ladder.x)) > allowed for x in (-1.1, -0.3, 0.3, 1.1))
 
 
 def _is_zero(claim: Claim, rung: Rung) -> bool:
     """Whether the claim is 0 but for rounding, its own or that of x, as for sin at π/2."""
-    curvature = abs(rung.bend) / rung.step
-    return abs(claim.slope) <= claim.rounding + 4 * curvature * math.ulp(claim.x)
+    return abs(claim.slope) <= claim.rounding + _drift(claim, rung)
+
+
+def _drift(claim: Claim, rung: Rung) -> float:
+    """How much the slope changes between x and the floats beside it."""
+    return 4 * abs(rung.bend) / rung.step * math.ulp(claim.x)
 
 
 def _allow_for_stairs(claim: Claim, ladder: Ladder, first: Finding) -> Finding:
     """Judge again with more noise, for as long as the verdict rests on a single stair."""
     found = first
     for _ in range(4):
-        height, at_stake = _stairs_under(claim, ladder, found)
+        height = _stairs_under(claim, ladder, found)
         if not height > ladder.noise:
             return found
-        minute = is_minute(ladder, height)
-        meant = not minute and height > 1e-3 * at_stake * ladder.scale  # as those of x % 1 are
+        meant = not is_minute(ladder, height, SINGLE)  # as those of x % 1 are
         if meant and found.verdict == "pass":
             return found
+        if meant and height > abs(claim.value) / 100:
+            break  # if this is rounding, the function has lost nearly every digit
         ladder.noise = 2 * height
         found = _climb(claim, ladder)
         # Stairs that may be meant have two slopes, the tread's and the flight's: neither is wrong.
@@ -230,23 +319,23 @@ def _allow_for_stairs(claim: Claim, ladder: Ladder, first: Finding) -> Finding:
             break
         tread = first.estimate
         apart = tread.slope == 0 or abs(tread.slope - found.estimate.slope) > tread.error
-        if found.verdict == "fail" and not minute and apart and _agrees(claim, tread):
+        on_tread = _agrees(claim, tread) and not is_minute(ladder, height)
+        if found.verdict == "fail" and apart and (meant or on_tread):
             break
     return Finding("inconclusive", found.estimate, STAIRS)
 
 
-def _stairs_under(claim: Claim, ladder: Ladder, found: Finding) -> tuple[float, float]:
-    """The height of stairs that could overturn a finding, and the slope that they could hide."""
+def _stairs_under(claim: Claim, ladder: Ladder, found: Finding) -> float:
+    """The height of stairs that could overturn a finding, or 0."""
     best = found.estimate
     if found.verdict == "fail" and math.isfinite(claim.slope):
-        gap = abs(claim.slope - best.slope)
-        return stair_height(ladder, best.level, gap), gap
+        return stair_height(ladder, best.level, abs(claim.slope - best.slope))
     size = max(abs(claim.slope), abs(best.slope))
     if size == 0 and found.cause == HIDDEN:
-        return fading_height(ladder), 0.0
+        return fading_height(ladder)
     if claim.opaque and best.step < 1e-6 * ladder.scale and 0 < size < math.inf:
-        return stair_height(ladder, best.level, RESOLUTION * size), size
-    return 0.0, 0.0
+        return stair_height(ladder, best.level, RESOLUTION * size)
+    return 0.0
 
 
 def _is_unsteady(claim: Claim, ladder: Ladder, best: Estimate) -> bool:
@@ -257,10 +346,10 @@ def _is_unsteady(claim: Claim, ladder: Ladder, best: Estimate) -> bool:
     elsewhere, x, gap = claim.elsewhere, claim.x, abs(claim.slope - best.slope)
     if elsewhere is None or not math.isfinite(gap):
         return False
-    beside = [elsewhere(math.nextafter(x, side)) for side in (-math.inf, math.inf)]
-    if all(abs(slope - best.slope) <= best.error + 1e-6 * gap for slope in beside):
-        return False  # wrong at this one point, by a special case
     finest = _finest_against(claim, ladder, best)
     steps = [finest * share for share in (0.13, 0.29, 0.47, 0.71, 1.0, 1.9, 3.1)]
     means = [(elsewhere(x - step) + elsewhere(x + step)) / 2 for step in steps]
+    beside = [elsewhere(math.nextafter(x, side)) for side in (-math.inf, math.inf)]
+    if all(abs(slope - best.slope) <= best.error + 1e-3 * gap for slope in beside + means):
+        return False  # wrong at this one point, by a special case
     return any(abs(mean - claim.slope) > gap / 4 for mean in means)

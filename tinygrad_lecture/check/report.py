@@ -16,7 +16,7 @@ from .subjects import Name
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """One variable: the slope `claimed` for it, and the one `measured`, to within `error`.
+    """One variable: the slope `claimed` for it, and the one `measured`, to within `uncertainty`.
 
     Besides the report's four verdicts a row may be "negligible": in a network, a gradient too
     small to measure finely, which agrees to within a ten-millionth of the largest.
@@ -26,11 +26,16 @@ class Row:
     at: float
     claimed: float
     measured: float
-    error: float
+    uncertainty: float
     step: float
     verdict: str
     cause: str  # why it neither passed nor failed
     curve: Curve = field(repr=False, compare=False)  # the function, as this variable alone moves
+
+    @property
+    def difference(self) -> float:
+        """The claimed slope minus the measured one."""
+        return self.claimed - self.measured
 
     @property
     def name(self) -> str:

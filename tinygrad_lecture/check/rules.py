@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..engine import Op, Value
+from ..engine.backward import NOTHING
 from ..engine.op import as_float
-from .differences import Curve
-from .graphs import Edge, Graph, expected_noise
+from .differences import Curve, expected_noise
+from .graphs import Edge, Graph
 from .judging import Claim, Finding, judge
 
 
@@ -50,7 +51,7 @@ def inspect_rules(graph: Graph, nodes: Iterable[Value]) -> Inspection:
                 known[key] = _judge_rule(op, index, node.saved, node.data)
             slope, found = known[key]
             result.findings[node, index] = found
-            if found.verdict == "fail" and graph.grads[node] != 0:
+            if found.verdict == "fail" and graph.grads[node] is not NOTHING:
                 result.fault = Fault(node, op, index, slope, found.estimate.slope)
                 return result
             if found.verdict == "kink":

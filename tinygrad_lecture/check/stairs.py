@@ -9,10 +9,10 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from .differences import Curve, Ladder, Rung
+from .differences import EPSILON, Curve, Ladder, Rung
 
 _HALVINGS = 24
-_SINGLE = 1e-6  # jumps up to this share of the range may be float32's rounding
+SINGLE = 1e-6  # jumps up to this share of the range may be float32's rounding
 
 
 class Jump(NamedTuple):
@@ -30,8 +30,9 @@ def stair_height(ladder: Ladder, level: int, slope: float) -> float:
     """The height of stairs beyond rung `level` that could hide a slope of this size, or 0."""
     jumps = [jump for side in (-1, 1) if (jump := _first_jump(ladder, level, side, slope))]
     height = max((jump.height for jump in jumps if jump.height > 0), default=0.0)
-    # A lone jump is a feature of the function, unless it is far too small to be meant.
-    return height if len(jumps) == 2 or is_minute(ladder, height, _SINGLE) else 0.0
+    # A lone jump is a feature of the function, unless it is too small or too close to be meant.
+    close = any(abs(jump.offset) < 1e-6 * ladder.scale for jump in jumps)
+    return height if len(jumps) == 2 or close or is_minute(ladder, height, SINGLE) else 0.0
 
 
 def is_minute(ladder: Ladder, height: float, share: float = 1e-11) -> bool:
@@ -51,8 +52,8 @@ def fading_height(ladder: Ladder) -> float:
     jumps = [jump for side in (-1, 1) if (jump := _first_jump(ladder, 0, side, 0.0))]
     for offset, height in jumps:
         if abs(ladder.rise(offset * 1.0001)) <= 16 * height:
-            close_stairs = len(jumps) == 2 and abs(offset) < 1e-4 * ladder.scale
-            if close_stairs or height <= 4 * ladder.noise or is_minute(ladder, height, _SINGLE):
+            rounding = 4 * (ladder.noise + EPSILON)  # an unseen 1 + x moves by EPSILON
+            if len(jumps) == 2 or height <= rounding or is_minute(ladder, height, SINGLE):
                 return height
     return 0.0
 
@@ -64,7 +65,7 @@ def _first_jump(ladder: Ladder, start: int, side: int, slope: float) -> Jump | N
         (a, at_a), (b, at_b), (c, at_c) = (_on_side(ladder[level - k], side) for k in (2, 1, 0))
         if at_a == at_b == 0 != at_c:
             jump = _bisect(ladder.rise, b, c, 0.0)
-            if jump and jump.could_hide(slope):
+            if jump and (jump.could_hide(slope) or not jump.height <= ladder.noise):
                 return jump
         if math.isnan(at_c):
             return Jump(c, math.nan)

@@ -15,6 +15,9 @@ from ..nn.examples import read_examples
 from ..nn.losses import LOSS_FOR_OUTPUT, Loss
 from ..nn.mlp import reduce
 
+MAX_PARAMETERS = 200_000
+MAX_TERMS = 1_000_000  # parameters × examples
+
 # What a row is called: a name, or the lecture's indices ("w", l, j, i) or ("b", l, j).
 Name = str | tuple[Any, ...]
 
@@ -44,6 +47,7 @@ class Subject:
 def function_subject(f: Callable[..., Any], point: Any) -> Subject:
     """`f` at `point`. If `f` takes no arguments, `point` lists the Values that it closes over."""
     entries = entries_of(point, "the point")
+    _limit_parameters(len(entries))
     numbers = [x.data if isinstance(x, Value) else as_float(x, "the point") for x in entries]
     if not all(map(math.isfinite, numbers)):
         raise ValueError(f"the point must be finite, not {numbers}")
@@ -76,10 +80,18 @@ def model_subject(model: Module, X: Any, T: Any, loss: Loss | None, reduction: s
             "for a Module of your own, write the loss out: "
             "gradcheck(lambda: loss(model(x), t), model.parameters())"
         )
+    _limit_parameters(len(parameters))
     if loss is None:
         output = getattr(model, "output", "softmax" if getattr(model, "softmax", 0) else "linear")
         loss = LOSS_FOR_OUTPUT.get(output, squared_error)
     examples = read_examples(X, T, len(layers[0][0].w), len(layers[-1]), loss)
+    if len(parameters) * len(examples.X) > MAX_TERMS:
+        few = min(8, MAX_TERMS // len(parameters))
+        raise ValueError(
+            f"{len(parameters):,} parameters × {len(examples.X):,} examples is past gradcheck's "
+            f"limit of {MAX_TERMS:,}; a few examples show a wrong rule as well as many: "
+            f"gradcheck(net, X[:{few}], T[:{few}])"
+        )
     pairs = [(x, examples.target(row)) for row, x in enumerate(examples.X.tolist())]
     reduce([Value(0.0)], reduction)  # a misspelt reduction is an error, not a verdict
     call: Any = model
@@ -114,6 +126,14 @@ def argument_names(f: Callable[..., Any], count: int) -> Sequence[str]:
         names: Sequence[str] = code.co_varnames[:count]
         return names
     return ["x"] if count == 1 else [f"x{k + 1}" for k in range(count)]
+
+
+def _limit_parameters(count: int) -> None:
+    if count > MAX_PARAMETERS:
+        raise ValueError(
+            f"gradcheck takes up to {MAX_PARAMETERS:,} parameters, not {count:,}; check some of "
+            "them: gradcheck(lambda: net.loss(x, t), net.parameters()[::1000])"
+        )
 
 
 def _as_result(result: Any) -> Value:

@@ -33,7 +33,7 @@ def row_name(key: Name) -> str:
 
 def table(rows: Sequence[Row]) -> Table:
     """The rows' numbers."""
-    columns = ("at", "claimed", "measured", "error", "verdict")
+    columns = ("at", "claimed", "measured", "difference", "uncertainty", "verdict")
     return Table({"variable": row.name} | {c: getattr(row, c) for c in columns} for row in rows)
 
 
@@ -57,7 +57,7 @@ def reason(report: Report) -> str:
         return f"{agree} with finite differences{small if counts['negligible'] else ''}."
     row = next(row for row in report.rows if row.verdict == report.verdict)
     if report.verdict == "fail":
-        gave, should = _apart(row.claimed, row.measured, row.error)
+        gave, should = _apart(row.claimed, row.measured, row.uncertainty)
         parts = [f"The slope for {row.name} is given as {gave} but measures {should}", report.cause]
     else:
         parts = [f"For {row.name} = {tidy(row.at)}, {row.cause}"]
@@ -131,10 +131,10 @@ def _sentence(words: str) -> str:
 def _shown(rows: Sequence[Row]) -> Table:
     shown = table(rows if len(rows) <= MAX_ROWS else worst_first(rows)[: MAX_ROWS // 2])
     for row in shown:
-        error, verdict = row.pop("error"), row.pop("verdict")
-        if not math.isfinite(error):
-            row["measured"] = None
-        row |= {"±": float(f"{error:.0e}") if math.isfinite(error) else None, "verdict": verdict}
+        if math.isfinite(row["uncertainty"]):
+            row |= {size: float(f"{row[size]:.2g}") for size in ("difference", "uncertainty")}
+        else:
+            row |= dict.fromkeys(("measured", "difference", "uncertainty"))
     return shown
 
 

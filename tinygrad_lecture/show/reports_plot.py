@@ -34,7 +34,7 @@ def plot(report: Report, names: Sequence[str], ax: Any) -> Any:
         name = f"∂/∂{row.name}: {row.verdict}{', exact at every step' * (not gaps.any())}"
         ax.plot(steps[shown], gaps[shown], marker=MARKERS[k % len(MARKERS)], ms=5, label=name)
         # Leave room for where the V would have been, so that a wrong slope is seen to miss it.
-        depth = row.error if 0 < row.error < math.inf else 1e-12
+        depth = row.uncertainty if 0 < row.uncertainty < math.inf else 1e-12
         ax.update_datalim([(steps[0], depth), (steps[-1], 1e3 * depth)])
     ax.loglog()
     ax.autoscale()

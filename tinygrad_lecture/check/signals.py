@@ -1,0 +1,46 @@
+"""Measuring a network's slopes as δ·z: one finite difference per unit, not one per weight.
+
+A weight reaches the loss only through weighted sums a, one per example, and moving it by h moves
+each a by exactly h·z. So its slope is Σ δ·z, where δ is the measured slope of the loss in a.
+"""
+
+from __future__ import annotations
+
+from ..engine import Value
+from ..engine.vectors import weighted_sum
+from .differences import NO_ESTIMATE, Estimate
+from .graphs import Graph
+from .judging import judge
+
+
+class Signals:
+    """The δ of a surveyed graph, each measured when it is first needed."""
+
+    def __init__(self, graph: Graph, negligible: float) -> None:
+        self.graph, self.negligible = graph, negligible
+        self._deltas: dict[Value, Estimate] = {}
+
+    def estimate(self, weight: Value) -> Estimate:
+        """The loss's slope in `weight`, or NO_ESTIMATE if that needs a measurement of its own."""
+        if weight in self.graph.on_kink or weight not in self.graph.users:
+            return NO_ESTIMATE
+        slope = error = 0.0
+        for unit, index in self.graph.users[weight]:
+            if unit.op is not weighted_sum:
+                return NO_ESTIMATE
+            # Read from the operands w₁ … wₙ, z₁ … zₙ, b, because the sum's own rule is under test.
+            n = len(unit.saved) // 2
+            z = unit.saved[(index + n) % (2 * n)] if index < 2 * n else 1.0
+            delta = self._deltas.get(unit) or self._measure(unit)
+            slope += delta.slope * z
+            error += delta.error * abs(z)
+        return Estimate(slope, error, 0, delta.step, 0.0)
+
+    def _measure(self, unit: Value) -> Estimate:
+        graph = self.graph
+        claim = graph.claim(unit, unit.data, graph.grads[unit], graph.curve(unit), opaque=False)
+        claim.negligible = self.negligible
+        found = judge(claim, thorough=False)
+        measured = found.verdict in ("pass", "fail", "negligible")
+        self._deltas[unit] = found.estimate if measured else NO_ESTIMATE
+        return self._deltas[unit]
