@@ -141,3 +141,10 @@ def test_certain_and_right_costs_nothing():
 def test_bad_arguments(call, words):
     with pytest.raises(ValueError, match=words):
         call()
+
+
+def test_a_probability_gets_its_gradient_from_a_scaled_loss():
+    a = Value(0.0)
+    y = a.sigmoid()
+    (3 * binary_cross_entropy(y, 1)).backward()
+    assert (y.grad, a.grad) == (-3 / 0.5, 3 * (0.5 - 1))

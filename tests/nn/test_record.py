@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -240,3 +241,12 @@ def test_what_cannot_be_recorded_says_why():
 def test_indices_start_at_1(call):
     with pytest.raises(IndexError, match="start at 1"):
         call(lecture.worked_example().backprop(X2, T2))
+
+
+def test_a_record_survives_pickling():
+    net = lecture.worked_example()
+    batch = pickle.loads(pickle.dumps(net.backprop([[1, -1], [2, 1]], [1, 2])))
+    assert batch.connection(3, 1, 1).grad == pytest.approx(0.45)
+    assert batch.example(1).delta(2) == pytest.approx([-0.16, 0, 0.02])
+    whole = pickle.loads(pickle.dumps(net.signals(net([1, -1]) + net([2, 1]))))
+    assert whole.example(2).grad_W(3).tolist() == [[2, 0]]

@@ -6,6 +6,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,24 +57,28 @@ def backprop(
     targets = np.array([[getattr(t, "data", t) for t in row] for row in examples.T.tolist()], float)
     targets.flags.writeable = False
     name = loss.__name__ if loss in LOSS_FOR_OUTPUT.values() else None
+    scale = 1 / len(paths) if reduction == "mean" else 1.0
+    grads = gradients(objective)
+    signal = grads if scale == 1 else gradients(total(*losses))
+    return replace(
+        _read(paths, objective, grads, signal),
+        scale=scale,
+        batched=examples.batched,
+        per_example=True,
+        targets=targets,
+        loss_name=name,
+        _example=partial(_alone, paths, losses),
+    )
 
-    def record(rows: slice, root: Value, batched: bool) -> Run:
-        count = len(paths[rows])
-        scale = 1 / count if reduction == "mean" else 1.0
-        grads = gradients(root)
-        signal = grads if scale == 1 else gradients(total(*losses))
-        run = _read(paths[rows], root, grads, signal)
-        return replace(
-            run,
-            scale=scale,
-            batched=batched,
-            per_example=True,
-            targets=targets[rows],
-            loss_name=name,
-            _example=lambda n: record(slice(n, n + 1), losses[n], batched=False),
-        )
 
-    return record(slice(None), objective, examples.batched)
+def _alone(paths: Sequence[Path], losses: Sequence[Value], batch: Run, n: int) -> Run:
+    """The record of example n's own loss."""
+    grads = gradients(losses[n])
+    run = _read(paths[n : n + 1], losses[n], grads, grads)
+    assert batch.targets is not None
+    return replace(
+        run, per_example=True, targets=batch.targets[n : n + 1], loss_name=batch.loss_name
+    )
 
 
 def signals(loss: Value, modules: Sequence[Layer | Neuron]) -> Run:
@@ -124,26 +129,9 @@ def _read(paths: Sequence[Path], root: Value, grads: Gradients, signal: Gradient
     for visits in columns:
         _check_same_weights(visits)
     direct = _direct(columns, nodes, grads)
-
-    def unit_nodes(n: int, l: int, j: int) -> tuple[Value | None, Value | None]:
-        visit = paths[n - 1][l - 2]
-        return _unit_nodes(nodes, visit.call, visit.units[j - 1])
-
-    def share(n: int) -> Run:
-        """Example n's part of the gradient: δₙ zₙ."""
-        layers = [_share(layer, run.inputs_from(l), n) for l, layer in enumerate(run.layers, 1)]
-        return replace(
-            run,
-            x=x[n : n + 1],
-            layers=tuple(layers),
-            batched=False,
-            share_of=n + 1,
-            unit_nodes=lambda _, l, j: unit_nodes(n + 1, l, j),
-        )
-
     x = np.array([path[0].call.numbers for path in paths])
     x.flags.writeable = False
-    run = Run(
+    return Run(
         x=x,
         layers=tuple(_layer(visits, nodes, grads, signal, direct) for visits in columns),
         loss=root.data,
@@ -153,10 +141,14 @@ def _read(paths: Sequence[Path], root: Value, grads: Gradients, signal: Gradient
         targets=None,
         loss_name=None,
         root=root,
-        unit_nodes=unit_nodes,
-        _example=share,
+        unit_nodes=partial(_nodes_at, paths, nodes),
+        _example=partial(_share, paths, nodes),
     )
-    return run
+
+
+def _nodes_at(paths: Sequence[Path], nodes: dict[Any, Value], n: int, l: int, j: int) -> Any:
+    visit = paths[n - 1][l - 2]
+    return _unit_nodes(nodes, visit.call, visit.units[j - 1])
 
 
 def _unit_nodes(nodes: dict[Any, Value], call: Call, unit: int) -> tuple[Any, Any]:
@@ -277,8 +269,21 @@ def _direct(
     return direct
 
 
+def _share(paths: Sequence[Path], nodes: dict[Any, Value], run: Run, n: int) -> Run:
+    """Example n's part of the gradient: δₙ zₙ."""
+    layers = [_layer_share(layer, run.inputs_from(l), n) for l, layer in enumerate(run.layers, 1)]
+    return replace(
+        run,
+        x=run.x[n : n + 1],
+        layers=tuple(layers),
+        batched=False,
+        share_of=n + 1,
+        unit_nodes=partial(_nodes_at, paths[n : n + 1], nodes),
+    )
+
+
 @np.errstate(all="ignore")
-def _share(layer: LayerRecord, inputs: Array, n: int) -> LayerRecord:
+def _layer_share(layer: LayerRecord, inputs: Array, n: int) -> LayerRecord:
     rows = {key: getattr(layer, key)[n : n + 1] for key in ("a", "z", "delta", "grad_z", "slope")}
     delta, has_bias = layer.delta[n], layer.b is not None
     return replace(

@@ -60,7 +60,7 @@ class Run(lazy.Shown):
     loss_name: str | None  # a built-in loss's name; None for any other
     root: Value  # the loss's node
     unit_nodes: Callable[[int, int, int], tuple[Value | None, Value | None]]  # a, z for (n, l, j)
-    _example: Callable[[int], Run]
+    _example: Callable[[Run, int], Run]
     share_of: int | None = None  # n, when the gradients are example n's share of those of `signals`
 
     @property
@@ -142,7 +142,7 @@ class Run(lazy.Shown):
     def example(self, n: int) -> Run:
         """The record of example n alone."""
         index = lecture_index(n, "example n", self.examples)
-        return self._example(index) if self.batched else self
+        return self._example(self, index) if self.batched else self
 
     def table(self) -> Any:
         """A row per connection, as dicts that `pandas.DataFrame` accepts."""
