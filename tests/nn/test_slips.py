@@ -11,8 +11,9 @@ from tinygrad_lecture.engine import dot
 W = [[[1.0], [7.0]], [[1.0, 1.0]]]
 
 
-def test_an_activation_that_leaves_the_graph_is_refused():
-    net = MLP.from_weights(W, activation=lambda a: math.tanh(a.data))
+@pytest.mark.parametrize("wrap", [float, Value])
+def test_an_activation_that_leaves_the_graph_is_refused(wrap):
+    net = MLP.from_weights(W, activation=lambda a: wrap(math.tanh(a.data)))
     with pytest.raises(TypeError, match="the activation gave a plain number"):
         net([1])
 
@@ -32,6 +33,7 @@ def test_an_activation_may_give_a_plain_number_where_it_is_flat(activation, slop
         ("linear", lambda y, t: (y[0].data - y[1].data) ** 2),
         ("softmax", lambda y, t: -math.log(y[t].data)),
         ("softmax", lambda y, t: y[0].data / y[1].data),
+        ("linear", lambda y, t: Value(y[0].data ** 2)),
     ],
 )
 def test_a_loss_that_leaves_the_graph_is_refused(output, loss):

@@ -25,19 +25,24 @@ def is_flat(f: Callable[[float], Any], x: float) -> bool:
     return bool(at(1) == at(2) or at(-1) == at(-2))
 
 
-def as_constant(result: Any, f: Callable[..., Any], point: Sequence[Any], what: str) -> Value:
-    """The plain number that `f(*point)` gave as a leaf, if a gradient of 0 is right for it."""
+def on_graph(f: Callable[..., Any], point: Sequence[Any], what: str) -> Value:
+    """`f(*point)` as a Value. A result cut off from `point` is refused unless `f` is flat there."""
+    result = f(*point)
+    if not isinstance(result, Value):
+        result = Value(as_float(result, f"the result of {what}"))
+    elif result.inputs or any(result is x for x in point):
+        return result
 
     def moved_by(step: float) -> Any:
         # In proportion, so that a small probability stays above 0; and each entry by its own
         # amount, or a function of their ratios would look flat.
         return f(*[x + step * (abs(x) or 1.0) / k for k, x in enumerate(point, start=1)])
 
-    constant = Value(as_float(result, f"the result of {what}"))
     # A 0 is taken on trust: it is how max(a, 0) and dropout switch off, and they do so often.
-    if constant != 0 and math.isfinite(constant.data) and not is_flat(moved_by, 0.0):
+    if result._data != 0 and math.isfinite(result._data) and not is_flat(moved_by, 0.0):
         raise TypeError(
-            f"{what} gave a plain number, so no gradient could pass through it: compute with "
-            "the Value and this package's functions (exp, tanh, ...), not with .data"
+            f"{what} gave a plain number, or a new Value of one, so no gradient could pass "
+            "through it: compute with the Value and this package's functions (exp, tanh, ...), "
+            "not with .data"
         )
-    return constant
+    return result

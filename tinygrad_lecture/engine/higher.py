@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from .backward import gradients, local_slopes, newest_first
-from .flatness import as_constant, is_flat
+from .flatness import is_flat, on_graph
 from .op import DOMAIN_ERRORS, Op, is_number
 from .operations import identity
 from .value import Value, make_node, next_serial
@@ -115,9 +115,7 @@ def _call(f: Function, point: Sequence[Any]) -> tuple[Value, list[Value], bool]:
     start = next_serial()
     # A fresh node even for a Value, so that nested calls never confuse their variables.
     variables = [identity(x) if isinstance(x, Value) else Value(x) for x in point]
-    output = f(*variables)
-    if not isinstance(output, Value):
-        output = as_constant(output, f, variables, "the function")
+    output = on_graph(f, variables, "the function")
     outside = any(x.inputs for x in variables) or newest_first(output)[-1].serial < start
     return output, variables, outside
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..engine import Op, Value, operations
-from ..engine.flatness import as_constant
+from ..engine.flatness import on_graph
 
 # A name, an Op or a function of a Value. True and False are micrograd's `nonlin`.
 Activation = str | Op | Callable[[Value], Any] | bool
@@ -55,7 +55,5 @@ def activate(activation: Activation, a: Value) -> Value:
         z: Value = a if activation == "linear" else _METHODS[activation](a)
         return z
     function: Any = activation
-    z = function(a)
-    if not isinstance(z, Value):  # such as max(a, 0)
-        return as_constant(z, function, [a], "the activation")
+    z = on_graph(function, [a], "the activation")
     return z if z.serial >= a.serial else +z

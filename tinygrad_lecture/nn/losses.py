@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ..engine import Value
-from ..engine.flatness import as_constant
+from ..engine.flatness import on_graph
 from ..engine.operations import exp, log, sigmoid, softplus
 from ..engine.value import make_node
 from ..engine.vectors import (
@@ -245,12 +245,9 @@ LOSS_FOR_OUTPUT: dict[str, Loss] = {
 
 def apply_loss(loss: Loss, y: Any, t: Any) -> Value:
     """loss(y, t) as a Value, also where it gives a plain number, as max(0, margin) does."""
-    result = loss(y, t)
-    if isinstance(result, Value):
-        return result
     if isinstance(y, list):
-        return as_constant(result, lambda *moved: loss(list(moved), t), y, "the loss")
-    return as_constant(result, lambda moved: loss(moved, t), [y], "the loss")
+        return on_graph(lambda *outputs: loss(list(outputs), t), y, "the loss")
+    return on_graph(lambda output: loss(output, t), [y], "the loss")
 
 
 def _vector(x: Any, user: str) -> tuple[Any, ...]:
