@@ -116,6 +116,40 @@ def test_a_student_who_rounds_is_never_marked_wrong(activation, output):
             assert problem.check(**dict(source.sample(sorted(answers.items()), 3)))
 
 
+@pytest.mark.parametrize(("activation", "output"), KINDS)
+def test_nor_is_one_who_rounds_on_a_whim_or_goes_on_from_a_mistake(activation, output):
+    source = random.Random(0)
+    problem = exercise([3, 3, 3, 2], 5, activation=activation, output=output)
+    answers = by_hand(problem, lambda x: source.choice([float, half_up])(x), each_operation=True)
+    assert problem.check(**answers)
+    assert problem.check(**answers | {"y": problem.run.y})  # pasted from "unrounded, it is"
+
+    misread = Exercise(problem.net, problem.x, [1 - t for t in problem.t])
+    answers = by_hand(misread, half_up, each_operation=True)
+    marks = problem.check(**answers | {"loss": None})
+    assert [name for name in marks if marks[name].verdict == "wrong"] == ["delta4"]
+
+
+@pytest.mark.parametrize(("activation", "output"), KINDS)
+def test_rounding_is_no_excuse_for_an_error_signal_half_as_large_again(activation, output):
+    for seed, sizes in enumerate([[2, 3, 2, 2], [3, 3, 3, 3], [3, 4, 4, 2]]):
+        problem = exercise(sizes, seed, activation=activation, output=output)
+        for name in "delta2", "delta3":
+            right = np.array(by_hand(problem)[name])
+            for k in np.flatnonzero(right):
+                answer = right + 0.5 * right * np.eye(len(right))[k]
+                assert problem.check(**{name: answer.round(3)})[name].verdict == "wrong"
+
+
+def test_an_answer_that_is_far_off_is_never_right_even_if_rounding_could_explain_it(worked):
+    for answer in [-0.1, -0.1], [-0.1, 0]:  # it is [-0.1, -0.05]
+        assert worked.check(grad_W3=answer)["grad_W3"].verdict == "rough"
+    # y = 100 tanh(1.004) − 76 is 0.33, but 0 once z is rounded.
+    touchy = Exercise(MLP.from_weights([[[1]], [[100]]], [[0], [-76]], "tanh"), 1.004, 0)
+    assert touchy.check(y=0.15)["y"].verdict == "rough"
+    assert touchy.check(z2=0.76, y=0)
+
+
 @pytest.mark.parametrize(
     "answer",
     [
@@ -166,7 +200,11 @@ def test_a_blank_is_neither_an_error_nor_wrong(worked, blank):
 
 
 @pytest.mark.parametrize(
-    "answer", ["no idea", [[1], [2, 3]], [np.nan, 1], ["1/0", 1], [1j, 1], len, ["1 2", 3], 10**400]
+    "answer",
+    [
+        *("no idea", [[1], [2, 3]], [np.nan, 1], ["1/0", 1], [1j, 1], len, ["1 2", 3], 10**400),
+        *(range(10**12), np.broadcast_to(0, (10**6, 10**6)), [[[[[[1]]]]]]),
+    ],
 )
 def test_what_cannot_be_read_says_so(worked, answer):
     assert worked.check(delta3=answer)["delta3"].verdict == "unreadable"
@@ -251,6 +289,7 @@ def test_marking_one_answer():
 
 def test_the_solution_has_the_working_and_the_sheet_does_not(worked):
     assert "-0.16" in str(worked.solution()) and "Unit 2 is dead" in worked.solution().markdown()
+    assert "\n\n(b) Find" in worked.sheet().latex()  # each task is a paragraph
     assert "0.16" not in str(worked) + worked.sheet().latex()
 
 
@@ -268,5 +307,7 @@ def test_bad_requests_are_named(worked):
         worked.check(delta1=[1, 2])
     with pytest.raises(ValueError, match="from 1 to 10"):
         exercise([2, 50, 1])
+    with pytest.raises(ValueError, match="from 1 to 1,000"):
+        Exercise(MLP(100, [20, 1]), [0] * 100, 0)
     with pytest.raises(ValueError, match="one example"):
         Exercise(worked.net, [[1, 2], [3, 4]], [1, 2])

@@ -1,8 +1,11 @@
 """Checks on the numbers that constructions and demos are given."""
 
 import math
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
+from ..engine import Value
 from ..engine.op import as_float
 from ..train.settings import whole
 
@@ -11,6 +14,23 @@ def count(number: Any, name: str, most: float = math.inf, least: int = 1) -> int
     """A whole number within its limits."""
     within(whole(number, name, least), name, least, most)
     return int(number)
+
+
+def listed(items: Any, name: str, most: int, least: int = 1) -> list[Any]:
+    """A list of `least` to `most` entries. A longer one is refused without reading it all."""
+    if isinstance(items, Iterable) and not isinstance(items, str):
+        entries = list(islice(items, most + 1))
+        if least <= len(entries) <= most:
+            return entries
+    raise ValueError(f"give {name} as a list of {least} to {most:,} numbers, not {items!r:.60}")
+
+
+def finite(number: Any, name: str) -> float:
+    """A finite number, or the one that a Value holds."""
+    x = as_float(number.data if isinstance(number, Value) else number, name)
+    if not math.isfinite(x):
+        raise ValueError(f"{name} must be finite, not {x}")
+    return x
 
 
 def within(number: Any, name: str, least: float, most: float = math.inf) -> float:

@@ -1,5 +1,6 @@
 """Making up a backprop problem whose numbers are kind and whose slips all show."""
 
+import math
 import random
 from collections.abc import Sequence
 
@@ -8,13 +9,17 @@ import numpy as np
 from ...nn import MLP, Run
 from ...nn.losses import LOSS_FOR_OUTPUT
 from ...train.settings import choice
-from ..arguments import count
+from ..arguments import count, listed
 from .problem import Exercise
+from .questions import signal_questions
+from .rounding import Results
 
 MAX_UNITS, MAX_LAYERS = 10, 8
 TRIES = 60
 _WHOLE, _HALVES = (-2, -1, -1, 1, 1, 2), (-2, -1, -1, -0.5, 0.5, 1, 1, 2)
+_SMALL = (-0.5, -0.5, 0, 0.5, 0.5)
 _BIASES = (-1, -0.5, 0, 0.5, 1)
+_LARGEST_A = {"relu": 3, "tanh": 1.5, "sigmoid": 2}  # further out, rounding z spoils the slope
 
 
 def exercise(
@@ -32,18 +37,20 @@ def exercise(
     one is dead wherever a hidden layer has a second unit to carry the signal. The same `seed` gives
     the same problem; `seed=None` gives a new one, and the sheet says which seed brings it back.
     """
-    if not hasattr(sizes, "__len__") or not 2 <= len(sizes) <= MAX_LAYERS:
-        raise ValueError(f"give 2 to {MAX_LAYERS} layer sizes, inputs first, such as [2, 3, 2, 1]")
+    sizes = listed(sizes, "the layer sizes, inputs first,", MAX_LAYERS, least=2)
     sizes = [count(size, "a layer's size in a problem done by hand", MAX_UNITS) for size in sizes]
-    activation = choice(activation, "activation", ("relu", "tanh", "sigmoid"))
+    activation = choice(activation, "activation", _LARGEST_A)
     output = choice(output, "output", LOSS_FOR_OUTPUT)
     seed = random.randrange(10**6) if seed is None else count(seed, "seed", least=0)
     source = random.Random(seed)
     tries = []
     for _ in range(TRIES):
         net, x, t = _candidate(sizes, activation, output, bias, source)
-        tries.append((_flaws(net.backprop(x, t)), net, x, t))
-        if not tries[-1][0]:
+        run = net.backprop(x, t)
+        flaws = _flaws(run)
+        blurred = math.inf if flaws else _blurred(run)  # slow, so only for the promising ones
+        tries.append(((flaws, blurred), net, x, t))
+        if not blurred:
             break
     _, net, x, t = min(tries, key=lambda tried: tried[0])
     return Exercise(net, x, t, lr, title=f"Backpropagation by hand (seed {seed})")
@@ -62,11 +69,15 @@ def _candidate(
     z = x
     for layer in net.layers:
         # A half in a middle layer would halve δ again on its way back.
-        weights = _HALVES if layer is net.layers[0] or layer.is_output else _WHOLE
+        weights: Sequence[float] = _HALVES if layer is net.layers[0] or layer.is_output else _WHOLE
+        if (
+            activation == "tanh" and len(z) > 4
+        ):  # larger ones would magnify rounding, layer by layer
+            weights = _SMALL
         for unit in layer.neurons:
             sign = 0 if unit.activation != "relu" else -1 if unit in dead else 1
             a = 0.0
-            while not _kind(a, sign, exact=activation == "relu"):
+            while not _kind(a, sign, activation):
                 for w in unit.w:
                     w.data = source.choice(weights)
                 if unit.b is not None:
@@ -81,9 +92,11 @@ def _candidate(
     return net, x, [float(y < 0.5) for y in z]
 
 
-def _kind(a: float, sign: int, exact: bool) -> bool:
+def _kind(a: float, sign: int, activation: str) -> bool:
     """Whether a pre-activation suits work by hand: not 0, not large and, with ReLU, in halves."""
-    return 0 < (sign * a if sign else abs(a)) <= 3 and (not exact or (2 * a).is_integer())
+    if not 0.1 <= (sign * a if sign else abs(a)) <= _LARGEST_A[activation]:
+        return False
+    return activation != "relu" or (2 * a).is_integer()
 
 
 def _flaws(run: Run) -> int:
@@ -92,7 +105,20 @@ def _flaws(run: Run) -> int:
     for layer in run.layers:
         signal = np.abs(np.where(layer.slope == 0, layer.grad_z, layer.delta))
         flaws += int(np.sum((signal < 0.05) | (signal > 6)))
+        flaws += layer.a.size > 2 and np.ptp(np.abs(layer.a)) == 0
         square = layer.W.shape[0] == layer.W.shape[1] > 1
         flaws += square and np.array_equal(layer.W, layer.W.T)
         flaws += square and np.array_equal(layer.grad_W, layer.grad_W.T)
     return flaws
+
+
+def _blurred(run: Run) -> int:
+    """How many error signals rounding alone could change by a quarter."""
+    known: dict[str, Results] = {}
+    blurred = 0
+    for question in signal_questions(run):
+        results = known[question.name] = question.rule(known).written_down()
+        if question.name.startswith("delta"):
+            off = results.allow(0.75 * question.right) | results.allow(1.25 * question.right)
+            blurred += int(np.count_nonzero(off * question.right))
+    return blurred

@@ -14,23 +14,25 @@ from ...nn.record import Array
 from ...show.numbers import tidy
 from ...show.tables import NO_MATHJAX
 from .questions import Known, Question
-from .ranges import SLACK, Range
 from .reading import read_answer
+from .rounding import SLACK, STUDENTS, Results
 
 # For each verdict: its sign, its words and its colour.
 _LOOKS = {
     "right": ("✓", "right", "#009E73"),
     "carried": ("→", "carried forward", "#E69F00"),
     "wrong": ("✗", "wrong", "#D55E00"),
+    "rough": ("≈", "too rough to tell", "#E69F00"),
     "unreadable": ("?", "cannot be read", "#CC79A7"),
     "blank": ("·", "to do", "#767676"),
 }
 TRANSPOSED = "it is transposed: a row belongs to a receiving unit, a column to a sending one"
+ROUGH = "it is far off, which rounding could explain but so could a slip. Keep more decimals"
 
 
 @dataclass(frozen=True, repr=False)
 class Mark:
-    """The verdict on one answer: "right", "carried", "wrong", "unreadable" or "blank".
+    """The verdict on one answer: "right", "carried", "wrong", "rough", "unreadable" or "blank".
 
     Only "right" is truthy. "carried" is wrong only because an earlier answer was.
     """
@@ -80,8 +82,8 @@ class Marks(dict[str, Mark]):
 def mark(answer: Any, right: Any, hint: str = "") -> Mark:
     """Mark one number, vector or matrix against the `right` one, without giving that away.
 
-    A blank (`...` or None) is not an error. Rounding is allowed, and so is 1% for rounding on the
-    way, but never one whole number for another. `hint` is shown with a wrong answer.
+    A blank (`...` or None) is not an error. Rounding is allowed, and so is about 1% for rounding
+    on the way, but never one whole number for another. `hint` is shown with a wrong answer.
 
     >>> mark("1/4", 0.25)
     ✓ right
@@ -93,7 +95,7 @@ def mark(answer: Any, right: Any, hint: str = "") -> Mark:
         raise ValueError("the right answer must be a number, a vector or a matrix, without blanks")
     whole = np.isclose(wanted, wanted.round(), 0, 1e-9)
     room = np.clip(0.01 * np.abs(wanted), 1e-9 * whole, np.where(whole, 0.25, np.inf))
-    allowed = Range(wanted - room, wanted + room)
+    allowed = Results(np.linspace(wanted - room, wanted + room, STUDENTS, axis=-1))
     question = Question("", "", wanted, lambda known: allowed)
     result, _ = _mark(question, answer, allowed, allowed, [], [])
     if result.verdict == "wrong" and hint:
@@ -104,8 +106,8 @@ def mark(answer: Any, right: Any, hint: str = "") -> Mark:
 def mark_all(questions: Iterable[Question], answers: Mapping[str, Any]) -> Marks:
     """Mark the answers given. The questions are worked twice: rightly, and from those answers."""
     marks = Marks()
-    sound: dict[str, Range] = {}
-    own: dict[str, Range] = {}
+    sound: dict[str, Results] = {}
+    own: dict[str, Results] = {}
     mistaken: dict[str, list[str]] = {}  # for each result in `own`, the mistakes behind it
     for question in questions:
         name, reader = question.name, _Reader(own)
@@ -119,27 +121,21 @@ def mark_all(questions: Iterable[Question], answers: Mapping[str, Any]) -> Marks
             marks[name], given = _mark(
                 question, answers[name], sound[name], own[name], causes, [own, sound]
             )
-        if given is not None:
-            # Later work may go on from the answer as written, or from digits kept in a calculator.
-            base = own[name] if marks[name].verdict == "carried" else sound[name]
-            kept = np.isnan(given) | base.holds(given) | _rounds_into(given, base)
-            own[name] = Range(
-                np.where(kept, np.fmin(base.low, given), given),
-                np.where(kept, np.fmax(base.high, given), given),
-            )
-            verdict = marks[name].verdict
-            mistaken[name] = {"wrong": [question.symbol], "carried": causes}.get(verdict, [])
+            if given is not None:
+                own[name] = own[name].pinned(given, _room(given))
+                if (verdict := marks[name].verdict) != "carried":
+                    mistaken[name] = [question.symbol] if verdict in ("wrong", "rough") else []
     return marks
 
 
-class _Reader(dict[str, Range]):
+class _Reader(dict[str, Results]):
     """Earlier results, noting which of them a rule uses."""
 
     def __init__(self, known: Known) -> None:
         super().__init__(known)
         self.used: list[str] = []
 
-    def __getitem__(self, name: str) -> Range:
+    def __getitem__(self, name: str) -> Results:
         self.used.append(name)
         return super().__getitem__(name)
 
@@ -147,8 +143,8 @@ class _Reader(dict[str, Range]):
 def _mark(
     question: Question,
     answer: Any,
-    sound: Range,
-    own: Range,
+    sound: Results,
+    own: Results,
     causes: Sequence[str],
     workings: Sequence[Known],
 ) -> tuple[Mark, Array | None]:
@@ -182,14 +178,16 @@ def _mark(
             return Mark(symbol, "carried", comment), given
         if np.isnan(given).any():
             return Mark(symbol, "blank", "right so far, but some entries are missing"), given
-        exact = Range.exactly(right).holds(given).all()
+        if (_far(given, right) & _far(given, own.unrounded)).any():
+            return Mark(symbol, "rough", ROUGH), given
+        exact = Results.exactly(right).allow(given).all()
         return Mark(symbol, "right", "" if exact else f"unrounded, it is {_listed(right)}"), given
 
     slips = [(text, rule(known)) for text, rule in question.slips.items() for known in workings]
     for allowed in (own, sound):
         slips.append(("the sign is flipped", -allowed))
         if len(shape) == 2 and shape[0] == shape[1]:
-            slips.append((TRANSPOSED, allowed.arranged(np.transpose)))
+            slips.append((TRANSPOSED, allowed.transposed()))
     for text, slip in slips:
         if _fits(given, slip.written_down()).all():
             return Mark(symbol, "wrong", text), given
@@ -197,12 +195,17 @@ def _mark(
     return Mark(symbol, "wrong", f"a new mistake: {where}" if causes else where), given
 
 
-def _fits(given: Array, allowed: Range) -> Any:
-    return np.isnan(given) | allowed.holds(given) | _rounds_into(given, allowed)
+def _fits(given: Array, allowed: Results) -> Any:
+    return np.isnan(given) | allowed.allow(given, _room(given))
 
 
-def _rounds_into(given: Array, allowed: Range) -> Any:
-    """Whether each entry could be an allowed number, rounded to the decimals that it shows.
+def _far(given: Array, numbers: Array) -> Any:
+    """Off by more than a third, and by more than a few roundings to two decimals."""
+    return np.abs(given - numbers) > np.maximum(0.34 * np.abs(numbers), 0.02 + SLACK)
+
+
+def _room(given: Array) -> Array:
+    """How far each entry may be from the number that it was rounded from.
 
     A whole number counts as having one decimal. A 0 shows nothing itself, so it is held to the
     finest entry beside it.
@@ -212,8 +215,7 @@ def _rounds_into(given: Array, allowed: Range) -> Any:
         decimals[np.abs(given - given.round(places)) <= SLACK / 10 * np.abs(given)] = places
     nonzero = np.abs(given) > 0
     decimals[~nonzero] = decimals[nonzero].max() if nonzero.any() else 12
-    room = 0.5 * 10.0**-decimals
-    return Range(allowed.low - room, allowed.high + room).holds(given)
+    return np.asarray(0.5 * 10.0**-decimals)
 
 
 def _size(array: Array) -> str:

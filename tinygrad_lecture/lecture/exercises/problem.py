@@ -7,10 +7,12 @@ from typing import Any
 
 from ...nn import MLP
 from ...nn.record import Array
-from ..arguments import positive
+from ..arguments import count, positive
 from . import writing
 from .marking import Marks, mark_all
 from .questions import SLOPES, questions
+
+MAX_WEIGHTS = 1000
 
 
 class Exercise:
@@ -23,7 +25,8 @@ class Exercise:
         self, net: MLP, x: Any, t: Any, lr: float = 0.1, title: str = "Backpropagation by hand"
     ) -> None:
         self.net, self.x, self.t, self.title = net, x, t, title
-        self.lr = positive(lr, "lr")
+        self.lr = positive(lr, "lr", 1000)
+        count(len(net.parameters()), "the number of weights in a problem done by hand", MAX_WEIGHTS)
         self.run = net.backprop(x, t)
         if self.run.examples > 1:
             raise ValueError(f"an exercise has one example, not {self.run.examples}")

@@ -15,13 +15,13 @@ import numpy as np
 from ...nn import Run
 from ...nn.record import Array
 from ...show.notation import NOTATIONS
-from .ranges import Range
+from .rounding import Results
 
-Known = Mapping[str, Range]  # earlier answers, by name
-Rule = Callable[[Known], Range]
+Known = Mapping[str, Results]  # earlier answers, by name
+Rule = Callable[[Known], Results]
 
 SYMBOLS = NOTATIONS["lecture"]
-ONE, HALF, TWO = map(Range.exactly, (1, 0.5, 2))
+ONE, HALF, TWO = map(Results.exactly, (1, 0.5, 2))
 TINY = 1e-300  # keeps the logarithm of a probability that was rounded to 0 finite
 
 
@@ -40,51 +40,59 @@ def questions(run: Run, lr: float) -> list[Question]:
     """Forward pass, loss, error signals, gradients, then the update."""
     layers = range(2, len(run.sizes) + 1)
     return [
-        *(question for l in layers for question in _forward(run, l)),
-        _loss(run),
-        _output_delta(run),
-        *(_hidden_delta(run, l) for l in reversed(layers[:-1])),
+        *signal_questions(run),
         *(question for l in reversed(layers) for question in _gradients(run, l)),
         *(question for l in layers for question in _updates(run, l, lr)),
     ]
 
 
-def _softmax(a: Range) -> Range:
-    powers = a.rising(np.exp)
-    return powers * powers.sum().reciprocal()
+def signal_questions(run: Run) -> list[Question]:
+    """The questions up to the last error signal."""
+    layers = range(2, len(run.sizes) + 1)
+    return [
+        *(question for l in layers for question in _forward(run, l)),
+        _loss(run),
+        _output_delta(run),
+        *(_hidden_delta(run, l) for l in reversed(layers[:-1])),
+    ]
 
 
-_ACTIVATIONS: dict[str, Callable[[Range], Range]] = {
+def _softmax(a: Results) -> Results:
+    powers = a.through(np.exp)
+    return powers / powers.sum()
+
+
+_ACTIVATIONS: dict[str, Callable[[Results], Results]] = {
     "linear": lambda a: a,
-    "relu": lambda a: a.rising(lambda x: np.maximum(x, 0)),
-    "tanh": lambda a: a.rising(np.tanh),
-    "sigmoid": lambda a: ONE * (ONE + (-a).rising(np.exp)).reciprocal(),
+    "relu": lambda a: a.through(lambda x: np.maximum(x, 0)),
+    "tanh": lambda a: a.through(np.tanh),
+    "sigmoid": lambda a: ONE / (ONE + (-a).through(np.exp)),
     "softmax": _softmax,
 }
 # σ′(a) as it is found by hand, from the saved z.
-SLOPES: dict[str, tuple[str, Callable[[Range], Range]]] = {
-    "linear": ("1", lambda z: z.rising(np.ones_like)),
-    "relu": ("1 where a > 0, else 0", lambda z: z.rising(lambda x: 1.0 * (x > 0))),
+SLOPES: dict[str, tuple[str, Callable[[Results], Results]]] = {
+    "linear": ("1", lambda z: z.through(np.ones_like)),
+    "relu": ("1 where a > 0, else 0", lambda z: z.through(lambda x: 1.0 * (x > 0))),
     "tanh": ("1 − z²", lambda z: ONE - z * z),
     "sigmoid": ("z(1 − z)", lambda z: z * (ONE - z)),
 }
 
 
-def _z(run: Run, l: int, known: Known) -> Range:
-    return known[f"z{l}"] if l > 1 else Range.printed(run.z(1))
+def _z(run: Run, l: int, known: Known) -> Results:
+    return known[f"z{l}"] if l > 1 else Results.printed(run.z(1))
 
 
-def _times(W: Array, vector: Range) -> Range:
-    return (Range.printed(W) * vector).sum()
+def _times(W: Array, vector: Results) -> Results:
+    return (Results.printed(W) * vector).sum()
 
 
-def _outer(column: Range, row: Range) -> Range:
-    return column.arranged(lambda x: x[:, None]) * row
+def _outer(column: Results, row: Results) -> Results:
+    return column.column() * row
 
 
 def _forward(run: Run, l: int) -> Iterator[Question]:
     layer, last = run.layer(l), l == len(run.sizes)
-    W, b = layer.W, Range.printed(0 if layer.b is None else layer.b)
+    W, b = layer.W, Results.printed(0 if layer.b is None else layer.b)
     slips: dict[str, Rule] = {"the bias is missing": lambda k: _times(W, _z(run, l - 1, k))}
     if l > 2:
         message = f"this uses {SYMBOLS.a(l - 1)}, but a layer's input is {SYMBOLS.z(l - 1)}"
@@ -112,12 +120,12 @@ def target(run: Run) -> Array:
 
 
 def _loss(run: Run) -> Question:
-    t, output = Range.printed(target(run)), run.layers[-1].activations[0]
+    t, output = Results.printed(target(run)), run.layers[-1].activations[0]
 
-    def surprise(t: Range, y: Range) -> Range:
-        return -(t * y.rising(lambda p: np.log(np.maximum(p, TINY))))
+    def surprise(t: Results, y: Results) -> Results:
+        return -(t * y.through(lambda p: np.log(np.maximum(p, TINY))))
 
-    def rule(known: Known) -> Range:
+    def rule(known: Known) -> Results:
         y = known["y"]
         if output == "linear":
             error = (y - t).written_down()
@@ -127,13 +135,13 @@ def _loss(run: Run) -> Question:
 
     slips: dict[str, Rule] = {"the ½ in ½(y − t)² is missing": lambda k: TWO * rule(k)}
     if output != "linear":
-        to_base_ten = Range.exactly(np.log10(np.e))
+        to_base_ten = Results.exactly(np.log10(np.e))
         slips = {"log is the natural logarithm, not base 10": lambda k: to_base_ten * rule(k)}
     return Question("loss", "ℓ", np.array(run.loss), rule, slips)
 
 
 def _output_delta(run: Run) -> Question:
-    l, t, output = len(run.sizes), Range.printed(target(run)), run.layers[-1].activations[0]
+    l, t, output = len(run.sizes), Results.printed(target(run)), run.layers[-1].activations[0]
     slips: dict[str, Rule] = {
         "the sign is flipped, since δ at the output is y − t, not t − y": lambda k: t - k["y"]
     }
@@ -141,13 +149,13 @@ def _output_delta(run: Run) -> Question:
         slips["twice too large: the ½ in the loss cancels the 2"] = lambda k: TWO * (k["y"] - t)
     else:
         message = "this is ∂ℓ/∂y, but δ is ∂ℓ/∂a, which for this output and loss is y − t"
-        slips[message] = lambda k: Range.printed(run.grad_z(l))
+        slips[message] = lambda k: Results.printed(run.grad_z(l))
         message = "y − t already includes the output's slope: do not multiply by y(1 − y) again"
         slips[message] = lambda k: (k["y"] - t) * SLOPES["sigmoid"][1](k["y"])
     return Question(f"delta{l}", str(SYMBOLS.delta(l)), run.delta(l), lambda k: k["y"] - t, slips)
 
 
-def _arriving(run: Run, l: int, known: Known) -> Range:
+def _arriving(run: Run, l: int, known: Known) -> Results:
     """∂ℓ/∂z for a hidden layer."""
     return _times(run.W(l).T, known[f"delta{l + 1}"])
 
@@ -155,12 +163,11 @@ def _arriving(run: Run, l: int, known: Known) -> Range:
 def _hidden_delta(run: Run, l: int) -> Question:
     slope, W = SLOPES[run.layer(l).activations[0]][1], run.W(l)
 
-    def rule(known: Known) -> Range:
+    def rule(known: Known) -> Results:
         # The slope may multiply the sum or each of its terms, and the rounding differs.
         slopes = slope(known[f"z{l}"])
-        after = slopes * _arriving(run, l, known)
-        before = (_outer(slopes, ONE) * (Range.printed(W.T) * known[f"delta{l + 1}"])).sum()
-        return Range(np.minimum(after.low, before.low), np.maximum(after.high, before.high))
+        before = (slopes.column() * (Results.printed(W.T) * known[f"delta{l + 1}"])).sum()
+        return (slopes * _arriving(run, l, known)).or_else(before)
 
     slips: dict[str, Rule] = {
         "this is ∂ℓ/∂z, not δ = ∂ℓ/∂a: multiply by the activation's slope, which is 0 for a dead "
@@ -200,7 +207,7 @@ def _gradients(run: Run, l: int) -> Iterator[Question]:
 
 def _updates(run: Run, l: int, lr: float) -> Iterator[Question]:
     def update(name: str, symbol: object, old: Array, gradient: Array) -> Question:
-        start, eta, grad = Range.printed(old), Range.exactly(lr), f"grad_{name}"
+        start, eta, grad = Results.printed(old), Results.exactly(lr), f"grad_{name}"
         return Question(
             f"new_{name}",
             f"new {symbol}",

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ...engine import Value
 from ...engine.op import is_number
 from ...nn.record import Array
 
+MAX_ENTRIES, MAX_DEPTH = 10_000, 4
 _BLANKS = ("", "?", "...", "_")
 _SIGNS = str.maketrans("−–—⁄", "---/")
 _DECIMAL = r"[-+]?(\d{1,40}\.?\d{0,40}|\.\d{1,40})(e[-+]?\d{1,2})?"
@@ -22,14 +24,18 @@ def read_answer(answer: Any, entries: int) -> Array:
 
     `entries` is how many are wanted, which decides whether the comma in "0,5" parts two.
     """
-    nested = _from_text(answer, entries) if isinstance(answer, str) else _nested(answer)
+    if isinstance(answer, str):
+        nested = _from_text(answer, entries)
+    else:
+        nested = _nested(answer, MAX_ENTRIES, MAX_DEPTH)
     try:
         return np.array(nested, float)
     except ValueError:
         raise ValueError("its rows are not all of one length") from None
 
 
-def _nested(answer: Any) -> Any:
+def _nested(answer: Any, room: int, depth: int) -> Any:
+    """Lists of floats: at most `room` floats, in at most `depth` levels of list."""
     if answer is None or answer is ...:
         return math.nan
     if isinstance(answer, str):
@@ -38,7 +44,7 @@ def _nested(answer: Any) -> Any:
         answer = answer.data
     if hasattr(answer, "to_numpy"):
         answer = answer.to_numpy()
-    if hasattr(answer, "tolist"):
+    if hasattr(answer, "tolist") and math.prod(getattr(answer, "shape", ())) <= room:
         answer = answer.tolist()
     if is_number(answer):
         if not abs(answer) < 1e100:
@@ -46,7 +52,10 @@ def _nested(answer: Any) -> Any:
         return float(answer)
     if isinstance(answer, (dict, set)) or not hasattr(answer, "__iter__"):
         raise ValueError(f"{answer!r:.40} is not a number or a list of numbers")
-    return [_nested(entry) for entry in answer]
+    entries = list(islice(answer, room + 1))
+    if len(entries) > room or not depth:
+        raise ValueError(f"it is not a vector or matrix of up to {MAX_ENTRIES:,} numbers")
+    return [_nested(entry, room // len(entries), depth - 1) for entry in entries]
 
 
 def _plain(text: str) -> str:

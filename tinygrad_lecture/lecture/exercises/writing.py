@@ -55,13 +55,14 @@ class Document:
     def latex(self, standalone: bool = True) -> str:
         """A LaTeX file or, with `standalone=False`, a part that needs amsmath and graphicx."""
         blocks = self._typeset(r"\subsection*{{{}}}", r"\[\fitted{{{}}}\]", _latex_prose)
-        body = "\n".join([_FITTED, rf"\section*{{{_latex_prose(self.title)}}}", *blocks]) + "\n"
+        body = "\n\n".join([_FITTED, rf"\section*{{{_latex_prose(self.title)}}}", *blocks]) + "\n"
+        body = body.replace("\n\n\\[", "\n\\[")  # an equation starts no paragraph
         if not standalone:
             return body
         start = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}"]
         start += (
             r"\usepackage{amsmath,graphicx}",
-            r"\setlength{\parindent}{0pt}",
+            r"\setlength{\parindent}{0pt}\setlength{\parskip}{0.5em}",
             r"\begin{document}",
         )
         return "\n".join([*start, body + r"\end{document}", ""])
@@ -130,10 +131,11 @@ def _loss(run: Run) -> str:
 def _setting(run: Run) -> Iterator[Block]:
     last = len(run.sizes)
     hidden = " then ".join(dict.fromkeys(_activation(run, l) for l in range(2, last)))
+    log = ", where log is the natural logarithm" * ("log" in _loss(run))
     hidden = hidden and f"{hidden} hidden units and "
     yield (
         f"A {'-'.join(map(str, run.sizes))} network has {hidden}"
-        f"a {_activation(run, last)} output, with the loss $ℓ = {_loss(run)}$. The input is "
+        f"a {_activation(run, last)} output, with the loss $ℓ = {_loss(run)}${log}. The input is "
         "layer 1, and each row of a weight matrix belongs to one receiving unit."
     )
     yield "x = z⁽¹⁾ = ", run.z(1), ",    t = ", target(run)
