@@ -96,6 +96,18 @@ def test_learned_bumps_beat_fixed_ones():
     assert all(p.grad == 0 for p in model.parameters())
 
 
+def test_a_staircase_may_follow_a_network():
+    (_, jumps), _ = lecture.sigmoid_staircase(lecture.deep_triangle(1), 4, 50).weights()
+    assert jumps.tolist() == [[0.5, 0.5, -0.5, -0.5]]
+
+
+def test_a_wild_step_leaves_the_bumps_as_they_were():
+    model = lecture.AdaptiveBasis([0.3, 0.6])
+    with pytest.raises(OverflowError, match="smaller than"):
+        model.learn(*lecture.two_bumps(), lr=1e6)
+    assert [c.data for c in model.centres] == [0.3, 0.6]
+
+
 def test_the_adaptive_basis_is_a_module_like_any_other():
     X, T = lecture.two_bumps()
     model = lecture.AdaptiveBasis([0.25, 0.65], [0.1, 0.1])
@@ -113,6 +125,11 @@ def test_the_adaptive_basis_is_a_module_like_any_other():
         (lambda: lecture.sigmoid_staircase(lambda x: np.nan, 2, 1), r"f\(0\) must be finite"),
         (lambda: lecture.relu_sum([1, 2], [0]), r"2 weight\(s\) and 1 knot"),
         (lambda: lecture.AdaptiveBasis([0.5], 0), "width"),
+        (lambda: lecture.AdaptiveBasis([np.nan]), "centre must be finite"),
+        (lambda: lecture.AdaptiveBasis(range(10**12)), "1 to 1,000 numbers"),
+        (lambda: lecture.relu_sum(1, 2), "weights as a list"),
+        (lambda: lecture.triangle_sum(0.3, 10**12), "terms"),
+        (lambda: lecture.two_bumps(10**12), "n is from"),
     ],
 )
 def test_bad_arguments_are_named(call, message):

@@ -92,7 +92,7 @@ def test_batch_gradients_are_unbiased_with_variance_over_b():
 
 def test_the_noise_floor_bounds_sgd():
     left, right = map(curves, figures.noise_floor(0.2, 4, steps=200, runs=50).axes)
-    assert (right["measured"] <= right["bound"]).all() and right["floor"] == approx(0.05)
+    assert (right["measured"] <= right["bound"]).all() and right["its floor"] == approx(0.05)
     assert left["measured"][50:].mean() == approx(1 / 72, rel=0.15)  # V/2
     assert left["measured"].mean() < left["bound from the step before"].mean()
 

@@ -63,6 +63,10 @@ def test_your_own_classes_in_your_own_units():
     playground.train(20)
     assert playground.points.classes == ["ash", "elm", "oak"]
     assert (playground.net.predict(frame.iloc[:, :2]).argmax(axis=1) == T).all()
+    assert (playground.net.predict(frame[["ratio", "price"]]).argmax(axis=1) == T).all()
+    with pytest.raises(ValueError, match="different orders"):
+        Playground((frame[["price", "ratio"]].sort_values("price"), frame["kind"]))
+    assert Playground((X, ["none", 1, 2] * 30)).points.classes == ["1", "2", "none"]
 
 
 @pytest.mark.parametrize("hidden", [[], [3]])
@@ -95,11 +99,11 @@ def test_divergence_keeps_the_last_good_network():
     [
         ({"data": "squares"}, "circle"),
         ({"hidden": [9]}, "from 1 to 8"),
-        ({"hidden": [2] * 7}, "up to 6"),
+        ({"hidden": [2] * 7}, "0 to 6"),
         ({"test": 30}, "fraction"),
         ({"data": np.zeros((5, 4))}, "three columns"),
         ({"data": ([[0, 1], [np.nan, 1]], [0, 1])}, "row 1 of X"),
-        ({"data": ([[0, 1], [1, 1], [2, 2]], ["a", None, "b"])}, "row 1 of T.*missing"),
+        ({"data": ([[0, 1], [1, 1], [2, 2]], ["a", None, "b"])}, "row 1 has no class"),
         ({"data": ([[0, 1], [1, 1]], ["a", "a"])}, "2 to 10 classes"),
     ],
 )

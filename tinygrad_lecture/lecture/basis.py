@@ -11,7 +11,10 @@ from ..engine.backward import gradients
 from ..nn import Module, squared_error
 from ..nn.examples import read_examples, read_inputs
 from ..nn.record import Array
-from .arguments import count, positive
+from .arguments import count, finite, listed, positive
+
+MAX_BUMPS = 1000
+MAX_LOG_WIDTH = 100
 
 
 def bump(x: Any, centre: Any, width: Any) -> Any:
@@ -22,7 +25,7 @@ def bump(x: Any, centre: Any, width: Any) -> Any:
 
 def two_bumps(n: int = 41) -> tuple[Array, Array]:
     """The data of the adaptive-basis demo: a narrow bump and a wide dip, at n even points."""
-    X = np.linspace(0, 1, count(n, "n", least=2))
+    X = np.linspace(0, 1, count(n, "n", 10**6, least=2))
     return X, bump(X, 0.2, 0.05) - 0.5 * bump(X, 0.7, 0.1)
 
 
@@ -34,11 +37,11 @@ class AdaptiveBasis(Module):
     """
 
     def __init__(self, centres: Iterable[float], widths: float | Iterable[float] = 0.15) -> None:
-        if not isinstance(centres, Iterable):
-            raise TypeError("give the centres as a list, such as [1 / 3, 2 / 3]")
-        self.centres = [Value(c, f"c{j}") for j, c in enumerate(centres, 1)]
-        each = list(widths) if isinstance(widths, Iterable) else [widths] * len(self.centres)
-        if len(each) != len(self.centres) or not each:
+        centres = listed(centres, "the centres", MAX_BUMPS)
+        self.centres = [Value(finite(c, "a centre"), f"c{j}") for j, c in enumerate(centres, 1)]
+        widths = widths if isinstance(widths, Iterable) else [widths] * len(centres)
+        each = listed(widths, "the widths", MAX_BUMPS)
+        if len(each) != len(self.centres):
             raise ValueError(f"there are {len(self.centres)} centre(s) and {len(each)} width(s)")
         self.log_widths = [
             Value(math.log(positive(s, "a width")), f"log s{j}") for j, s in enumerate(each, 1)
@@ -87,6 +90,11 @@ class AdaptiveBasis(Module):
             losses.append(loss.data)
             if step < steps:
                 slopes = gradients(loss)
+                if any(abs(s.data - lr * slopes[s]) > MAX_LOG_WIDTH for s in self.log_widths):
+                    raise OverflowError(
+                        f"step {step + 1} would throw a width out of range: "
+                        f"try a step size smaller than η = {lr:g}"
+                    )
                 for p in self.centres + self.log_widths:
                     p.data -= lr * slopes[p]
         return losses

@@ -1,20 +1,19 @@
 """The networks that the lecture builds by hand. Each is a real MLP, to draw and step through."""
 
-import math
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ..engine.op import as_float
 from ..nn import MLP
 from ..nn.modules import MAX_PARAMETERS
 from ..nn.record import Array
-from .arguments import count, positive
+from .arguments import count, finite, listed, positive
 
 DECAY = 0.6  # each term of the triangle sum is this much smaller than the one before
 MAX_UNITS = MAX_PARAMETERS // 4  # of one hidden layer
+MAX_DEPTH = MAX_PARAMETERS // 12
 
 
 def worked_example() -> MLP:
@@ -48,9 +47,11 @@ def sigmoid_staircase(f: Callable[[float], Any], units: int, steepness: float) -
     With M units the heights are f(j/M), and unit j makes the jump at τⱼ = (j − ½)/M as
     σ(steepness · (x − τⱼ)).
     """
+    if not callable(f):
+        raise TypeError(f"f is a function of x, such as lambda x: x**2, not {f!r:.60}")
     M = count(units, "units", MAX_UNITS)
     steepness = positive(steepness, "steepness")
-    heights = [_finite(f(j / M), f"f({j / M:g})") for j in range(M + 1)]
+    heights = [finite(f(j / M), f"f({j / M:g})") for j in range(M + 1)]
     jumps = [after - before for before, after in pairwise(heights)]
     biases = [-steepness * (j + 0.5) / M for j in range(M)]
     return MLP.from_weights([[[steepness]] * M, [jumps]], [biases, heights[:1]], "sigmoid")
@@ -58,21 +59,21 @@ def sigmoid_staircase(f: Callable[[float], Any], units: int, steepness: float) -
 
 def relu_sum(weights: Iterable[float], knots: Iterable[float], bias: float = 0.0) -> MLP:
     """y = bias + Σⱼ wⱼ max(0, x − τⱼ): straight pieces whose slope changes by wⱼ at knot τⱼ."""
-    w = [_finite(weight, "each weight") for weight in weights]
-    biases = [0.0 - _finite(knot, "each knot") for knot in knots]
-    if len(w) != len(biases) or not w:
+    w = [finite(weight, "each weight") for weight in listed(weights, "the weights", MAX_UNITS)]
+    biases = [0.0 - finite(knot, "each knot") for knot in listed(knots, "the knots", MAX_UNITS)]
+    if len(w) != len(biases):
         raise ValueError(
             f"each unit needs a weight and a knot, but there are {len(w)} weight(s) "
             f"and {len(biases)} knot(s)"
         )
-    return MLP.from_weights([[[1.0]] * len(w), [w]], [biases, [bias]])
+    return MLP.from_weights([[[1.0]] * len(w), [w]], [biases, [finite(bias, "bias")]])
 
 
 def triangle_sum(x: Any, terms: int = 6) -> Array:
     """The target of the depth demo on [0, 1]: Σᵣ 0.6ʳ⁻¹ uᵣ, where uᵣ is x folded r times."""
     u = np.asarray(x, float)
     total = np.zeros_like(u)
-    for r in range(count(terms, "terms")):
+    for r in range(count(terms, "terms", MAX_DEPTH)):
         u = 1 - np.abs(2 * u - 1)
         total = total + DECAY**r * u
     return total
@@ -85,7 +86,7 @@ def deep_triangle(depth: int) -> MLP:
     layer on, a third carries the sum so far.
     """
     W, b = [[[1.0], [1.0]]], [[0.0, -0.5]]
-    for r in range(count(depth, "depth", MAX_PARAMETERS // 12)):
+    for r in range(count(depth, "depth", MAX_DEPTH)):
         fold = [2.0, -4.0, 0.0] if r else [2.0, -4.0]
         total = [2 * DECAY**r, -4 * DECAY**r, 1.0][: len(fold)]
         W.append([fold, fold, total])
@@ -103,10 +104,3 @@ def shallow_triangle(depth: int) -> MLP:
     corners = np.arange(pieces + 1) / pieces
     slopes = np.diff(triangle_sum(corners, depth)) * pieces
     return relu_sum(np.diff(slopes, prepend=0.0).tolist(), corners[:-1].tolist())
-
-
-def _finite(x: Any, name: str) -> float:
-    number = as_float(x, name)
-    if not math.isfinite(number):
-        raise ValueError(f"{name} must be finite, not {number}")
-    return number

@@ -12,10 +12,10 @@ from ..nn import MLP, Run
 from ..nn.record import Array, lecture_index
 from ..train import SGD, Adam, DivergenceError, Optimizer, fit
 from ..train.settings import choice
-from .arguments import count, positive, within
+from .arguments import count, listed, positive, within
 from .playground_data import points
 
-MAX_LAYERS, MAX_UNITS = 6, 8
+MAX_LAYERS, MAX_UNITS, MAX_EPOCHS = 6, 8, 100_000
 ACTIVATIONS = ("tanh", "relu", "sigmoid", "linear")
 OPTIMIZERS = {"sgd": SGD, "adam": Adam}
 _LIVE = {"lr", "batch_size", "l1", "l2"}  # changing any other setting starts training again
@@ -40,12 +40,11 @@ class Settings:
 
     def checked(self) -> Settings:
         """The same settings, tidied, or an error that names the one at fault."""
-        if not hasattr(self.hidden, "__len__") or len(self.hidden) > MAX_LAYERS:
-            raise ValueError(f"hidden is a list of up to {MAX_LAYERS} layer sizes, such as [4, 2]")
+        hidden = listed(self.hidden, "the hidden layers' sizes", MAX_LAYERS, least=0)
         return replace(
             self,
             data=self.data.strip().lower() if isinstance(self.data, str) else self.data,
-            hidden=tuple(count(n, "a hidden layer's size", MAX_UNITS) for n in self.hidden),
+            hidden=tuple(count(n, "a hidden layer's size", MAX_UNITS) for n in hidden),
             activation=choice(self.activation, "activation", ACTIVATIONS),
             optimizer=choice(self.optimizer, "optimizer", OPTIMIZERS),
             lr=positive(self.lr, "lr"),
@@ -102,7 +101,8 @@ class Playground:
         If it diverges, the weights of the last entry stay and a DivergenceError says so.
         """
         s, (X, T) = self.settings, self.points.scaled(self.points.train)
-        end = self.epoch + count(epochs, "epochs", least=0)
+        epochs = count(epochs, "epochs", MAX_EPOCHS, least=0)
+        end = self.epoch + epochs
         while self.epoch < end:
             stretch = min(-(-epochs // count(measurements, "measurements")), end - self.epoch)
             optimizer = self._optimizer

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.op import is_number
 from ..nn import MLP
+from ..nn.examples import check_pairing, names_of
 from ..nn.record import Array
 from ..show.numbers import tidy
-from ..show.plots import MAX_CLASSES, column_names, read_points, whole_labels
+from ..show.plots import MAX_CLASSES, read_points, whole_labels
 from ..train import datasets
 from ..train.settings import choice
 
@@ -37,7 +39,7 @@ class Points:
     train: datasets.Data  # from left to right, so that a slider sweeps across them
     test: datasets.Data
     classes: list[str] | None  # None for regression
-    names: list[str]
+    columns: tuple[str, ...]  # their names, if they came in a frame
     centre: Array
     spread: Array
 
@@ -64,24 +66,26 @@ class Points:
         W[0] = W[0] / self.spread[:2]
         b[0] = b[0] - W[0] @ self.centre[:2]
         W[-1], b[-1] = W[-1] * self.spread[2], b[-1] * self.spread[2] + self.centre[2]
-        return MLP.from_weights(W, b, [layer.activation for layer in net.layers[:-1]], net.output)
+        copy = MLP.from_weights(W, b, [layer.activation for layer in net.layers[:-1]], net.output)
+        copy.columns = self.columns
+        return copy
 
 
 def points(data: Any, noise: float, test: float, seed: int, regression: bool | None) -> Points:
     """The set called `data`, or a user's `(X, T)` or three-column table. Only these are scaled."""
     own = not isinstance(data, str)
     X, T = _own(data) if own else DATA[choice(data, "data", DATA)](EXAMPLES, noise, seed)
-    names = column_names(X)
+    columns = names_of(X)
     X, T, classes = _labelled(X, T, regression if own else None)
     (X, T), held_out = datasets.split(X, T, test, seed)
     order = np.argsort(X[:, 0], kind="stable")
     centre, spread = np.zeros(3), np.ones(3)
     if own:
-        columns = X if classes else np.column_stack([X, T])
-        varies = np.ptp(columns, axis=0) > 0
-        centre[: len(varies)] = columns.mean(axis=0)
-        spread[: len(varies)] = np.where(varies, columns.std(axis=0), 1.0)
-    return Points((X[order], T[order]), held_out, classes, names, centre, spread)
+        table = X if classes else np.column_stack([X, T])
+        varies = np.ptp(table, axis=0) > 0
+        centre[: len(varies)] = table.mean(axis=0)
+        spread[: len(varies)] = np.where(varies, table.std(axis=0), 1.0)
+    return Points((X[order], T[order]), held_out, classes, columns, centre, spread)
 
 
 def _own(data: Any) -> tuple[Any, Any]:
@@ -97,13 +101,23 @@ def _own(data: Any) -> tuple[Any, Any]:
     return cells[:, :2], cells[:, 2]
 
 
+def _word(cell: Any) -> str:
+    """A class as text, which is empty for a missing one."""
+    if isinstance(cell, str):
+        return cell.strip()
+    return tidy(cell) if is_number(cell) and np.isfinite(cell) else ""
+
+
 def _labelled(X: Any, T: Any, regression: bool | None) -> tuple[Array, Array, list[str] | None]:
     """The examples with their classes numbered from 0, and the classes' names."""
-    entries = np.array(T, object).ravel().tolist()
-    words = sorted({t.strip() for t in entries if isinstance(t, str)})
-    if words and not regression:
-        number = {word: k for k, word in enumerate(words) if word}  # an empty cell is missing
-        T = [number.get(t.strip()) if isinstance(t, str) else None for t in entries]
+    check_pairing(X, T)
+    entries, words = np.array(T, object).ravel().tolist(), []
+    if not regression and any(isinstance(t, str) for t in entries):
+        cells = [_word(t) for t in entries]
+        if "" in cells:
+            raise ValueError(f"row {cells.index('')} has no class: drop that row, or fill it in")
+        words = sorted(set(cells))
+        T = np.searchsorted(words, cells)
     X, T = read_points(X, T)
     if regression or (regression is None and not words and not whole_labels(T)):
         return X, T, None

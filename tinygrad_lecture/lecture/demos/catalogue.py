@@ -7,9 +7,10 @@ from typing import Any
 from ...nn import MLP
 from ...show.notation import Symbol
 from .. import figures
+from ..arguments import listed
 from ..constructions import worked_example
 from ..figures.features import MAX_BUMPS, MAX_STEPS
-from ..figures.representation import TARGETS
+from ..figures.representation import MAX_TERMS, TARGETS
 from .controls import Several, ladder, menu, move, slider
 from .demo import Demo
 
@@ -104,6 +105,10 @@ def weighted_relus(
     weights: Sequence[float] = (2, -4, 3), knots: Sequence[float] = (0.1, 0.4, 0.7), bias: float = 0
 ) -> Demo:
     """ReLU terms and their sum: move each weight and each knot."""
+    weights, knots = (
+        listed(weights, "the weights", MAX_TERMS),
+        listed(knots, "the knots", MAX_TERMS),
+    )
     controls = {
         "weights": _sliders("w", len(weights), -5, 5, 0.25),
         "knots": _sliders("τ", len(knots), 0, 1, 0.05),

@@ -61,7 +61,7 @@ def gradient_bound(eta_times_beta: float = 1.0, steps: int = 100) -> Plot:
 @styled()
 def unbiasedness(batch_size: int = 2, draws: int = 10_000, seed: int = 0) -> Plot:
     """Batch gradients from examples whose gradients are −2, −1, 1 and 4, and their running mean."""
-    B, draws = count(batch_size, "batch_size", 1024), count(draws, "draws", 10**6, least=2)
+    B, draws = count(batch_size, "batch_size", 1024), count(draws, "draws", 100_000, least=2)
     gradients, full = descent.batch_gradients(B, draws, seed), sum(descent.FOUR_GRADIENTS) / 4
     figure, (left, right) = panels(1, 1)
     values, times = np.unique(gradients.round(9), return_counts=True)
@@ -82,7 +82,7 @@ def unbiasedness(batch_size: int = 2, draws: int = 10_000, seed: int = 0) -> Plo
 @styled()
 def batch_variance(draws: int = 2000, seed: int = 0) -> Plot:
     """The variance of those batch gradients against v²/B. B may exceed the four examples."""
-    draws = count(draws, "draws", 10**6, least=10)
+    draws = count(draws, "draws", 100_000, least=10)
     sizes, v2 = np.array([1, 2, 4, 8, 16, 32]), float(np.var(descent.FOUR_GRADIENTS))
     measured = [descent.batch_gradients(int(B), draws, seed).var(ddof=1) for B in sizes]
     figure, (ax,) = panels(1)
@@ -103,6 +103,8 @@ def noise_floor(
     """SGD on the targets ±1, averaged over `runs`: the bound on one step, and the bound on T."""
     eta, B = positive(eta, "eta", 1), count(batch_size, "batch_size", 1024)
     steps, runs = count(steps, "steps", 100_000, least=2), count(runs, "runs", 10_000)
+    count(steps * runs * B, "steps × runs × batch_size", 10**8)
+    seed = count(seed, "seed", least=0)
     paths = [
         descent.constant_path(descent.SIGNS, 2.0, eta, steps, B, runs * seed + k)
         for k in range(runs)
@@ -116,8 +118,8 @@ def noise_floor(
     label(left, "The mean loss stops falling", "step", "L − L_inf")
     right.plot(T, np.minimum.accumulate(squared[:-1]), **MEASURED)
     right.plot(T, 2 * excess[0] / (eta * T) + floor, **THEORY, label="bound")
-    right.axhline(floor, color=INK, linestyle=":", label="floor")
-    label(right, f"The floor βηv²/B = {number(floor)}", "steps T", "smallest mean ‖∇L‖²")
+    right.axhline(floor, color=INK, linestyle=":", label="its floor")
+    label(right, f"The bound's floor: βηv²/B = {number(floor)}", "steps T", "smallest mean ‖∇L‖²")
     for ax in left, right:
         logarithmic(ax, "x")
         logarithmic(ax)
@@ -128,7 +130,7 @@ def noise_floor(
 @styled()
 def long_run_variance(batch_size: int = 4, steps: int = 4000, seed: int = 0) -> Plot:
     """The variance of θ over a long run of SGD on the targets ±1, against V = η/(B(2 − η))."""
-    B, steps = count(batch_size, "batch_size", 1024), count(steps, "steps", 10**6, least=200)
+    B, steps = count(batch_size, "batch_size", 1024), count(steps, "steps", 100_000, least=200)
     etas, curve = np.linspace(0.1, 1.9, 10), np.linspace(0.05, 1.93, 120)
     paths = [descent.constant_path(descent.SIGNS, 0.0, eta, steps, B, seed) for eta in etas]
     figure, (ax,) = panels(1)

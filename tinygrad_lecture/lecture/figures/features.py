@@ -11,7 +11,7 @@ from ..arguments import count, positive
 from ..basis import AdaptiveBasis, two_bumps
 from .layout import legend_below, panels
 
-MAX_BUMPS, MAX_STEPS = 8, 100_000
+MAX_BUMPS, MAX_STEPS = 8, 10_000
 
 
 @styled()

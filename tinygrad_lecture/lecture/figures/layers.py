@@ -13,7 +13,7 @@ from ...nn import MLP, Run
 from ...nn.record import Array
 from ...show.notation import NOTATIONS
 from ...show.plot_style import GREY, INK, Plot, colour, number, styled
-from ..arguments import count
+from ..arguments import count, listed
 from ..constructions import worked_example
 from .layout import WIDTH, board
 
@@ -38,7 +38,7 @@ def next_layer(
         )
     layer = count(layer, "layer", len(net.sizes))
     unit = count(unit, "unit", net.sizes[layer - 1], least=0)
-    run = net.signals(np.sum(net(x)))
+    run = net.signals(np.sum(net(listed(x, "x", MAX_UNITS))))
     lit = [unit - 1] if unit else list(range(net.sizes[layer - 1]))
     figure, ax = board(HEIGHT)
     _diagram(ax, run, layer, lit)

@@ -19,7 +19,7 @@ from ...show.plot_style import (
 )
 from ...train.settings import choice
 from .. import constructions
-from ..arguments import count
+from ..arguments import count, finite, listed, within
 from .layout import legend_below, panels
 
 TARGETS: dict[str, Callable[[float], Any]] = {
@@ -39,12 +39,13 @@ def sigmoid_staircase(
     f = target if callable(target) else TARGETS[choice(target, "target", TARGETS)]
     net = constructions.sigmoid_staircase(f, count(units, "units", 1000), steepness)
     x = np.linspace(0, 1, 2001)
-    wanted, y = np.array([f(point) for point in x.tolist()], float), net.predict(x)
+    wanted = np.array([finite(f(point), f"f({point:g})") for point in x.tolist()])
+    y = net.predict(x)
     error = np.abs(y - wanted)
     figure, (left, right) = panels(3, 2)
     left.plot(x, wanted, "--", color=INK, lw=2, label="target")
     left.plot(x, y, color=BLUE, label="network")
-    label(left, f"M = {units} units of steepness k = {number(steepness, 4)}", "x", "y")
+    label(left, f"Units M = {net.sizes[1]}, steepness k = {number(steepness, 4)}", "x", "y")
     legend_below(left)
     right.fill_between(x, error, color=RED, alpha=0.6, lw=0)
     right.set_ylim(0, max(np.ptp(wanted) / 4, 1.05 * error.max()) or 1)
@@ -57,8 +58,11 @@ def weighted_relus(
     weights: Sequence[float] = (2, -4, 3), knots: Sequence[float] = (0.1, 0.4, 0.7), bias: float = 0
 ) -> Plot:
     """Each term wⱼ ReLU(x − τⱼ), and their sum with each bend marked by the unit that makes it."""
+    weights, knots = (
+        [within(x, f"each {name}", -(10**6), 10**6) for x in listed(xs, f"the {name}s", MAX_TERMS)]
+        for name, xs in (("weight", weights), ("knot", knots))
+    )
     net = constructions.relu_sum(weights, knots, bias)
-    count(net.sizes[1], "the number of units", MAX_TERMS)
     x = np.unique([0, 1, *knots])  # the pieces are straight, so the corners are enough
     y, bends = net.predict(x), net.predict(np.reshape(knots, (-1, 1)))
     figure, (left, right) = panels(1, 1)

@@ -24,7 +24,12 @@ def step_size(eta: float = 0.5, steps: int = 6, start: float = 2.0) -> Plot:
     left.plot(theta, loss, "o-", color=shade, lw=2, markersize=8, label="steps")
     left.plot(start, loss[0], "s", color=INK, markersize=11, label="start")
     left.set(xlim=(-reach, reach), ylim=(-0.03 * reach**2, reach**2 / 2))
-    label(left, f"η = {number(eta)}: {_behaviour(eta)}", "θ", "loss")
+    label(
+        left,
+        f"η = {number(eta)}: {_behaviour(eta) if start else 'stays at the minimum'}",
+        "θ",
+        "loss",
+    )
     legend_below(left)
     right.plot(loss, "o-", color=shade, markersize=8)
     right.locator_params("x", integer=True)
@@ -52,7 +57,7 @@ def sgd_noise(eta: float = 0.5, batch_size: int = 4, steps: int = 60, seed: int 
     )
     V = long_run_variance(eta, B)
     figure, (ax,) = panels(1)
-    band = "±√V: a spread, not a boundary"
+    band = "±√V, one standard deviation"
     ax.axhspan(-np.sqrt(V), np.sqrt(V), color=ORANGE, alpha=0.3, lw=0, label=band)
     ax.plot(paths[1:].T, color=BLUE, lw=1, alpha=0.4)
     ax.plot(paths[0], color=BLUE, lw=2, label=f"SGD, {PATHS} runs")

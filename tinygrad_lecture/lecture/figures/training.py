@@ -51,8 +51,8 @@ def picture(state: Playground, point: int = 0) -> Plot:
     point = count(point, "point", len(state.points.train[0]), least=0)
     figure = Plot((WIDTH, HEIGHT))
     _network(place(figure, 0.05, 0.65, ACROSS / 90, DOWN / 90), state, point)
-    _boundary(place(figure, 6.4, 2.25, 2.95, 2.85), state, point)
-    _losses(place(figure, 6.4, 0.4, 2.95, 1.1), state)
+    _boundary(place(figure, 6.45, 2.25, 2.7, 2.85), state, point)
+    _losses(place(figure, 6.45, 0.4, 2.7, 1.1), state)
     return figure
 
 
@@ -127,8 +127,8 @@ def _boundary(ax: Axes, state: Playground, point: int) -> None:
         every = -(-len(X) // MAX_DOTS)
         return X[::every], T[::every]
 
-    classes = points.classes and [_cut(name, 9) for name in points.classes]
-    names = [_cut(name, 24) for name in points.names]
+    classes = points.classes and [_cut(name, 11) for name in points.classes]
+    names = [_cut(name, 24) for name in points.columns or ("x₁", "x₂")]
     plot_boundary(
         state.net, *thinned(*points.train), test=thinned(*points.test), ax=ax,
         title="Boundary" if classes else "Output", names=names, class_names=classes,
@@ -136,7 +136,11 @@ def _boundary(ax: Axes, state: Playground, point: int) -> None:
     for dots in ax.collections:
         if isinstance(dots, PathCollection):
             dots.set_sizes(0.75 * dots.get_sizes())
-    ax.xaxis.labelpad = ax.yaxis.labelpad = 0
+    for axis in ax.xaxis, ax.yaxis:
+        axis.labelpad = 0
+        if not 1e-3 < np.abs(axis.get_view_interval()).max() < 1e5:
+            # Matplotlib would put a common factor on top of the title.
+            axis.set_major_formatter(lambda x, _: number(x, 6))
     ax.locator_params(nbins=4)
     if point:
         for shade, width in ("white", 6), (RED, 3):
