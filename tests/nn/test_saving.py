@@ -36,6 +36,11 @@ def test_format_1_opens_whole():
     assert [layer.activation for layer in net.layers] == ["tanh", square, "softmax"]
 
 
+def test_format_1_with_column_names_opens_whole(path):
+    path.write_text(TEXT.replace('"output"', '"columns": ["ash", "hue"],\n  "output"'))
+    assert MLP.load(path, activation=square).columns == ("ash", "hue")
+
+
 @given(net=strategies.networks())
 def test_round_trip(path, net):
     net.save(path)
