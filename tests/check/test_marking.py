@@ -8,6 +8,7 @@ from micrograd.engine import Value as Micrograd
 
 from tinygrad_lecture import Value
 from tinygrad_lecture.check import check_engine
+from tinygrad_lecture.check.loading import check_file
 
 # A typical first engine. The tests change a line of it at a time.
 SOURCE = """
@@ -156,6 +157,8 @@ RIGHT = {
     "one tape for good": engine("class Node:", "class Node:\n    tape = []",
                                 "self.grad = 0", "self.grad = 0; self.tape.append(self)",
                                 "reversed(order)", "reversed(self.tape)"),
+    "capitals": engine("def relu", "def ReLU"),
+    "+= by the plain operator": engine("def __neg__", "__iadd__ = __add__\n    def __neg__"),
     "clears gradients first": engine("seen.add(node)", "seen.add(node); node.grad = 0"),
 }  # fmt: skip
 
@@ -185,6 +188,9 @@ WRONG = [
     (("(self.data > 0)", "(out.data >= 0)"), "relu", LOCAL, 1),
     (("+= other.data *", "+= self.data *"), "multiply", LOCAL, 1),
     (("self.grad += out.data * out.grad", "pass"), "exp", LOCAL, 1),
+    (("def relu", "def ReLU", "(self.data > 0)", "1"), "relu", LOCAL, 1),
+    (("def __neg__", "def __iadd__(s, o): s.data += o.data; return s\n    def __neg__"),
+     "add", "changing a node in place", 2),
     (("return -self + other", "return self - other"), "subtract", "wrong value", 1),
     (("self * other**-1", "other * self**-1"), "divide", "wrong value", 1),
     (("Node(t, (self,))", "Node(t)"), "tanh", "operand not recorded", 2),
@@ -257,6 +263,28 @@ def test_missing_operations_and_rough_edges_are_notes():
     assert "does not take a ** b, 3 ** a" in text
     assert "OverflowError" in str(check_engine(engine()))
     assert "takes very long" in str(check_engine(EveryPath))
+
+
+def test_steps_left_over_from_an_earlier_graph_are_noted():
+    shared = engine(
+        "backward(self)", "backward(self, order=[])", "order, seen = [], set()", "seen = set()"
+    )
+    assert "A second expression" in check_engine(shared).notes[0]
+    assert "A second expression" not in str(check_engine(Micrograd)) + str(check_engine(EveryPath))
+
+
+def test_a_file_is_marked_even_if_its_bug_breaks_its_demo(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "their_helper.py").write_text("import math")
+    head = "from __future__ import annotations\nfrom their_helper import math\nx: Later = 1\n"
+    demo = "print('hello')\nassert Node(1).grad == 5\ninput()\nNode.sin = Node.tanh\n"
+    (tmp_path / "theirs.py").write_text(head + SOURCE + demo)
+    report = check_file(tmp_path / "theirs.py", "Node")
+    assert report.culprit == "sin" and "raises AssertionError" in report.notes[-1]
+    assert capsys.readouterr().out == ""
+    (tmp_path / "theirs.py").write_text("import no_such_thing\n" + SOURCE)
+    with pytest.raises(ValueError, match=r"line 1 of .* raises ModuleNotFoundError"):
+        check_file(tmp_path / "theirs.py", "Node")
 
 
 def test_a_report_is_the_same_each_time_and_fits_json():

@@ -15,13 +15,13 @@ from . import shapes, slips
 from .expressions import Expression, Line, written
 from .marks import EngineReport, Mark
 from .shapes import Shape, at_points, filled, nested, width
-from .trials import METHOD_NAMES, PATIENT_STEPS, Bench, Endless, Mismatch, silenced
+from .trials import METHOD_NAMES, PATIENT_STEPS, Bench, Endless, Mismatch, has_in_place, silenced
 
 BACKWARD = "backward"
 # How a class declines a form that it was never meant to take, such as a Value for an exponent.
 _REFUSALS = (TypeError, AttributeError, AssertionError, NotImplementedError, ValueError)
-# A very slow class gets only every third case, so that marking it still takes seconds.
-_STEPS_BEFORE_HURRY = 8_000_000
+# A class that keeps one tape for good is slow. It skips more cases for each of these it has used.
+_STEPS_PER_SKIP = 1_000_000
 
 
 class _Fault(NamedTuple):
@@ -59,7 +59,7 @@ class _Marking:
         found = self.bench.run(leaf, PATIENT_STEPS)
         if found and (found.stage == "forward" or not hasattr(self.cls, "backward")):
             failure = slips.write_up(
-                self.cls,
+                self.bench,
                 "constructor" if found.stage == "forward" else BACKWARD,
                 _slip(found, slips.VALUE),
                 leaf,
@@ -70,7 +70,7 @@ class _Marking:
         for name in METHOD_NAMES:
             self._discover(name)
         self._test_all()
-        failures = [slips.write_up(self.cls, name, *f) for name, f in self.faults.items()]
+        failures = [slips.write_up(self.bench, name, *f) for name, f in self.faults.items()]
         verdict = "fail" if failures else "pass" if self.forms else "inconclusive"
         notes = list(self._rough_edges()) if verdict == "pass" else []
         commonest = Counter(failure.slip for failure in failures).most_common(1)
@@ -81,7 +81,7 @@ class _Marking:
 
     def _discover(self, name: str) -> None:
         """Find the forms of an operation that the class takes, and what it builds them from."""
-        if not any(callable(getattr(self.cls, method, None)) for method in METHOD_NAMES[name]):
+        if name not in self.bench.spelling:
             return
         taken, refused, stub = [], [], False
         for form in shapes.forms(name):
@@ -134,6 +134,7 @@ class _Marking:
                 for family in (self._alone, self._on_itself, self._inside_another, self._reused):
                     self._test([name], family)
         if not self.faults:
+            self._test(self.forms, self._in_place)
             self._test([BACKWARD], self._mixtures)
 
     def _test(
@@ -143,10 +144,11 @@ class _Marking:
         for name in names:
             if name in self.faults or name in self.blocked:
                 continue
-            hurried = self.bench.total_steps > _STEPS_BEFORE_HURRY
-            for slip, case in islice(family(name), 0, None, 3 if hurried else 1):
-                if found := self.bench.run(case):
-                    self._record(name, _slip(found, slip), case, found)
+            stride = 2 ** min(self.bench.total_steps // _STEPS_PER_SKIP, 5)
+            for slip, case in islice(family(name), 0, None, stride):
+                in_place = slip == slips.IN_PLACE
+                if found := self.bench.run(case, in_place=in_place):
+                    self._record(name, slip if in_place else _slip(found, slip), case, found)
                     break
 
     def _record(self, name: str, slip: str, case: Expression, found: Mismatch) -> None:
@@ -203,6 +205,11 @@ class _Marking:
                     candidates.append([form, filled(join, -1, 0)])
                 candidates.append([form, form, filled(join, -1, -2)])
             yield from _cases(slips.ASSIGNING, candidates, points=3)
+
+    def _in_place(self, name: str) -> Iterator[tuple[str, Expression]]:
+        form = self.forms[name][0]
+        shape = [[form, filled(form, -1, 1)]] if has_in_place(self.cls, name) else []
+        return _cases(slips.IN_PLACE, shape, points=3)
 
     def _shared_nodes(self, _: str) -> Iterator[tuple[str, Expression]]:
         joins = [
@@ -263,6 +270,10 @@ class _Marking:
             doubling = tuple(Line("add", (k, k)) for k in range(30))
             edges.append(("A chain of 3,000 additions", Expression(chain, (1.0,))))
             edges.append(("Adding a value to itself 30 times over", Expression(doubling, (1.0,))))
+        for join in self._helpers("multiply", "add")[:1]:
+            found = self.bench.run(next(at_points([join], 1)), again=True)
+            if found and not found.error:
+                yield slips.STALE
         for what, case in edges:
             found = self.bench.run(case, PATIENT_STEPS)
             if found and isinstance(found.error, RecursionError):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .expressions import Expression
 from .marks import Failure
-from .trials import Endless, Mismatch
+from .trials import Bench, Endless, Mismatch
 
 VALUE = "wrong value"
 LOCAL = "wrong local rule"
@@ -16,7 +16,15 @@ SEED = "no gradient flows"
 EQUAL = "equal nodes taken for one"
 CRASH = "crash"
 LOOP = "never finishes"
+IN_PLACE = "changing a node in place"
 MIXTURE = "wrong in combination"
+
+# A note and no failure, since the class may have a way to clear its tape that we cannot know.
+STALE = (
+    "A second expression on the same variables gets wrong gradients even after theirs are reset, "
+    "so training would go wrong: backward also runs the steps of earlier graphs. Look for a tape "
+    "that is never cleared, or a default such as order=[]."
+)
 
 _ADVICE = {
     VALUE: "The forward result is wrong, before any gradient is involved.",
@@ -34,6 +42,8 @@ _ADVICE = {
     EQUAL: "Two nodes with the same data are still two nodes: tell them apart by identity.",
     CRASH: "This raises an exception.",
     LOOP: "This was stopped after running far too long: look for a loop that cannot end.",
+    IN_PLACE: "The augmented assignment leaves the graph behind: return a new node, or delete that "
+    "method and Python will use the plain operator.",
     MIXTURE: "Each operation is right on its own, but not this combination: look for state that "
     "they share, or data changed in place.",
 }
@@ -46,9 +56,15 @@ def describe(error: BaseException) -> str:
     return f"raises {type(error).__name__}: {' '.join(str(error).split()):.160}".removesuffix(": ")
 
 
-def write_up(cls: type, blamed: str, slip: str, case: Expression, found: Mismatch) -> Failure:
+def write_up(bench: Bench, blamed: str, slip: str, case: Expression, found: Mismatch) -> Failure:
     """The failure, with code that shows it."""
-    lines = case.code(cls.__name__).splitlines()
+    code = case.code(bench.cls.__name__)
+    for name, method in bench.spelling.items():
+        code = code.replace(f".{name}()", f".{method}()")
+    lines = code.splitlines()
+    if slip == IN_PLACE:
+        _, _, left, symbol, right = lines.pop().split()
+        lines += [f"y = {left}", f"y {symbol}= {right}"]
     if found.stage == "backward":
         lines.append(f"{case.names[-1]}.backward()")
     if found.error:

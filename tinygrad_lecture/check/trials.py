@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import dis
 import io
+import operator
 import sys
 import sysconfig
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import FrameType
+from functools import lru_cache
+from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
@@ -18,9 +21,9 @@ from ..engine import Value
 from ..engine.backward import gradients
 from .expressions import METHODS, OPERATORS, Expression
 
-# Counting steps, not seconds, gives the same verdict on a slow machine.
-MAX_STEPS = 100_000
-PATIENT_STEPS = 3_000_000
+# Counting lines run, not seconds, gives the same verdict on a slow machine.
+MAX_STEPS = 20_000
+PATIENT_STEPS = 1_000_000
 TOLERANCE = 2e-5  # lets float32 through, and the 1e-8 that people add to a denominator
 
 _DUNDERS = {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv", "power": "pow"}
@@ -29,7 +32,9 @@ METHOD_NAMES = {name: (f"__{short}__", f"__r{short}__") for name, short in _DUND
     "abs": ("__abs__",),
     **{name: (name,) for name in METHODS},
 }
-_OPERATION_OF = {method: name for name, methods in METHOD_NAMES.items() for method in methods}
+_OPERATION_OF = {"ln": "log"} | {
+    method: name for name, methods in METHOD_NAMES.items() for method in methods
+}
 _LIBRARIES = ("<frozen", *(sysconfig.get_path(k) for k in ("stdlib", "purelib", "platlib")))
 
 
@@ -53,20 +58,40 @@ class Bench:
 
     def __init__(self, cls: type) -> None:
         self.cls, self.package = cls, cls.__module__.partition(".")[0]
+        # What the class calls each method: it may write ReLU for relu, or ln for log.
+        methods = [name for name in dir(cls) if callable(getattr(cls, name, None))]
+        self.spelling = {_operation_of(method): method for method in methods}
         self.used: set[str] = set()  # the operations whose methods the latest trial entered
         self.aliased = False  # whether an operation in it gave back one of its operands
         self.trials = self.total_steps = self._steps = 0
         # An engine that keeps one tape for good gets slower with every trial, without being stuck.
         self._longest = 0
 
-    def run(self, expression: Expression, max_steps: int = MAX_STEPS) -> Mismatch | None:
-        """The first thing that the class gets wrong on `expression`, if any."""
+    def run(
+        self,
+        expression: Expression,
+        max_steps: int = MAX_STEPS,
+        again: bool = False,
+        in_place: bool = False,
+    ) -> Mismatch | None:
+        """The first thing that the class gets wrong on `expression`, if any.
+
+        With `again`, that is on a second round with the same variables, as in a training loop.
+        With `in_place`, the last line is written as `u += b`.
+        """
         self.trials += 1
         stage = "forward"
         try:
             with self._watched(max_steps):
                 variables = [self.cls(x) for x in expression.point]
-                nodes = expression.run(variables, _apply)
+                if again:
+                    expression.run(variables, self._apply)[-1].backward()
+                    for variable in variables:
+                        variable.grad = self.cls(0.0).grad
+                nodes = expression.run(variables, self._apply)
+                if in_place:
+                    method = f"i{_DUNDERS[expression.lines[-1].operation]}"
+                    nodes[-1] = getattr(operator, method)(*expression.lines[-1].inputs(nodes))
                 result, self.aliased = nodes[-1], len(set(map(id, nodes))) < len(nodes)
                 if result is None:
                     raise NotImplementedError("the operation returns None")
@@ -77,6 +102,13 @@ class Bench:
         except (Exception, Endless, SystemExit) as error:
             return Mismatch(stage, error)
         return _compare(expression, value, slopes)
+
+    def _apply(self, name: str, *operands: Any) -> Any:
+        if name not in OPERATORS:
+            return getattr(operands[0], self.spelling[name])()
+        # A whole constant goes in as an int, the way it is typed.
+        typed = [int(x) if type(x) is float and x.is_integer() else x for x in operands]
+        return OPERATORS[name][1](*typed)
 
     def _gradient(self, grad: Any) -> float:
         if isinstance(grad, self.cls):  # an engine that can differentiate twice
@@ -105,9 +137,9 @@ class Bench:
             code.co_filename.startswith(_LIBRARIES) and not theirs
         ):
             return None
-        frame.f_trace_opcodes = True  # a loop written on one line may start no new line
-        if code.co_name in _OPERATION_OF:
-            self.used.add(_OPERATION_OF[code.co_name])
+        frame.f_trace_opcodes = _spins(code)
+        if operation := _operation_of(code.co_name):
+            self.used.add(operation)
         return self._on_step
 
     def _on_step(self, frame: FrameType, event: str, arg: Any) -> Any:
@@ -133,12 +165,19 @@ def silenced() -> Iterator[None]:
         sys.stdin = keyboard
 
 
-def _apply(name: str, *operands: Any) -> Any:
-    if name not in OPERATORS:
-        return getattr(operands[0], name)()
-    # A whole constant goes in as an int, the way it is typed.
-    typed = [int(x) if type(x) is float and x.is_integer() else x for x in operands]
-    return OPERATORS[name][1](*typed)
+@lru_cache(maxsize=256)
+def _spins(code: CodeType) -> bool:
+    """Whether it has a loop such as `while True: pass`, which never starts a new line."""
+    return any(i.opcode in dis.hasjrel and i.argval == i.offset for i in dis.get_instructions(code))
+
+
+def has_in_place(cls: type, name: str) -> bool:
+    """Whether the class has a method of its own for `+=`, or whichever operation is named."""
+    return name in _DUNDERS and hasattr(cls, f"__i{_DUNDERS[name]}__")
+
+
+def _operation_of(method: str) -> str:
+    return _OPERATION_OF.get(method.lower(), "")
 
 
 def _number(x: Any) -> float:
