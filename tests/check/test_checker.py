@@ -200,6 +200,7 @@ def test_the_exact_slope_as_a_bare_number_never_fails(f, x, m):
         (lambda x: math.log(1 + x) + x**3, lambda x: 0, [0]),
         (lambda x: math.exp(x) - math.cos(x) + x * x, lambda x: 0, [0, 5.9e-12]),
         (lambda x: x - 1e6 * (x / x), lambda x: -1, [4.3e-9]),
+        (lambda x: x / (math.exp(x) - 1) ** 2, lambda x: 1 / x**2, [5.211893107976685e-10]),
     ],
 )
 def test_a_wrong_slope_does_not_pass_where_it_is_hard_to_see(f, wrong, points):
@@ -207,7 +208,8 @@ def test_a_wrong_slope_does_not_pass_where_it_is_hard_to_see(f, wrong, points):
         assert not gradcheck(Op("wrong", f, wrong), x) and not gradcheck(f, x, grad=wrong), x
 
 
-def test_a_jump_on_a_steep_slope_is_a_kink():
+def test_a_jump_on_a_steep_slope_is_a_kink_and_rounding_is_not():
+    assert gradcheck(lambda x: math.exp(x * x), 10, grad=0).verdict == "fail"
     assert gradcheck(lambda x: x * math.floor(x), 1e12, grad=math.floor).verdict == "kink"
 
 

@@ -1,6 +1,10 @@
 import math
+import subprocess
+import sys
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import tinygrad_lecture as tl
 from benchmarks.checking_cases import planted_faults
@@ -61,6 +65,24 @@ def test_a_gradient_worked_out_by_hand():
 )
 def test_a_run_that_checked_almost_nothing_is_an_error(f, limits):
     assert "could be checked" in complaint(f, limits, examples=30)
+
+
+@settings(max_examples=3)
+@given(st.floats(1, 2))
+def test_inside_a_users_own_property_test(c):
+    assert complaint(lambda x: c * x.sin(), (-1, 1), examples=10) is None
+    assert "wrong gradient at [1.0]" in complaint(lambda x: c * x * x.data, (-1, 1), examples=10)
+
+
+def test_it_ignores_the_users_profile_and_leaves_no_trace(tmp_path):
+    script = (
+        "import hypothesis as h, tinygrad_lecture as tl, tinygrad_lecture.check as check;"
+        "h.settings.register_profile('loud', verbosity=h.Verbosity.debug, deadline=0.001);"
+        "h.settings.load_profile('loud'); check.assert_gradients(tl.tanh, (-1, 1))"
+    )
+    command = [sys.executable, "-W", "error", "-c", script]
+    assert subprocess.check_output(command, cwd=tmp_path, stderr=subprocess.STDOUT) == b""
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize("ranges", [(), (0, 1), [(1, 0)], [(0, math.inf)], [(0, 1, 2)]])

@@ -143,8 +143,9 @@ class Ladder:
         floor = 8 * self.rounding(rungs[0])
         if abs(rungs[0].bend) * rungs[0].step > floor and _steady([r.bend for r in rungs]):
             return True
-        # In the sum of the two sides the slopes cancel, which leaves a jump on one side bare.
-        sides = zip(*[(r.left, r.right, r.left + r.right) for r in rungs], strict=True)
+        sides = list(zip(*rungs, strict=True))[1:]
+        if abs(rungs[0].left + rungs[0].right) > 0.9 * rungs[2].rise:  # a jump on a steep slope
+            sides.append(tuple(r.left + r.right for r in rungs))
         return any(abs(side[0]) > floor + _SMALLEST_JUMP and _steady(side, 1e-3) for side in sides)
 
 

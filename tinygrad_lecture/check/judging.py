@@ -15,6 +15,7 @@ from .stairs import SINGLE, fading_height, is_minute, stair_height
 
 RESOLUTION = 1e-4  # a pass has measured the slope to this fraction of itself, or better
 LENIENCY = 1e-7  # the fraction of a claim that its own rounding may cost it, even in float32
+SHORTEST = 1e-13  # a shorter step may never leave one stair of an unseen 1 + x
 
 HIDDEN = "rounding hides a slope this small"
 ROUGH = "the function is too rough here for any step to measure its slope"
@@ -106,7 +107,7 @@ def _likely_step(claim: Claim) -> float:
         return 1e-6 * abs(claim.x) or 1e-6
     needed = 20 / RESOLUTION * claim.noise / abs(claim.slope) if claim.slope else math.inf
     ceiling = (1e-3 if claim.slope else 1e-6) * max(abs(claim.x), 1.0)
-    floor = 1e-13 * claim.opaque  # a shorter step may never leave one stair of an unseen 1 + x
+    floor = SHORTEST * claim.opaque
     return max(1e-6 * abs(claim.x) or 1e-6, needed if needed < ceiling else ceiling, floor)
 
 
@@ -308,7 +309,7 @@ def _allow_for_stairs(claim: Claim, ladder: Ladder, first: Finding) -> Finding:
         if not height > ladder.noise:
             return found
         meant = not is_minute(ladder, height, SINGLE)  # as those of x % 1 are
-        if meant and found.verdict == "pass":
+        if meant and found.verdict == "pass" and found.estimate.step > SHORTEST:
             return found
         if meant and height > abs(claim.value) / 100:
             break  # if this is rounding, the function has lost nearly every digit

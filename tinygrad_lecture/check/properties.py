@@ -6,10 +6,13 @@ import math
 import random
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from hypothesis import HealthCheck, Phase, find, settings
+from hypothesis import Phase, Verbosity, currently_in_test_context, find, settings
 from hypothesis import strategies as st
+from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
 from hypothesis.errors import NoSuchExample
 
 from ..engine.op import is_number
@@ -37,6 +40,8 @@ def assert_gradients(
         raise TypeError("give one range per argument: assert_gradients(f, (0.1, 10), (-5, 5))")
     if grad is not None and not callable(grad):
         raise TypeError("the points vary, so grad must be a function of the point")
+    if not isinstance(examples, int) or examples < 1:
+        raise ValueError(f"examples is a whole number, 1 or more, not {examples!r}")
     limits = [_limits(pair) for pair in ranges]
     reports: dict[Point, Report] = {}
 
@@ -45,24 +50,43 @@ def assert_gradients(
             reports[point] = gradcheck(f, point, grad=grad)
         return reports[point].verdict == "fail"
 
+    fails(tuple(low / 2 + high / 2 for low, high in limits))  # an error in f is clearer from here
+    points = st.tuples(*(_numbers_in(*pair) for pair in limits))
+    if currently_in_test_context():  # Hypothesis allows a thread only one test at a time
+        with ThreadPoolExecutor(1) as thread:
+            point = thread.submit(_search, points, fails, examples).result()
+    else:
+        point = _search(points, fails, examples)
+    point = point or next((point for point in reports if fails(point)), None)
+    if point:
+        point = _rounded(point, limits, fails)
+        raise AssertionError(f"wrong gradient at {list(point)}\n\n{reports[point]}")
+    if complaint := _too_few_checked(list(reports.values())):
+        raise AssertionError(complaint)
+
+
+def _search(
+    points: st.SearchStrategy[Point], fails: Callable[[Point], bool], examples: int
+) -> Point | None:
+    """The simplest failing point that Hypothesis finds, whatever the user's own settings."""
     options = settings(
         max_examples=examples,
         phases=(Phase.generate, Phase.shrink),
         database=None,
         deadline=None,
-        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+        backend="hypothesis",
     )
-    points = st.tuples(*(_numbers_in(*pair) for pair in limits))
-    try:
-        point = _rounded(
-            find(points, fails, settings=options, random=random.Random(0)), limits, fails
-        )
-    except NoSuchExample:
-        complaint = _too_few_checked(list(reports.values()))
-    else:
-        complaint = f"wrong gradient at {list(point)}\n\n{reports[point]}"
-    if complaint:
-        raise AssertionError(complaint)
+    # Even with no database it writes a cache, which would leave .hypothesis in the user's folder.
+    home = storage_directory(intent_to_write=False)
+    with TemporaryDirectory() as scratch:
+        set_hypothesis_home_dir(scratch)
+        try:
+            return find(points, fails, settings=options, random=random.Random(0))
+        except NoSuchExample:
+            return None
+        finally:
+            set_hypothesis_home_dir(getattr(home, "path", str(home)))  # its type varies by version
 
 
 def _limits(pair: Any) -> tuple[float, float]:
