@@ -51,6 +51,7 @@ def single(x):
         (tl.relu, -1e-9, "pass"),
         (MY_RELU, 1e-9, "pass"),
         (MY_RELU, -2, "pass"),
+        (Op("floor", math.floor, lambda x: 0), 2.5, "pass"),
         (lambda x: max(x, 0), -2, "pass"),
         (lambda x: tl.minimum(x, 6), 7, "pass"),
         (lambda x: x.relu() ** 2, 0, "kink"),
@@ -192,6 +193,7 @@ def test_the_exact_slope_as_a_bare_number_never_fails(f, x, m):
     ("f", "wrong", "points"),
     [
         (lambda x: (x + 1e16) - 1e16, lambda x: 0, np.geomspace(1e-12, 1e12, 25)),
+        (lambda x: (x + 1e20) - 1e20, lambda x: 0, [0, 1, 1e6]),
         (lambda x: x * math.floor(x), lambda x: 2 * x, np.geomspace(1.1, 1e10, 25)),
         (math.sin, lambda x: -math.cos(x), [math.pi / 2, 3 * math.pi / 2]),
         (lambda x: x * x, lambda x: 3 * x, [0]),

@@ -145,9 +145,13 @@ class _Check:
             if not self.replays:
                 claim.opaque = True
             claim.on_kink = False  # by hand, the slope of relu(x) − relu(−x) at 0 is simply 1
-            found = self._judge(index, claim, thorough=not (failed and self.subject.is_model))
-            if found.verdict == "fail" and not callable(grad):
-                found = _allow_for_typing(claim.slope, found)
+            # A network has many rows, so only its first failure is looked at closely.
+            for thorough in (False, True) if self.subject.is_model else (True,):
+                found = self._judge(index, claim, thorough)
+                if found.verdict == "fail" and not callable(grad):
+                    found = _allow_for_typing(claim.slope, found)
+                if found.verdict != "fail" or failed:
+                    break
             if found.verdict in ("pass", "fail") and self._is_mismeasured(index, claim, found):
                 found = Finding("inconclusive", found.estimate, UNEXPLAINED)
             failed = failed or found.verdict == "fail"

@@ -53,7 +53,8 @@ def fading_height(ladder: Ladder) -> float:
     for offset, height in jumps:
         if abs(ladder.rise(offset * 1.0001)) <= 16 * height:
             rounding = 4 * (ladder.noise + EPSILON)  # an unseen 1 + x moves by EPSILON
-            if len(jumps) == 2 or height <= rounding or is_minute(ladder, height, SINGLE):
+            close_stairs = len(jumps) == 2 and abs(offset) < 1e-4 * ladder.scale
+            if close_stairs or height <= rounding or is_minute(ladder, height, SINGLE):
                 return height
     return 0.0
 
