@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import io
 import json
 import os
-import runpy
 import shutil
 import sys
 from collections.abc import Sequence
@@ -147,30 +145,16 @@ def _explain(options: argparse.Namespace) -> int:
 
 
 def _check(options: argparse.Namespace) -> int:
-    from .check import check_engine
+    from .check.loading import check_file
 
-    with contextlib.redirect_stdout(sys.stderr):  # what their code prints must not spoil the JSON
-        report = check_engine(_load_class(options.engine))
+    file, _, name = options.engine.rpartition(":")
+    if not file or not name.isidentifier():  # no class given, or only a drive letter's colon
+        file, name = options.engine, "Value"
+    if not _path(file).is_file():
+        raise ValueError(f"there is no file {file}")
+    report = check_file(_path(file), name)
     print(json.dumps(report.as_dict(), indent=2) if options.json else report)
     return 0 if report.verdict == "pass" else 1
-
-
-def _load_class(where: str) -> Any:
-    file, _, name = where.rpartition(":")
-    if not file or not name.isidentifier():  # no class given, or only a drive letter's colon
-        file, name = where, "Value"
-    path = _path(file)
-    if not path.is_file():
-        raise ValueError(f"there is no file {file}")
-    sys.path.insert(0, str(path.resolve().parent))  # as `python FILE` would, for its own imports
-    try:
-        names = runpy.run_path(str(path))
-    except (Exception, SystemExit) as error:
-        raise ValueError(f"running {file} raised {type(error).__name__}: {error}") from None
-    if not callable(names.get(name)):
-        classes = [key for key, entry in names.items() if isinstance(entry, type)]
-        raise ValueError(f"{file} has no class {name}; it has {', '.join(classes) or 'none'}")
-    return names[name]
 
 
 def _notebooks(options: argparse.Namespace) -> int:
