@@ -82,9 +82,9 @@ def points(data: Any, noise: float, test: float, seed: int, regression: bool | N
     centre, spread = np.zeros(3), np.ones(3)
     if own:
         table = X if classes else np.column_stack([X, T])
-        varies = np.ptp(table, axis=0) > 0
-        centre[: len(varies)] = table.mean(axis=0)
-        spread[: len(varies)] = np.where(varies, table.std(axis=0), 1.0)
+        for k, column in enumerate(table.T):
+            reach = np.ptp(column)  # dividing by it first keeps the squares in range
+            centre[k], spread[k] = column.mean(), reach * np.std(column / reach) if reach else 1.0
     return Points((X[order], T[order]), held_out, classes, columns, centre, spread)
 
 

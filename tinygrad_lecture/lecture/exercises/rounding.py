@@ -16,7 +16,7 @@ import numpy as np
 from ...nn.record import Array
 
 SLACK = 1e-6  # relative: lets float32 through
-MARGIN = 0.2  # of the students' spread, on each side: room for one who rounds in yet another way
+MARGIN = 0.25  # of the students' spread, on each side: room for one who rounds in yet another way
 STUDENTS = 600
 
 # The ways to round. Two figures are only for a finished result, and only as a fixed habit.
@@ -24,8 +24,9 @@ _WAYS = _EXACT, _TWO_DECIMALS, _THREE_DECIMALS, _CUT_AT_THREE, _THREE_FIGURES = 
 _TWO_FIGURES = len(_WAYS)
 
 _draw = np.random.default_rng(0)
-_ON_THE_WAY, _AT_THE_END = _draw.choice(_WAYS, (2, STUDENTS), p=[0.25, 0.6, 0.05, 0.05, 0.05])
-_STEADINESS = _draw.uniform(0.2, 1.2, STUDENTS)  # the chance that a student keeps to those habits
+_USUAL = np.repeat(_WAYS, [8, 9, 1, 1, 1])  # each way, as often as it is chosen
+_ON_THE_WAY, _AT_THE_END = _draw.choice(_USUAL, (2, STUDENTS))
+_STEADINESS = _draw.uniform(-0.5, 1.3, STUDENTS)  # the chance that a student keeps to those habits
 _TIES_UP = _draw.uniform(-0.5, 1.5, STUDENTS)  # the chance of rounding a tie away from zero
 _ON_THE_WAY[:40], _AT_THE_END[:40], _STEADINESS[:40] = _EXACT, _TWO_FIGURES, 1
 _AT_THE_END[:2] = _EXACT
@@ -114,7 +115,7 @@ def _rounded(x: Array, habit: Any = _ON_THE_WAY) -> Results:
     # Seeded by the numbers themselves, so that an answer gets the same mark every time.
     draw = np.random.default_rng(zlib.crc32(x.tobytes()))
     steady, tie, whim = draw.random((3, *x.shape[:-1], STUDENTS))
-    way = np.where(steady < _STEADINESS, habit, (len(_WAYS) * whim).astype(int))
+    way = np.where(steady < _STEADINESS, habit, _USUAL[(len(_USUAL) * whim).astype(int)])
     first_figure = 10 ** np.floor(np.log10(np.abs(x) + 1e-30))
     unit = np.choose(way, [1, 0.01, 0.001, 0.001, first_figure / 100, first_figure / 10])
     half = np.where(way == _CUT_AT_THREE, 1e-9, np.where(tie < _TIES_UP, 0.5 + 1e-9, 0.5 - 1e-9))
