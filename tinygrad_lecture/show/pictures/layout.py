@@ -143,7 +143,8 @@ def _across(
     """The middle of each seat across the flow, from Graphviz."""
     import graphviz
 
-    effort = {"nslimit": "1", "mclimit": "0.15"}  # more takes much longer and hardly shows
+    # More takes much longer and hardly shows. The columns are given, so ranking needs none.
+    effort = {"nslimit": "1", "nslimit1": "0", "mclimit": "0.15"}
     # Graphviz starts its order from the nodes that nothing points to. Turning the edges round
     # makes that the result, so that operands stay in their order wherever crossings allow.
     graph = graphviz.Digraph(
@@ -153,8 +154,8 @@ def _across(
     graph.body += [f"{k} [width={seat.height / 72:.3f}]\n" for k, seat in enumerate(seats)]
     leaving, arriving = Counter(tail for tail, _ in hops), Counter(head for _, head in hops)
     for tail, head in hops:
-        weight = 8 if leaving[tail] == arriving[head] == 1 or (tail, head) in straight else 1
-        graph.body.append(f"{head} -> {tail} [weight={weight}]\n")
+        taut = leaving[tail] == arriving[head] == 1 or (tail, head) in straight
+        graph.body.append(f"{head} -> {tail}{' [weight=8]' * taut}\n")
     rows = [row.split() for row in _run(graph.source).decode().splitlines()]
     found = {int(row[1]): 72 * float(row[2]) for row in rows if row[0] == "node"}
     # Parts that no edge joins may not share Graphviz's columns, so each column is checked.
