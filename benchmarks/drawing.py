@@ -70,7 +70,7 @@ def against_micrograd() -> Iterator[list[object]]:
             f"2-{'-'.join(map(str, sizes))}, {examples} example(s)",
             duration(times["ours"]) + folded,
             f"{duration(times['theirs'])}, {boxes:,} boxes",
-            f"{times['theirs'] / times['ours']:.1f}x",
+            f"{times['theirs'] / times['ours']:.1f}×",
         ]
 
 

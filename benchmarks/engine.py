@@ -74,7 +74,7 @@ def both_training(sizes, points):
 
 def timed(name, contenders, rounds, calls=1):
     theirs, ours = side_by_side(contenders, rounds, calls).values()
-    return name, duration(theirs), duration(ours), f"{theirs / ours:.1f}x"
+    return name, duration(theirs), duration(ours), f"{theirs / ours:.1f}×"
 
 
 def peak_memory(name, contenders):
@@ -84,7 +84,7 @@ def peak_memory(name, contenders):
         work()
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    return name, *(f"{peak / 1e6:.1f} MB" for peak in peaks), f"{peaks[0] / peaks[1]:.1f}x"
+    return name, *(f"{peak / 1e6:.1f} MB" for peak in peaks), f"{peaks[0] / peaks[1]:.1f}×"
 
 
 def rows():
