@@ -135,3 +135,18 @@ def test_the_adaptive_basis_is_a_module_like_any_other():
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lecture.collapse,
+        lecture.without_activations,
+        lambda net: lecture.figures.next_layer(net=net),
+        lambda net: lecture.demos.next_layer(net=net),
+        lambda net: lecture.Exercise(net, [1, -1], 1),
+    ],
+)
+def test_sizes_in_place_of_a_network(call):
+    with pytest.raises(TypeError, match=r"net is an MLP, not \[2, 3, 1\]"):
+        call([2, 3, 1])

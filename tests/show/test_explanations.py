@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tinygrad_lecture as tl
+from tests.show.pictures.reading import LABELS as PICTURE_LABELS
 from tinygrad_lecture import MLP, lecture
 from tinygrad_lecture.check import strategies
 from tinygrad_lecture.show.derivation import Equation
@@ -17,17 +18,7 @@ from tinygrad_lecture.show.tables import Table
 
 NET = lecture.worked_example()
 RUN, BATCH = NET.backprop([1, -1], 1), NET.backprop([[1, -1], [2, 1]], [1, 2])
-LABELS = [
-    "L1:w0",
-    "w\\",
-    "\\nu",
-    "<a> <b>",
-    "a&amp;b",
-    "</script>",
-    "δ₂",
-    "hₜ₋₁ ϵ",
-    "$x_1^2$ 5% #{",
-]
+LABELS = [*PICTURE_LABELS, "hₜ₋₁ ϵ", "$x_1^2$ 5% #{"]
 
 
 def test_tidy_numbers():

@@ -1,4 +1,4 @@
-"""Checks on the numbers that constructions and demos are given."""
+"""Checks on the arguments that constructions and demos are given."""
 
 import math
 from collections.abc import Iterable
@@ -7,7 +7,15 @@ from typing import Any
 
 from ..engine import Value
 from ..engine.op import as_float
+from ..nn import MLP
 from ..train.settings import whole
+
+
+def network(net: Any) -> MLP:
+    """An MLP, and not its sizes, its weights or one of its layers."""
+    if not isinstance(net, MLP):
+        raise TypeError(f"net is an MLP, not {net!r:.60}")
+    return net
 
 
 def count(number: Any, name: str, most: float = math.inf, least: int = 1) -> int:

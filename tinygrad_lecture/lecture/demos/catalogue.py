@@ -7,7 +7,7 @@ from typing import Any
 from ...nn import MLP
 from ...show.notation import Symbol
 from .. import figures
-from ..arguments import listed
+from ..arguments import listed, network
 from ..constructions import worked_example
 from ..figures.features import MAX_BUMPS, MAX_STEPS
 from ..figures.representation import MAX_TERMS, TARGETS
@@ -61,7 +61,7 @@ def next_layer(
     layer: int = 2, unit: int = 0, x: Sequence[float] = (1, -1), net: MLP | None = None
 ) -> Demo:
     """The forward pass of the worked example (or `net`), a layer or a unit at a time."""
-    net = worked_example() if net is None else net
+    net = worked_example() if net is None else network(net)
     sizes = net.sizes
     controls = {
         "layer": slider("layer", 1, 1, len(sizes)),

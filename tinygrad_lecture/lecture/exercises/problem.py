@@ -7,7 +7,7 @@ from typing import Any
 
 from ...nn import MLP
 from ...nn.record import Array
-from ..arguments import count, positive
+from ..arguments import count, network, positive
 from . import writing
 from .marking import Marks, mark_all
 from .questions import SLOPES, questions
@@ -24,7 +24,7 @@ class Exercise:
     def __init__(
         self, net: MLP, x: Any, t: Any, lr: float = 0.1, title: str = "Backpropagation by hand"
     ) -> None:
-        self.net, self.x, self.t, self.title = net, x, t, title
+        self.net, self.x, self.t, self.title = network(net), x, t, title
         self.lr = positive(lr, "lr", 1000)
         count(len(net.parameters()), "the number of weights in a problem done by hand", MAX_WEIGHTS)
         self.run = net.backprop(x, t)

@@ -13,7 +13,7 @@ from ...nn import MLP, Run
 from ...nn.record import Array
 from ...show.notation import NOTATIONS
 from ...show.plot_style import GREY, INK, Plot, colour, number, styled
-from ..arguments import count, listed
+from ..arguments import count, listed, network
 from ..constructions import worked_example
 from .layout import WIDTH, board
 
@@ -30,7 +30,7 @@ def next_layer(
 
     A `unit` above 0 lights that unit alone, and writes out its sum.
     """
-    net = worked_example() if net is None else net
+    net = worked_example() if net is None else network(net)
     if max(net.sizes) > MAX_UNITS or len(net.sizes) > MAX_LAYERS:
         raise ValueError(
             f"this picture fits {MAX_LAYERS} layers of {MAX_UNITS} units, not {net.sizes}: "
