@@ -306,6 +306,19 @@ def test_the_adaptive_basis(no_plain_steps):
     assert_paths_agree(bumps, x, np.sin(6 * x), steps=20)
 
 
+def test_a_model_may_ask_whether_its_input_is_a_list_but_not_whether_it_is_a_value():
+    def either(x, w):
+        return w * (x[0] if hasattr(x, "__len__") else x)
+
+    def peeking(x, w):
+        return w * (x if hasattr(x, "grad") else 2 * x)
+
+    x = np.linspace(0, 1, 5)
+    for X in (x, x[:, None]):
+        assert_paths_agree(lambda: Formula(either, 0.5), X, x)
+    assert "hasattr" in fit(Formula(peeking, 0.5), x, x, steps=2, compiled=True).reason
+
+
 @pytest.mark.parametrize(
     ("output", "units", "loss"),
     [

@@ -22,9 +22,21 @@ _UNTRACEABLE = {
 def names_in(code: CodeType) -> tuple[frozenset[str], frozenset[str]]:
     """The globals that the code uses, and every name that it mentions."""
     parts = list(_parts(code))
-    lines = (line for part in parts for line in dis.get_instructions(part))
-    used = frozenset(line.argval for line in lines if line.opname == "LOAD_GLOBAL")
+    lines = [line for part in parts for line in dis.get_instructions(part)]
+    used = frozenset(
+        line.argval
+        for k, line in enumerate(lines)
+        if line.opname == "LOAD_GLOBAL" and not _asks_if_a_list(*lines[k : k + 3])
+    )
     return used, frozenset(name for part in parts for name in part.co_names)
+
+
+def _asks_if_a_list(*lines: dis.Instruction) -> bool:
+    """Whether they are `hasattr(x, "__len__")`, to which a Value and a float answer alike."""
+    match [(line.opname, line.argval) for line in lines]:
+        case [(_, "hasattr"), _, ("LOAD_CONST", "__len__" | "__iter__")]:
+            return True
+    return False
 
 
 @functools.lru_cache(maxsize=1024)
