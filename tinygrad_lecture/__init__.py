@@ -1,7 +1,6 @@
 """Backpropagation you can hold, print, draw and check: every gradient as δ·z."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .engine import (
     Op,
@@ -25,6 +24,7 @@ from .engine import (
     steps,
     tanh,
 )  # fmt: skip
+from .lazy import loader
 from .nn import MLP, Layer, Module, Neuron, binary_cross_entropy, cross_entropy, squared_error
 
 if TYPE_CHECKING:
@@ -55,10 +55,4 @@ def __dir__() -> list[str]:
 
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
-
-    def __getattr__(name: str) -> Any:
-        if name in _MODULES:
-            return import_module(f"{__name__}.{_MODULES[name]}")
-        if name in _HOMES:
-            return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    __getattr__ = loader(__name__, _MODULES, _HOMES)

@@ -1,5 +1,6 @@
-"""The one place where a lower layer reaches a higher one, and only at the moment of use."""
+"""Importing at the moment of use. Only here may a lower layer reach a higher one."""
 
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -12,6 +13,21 @@ def show(module: str) -> Any:
 def compiled() -> Any:
     """The compiled path, which `predict` uses where it pays."""
     return import_module(f"{__package__}.train.compiled")
+
+
+def loader(
+    package: str, modules: Mapping[str, str], homes: Mapping[str, str]
+) -> Callable[[str], Any]:
+    """A package's `__getattr__`. A name is one of its `modules`, or is defined in its home."""
+
+    def load(name: str) -> Any:
+        if name in modules:
+            return import_module(f"{package}.{modules[name]}")
+        if name in homes:
+            return getattr(import_module(f"{package}.{homes[name]}"), name)
+        raise AttributeError(f"module {package!r} has no attribute {name!r}")
+
+    return load
 
 
 class Shown:

@@ -1,8 +1,8 @@
 """Checking gradients against finite differences."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ..lazy import loader
 from .checker import gradcheck
 from .report import Report
 
@@ -17,10 +17,4 @@ __all__ = ["Report", "assert_gradients", "check_engine", "gradcheck", "strategie
 _HOMES = {"assert_gradients": "properties", "check_engine": "marking"}
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        if name == "strategies":
-            return import_module(f"{__name__}.{name}")
-        if name in _HOMES:
-            return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    __getattr__ = loader(__name__, {"strategies": "strategies"}, _HOMES)

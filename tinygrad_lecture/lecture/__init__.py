@@ -3,9 +3,9 @@
 `demos` has the live demos and `figures` the same pictures as plain functions.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ..lazy import loader
 from .basis import AdaptiveBasis, bump, two_bumps
 from .constructions import (
     collapse,
@@ -30,7 +30,7 @@ __all__ = [
 ]  # fmt: skip
 
 # These load on first use: the command line wants the constructions without Matplotlib or widgets.
-_SUBMODULES = ("demos", "figures")
+_MODULES = {name: name for name in ("demos", "figures")}
 _HOMES = dict.fromkeys(["Exercise", "exercise", "mark"], "exercises") | {"Playground": "playground"}
 
 
@@ -39,10 +39,4 @@ def __dir__() -> list[str]:
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        if name in _SUBMODULES:
-            return import_module(f"{__name__}.{name}")
-        if name in _HOMES:
-            return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    __getattr__ = loader(__name__, _MODULES, _HOMES)

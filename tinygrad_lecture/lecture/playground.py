@@ -10,14 +10,14 @@ import numpy as np
 
 from ..nn import MLP, Run
 from ..nn.record import Array, lecture_index
-from ..train import SGD, Adam, DivergenceError, Optimizer, fit
+from ..train import DivergenceError, fit
+from ..train.fitting import OPTIMIZERS
 from ..train.settings import choice
 from .arguments import count, listed, positive, within
 from .playground_data import points
 
 MAX_LAYERS, MAX_UNITS, MAX_EPOCHS = 6, 8, 100_000
 ACTIVATIONS = ("tanh", "relu", "sigmoid", "linear")
-OPTIMIZERS = {"sgd": SGD, "adam": Adam}
 _LIVE = {"lr", "batch_size", "l1", "l2"}  # changing any other setting starts training again
 
 
@@ -81,7 +81,7 @@ class Playground:
         size, output = self.points.output
         s = self.settings
         self.model = MLP(2, [*s.hidden, size], s.activation, output, seed=s.seed)
-        self._optimizer: Optimizer = OPTIMIZERS[s.optimizer](self.model.parameters(), s.lr)
+        self._optimizer = OPTIMIZERS[s.optimizer](self.model.parameters())
         self.losses: list[tuple[int, float, float]] = []  # epoch, training loss, test loss
         self._measure(0)
 

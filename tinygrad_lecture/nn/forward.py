@@ -33,6 +33,11 @@ class Call:
     a: list[float] = field(default_factory=list)
     z: list[float] = field(default_factory=list)
 
+    def parameters(self, row: tuple[Any, ...]) -> tuple[Any, ...]:
+        """A unit's weights and then its bias, from its entry of `operands` or `saved`."""
+        n = len(self.inputs)
+        return row[:n] + row[2 * n :]
+
 
 def forward(
     owner: Layer | Neuron, neurons: Sequence[Neuron], x: Any, with_softmax: bool = False

@@ -243,6 +243,12 @@ LOSS_FOR_OUTPUT: dict[str, Loss] = {
 }
 
 
+def check_loss(loss: Any) -> None:
+    """Refuse a `loss=` that is neither a function nor None."""
+    if loss is not None and not callable(loss):
+        raise TypeError(f"loss is a function of (y, t), such as squared_error, not {loss!r}")
+
+
 def apply_loss(loss: Loss, y: Any, t: Any) -> Value:
     """loss(y, t) as a Value, also where it gives a plain number, as max(0, margin) does."""
     if isinstance(y, list):

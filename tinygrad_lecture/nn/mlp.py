@@ -16,7 +16,7 @@ from ..engine.vectors import average, total
 from . import saving
 from .activations import Activation, name_of, resolve
 from .examples import Examples, in_order, read_examples, read_inputs
-from .losses import LOSS_FOR_OUTPUT, Loss, apply_loss
+from .losses import LOSS_FOR_OUTPUT, Loss, apply_loss, check_loss
 from .matrices import read_weights
 from .modules import Layer, Module, checked_sizes, generator
 from .reading import backprop, signals
@@ -149,10 +149,9 @@ class MLP(Module):
         return saving.load(cls, path, activation)
 
     def _examples(self, X: Any, T: Any, loss: Loss | None) -> tuple[Examples, Loss]:
+        check_loss(loss)
         if loss is None:
             loss = LOSS_FOR_OUTPUT[self.output]
-        elif not callable(loss):
-            raise TypeError(f"loss is a function of (y, t), such as squared_error, not {loss!r}")
         sizes = self.sizes
         return read_examples(in_order(X, self.columns), T, sizes[0], sizes[-1], loss), loss
 

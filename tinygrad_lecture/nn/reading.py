@@ -158,16 +158,10 @@ def _unit_nodes(nodes: dict[Any, Value], call: Call, unit: int) -> tuple[Any, An
     return a, nodes.get((call, unit, "z"), own_output)
 
 
-def _parameters(call: Call, unit: int, source: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
-    """A unit's weights and then its bias, from the call's `operands` or `saved`."""
-    n = len(call.inputs)
-    return source[unit][:n] + source[unit][2 * n :]
-
-
 def _check_same_weights(visits: Sequence[Visit]) -> None:
     def weights(visit: Visit) -> list[tuple[Any, ...]]:
         call = visit.call
-        return [_parameters(call, u, s) for u in visit.units for s in (call.operands, call.saved)]
+        return [call.parameters(s[u]) for u in visit.units for s in (call.operands, call.saved)]
 
     first = weights(visits[0])
     if any(weights(visit) != first for visit in visits[1:]):
@@ -193,14 +187,14 @@ def _layer(
     a, z, delta, grad_z, slope = np.array(rows).transpose(2, 0, 1)
 
     call, units, n = visits[0].call, visits[0].units, len(visits[0].call.inputs)
-    parameters = [_parameters(call, unit, call.operands) for unit in units]
+    parameters = [call.parameters(call.operands[unit]) for unit in units]
     has_bias = any(len(row) > n for row in parameters)
 
     def split(rows: Sequence[Sequence[float]]) -> tuple[Array, Array | None]:
         biases = [row[n] if len(row) > n else 0.0 for row in rows]
         return np.array([row[:n] for row in rows]), np.array(biases) if has_bias else None
 
-    W, b = split([_parameters(call, unit, call.saved) for unit in units])
+    W, b = split([call.parameters(call.saved[unit]) for unit in units])
     grad_W, grad_b = split([[grads.get(p, 0.0) for p in row] for row in parameters])
     direct_W, direct_b = split(
         [
@@ -237,7 +231,7 @@ def _direct(
         p
         for first, *_ in columns
         for unit in first.units
-        for p in _parameters(first.call, unit, first.call.operands)
+        for p in first.call.parameters(first.call.operands[unit])
     )
     tied = {p for p, count in uses.items() if count > 1}
     # The record's weighted sums, each with the place of its unit in the first example.

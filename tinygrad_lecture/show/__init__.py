@@ -1,17 +1,14 @@
 """Text, pictures, the player and plots."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ..lazy import loader
 
 if TYPE_CHECKING:
     from .pictures.drawing import draw
 else:
-
-    def __getattr__(name: str) -> Any:
-        # Text views import this package too, and they have no use for the pictures' modules.
-        if name == "draw":
-            return import_module(f"{__name__}.pictures.drawing").draw
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    # Text views import this package too, and they have no use for the pictures' modules.
+    __getattr__ = loader(__name__, {}, {"draw": "pictures.drawing"})
 
 
 __all__ = ["draw"]

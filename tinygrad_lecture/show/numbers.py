@@ -11,6 +11,11 @@ def tidy(x: float, digits: int = 6) -> str:
     return f"{mantissa}e{int(exponent)}" if exponent else mantissa
 
 
+def number(x: float, digits: int = 3, bracket: bool = False) -> str:
+    """`tidy` for a picture, with a full-length minus, which shows from the back of a hall."""
+    return (factor if bracket else tidy)(float(x), digits).replace("-", "−")
+
+
 def difference(x: float, y: float) -> str:
     """x − y, with more figures when most of them cancel, but never float64's rounding noise."""
     cancelled = math.log10(abs(x)) - math.log10(abs(x - y)) if x and 0 < abs(x - y) < abs(x) else 0

@@ -24,7 +24,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from PIL import Image
 
 from ..files import write_atomically
-from .numbers import tidy
+from .numbers import number
 
 # Okabe and Ito's palette for colour-blind readers. Its yellow is too faint for a line: it is last.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
@@ -137,11 +137,6 @@ def logarithmic(ax: Axes, which: str = "y") -> None:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=6))
     axis.set_major_formatter(FuncFormatter(lambda x, _: number(x, 4)))
     axis.set_minor_locator(NullLocator())
-
-
-def number(x: float, digits: int = 3) -> str:
-    """A tidy number with a real minus sign."""
-    return tidy(x, digits).replace("-", "−")
 
 
 def colour(index: int) -> str:

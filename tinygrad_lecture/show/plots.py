@@ -13,6 +13,7 @@ from ..engine import Value
 from ..nn import MLP
 from ..nn.examples import check_pairing, in_order, names_of, read_examples, read_inputs
 from ..nn.record import Array
+from .numbers import number
 from .plot_style import (
     DASHES,
     GREY,
@@ -25,7 +26,6 @@ from .plot_style import (
     colour,
     label,
     legend,
-    number,
     styled,
 )
 

@@ -15,7 +15,7 @@ from ..engine.operations import absolute, sigmoid
 from ..engine.vectors import SoftmaxOutput
 from ..nn import MLP, Layer, Neuron
 from ..nn.examples import Examples, in_order, names_of, read_examples, read_inputs
-from ..nn.losses import LOSS_FOR_OUTPUT, Loss, apply_loss
+from ..nn.losses import LOSS_FOR_OUTPUT, Loss, apply_loss, check_loss
 from .settings import amount, choice
 
 MAX_TRIED = 200  # examples, in the search for one whose loss has a gradient
@@ -99,8 +99,7 @@ def read_objective(
     model: Any, X: Any, T: Any, loss: Any, validation: Any, reduction: str, l1: float, l2: float
 ) -> Objective:
     """Check the data against the model and the loss, which by default goes with the output."""
-    if loss is not None and not callable(loss):
-        raise TypeError(f"loss is a function of (y, t), such as squared_error, not {loss!r}")
+    check_loss(loss)
     X, T = (list(data) if hasattr(data, "__next__") else data for data in (X, T))
     if isinstance(model, MLP):
         X = in_order(X, model.columns)

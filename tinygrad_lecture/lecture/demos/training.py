@@ -11,9 +11,10 @@ import ipywidgets as widgets
 from ...nn import MLP, Run
 from ...show.plot_style import Plot
 from ...show.tables import preformatted
+from ...train.fitting import OPTIMIZERS
 from ..arguments import count
 from ..figures.training import picture
-from ..playground import ACTIVATIONS, MAX_LAYERS, MAX_UNITS, OPTIMIZERS, Playground
+from ..playground import ACTIVATIONS, MAX_LAYERS, MAX_UNITS, Playground
 from ..playground_data import DATA
 from .controls import LayerSizes, ladder, menu, move, row, slider
 from .demo import Demo

@@ -15,6 +15,7 @@ import numpy as np
 from ...nn import Run
 from ...nn.record import Array
 from ...show.notation import NOTATIONS
+from ...show.sources import targets
 from .rounding import Results
 
 Known = Mapping[str, Results]  # earlier answers, by name
@@ -112,15 +113,8 @@ def _forward(run: Run, l: int) -> Iterator[Question]:
     )
 
 
-def target(run: Run) -> Array:
-    """t as a vector, also where it was given as a class label."""
-    assert run.targets is not None
-    t, outputs = run.targets[0], run.sizes[-1]
-    return np.array(t if len(t) == outputs else np.eye(outputs)[int(t[0])])
-
-
 def _loss(run: Run) -> Question:
-    t, output = Results.printed(target(run)), run.layers[-1].activations[0]
+    t, output = Results.printed(targets(run)[0]), run.layers[-1].activations[0]
 
     def surprise(t: Results, y: Results) -> Results:
         return -(t * y.through(lambda p: np.log(np.maximum(p, TINY))))
@@ -141,7 +135,7 @@ def _loss(run: Run) -> Question:
 
 
 def _output_delta(run: Run) -> Question:
-    l, t, output = len(run.sizes), Results.printed(target(run)), run.layers[-1].activations[0]
+    l, t, output = len(run.sizes), Results.printed(targets(run)[0]), run.layers[-1].activations[0]
     slips: dict[str, Rule] = {
         "the sign is flipped, since δ at the output is y − t, not t − y": lambda k: t - k["y"]
     }

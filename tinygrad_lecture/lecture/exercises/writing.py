@@ -15,8 +15,9 @@ from ...nn import Run
 from ...nn.record import Array
 from ...show import latex
 from ...show.numbers import tidy
+from ...show.sources import targets
 from ...show.tables import align, width
-from .questions import SLOPES, SYMBOLS, target
+from .questions import SLOPES, SYMBOLS
 
 DIGITS = 4
 Equation = tuple[str | Array, ...]  # symbols, and vectors or matrices
@@ -69,11 +70,15 @@ class Document:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .tex, .md or .txt file."""
-        formats = {".tex": self.latex(), ".md": self.markdown(), ".txt": f"{self}\n"}
+        formats: dict[str, Callable[[], str]] = {
+            ".tex": self.latex,
+            ".md": self.markdown,
+            ".txt": lambda: f"{self}\n",
+        }
         suffix = Path(path).suffix.lower()
         if suffix not in formats:
             raise ValueError(f"the name must end in {', '.join(formats)}, not {suffix!r}")
-        write_atomically(path, formats[suffix])
+        write_atomically(path, formats[suffix]())
 
     def __repr__(self) -> str:
         plain = [
@@ -138,7 +143,7 @@ def _setting(run: Run) -> Iterator[Block]:
         f"a {_activation(run, last)} output, with the loss $ℓ = {_loss(run)}${log}. The input is "
         "layer 1, and each row of a weight matrix belongs to one receiving unit."
     )
-    yield "x = z⁽¹⁾ = ", run.z(1), ",    t = ", target(run)
+    yield "x = z⁽¹⁾ = ", run.z(1), ",    t = ", targets(run)[0]
     for l in range(2, last + 1):
         b = run.layer(l).b
         bias = () if b is None else (f",    {SYMBOLS.b(l)} = ", b)
@@ -166,7 +171,7 @@ def _signals(run: Run) -> Iterator[Block]:
         f"{SYMBOLS.delta(last)} = y − t = ",
         run.z(last),
         " − ",
-        _term(target(run)),
+        _term(targets(run)[0]),
         " = ",
         run.delta(last),
     )
@@ -222,7 +227,7 @@ def _term(vector: Array) -> Array:
 
 def _maths(piece: str | Array) -> str:
     if isinstance(piece, str):
-        return latex.escape(piece).replace(r"\text{⊙}", r"\odot ").strip(" ").removesuffix("\\")
+        return latex.escape(piece).strip(" ").removesuffix("\\")
     if piece.shape == (1,):
         return latex.number(piece[0], DIGITS)
     return latex.matrix(_column(piece), DIGITS)

@@ -1,6 +1,7 @@
 """The forward pass, a layer at a time: the diagram beside the matrix product."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from matplotlib.patches import Rectangle
 from ...nn import MLP, Run
 from ...nn.record import Array
 from ...show.notation import NOTATIONS
-from ...show.plot_style import GREY, INK, Plot, colour, number, styled
+from ...show.numbers import number
+from ...show.plot_style import GREY, INK, Plot, colour, styled
 from ..arguments import count, listed, network
 from ..constructions import worked_example
 from .layout import WIDTH, board
@@ -137,10 +139,7 @@ def _caption(run: Run, l: int, unit: int) -> str:
             f"Each row of {SYMBOLS.w(l - 1)} holds the weights into one unit of layer {l}. {then}"
         )
     j, b = unit - 1, run.layer(l).b
-
-    def factor(x: float) -> str:
-        return f"({number(x, 4)})" if x < 0 else number(x, 4)
-
+    factor = partial(number, digits=4, bracket=True)
     pairs = zip(run.W(l - 1)[j], run.z(l - 1), strict=True)
     terms = [f"{factor(w)}×{factor(z)}" for w, z in pairs] + ([] if b is None else [factor(b[j])])
     return (

@@ -5,18 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...show.plot_style import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    RED,
-    Plot,
-    colour,
-    label,
-    number,
-    styled,
-)
+from ...show.numbers import number
+from ...show.plot_style import BLUE, GREY, INK, ORANGE, RED, Plot, colour, label, styled
 from ...train.settings import choice
 from .. import constructions
 from ..arguments import count, finite, listed, within

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...show.plot_style import BLUE, GREY, INK, ORANGE, RED, Plot, label, number, styled
+from ...show.numbers import number
+from ...show.plot_style import BLUE, GREY, INK, ORANGE, RED, Plot, label, styled
 from ..arguments import count, positive, within
 from ..descent import SIGNS, constant_path, long_run_variance
 from .layout import legend_below, panels

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 from ...nn.record import Array
+from ...show.numbers import number
 from ...show.plot_style import (
     BLUE,
     INK,
@@ -21,7 +22,6 @@ from ...show.plot_style import (
     Plot,
     label,
     legend,
-    number,
     styled,
 )
 from ...show.plots import plane_around, plot_boundary

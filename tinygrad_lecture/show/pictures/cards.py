@@ -13,7 +13,8 @@ from ...engine import Value
 from ...engine.vectors import VectorOp, weighted_sum
 from ..names import Names, is_loss
 from ..notation import Symbol
-from .lettering import Line, line, number
+from ..numbers import number
+from .lettering import Line, line
 from .scene import ALWAYS
 from .style import BACKWARD, FORWARD, MUTED, NEGATIVE
 

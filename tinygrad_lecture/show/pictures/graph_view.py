@@ -10,11 +10,11 @@ from ...engine.backward import gradients, newest_first
 from ...engine.vectors import total
 from ...nn import Unit
 from ..names import Names
-from ..numbers import factor, tidy
+from ..numbers import factor, number, tidy
 from ..steps import Pass
 from .cards import DIGITS, UNFINISHED, Reading, differs
 from .graph import Graph
-from .lettering import line, number
+from .lettering import line
 from .options import Options
 from .picture import Drawing
 from .scene import END, stacked, written

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...nn.record import Array
+from ..numbers import number
 from . import style
-from .lettering import Line, line, number, width
+from .lettering import Line, line, width
 from .scene import ALWAYS, Box, Group, Mark, Path, Scene, Text, answer, beside, stacked, written
 from .style import MUTED, Stroke
 

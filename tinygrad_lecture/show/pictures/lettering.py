@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..notation import Symbol
-from ..numbers import tidy
 from ..tables import visible
 from .style import INK
 
@@ -59,12 +58,6 @@ def line(*parts: str | Symbol | Line, colour: str = INK, bold: bool = False) -> 
 def transposed(symbol: Symbol) -> Symbol:
     """`symbol` with a raised T."""
     return replace(symbol, raised=f"{symbol.raised}T")
-
-
-def number(x: float, digits: int, bracket: bool = False) -> str:
-    """A tidy number with a full-length minus, which shows from the back of a hall."""
-    text = tidy(float(x), digits).replace("-", "−")
-    return f"({text})" if bracket and x < 0 else text
 
 
 def plain(spans: Line) -> str:

@@ -12,9 +12,9 @@ from ...nn import MLP, Connection, Layer, Neuron, Run
 from ...nn.activations import name_of
 from ...nn.record import Array, lecture_index
 from ..notation import Notation, Symbol
-from ..numbers import tidy
+from ..numbers import number, tidy
 from ..sources import has_direct, is_off, objective
-from .lettering import Line, line, number
+from .lettering import Line, line
 from .options import Options
 from .style import BACKWARD, FORWARD, INK, MUTED
 

@@ -7,12 +7,13 @@ from itertools import accumulate
 
 from ...nn.record import lecture_index
 from ...nn.stages import Schedule
+from ..numbers import number
 from ..sources import share_note
 from . import grids, style
 from .diagram import Detail, Diagram
 from .dot import Edge, Node
 from .grids import Grid
-from .lettering import Line, line, number, transposed
+from .lettering import Line, line, transposed
 from .network import LISTED_EXAMPLES, Network
 from .picture import Drawing
 from .scene import (

@@ -90,15 +90,11 @@ def answer(marks: Sequence[Mark], when: range) -> Group:
     return Group(marks, when, "answer" if when.start >= 0 else "")
 
 
-def curve(*points: Point) -> str:
-    """A path through `points` that is level at each of them."""
-    (x, y), *rest = points
-    d = f"M{x:.0f} {y:.0f}"
-    for x2, y2 in rest:
-        bend = (x + x2) / 2
-        d += f"C{bend:.0f} {y:.0f} {bend:.0f} {y2:.0f} {x2:.0f} {y2:.0f}"
-        x, y = x2, y2
-    return d
+def curve(start: Point, end: Point) -> str:
+    """A path that is level at both ends."""
+    (x, y), (x2, y2) = start, end
+    bend = (x + x2) / 2
+    return f"M{x:.0f} {y:.0f}C{bend:.0f} {y:.0f} {bend:.0f} {y2:.0f} {x2:.0f} {y2:.0f}"
 
 
 def written(text: Line, size: float = SIZE) -> Scene:

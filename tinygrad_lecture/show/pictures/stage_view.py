@@ -11,9 +11,10 @@ from ...nn import Run
 from ...nn.record import Array
 from ...nn.stages import Schedule
 from .. import sources
+from ..numbers import number
 from . import grids, network_view
 from .grids import Grid
-from .lettering import Line, line, number, transposed
+from .lettering import Line, line, transposed
 from .network import Network
 from .picture import Drawing
 from .scene import END, SLIDE_HEIGHT, Scene, stacked

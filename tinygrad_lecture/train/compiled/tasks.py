@@ -108,7 +108,7 @@ class Schedule:
     def _matrix(self, call: Call) -> Matrix | None:
         """The call's parameters, unless one is computed, or tied to a weight elsewhere."""
         n, units = len(call.inputs), len(call.operands)
-        entries = tuple(chain.from_iterable(row[:n] + row[2 * n :] for row in call.operands))
+        entries = tuple(chain.from_iterable(map(call.parameters, call.operands)))
         known = self.matrices.get(entries[0])  # a layer may be called more than once
         if known and (known.inputs, known.units, known.entries) == (n, units, entries):
             return known
