@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from . import display
 from .console import spell_out_what_stdout_lacks
 from .engine import (
     Op,
@@ -51,14 +50,13 @@ from .nn import (
     cross_entropy,
     squared_error,
 )  # fmt: skip
-from .show import views
 
 if TYPE_CHECKING:
     from . import lecture
     from .check import check_engine, gradcheck
     from .show import draw
-    from .show.plots.histories import plot_losses
-    from .show.plots.predictions import plot_boundary, plot_curves
+    from .show.charts.histories import plot_losses
+    from .show.charts.predictions import plot_boundary, plot_curves
     from .train import SGD, Adam, datasets, fit
 
 __version__ = "0.2.0"
@@ -77,10 +75,9 @@ _MODULES = {name: name for name in ("check", "lecture", "show", "train")}
 _MODULES["datasets"] = "train.datasets"
 _HOMES = {"gradcheck": "check", "check_engine": "check", "draw": "show"}
 _HOMES |= {"SGD": "train", "Adam": "train", "fit": "train"}
-_HOMES |= {"plot_boundary": "show.plots.predictions", "plot_curves": "show.plots.predictions"}
-_HOMES |= {"plot_losses": "show.plots.histories"}
+_HOMES |= {"plot_boundary": "show.charts.predictions", "plot_curves": "show.charts.predictions"}
+_HOMES |= {"plot_losses": "show.charts.histories"}
 
-display.provide(views.find)
 spell_out_what_stdout_lacks()
 
 

@@ -40,9 +40,9 @@ def run(options: argparse.Namespace) -> int:
     """Mark, then write and print. Whatever is wrong with the arguments is said before marking."""
     from tqdm import tqdm
 
+    from .check.student import grades as engine_grades
     from .check.student.examiner import required_by
     from .check.student.processes import Conditions, check_each
-    from .show.text import engine_grades
 
     out = _grades_file(options.grades) if options.grades else None
     gradescope = options.gradescope or bool(out and out.name == "results.json")
@@ -99,7 +99,7 @@ def _submissions(
 
 
 def _as_json(reports: dict[str, EngineReport], alone: bool, gradescope: bool) -> str:
-    from .show.text import engine_grades
+    from .check.student import grades as engine_grades
 
     first = next(iter(reports.values()))
     if alone:

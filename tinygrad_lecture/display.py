@@ -1,37 +1,23 @@
-"""How a record shows itself without importing what draws it.
+"""How a record shows itself in a notebook. What draws it loads only when it is shown."""
 
-A record asks for a view by its purpose. The package's `__init__` plugs in `show/views.py`, which
-answers.
-"""
-
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
-
-_providers: list[Callable[[str], Any]] = []
-provide = _providers.append
-
-
-def view(purpose: str) -> Any:
-    """The functions that serve a purpose, such as "player"."""
-    return _providers[-1](purpose)
+from collections.abc import Sequence
 
 
 def first_few(words: Sequence[str], most: int) -> str:
     """Up to `most` of them with commas between, and … if there are more."""
-    return ", ".join(words[:most]) + ", …" * (len(words) > most)
+    shown = ", ".join(words[:most])
+    return f"{shown}, …" if len(words) > most else shown
 
 
 class Shown:
-    """A record that shows itself. Its view has `text`, and `html` unless it has a picture."""
+    """A record that a notebook shows as its picture, if it has one, and then its `repr`."""
 
-    _view: ClassVar[str]
+    def _repr_html_(self) -> str:
+        from .show import export
 
-    def __repr__(self) -> str:
-        return str(view(self._view).text(self))
+        return export.html(self)
 
-    def _repr_html_(self) -> Any:
-        own = view(self._view)
-        return (own if hasattr(own, "html") else view("export")).html(self)
+    def _repr_latex_(self) -> str:
+        from .show import export
 
-    def _repr_latex_(self) -> Any:
-        return view("export").latex(self)
+        return export.latex(self)

@@ -43,7 +43,7 @@ def no_plain_steps(monkeypatch):
     advance = PlainTrainer.advance
 
     def only_on_its_own(self, most):
-        assert not sys._getframe(1).f_globals["__name__"].endswith("compiled_trainer")
+        assert not sys._getframe(1).f_globals["__name__"].endswith("training.trainer")
         advance(self, most)
 
     monkeypatch.setattr(PlainTrainer, "advance", only_on_its_own)

@@ -11,7 +11,7 @@ import tinygrad_lecture as tg
 from tests.train.models import Formula, assert_paths_agree, data, numbers
 from tinygrad_lecture import MLP, Embedding, Layer, Module, Neuron, Op, Value, fit, take
 from tinygrad_lecture.compiler import Predictor, source
-from tinygrad_lecture.train import compiled_trainer
+from tinygrad_lecture.compiler.training import trainer as compiled_trainer
 from tinygrad_lecture.train.optimizers import Optimizer
 
 pytestmark = pytest.mark.usefixtures("backend")

@@ -8,9 +8,9 @@ from pytest import approx
 from tinygrad_lecture import MLP
 from tinygrad_lecture.lecture import demos, descent, figures
 from tinygrad_lecture.lecture.charts import deep_flow, descents, features, shading
-from tinygrad_lecture.live.chart_html import ticks
-from tinygrad_lecture.show.pictures.lettering import plain
-from tinygrad_lecture.show.pictures.printing import SceneArtist
+from tinygrad_lecture.show.charts.as_html import ticks
+from tinygrad_lecture.show.scene.lettering import plain
+from tinygrad_lecture.show.scene.printing import SceneArtist
 
 
 def words(figure):

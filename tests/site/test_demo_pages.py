@@ -9,7 +9,7 @@ from pytest import approx
 from tests.site.visiting import chromium, site, tab, visit  # noqa: F401
 from tinygrad_lecture import MLP, datasets
 from tinygrad_lecture.lecture import Playground, demos
-from tinygrad_lecture.live.chart import Chart
+from tinygrad_lecture.show.charts.chart import Chart
 from tinygrad_lecture.show.text.numbers import number
 
 LINKS = {

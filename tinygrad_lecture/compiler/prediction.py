@@ -54,7 +54,7 @@ class Predictor:
             self._programs, rows = {}, rows_to_confirm(table, len(X), source.has_user_code)
         program = self._programs.get(len(X)) or self._program(source, len(X))
         program.load(source.leaves)
-        with source.rehearsal():
+        with source.undoing():
             for row in rows:
                 self._confirm(program, table[row : row + 1])
         Y = _outputs(program, table)

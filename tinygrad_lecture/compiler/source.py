@@ -96,7 +96,7 @@ class Source:
         """Whether the function might read `thing`."""
         return bool(self._snapshot and id(thing) in self._snapshot.reach.reached)
 
-    def rehearsal(self) -> AbstractContextManager[None]:
+    def undoing(self) -> AbstractContextManager[None]:
         """Undo the notes that plain calls leave in this block, in case the next call reads them."""
         keeps = self.leaves_notes and self._snapshot
         return keeps.undisturbed() if keeps else nullcontext()

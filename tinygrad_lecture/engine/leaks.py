@@ -83,16 +83,16 @@ def find_leak(
     compute: Callable[[], Sequence[Any]],
     variables: Iterable[Value],
     places: Collection[Place],
-    rehearsal: Callable[[], AbstractContextManager[Any]] = nullcontext,
+    undoing: Callable[[], AbstractContextManager[Any]] = nullcontext,
 ) -> str | None:
     """Why the results of `compute`, which read `.data` at `places`, lack part of their gradient.
 
-    None if they lack nothing. Each run happens inside `rehearsal`, which undoes its effects.
+    None if they lack nothing. Each run happens inside `undoing`, which undoes its effects.
     """
     varying: dict[Node, bool] = dict.fromkeys(variables, True)
 
     def run(nudge: Nudge, place: Place | None = None) -> list[float]:
-        with rehearsal(), watching(_Nudger(varying, nudge, place)):
+        with undoing(), watching(_Nudger(varying, nudge, place)):
             try:
                 return [getattr(y, "_data", y) for y in compute()]
             except DOMAIN_ERRORS:  # nudged off the edge of a domain

@@ -22,8 +22,6 @@ MAX_OPERANDS = 10_000_000  # a stepper keeps a flow for each
 class Step(display.Shown):
     """One operation: `node` hands its gradient to its operands or, in forward mode, sums theirs."""
 
-    _view = "steps"
-
     index: int
     node: Value
     flows: tuple[Flow, ...]
@@ -36,6 +34,11 @@ class Step(display.Shown):
         done = self.sequence[: self.index + 1]
         seed = self.root if self.wrt is None else self.wrt
         return {seed: 1.0} | {flow.target: flow.total for step in done for flow in step.flows}
+
+    def __repr__(self) -> str:
+        from ..show.text import step_captions
+
+        return step_captions.text(self)
 
 
 class Boundary(str):
@@ -89,11 +92,15 @@ class Stepper(display.Shown, Generic[AnyStep]):
 
     def player(self, **options: Any) -> Any:
         """A self-contained player for a notebook. It takes the options of `draw`."""
-        return display.view("player").player(self, **options)
+        from ..show import player
+
+        return player.player(self, **options)
 
     def save(self, path: str | PathLike[str], **options: Any) -> None:
         """Write the player (.html) or slides (.pdf, .gif). It takes the player's options."""
-        display.view("saving").save(self, path, **options)
+        from ..show.steps import saving
+
+        saving.save(self, path, **options)
 
     def __len__(self) -> int:
         return len(self._steps)
@@ -111,15 +118,20 @@ class Stepper(display.Shown, Generic[AnyStep]):
 class Steps(Stepper[Step]):
     """The steps of the backward pass from `root`, or of the forward pass from `wrt` to it."""
 
-    _view = "steps"
-
     def __init__(self, root: Value, wrt: Value | None = None) -> None:
         self.root, self.wrt = root, wrt
         super().__init__(_trace(root, wrt))
 
     def table(self) -> Any:
         """A row per flow, with its rule, its numbers and the running sum."""
-        return display.view(self._view).table(self)
+        from ..show.text import step_captions
+
+        return step_captions.table(self)
+
+    def __repr__(self) -> str:
+        from ..show.text import step_captions
+
+        return step_captions.text(self)
 
 
 def steps(loss: Value, wrt: Value | str | None = None) -> Steps:

@@ -15,7 +15,7 @@ from ..engine.floats import is_number
 from ..nn import MLP
 from ..nn.columns import check_pairing, names_of
 from ..record import Array
-from ..show.plots.plane import MAX_CLASSES, read_points, whole_labels
+from ..show.charts.plane import MAX_CLASSES, read_points, whole_labels
 from ..show.text.numbers import tidy
 from ..train import datasets
 from .playground_table import Pasted

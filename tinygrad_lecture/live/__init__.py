@@ -3,8 +3,8 @@
 The same `Page` runs on the site, under Pyodide, and in a notebook, through anywidget.
 """
 
+from ..show.text.markup import Html, action, button, pressable, tag
 from .controls import Control, Menu, Number, Slider, Sliders, Switch, TextBox
-from .markup import Html, action, button, pressable, tag
 from .page import Download, Page
 
 __all__ = [

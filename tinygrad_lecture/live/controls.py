@@ -12,8 +12,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
+from ..show.text.markup import Html, tag
 from ..show.text.numbers import tidy
-from .markup import Html, tag
 
 OWN = "your own"
 

@@ -14,7 +14,7 @@ import traitlets
 from IPython import display
 
 from ..assets import asset
-from .markup import Html, tag
+from ..show.text.markup import Html, tag
 from .page import Page
 
 # A saved notebook does not hold a widget, and JupyterLab then puts an error in its place.

@@ -13,9 +13,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from ..show.text.markup import Html, action, button, tag
 from ..show.text.tables import NO_MATHJAX
 from .controls import Control, Sliders
-from .markup import Html, action, button, tag
 
 
 class Download(NamedTuple):

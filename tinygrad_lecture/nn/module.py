@@ -8,7 +8,6 @@ from inspect import isfunction
 from os import PathLike
 from typing import Any, Self
 
-from .. import display
 from ..engine import Value
 from ..record import Array, Run, signals
 from ..record.anatomy import parts_of
@@ -76,7 +75,9 @@ class Module:
 
     def gradcheck(self, X: Any, T: Any, **options: Any) -> Any:
         """A report on every gradient against finite differences: `gradcheck(self, X, T)`."""
-        return display.view("gradient check").gradcheck(self, X, T, **options)
+        from ..check.gradient import comparison
+
+        return comparison.gradcheck(self, X, T, **options)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the parameters by name as JSON, exactly. A failed save leaves an old file whole."""

@@ -25,8 +25,8 @@ from .columns import in_order, names_of
 from .examples import Examples, read_examples, read_inputs
 from .losses import LOSS_FOR_OUTPUT, Loss, apply_loss, check_loss, default_loss, squared_error
 from .members import named_modules
-from .rehearsal import rehearsal
 from .starting import is_as_drawn
+from .undo import undoing
 
 MAX_GRAPH_BYTES = 4_000_000_000
 # Predicting is compiled where that pays. Work is counted in parameters visited.
@@ -67,7 +67,7 @@ def read_task(model: Any, X: Any, T: Any, loss: Loss | None) -> Task:
         outputs, loss = model.sizes[-1], loss or LOSS_FOR_OUTPUT.get(model.output, squared_error)
     else:
         rows = read_inputs(X, inputs)[0]
-        with _hints(model, rows, shape), rehearsal(model), Scope(model, []) as scope:
+        with _hints(model, rows, shape), undoing(model), Scope(model, []) as scope:
             start = next_serial()
             y = output_at(model, shape, rows[0].tolist())
             nodes = next_serial() - start
@@ -94,7 +94,7 @@ def input_shape(model: Any, X: Any) -> Shape:
         return shape[1:]
     first = read_inputs(X, 1)[0][0, 0]
     try:
-        with rehearsal(model):
+        with undoing(model):
             model(first if isinstance(first, Value) else float(first))
     except (TypeError, IndexError, ValueError) as error:
         if not isinstance(error, ValueError) or "input(s) but was given" in str(error):
@@ -151,7 +151,7 @@ def backprop(task: Task, reduction: str) -> Run:
         # Inputs that are Values give `grad_x`. But they are not floats in every way, so a model
         # is recorded like that only if it then computes the same.
         x = [[v if isinstance(v, Value) else Value(v) for v in row] for row in examples.X.tolist()]
-        with suppress(Exception), rehearsal(model, task.loss), Scope(model, []) as scope:
+        with suppress(Exception), undoing(model, task.loss), Scope(model, []) as scope:
             attempt = x, *task.run(x), scope.spans, scope.calls or []
     with Scope(model, calls) as scope:
         outputs, losses, leak = _run_watched(task)
@@ -196,7 +196,7 @@ def leak_in(
     model: Any, loss: Loss, losses: Callable[[], Sequence[Value]], readings: Readings, varied: Any
 ) -> str | None:
     """Why `losses`, which made `readings`, lack part of their gradient for the Values `varied`."""
-    return find_leak(losses, varied, readings.places, partial(rehearsal, model, loss))
+    return find_leak(losses, varied, readings.places, partial(undoing, model, loss))
 
 
 def _run_watched(task: Task) -> tuple[list[Any], list[Value], str | None]:
@@ -221,7 +221,7 @@ def _hints(model: Any, rows: Array, shape: Shape) -> Iterator[None]:
     except (TypeError, IndexError, ValueError) as error:
         if "indices must be integers" in str(error):
             error.add_note("A model gets its data as floats: for values[k], write take(values, k).")
-        with suppress(Exception), rehearsal(model):
+        with suppress(Exception), undoing(model):
             if shape and len(rows) > 1:
                 output_at(model, (len(rows), *shape), rows.ravel().tolist())
                 error.add_note("Each row of X is an example. If X is just one, pass [X] and [T].")

@@ -26,8 +26,6 @@ class Part(display.Shown):
     order, one example after another.
     """
 
-    _view = "run"
-
     def __init__(self, run: Run, name: str, weights: Weights, uses: Sequence[Use]) -> None:
         self.run, self.name, self.weights, self.uses = run, name, weights, uses
         self.number: int | None = None  # the lecture's l, if the run is a chain
@@ -152,7 +150,9 @@ class Part(display.Shown):
 
     def plot(self, notation: Any = "lecture", ax: Any = None) -> Any:
         """The size of z, δ and δ·z by use, on a log scale. Returns the figure."""
-        return display.view("signal sizes").plot(self.run, [self], "use", notation, ax)
+        from ..show.charts import signal_sizes
+
+        return signal_sizes.plot(self.run, [self], "use", notation, ax)
 
     def by_row(self, rows: Array, single: bool = False) -> Any:
         """A copy of a column; or its one number, if `single` or if it is all there is."""
@@ -164,12 +164,15 @@ class Part(display.Shown):
     def _where(self) -> str:
         return f"in layer {self.number}" if self.number else f"of {self.name}"
 
+    def __repr__(self) -> str:
+        from ..show.text import runs
+
+        return runs.text(self)
+
 
 @dataclass(frozen=True, repr=False)
 class Connection(display.Shown):
     """One weight of a run. `delta`, `z` and `terms` have an entry per use, if there are several."""
-
-    _view = "explanation"
 
     part: Part
     j: int
@@ -231,14 +234,19 @@ class Connection(display.Shown):
 
         `notation` and `digits` are as for `draw`. The result is text, and has `.latex()`.
         """
-        return display.view(self._view).explain_connection(self, form, notation, digits)
+        from ..show.text import explanations
+
+        return explanations.explain_connection(self, form, notation, digits)
+
+    def __repr__(self) -> str:
+        from ..show.text import explanations
+
+        return explanations.text(self)
 
 
 @dataclass(frozen=True, repr=False)
 class Unit(display.Shown):
     """One unit in some `rows` of a part. With several, `a`, `z` and `delta` are arrays."""
-
-    _view = "explanation"
 
     part: Part
     j: int
@@ -277,10 +285,17 @@ class Unit(display.Shown):
 
     def explain(self, notation: Any = "lecture", digits: Any = None) -> Any:
         """Its δ, split by where it came from, and its bias's gradient."""
-        return display.view(self._view).explain_unit(self, notation, digits)
+        from ..show.text import explanations
+
+        return explanations.explain_unit(self, notation, digits)
 
     def _column(self, matrix: Array) -> Any:
         return self.part.by_row(matrix[list(self.rows), self.j - 1], self.single)
+
+    def __repr__(self) -> str:
+        from ..show.text import explanations
+
+        return explanations.text(self)
 
 
 def each_connection(parts: Iterable[Part]) -> Iterator[Connection]:

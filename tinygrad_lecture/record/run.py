@@ -39,8 +39,6 @@ class Run(display.Shown):
     as an MLP's do, they also have the lecture's numbers l, which the other methods take.
     """
 
-    _view = "run"
-
     weights: Mapping[str, Weights]
     _loose: Sequence[Parameter]  # without their gradients
     uses: Sequence[Use]  # in call order, one example after another
@@ -171,11 +169,15 @@ class Run(display.Shown):
 
     def table(self) -> Any:
         """A row per connection, as dicts that `pandas.DataFrame` accepts."""
-        return display.view(self._view).table(self)
+        from ..show.text import runs
+
+        return runs.table(self)
 
     def latex(self, notation: Any = "lecture", digits: int = 6) -> str:
         """The run's matrices as LaTeX: each δ, and each δzᵀ."""
-        return str(display.view(self._view).latex(self, notation, digits))
+        from ..show.text import runs
+
+        return runs.latex(self, notation, digits)
 
     def steps(self, by: str = "layer", lr: float | None = None) -> NetworkSteps:
         """Step by "layer" or "unit": forward pass, error signals, δ·z and, given `lr`, update."""
@@ -186,7 +188,9 @@ class Run(display.Shown):
 
         By default it goes by use if a few layers are called more than once in an example.
         """
-        return display.view("signal sizes").plot(self, self.parts.values(), by, notation, ax)
+        from ..show.charts import signal_sizes
+
+        return signal_sizes.plot(self, self.parts.values(), by, notation, ax)
 
     # The rest is for a chain.
 
@@ -283,6 +287,11 @@ class Run(display.Shown):
         if isinstance(rows, list):
             return nested(float, rows)
         return rows + 0.0 if rows.ndim else float(rows)
+
+    def __repr__(self) -> str:
+        from ..show.text import runs
+
+        return runs.text(self)
 
 
 def nested(f: Callable[[Any], Any], x: Any) -> Any:

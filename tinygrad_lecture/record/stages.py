@@ -23,8 +23,6 @@ class NetworkStep(display.Shown):
     of other operations, or for the parameters outside any layer.
     """
 
-    _view = "stages"
-
     index: int
     stage: str  # "forward", "error", "gradient" or "update"
     part: Part | None
@@ -56,6 +54,11 @@ class NetworkStep(display.Shown):
         old = part.W[chosen] if part else frozen([p.value for p in run.loose])
         gradient = part.grad_W[chosen] + 0.0 if part else frozen([p.grad for p in run.loose])
         return old - (self.schedule.lr or 0.0) * gradient if self.stage == "update" else gradient
+
+    def __repr__(self) -> str:
+        from ..show.text import stage_captions
+
+        return stage_captions.text(self)
 
 
 class Schedule:
@@ -99,8 +102,6 @@ class Schedule:
 class NetworkSteps(Stepper[NetworkStep]):
     """The steps of `run`. The update is only shown: no weight changes."""
 
-    _view = "stages"
-
     def __init__(self, run: Any, by: str, lr: float | None) -> None:
         if by not in ("layer", "unit"):
             raise ValueError(f'by is "layer" or "unit", not {by!r}')
@@ -108,3 +109,8 @@ class NetworkSteps(Stepper[NetworkStep]):
             raise ValueError(f"lr is a finite number, 0 or more, not {lr}")
         self.run, self.schedule = run, Schedule(run, by, lr)
         super().__init__(self.schedule.steps)
+
+    def __repr__(self) -> str:
+        from ..show.text import stage_captions
+
+        return stage_captions.text(self)

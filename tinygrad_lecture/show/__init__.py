@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from ..lazy import loader
 
 if TYPE_CHECKING:
-    from .pictures.drawing import draw
+    from .drawing import draw
 else:
     # Text views import this package too, and they have no use for the pictures' modules.
-    __getattr__ = loader(__name__, {}, {"draw": "pictures.drawing"})
+    __getattr__ = loader(__name__, {}, {"draw": "drawing"})
 
 
 __all__ = ["draw"]

@@ -3,9 +3,9 @@
 from typing import Any
 
 from ..record import Part, Run, Unit
-from .pictures import stories
-from .pictures.drawing import draw
-from .pictures.picture import Picture
+from .drawing import draw
+from .scene.picture import Picture
+from .steps import stories
 from .text.latex import typewritten
 from .text.tables import preformatted
 

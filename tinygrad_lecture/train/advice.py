@@ -12,7 +12,7 @@ from ..engine.op import DOMAIN_ERRORS
 from ..engine.operations import sigmoid, tanh
 from ..engine.vectors import total
 from ..nn.losses import LOSS_FOR_OUTPUT, squared_error
-from ..nn.rehearsal import rehearsal
+from ..nn.undo import undoing
 from .history import History
 from .objective import MAX_TRIED, Objective
 from .optimizers import ScaledAdam
@@ -51,7 +51,7 @@ def warn_if_unscaled(objective: Objective, history: History) -> None:
 
 
 def _is_saturated(objective: Objective) -> bool:
-    with rehearsal(objective.model), suppress(*DOMAIN_ERRORS):
+    with undoing(objective.model), suppress(*DOMAIN_ERRORS):
         outputs = [y for row in Sample.of(objective, 4).outputs for y in row]
         nodes = newest_first(total(*outputs))
         scores = [n.saved[0] for n in nodes if n.op in (tanh, sigmoid) and n not in outputs]

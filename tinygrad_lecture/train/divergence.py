@@ -8,7 +8,7 @@ import numpy as np
 
 from ..engine.op import DOMAIN_ERRORS
 from ..nn.examples import numbers_in
-from ..nn.rehearsal import rehearsal
+from ..nn.undo import undoing
 from ..record import Array
 from .history import History
 from .objective import Objective
@@ -52,7 +52,7 @@ def check_ending(objective: Objective, history: History, start: Array) -> None:
     rows = examples.sample(ROWS_TO_JUDGE)
 
     def mean_loss(values: Array) -> float:
-        with holding(optimizer.parameters, values), rehearsal(objective.model, objective.loss):
+        with holding(optimizer.parameters, values), undoing(objective.model, objective.loss):
             try:
                 losses = (objective.loss_of_row(examples, row)._data for row in rows)
                 return sum(losses) / len(rows)

@@ -9,7 +9,7 @@ from ..arguments import amount, choice, whole
 from ..engine import Value
 from ..nn import Module
 from ..nn.losses import Loss
-from ..nn.rehearsal import rehearsal
+from ..nn.undo import undoing
 from ..record import Array
 from .advice import warn_if_unscaled
 from .history import History, Log
@@ -144,7 +144,7 @@ def _optimizer(
     if parameters is not None or isinstance(optimizer, Optimizer) or not objective.is_standard:
         objective.require_gradient(trained)
     if optimizer is None and lr is None:
-        with rehearsal(objective.model, objective.loss):
+        with undoing(objective.model, objective.loss):
             adam, start = scaled_adam(objective, trained)
         if momentum is not None:
             adam.betas = amount(momentum, "momentum", below=1), adam.betas[1]

@@ -19,8 +19,6 @@ from .snapshots import Snapshots
 class History(display.Shown):
     """The record of one call of `fit`."""
 
-    _view = "history"
-
     loss: Array  # one per update: that batch's loss before the update, without penalties
     validation_loss: Array  # empty without a validation set
     validation_steps: Indices  # the number of updates made before each validation loss
@@ -45,7 +43,9 @@ class History(display.Shown):
 
     def plot(self, **options: Any) -> Any:
         """The losses against the step."""
-        return display.view("loss curves").plot(self, **options)
+        from ..show.charts import histories
+
+        return histories.plot(self, **options)
 
     @property
     def snapshots(self) -> Array | None:
@@ -65,8 +65,9 @@ class History(display.Shown):
 
     def plot_flow(self, X: Any = None, T: Any = None, *, title: str = "") -> Any:
         """Over the snapshots: the size of each layer's gradient, and its dead units."""
-        plots = display.view("gradient flow")
-        return plots.plot_flow(self._required_snapshots(), X, T, self.backend, title)
+        from ..show.charts import gradient_flow
+
+        return gradient_flow.plot_flow(self._required_snapshots(), X, T, self.backend, title)
 
     def plot_connection(
         self, l: int | str, j: int, i: int, X: Any = None, T: Any = None, *, title: str = ""
@@ -75,8 +76,9 @@ class History(display.Shown):
 
         `l` is the layer's number, as in `run.connection(l, j, i)`, or its name, such as "cell".
         """
-        plots = display.view("gradient flow")
-        return plots.plot_connection(
+        from ..show.charts import gradient_flow
+
+        return gradient_flow.plot_connection(
             self._required_snapshots(), (l, j, i), X, T, self.backend, title
         )
 
@@ -84,6 +86,16 @@ class History(display.Shown):
         if self._snapshots is None:
             raise ValueError("this run kept no copies of its weights: pass snapshots=50 to fit")
         return self._snapshots
+
+    def __repr__(self) -> str:
+        from ..show.text import history
+
+        return history.text(self)
+
+    def _repr_html_(self) -> str:
+        from ..show.text import history
+
+        return history.html(self)
 
 
 class Log:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from . import compiled
+from . import path_choice as compiled
 from .divergence import DivergenceError, check_ending
 from .history import History
 from .plain import PlainTrainer

@@ -18,8 +18,8 @@ from ..nn import MLP
 from ..nn.columns import in_order, names_of
 from ..nn.examples import Examples, read_examples
 from ..nn.losses import LOSS_FOR_OUTPUT, Loss, apply_loss
-from ..nn.rehearsal import rehearsal
 from ..nn.running import as_rows, leak_in, output_at, read_task
+from ..nn.undo import undoing
 
 MAX_TRIED = 200  # examples, in the search for one whose loss has a gradient
 
@@ -102,7 +102,7 @@ class Objective:
         if known and not set(known[1]).isdisjoint(parameters):
             return
         losses = []
-        with rehearsal(self.model, self.loss):
+        with undoing(self.model, self.loss):
             for row in self.examples.sample(MAX_TRIED):
                 try:
                     [loss] = self.checked_losses([row], parameters, set())

@@ -14,8 +14,8 @@ from ..engine import Value, sweep
 from ..nn.calls import Scope
 from ..nn.examples import Examples
 from ..nn.members import named_modules
-from ..nn.rehearsal import rehearsal
 from ..nn.running import flattened, output_at, reduce
+from ..nn.undo import undoing
 from ..record import Array
 from ..record.anatomy import units_of
 from .divergence import DivergenceError
@@ -66,7 +66,7 @@ def gradients(snapshots: Snapshots, examples: Examples) -> Array:
     plain = PlainTrainer(objective, replay, batches, log, Progress(steps, wanted=True))
     with (
         holding(replay.parameters, replay.path[0]),
-        rehearsal(objective.model, objective.loss),
+        undoing(objective.model, objective.loss),
         suppress(DivergenceError),
     ):
         Loop(plain, steps, None).run(steps, None)
@@ -78,7 +78,7 @@ def signals(snapshots: Snapshots, k: int, examples: Examples, neuron: Any, i: in
     objective, calls = snapshots.objective, list[Any]()
     with (
         holding(snapshots.parameters, snapshots.values.array[k]),
-        rehearsal(objective.model, objective.loss),
+        undoing(objective.model, objective.loss),
         Scope(objective.model, calls),
     ):
         losses = [objective.loss_of_row(examples, row) for row in range(len(examples.X))]
@@ -101,7 +101,7 @@ def dead_units(snapshots: Snapshots, examples: Examples, count: int) -> list[dic
     sizes = Predictor(partial(_sizes, objective.model, objective.shape, neurons))
     found = [dict.fromkeys(layers, 0) for _ in range(count)]
     for k, dead in enumerate(found if neurons else ()):
-        with holding(snapshots.parameters, snapshots.values.array[k]), rehearsal(objective.model):
+        with holding(snapshots.parameters, snapshots.values.array[k]), undoing(objective.model):
             silent = dict(zip(neurons, sizes(examples.X).sum(axis=0) == 0, strict=True))
         if any(silent.values()):  # an off unit gives 0, but so may others: a record tells
             for name, part in snapshots.backprop(k, one, "sum").parts.items():

@@ -11,8 +11,8 @@ import numpy as np
 from ..arguments import whole
 from ..nn import Module
 from ..nn.examples import Examples
-from ..nn.rehearsal import rehearsal
 from ..nn.running import Task, backprop
+from ..nn.undo import undoing
 from ..record import Run
 from .objective import Objective
 from .optimizers import holding, leaves
@@ -51,5 +51,5 @@ class Snapshots:
         task = Task(
             objective.model, objective.loss, examples, objective.shape, objective.outputs, given
         )
-        with holding(self.parameters, self.values.array[k]), rehearsal(task.model, task.loss):
+        with holding(self.parameters, self.values.array[k]), undoing(task.model, task.loss):
             return backprop(task, reduction)

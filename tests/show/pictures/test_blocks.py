@@ -10,7 +10,7 @@ from tests.record.models import MODELS, RNN, ResidualMLP, ResNet, Tagger, case
 from tests.show.pictures.reading import LABELS, groups, texts
 from tests.show.pictures.transformers import OneHead, Transformer, spelling_loss
 from tinygrad_lecture import MLP, Layer, Module, Value, cross_entropy, draw, softmax, steps
-from tinygrad_lecture.show.pictures.scene import MARGIN, SLIDE_HEIGHT, SLIDE_WIDTH
+from tinygrad_lecture.show.scene.marks import MARGIN, SLIDE_HEIGHT, SLIDE_WIDTH
 
 X = [1, -0.5, 0.3, 0.8]
 

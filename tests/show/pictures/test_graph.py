@@ -27,9 +27,10 @@ from tinygrad_lecture import (
     mean,
 )
 from tinygrad_lecture.engine.node import newest_first
-from tinygrad_lecture.show.pictures import folding, style
-from tinygrad_lecture.show.pictures.graph import Graph
-from tinygrad_lecture.show.pictures.options import Options
+from tinygrad_lecture.show.graph import folding
+from tinygrad_lecture.show.graph.graph import Graph
+from tinygrad_lecture.show.options import Options
+from tinygrad_lecture.show.scene import style
 from tinygrad_lecture.show.text.names import Names
 from tinygrad_lecture.show.text.notation import notation_named
 

@@ -7,10 +7,10 @@ import pytest
 
 from tests.show.steppers import STEPPERS, network
 from tinygrad_lecture import Value, steps
-from tinygrad_lecture.show.pictures.lettering import plain, width
-from tinygrad_lecture.show.pictures.scene import Text
-from tinygrad_lecture.show.pictures.stories import story_of
-from tinygrad_lecture.show.slides.frames import pages
+from tinygrad_lecture.show.scene.lettering import plain, width
+from tinygrad_lecture.show.scene.marks import Text
+from tinygrad_lecture.show.steps.frames import pages
+from tinygrad_lecture.show.steps.stories import story_of
 
 
 def slides(stepper, quiz=False, stop=None, **options):

@@ -40,7 +40,9 @@ class Row:
     @property
     def name(self) -> str:
         """The argument's name, or the lecture's symbol for a weight."""
-        return str(display.view("gradient report").row_name(self.key))
+        from . import wording
+
+        return wording.row_name(self.key)
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,7 +55,6 @@ class Report(display.Shown):
     fault: Fault | None = None
     root: Value | None = None  # the graph that was checked
     notes: Sequence[str] = ()  # how it was checked, where that was unusual
-    _view = "gradient report"
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -66,11 +67,15 @@ class Report(display.Shown):
     @property
     def reason(self) -> str:
         """The verdict explained in a sentence or two."""
-        return str(display.view("gradient report").reason(self))
+        from . import wording
+
+        return wording.reason(self)
 
     def table(self) -> Any:
         """A row per variable, in a form that `pandas.DataFrame` accepts."""
-        return display.view("gradient report").table(self.rows)
+        from . import wording
+
+        return wording.table(self.rows)
 
     def as_dict(self) -> dict[str, Any]:
         """The report as data for JSON. A number that is not finite becomes None."""
@@ -90,8 +95,22 @@ class Report(display.Shown):
 
     def plot(self, *names: str, ax: Any = None) -> Any:
         """Error against step size, for the named rows or the most telling. Returns the figure."""
-        return display.view("error by step").plot(self, names, ax)
+        from . import error_by_step
+
+        return error_by_step.plot(self, names, ax)
 
     def draw(self, **options: Any) -> Any:
         """The graph that was checked, with the culprit highlighted. Options go to `draw`."""
-        return display.view("gradient report").draw(self, **options)
+        from . import wording
+
+        return wording.draw(self, **options)
+
+    def __repr__(self) -> str:
+        from . import wording
+
+        return wording.text(self)
+
+    def _repr_html_(self) -> str:
+        from . import wording
+
+        return wording.html(self)

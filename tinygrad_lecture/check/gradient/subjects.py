@@ -14,8 +14,8 @@ from ...engine.leaks import Readings, find_leak
 from ...engine.watching import Watcher, watching
 from ...nn import Module
 from ...nn.losses import Loss
-from ...nn.rehearsal import rehearsal
 from ...nn.running import read_task, reduce
+from ...nn.undo import undoing
 from ...record.anatomy import layers_of, units_of
 
 MAX_PARAMETERS = 200_000
@@ -122,7 +122,7 @@ def model_subject(model: Module, X: Any, T: Any, loss: Loss | None, reduction: s
     rows = examples.X.tolist()
 
     def objective() -> Value:
-        with rehearsal(model, task.loss):  # so that dropout drops the same units every time
+        with undoing(model, task.loss):  # so that dropout drops the same units every time
             return reduce(task.run(rows)[1], reduction)
 
     return _in_place(objective, parameters, _parameter_names(model))

@@ -41,7 +41,6 @@ class EngineReport(display.Shown):
     notes: Sequence[str]
     trials: int
     required: Sequence[str]
-    _view = "engine report"
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -79,3 +78,13 @@ class EngineReport(display.Shown):
         failures = [Failure(**entry) for entry in saved["failures"]]
         rest = {key: saved[key] for key in ("name", "verdict", "notes", "trials", "required")}
         return cls(operations=operations, failures=failures, **rest)
+
+    def __repr__(self) -> str:
+        from . import wording
+
+        return wording.text(self)
+
+    def _repr_html_(self) -> str:
+        from . import wording
+
+        return wording.html(self)

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...arguments import choice, count, within
 from ...engine.floats import to_figures
-from ...live.chart import Axis, Chart, Dots, Drawn, Line, Panel, around
 from ...nn import Layer, Module
 from ...record import Array
+from ...show.charts.chart import Axis, Chart, Dots, Drawn, Line, Panel, around
 from ...show.palette import BLUE, INK, RED
 from ...show.text.numbers import number
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...arguments import count, positive, within
-from ...live.chart import Area, Axis, Chart, Dots, Line, Panel, around
+from ...show.charts.chart import Area, Axis, Chart, Dots, Line, Panel, around
 from ...show.palette import BLUE, GREY, INK, ORANGE, RED
 from ...show.text.numbers import number
 from ..descent import constant_path, long_run_variance, sign_paths

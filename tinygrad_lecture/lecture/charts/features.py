@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from ...arguments import count, positive
-from ...live.chart import Area, Axis, Chart, Dots, Drawn, Line, Panel
 from ...nn.losses import squared_error
+from ...show.charts.chart import Area, Axis, Chart, Dots, Drawn, Line, Panel
 from ...show.palette import GREY, INK, colour
 from ...show.text.numbers import counted, number
 from ..basis import AdaptiveBasis, two_bumps

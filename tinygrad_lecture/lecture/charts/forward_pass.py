@@ -9,15 +9,15 @@ import numpy as np
 from ...arguments import count, listed
 from ...nn import MLP
 from ...record.stages import Schedule
-from ...show.pictures import grids
-from ...show.pictures.diagram import Detail, Diagram, unit_tint
-from ...show.pictures.grids import Grid
-from ...show.pictures.lettering import line
-from ...show.pictures.network import Network
-from ...show.pictures.network_view import forward_terms
-from ...show.pictures.options import Options
-from ...show.pictures.picture import Drawing, Picture
-from ...show.pictures.scene import Scene, beside, stacked, written
+from ...show.network import grids
+from ...show.network.diagram import Detail, Diagram, unit_tint
+from ...show.network.grids import Grid
+from ...show.network.network import Network
+from ...show.network.network_view import forward_terms
+from ...show.options import Options
+from ...show.scene.lettering import line
+from ...show.scene.marks import Scene, beside, stacked, written
+from ...show.scene.picture import Drawing, Picture
 from ...show.text.numbers import number
 from ..constructions import checked_mlp, worked_example
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...live.chart import PAPER, Axis, Board, Dots, Drawn, Line, Panel, Shading, Words
 from ...record import Array
+from ...show.charts.chart import PAPER, Axis, Board, Dots, Drawn, Line, Panel, Shading, Words
+from ...show.charts.plane import plane_around
 from ...show.palette import BLUE, GREY, INK, MARKERS, ORANGE, PINK, RED, class_colour
-from ...show.plots.plane import plane_around
 from ...show.text.notation import NOTATIONS
 from ...show.text.numbers import number
 from ..playground import Playground

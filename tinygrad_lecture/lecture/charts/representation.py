@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...arguments import choice, count, finite, listed, within
-from ...live.chart import PAPER, Area, Axis, Chart, Dots, Drawn, Line, Panel, Words, around
 from ...record import Array
+from ...show.charts.chart import PAPER, Area, Axis, Chart, Dots, Drawn, Line, Panel, Words, around
 from ...show.palette import BLUE, GREY, INK, ORANGE, RED, colour
 from ...show.text.numbers import number
 from .. import constructions

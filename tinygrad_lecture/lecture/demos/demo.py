@@ -10,11 +10,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ...live import Control, Html, Menu, Page, Sliders, tag
-from ...live.chart_html import chart_html
+from ...show.charts.as_html import chart_html
 
 if TYPE_CHECKING:
     from ...live.notebook import LiveWidget
-    from ...show.plots.theme import Plot
+    from ...show.charts.theme import Plot
 
 
 class Demo(Page):

@@ -22,10 +22,10 @@ from ...live import (
     pressable,
     tag,
 )  # fmt: skip
-from ...live.chart_html import panel_html
 from ...live.controls import OWN
 from ...nn import MLP
 from ...record import Run
+from ...show.charts.as_html import panel_html
 from ...show.text.numbers import counted, number
 from ..charts import playground_panels
 from ..charts.playground_panels import SYMBOLS
@@ -36,7 +36,7 @@ from .demo import Demo
 from .playground_controls import controls, packed, unpacked
 
 if TYPE_CHECKING:
-    from ...show.plots.theme import Plot
+    from ...show.charts.theme import Plot
 
 TRAINING = {field.name for field in fields(Settings)}
 MAX_SPEED = 1000

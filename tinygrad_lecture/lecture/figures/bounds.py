@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...arguments import count, positive
+from ...show.charts.theme import Plot, label, logarithmic, styled
 from ...show.palette import BLUE, GREY, INK, RED
-from ...show.plots.theme import Plot, label, logarithmic, styled
 from ...show.text.numbers import number
 from .. import descent
 from .layout import legend_below, panels

@@ -12,10 +12,10 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from ...arguments import count
-from ...live.chart import Area, Axis, Board, Chart, Dots, Drawn, Line, Panel, Shading, Words
-from ...live.chart_html import ticks
-from ...show.pictures.picture import Picture
-from ...show.plots.theme import Plot, as_typed, label, legend, styled
+from ...show.charts.as_html import ticks
+from ...show.charts.chart import Area, Axis, Board, Chart, Dots, Drawn, Line, Panel, Shading, Words
+from ...show.charts.theme import Plot, as_typed, label, legend, styled
+from ...show.scene.picture import Picture
 from ..charts import playground_panels
 from ..playground import Playground
 from .layout import WIDTH, legend_below, panels, place

@@ -8,10 +8,10 @@ import numpy as np
 from ...arguments import count, finite, listed, positive
 from ...engine import Value, grad
 from ...record import Array
+from ...show.charts.plane import plane_around
+from ...show.charts.predictions import outputs
+from ...show.charts.theme import Plot, label, legend, styled
 from ...show.palette import GREY, INK, MARKERS, colour
-from ...show.plots.plane import plane_around
-from ...show.plots.predictions import outputs
-from ...show.plots.theme import Plot, label, legend, styled
 from ...show.text.numbers import number
 
 GRID, CONTOURS, MAX_STARTS, FAR = 50, 12, 8, 1e6

@@ -2,7 +2,7 @@
 
 from matplotlib.axes import Axes
 
-from ...show.plots.theme import Plot, legend
+from ...show.charts.theme import Plot, legend
 
 WIDTH, PANELS_HEIGHT = 10.8, 4.4  # inches, as are the margins below
 

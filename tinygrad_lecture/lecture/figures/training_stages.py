@@ -4,8 +4,8 @@ from typing import Any
 
 from matplotlib.patches import FancyBboxPatch
 
+from ...show.charts.theme import Plot, styled
 from ...show.palette import INK, colour
-from ...show.plots.theme import Plot, styled
 from ...show.text.notation import notation_named
 from .layout import WIDTH, board
 

@@ -8,10 +8,10 @@ from html import escape
 from itertools import chain, product
 from typing import Any
 
-from ..pictures import svg
-from ..pictures.panes import FEWEST_LINES, ROOMS
-from ..pictures.scene import Group, Mark, Scene
-from ..pictures.stories import Story
+from ..scene import svg
+from ..scene.marks import Group, Mark, Scene
+from ..scene.panes import FEWEST_LINES, ROOMS
+from ..steps.stories import Story
 from ..text.captions import Answer, Caption, statements
 from ..text.numbers import with_minus_signs
 from ..text.tables import visible

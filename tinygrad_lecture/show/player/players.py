@@ -14,8 +14,8 @@ from typing import Any
 
 from ...assets import asset
 from ...files import write_atomically
-from ..pictures.picture import Picture
-from ..pictures.stories import Story, story_of
+from ..scene.picture import Picture
+from ..steps.stories import Story, story_of
 from ..text.captions import Caption
 from ..text.latex import typewritten
 from ..text.tables import NO_MATHJAX, visible

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from ...check.gradient.wording import panel
 from ...engine import Value, steps
 from ...formula import read_variables, result_of
 from ...live import Html, Menu, TextBox, action, button, tag
-from ...show.text.gradient_report import panel
 from ...show.text.numbers import number
 from .own_derivative import Judgement, judge_derivative
 from .player_page import PlayerPage

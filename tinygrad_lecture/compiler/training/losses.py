@@ -1,0 +1,78 @@
+"""The losses in the compiler's terms, for any number of outputs. Only their values are here."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...engine import Op
+from ...engine.operations import log, multiply, subtract
+from ...engine.vectors import VectorOp
+from ...nn import loss_ops, losses
+from ..dataflow import Dataflow, Quantity
+from ..translation import Rewrites
+
+
+def _check(holds: Any) -> Op:
+    """An operation that fails unless its operand passes. The plain path then words the error."""
+
+    def forward(x: float) -> float:
+        if not holds(x):
+            raise ValueError
+        return 0.0
+
+    op = Op("check", forward, lambda x: None)
+    op.builtin = True
+    return op
+
+
+_PROBABILITY, _WHOLE_MASS = _check(losses.is_probability), _check(losses.is_whole_mass)
+
+
+def _unit_by_unit(graph: Dataflow, op: VectorOp, operands: list[Quantity]) -> Quantity:
+    """A loss that sums over the outputs is the sum of its own operation for each."""
+    return graph.total([graph.apply(op, *unit) for unit in zip(*op.parts(operands), strict=True)])
+
+
+def _binary(graph: Dataflow, op: VectorOp, operands: list[Quantity]) -> Quantity:
+    y, t, *scores = op.parts(operands)
+    for x in t if scores else (*y, *t):
+        graph.apply(_PROBABILITY, x)
+    return _unit_by_unit(graph, op, operands)
+
+
+def _classes(graph: Dataflow, op: VectorOp, operands: list[Quantity]) -> Quantity:
+    y, t = op.parts(operands)
+    for x in y:
+        graph.apply(_PROBABILITY, x)
+    if tuple(t) not in graph.labels:
+        _mass(graph, t)
+    return _unit_by_unit(graph, op, operands)
+
+
+def _class_scores(graph: Dataflow, op: VectorOp, operands: list[Quantity]) -> Quantity:
+    """−Σ tₖ log yₖ = Σ tₖ (log Σ exp(a − top) − (aₖ − top))."""
+    _, t, scores = op.parts(operands)
+    shifted, _, scale = graph.softmax_parts(scores)
+    log_scale = graph.apply(log, scale, checked=False)
+    if label := graph.labels.get(tuple(t)):
+        return graph.apply(subtract, log_scale, graph.choose(shifted, label))
+    return graph.apply(
+        subtract, graph.apply(multiply, _mass(graph, t), log_scale), graph.dot(t, shifted)
+    )
+
+
+def _mass(graph: Dataflow, t: list[Quantity]) -> Quantity:
+    """The sum of a target vector, which is checked."""
+    for x in t:
+        graph.apply(_PROBABILITY, x)
+    graph.apply(_WHOLE_MASS, mass := graph.total(t))
+    return mass
+
+
+REWRITES: Rewrites = {
+    loss_ops.squared_error_op: _unit_by_unit,
+    loss_ops.binary_op: _binary,
+    loss_ops.binary_score_op: _binary,
+    loss_ops.class_op: _classes,
+    loss_ops.class_score_op: _class_scores,
+}

@@ -1,0 +1,147 @@
+"""Making a stretch of steps with a compiled gradient. The update is in NumPy or in machine code."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...train.objective import penalised
+from ...train.optimizers import SGD, Adam, ScaledAdam, clip_factor
+from ...train.plain import PlainTrainer
+from ..memory import Array
+from ..numpy.formulas import for_arrays
+from ..program import Program
+
+# These keep a stretch short enough for Ctrl-C, and its indices and recorded parameters small.
+WORK_PER_STRETCH = 1e9  # multiplications: some tens of milliseconds
+WORK_PER_NODE, WORK_PER_NUMPY_INSTRUCTION = 100, 50_000
+NUMBERS_PER_STRETCH = 2**17
+MAX_STRETCH = 2**13
+
+
+class Checkpoint(NamedTuple):
+    """The trained parameters and the optimiser's state, after `steps` updates."""
+
+    values: Array
+    state: Array
+    steps: int
+
+
+class Attempt(NamedTuple):
+    """The steps up to the first fault. Only if there was none does `end` follow the last."""
+
+    losses: Any
+    norms: Any
+    path: Any
+    end: Checkpoint
+
+    def is_finite(self) -> bool:
+        """A parameter or state that overflows never comes back, so the end tells of every step."""
+        return all(np.isfinite(x).all() for x in (self.norms, self.end.values, self.end.state))
+
+
+def steps_for(program: Program, plain: PlainTrainer, table: Array, length: int) -> ArraySteps:
+    """The fastest way to make the steps of a run of this `length`."""
+    native = program.backend == "llvm" and type(plain.optimizer) in (SGD, Adam, ScaledAdam)
+    return (MachineSteps if native else ArraySteps)(program, plain, table, length)
+
+
+class ArraySteps:
+    """Runs the optimiser's own code on arrays, so it suits any optimiser and back end."""
+
+    def __init__(self, program: Program, plain: PlainTrainer, table: Array, length: int) -> None:
+        self._program, self._plain, self._table = program, plain, table
+        objective, plan, size = plain.objective, program.plan, program.parameters.size
+        # An optimiser of the user's own may look at the model, which must then be up to date.
+        self.settles_each = type(plain.optimizer) not in (SGD, Adam, ScaledAdam)
+        self._wants_norm = plain.log.norms is not None or objective.clip < math.inf
+        self._penalised = bool(objective.l1 or objective.l2)
+        work = max(plain.batches.size, 8) * (size + plan.size * WORK_PER_NODE)
+        if program.backend == "numpy":
+            work += (len(plan.forward) + len(plan.backward)) * WORK_PER_NUMPY_INSTRUCTION
+        stored = max(plain.batches.size, size if plain.log.path is not None else 0)
+        limits = length, MAX_STRETCH, WORK_PER_STRETCH / work, NUMBERS_PER_STRETCH / stored
+        self.longest = 1 if self.settles_each else max(1, int(min(limits)))
+
+    def suits_the_optimiser(self) -> bool:
+        """Whether its settings, which a callback may change, still allow these steps."""
+        return True
+
+    def run(self, start: Checkpoint, count: int) -> Attempt:
+        """Try `count` steps."""
+        program, plain, (values, state, step) = self._program, self._plain, start
+        objective, optimizer, trained = plain.objective, plain.optimizer, program.parameters.trained
+        rows, sizes = plain.batches.take(step, count)
+        moves, limit, first = len(rows) > sizes[0], plain.loss_limit(), 0
+        penalise = self._penalised and for_arrays(penalised, 4, len(values))
+        losses, norms, path = [], [], []
+        for size in sizes.tolist():
+            program.values[trained] = values
+            loss = program.run(
+                self._table, rows[first : first + size], objective.weight(size), True
+            )
+            if loss is None or not abs(loss) <= limit:
+                break
+            first, step, gradient = first + moves * size, step + 1, program.gradient.take(trained)
+            if penalise:
+                gradient = penalise(gradient, values, objective.l1, objective.l2)
+            if self._wants_norm or self.settles_each:
+                norms.append(math.sqrt(gradient.dot(gradient)))
+                gradient = gradient * clip_factor(norms[-1], objective.clip)
+            if self.settles_each:
+                values, state = optimizer.propose(gradient)
+            else:
+                values, state = optimizer.update(values, gradient, state, step)
+            losses.append(loss)
+            if plain.log.path is not None:
+                path.append(values)
+        return Attempt(losses, norms, path, Checkpoint(values, np.array(state), step))
+
+
+class MachineSteps(ArraySteps):
+    """Runs a whole stretch without returning to Python."""
+
+    def __init__(self, program: Any, plain: PlainTrainer, table: Array, length: int) -> None:
+        from ..llvm.update import Recipe, Update
+
+        super().__init__(program, plain, table, length)
+        objective, optimizer = plain.objective, plain.optimizer
+        own = len(optimizer.coefficients(1))  # after them come l1, l2 and the limit of the norm
+        self._momentum = bool(getattr(optimizer, "momentum", 0))
+        recipe = Recipe(
+            penalise=(lambda g, p, c: penalised(g, p, *c[-3:-1])) if self._penalised else None,
+            wants_norm=self._wants_norm,
+            clip=(lambda norm, c: clip_factor(norm, c[-1])) if objective.clip < math.inf else None,
+            coordinates=(optimizer.scale, optimizer.shift, optimizer.anchor)
+            if isinstance(optimizer, ScaledAdam)
+            else None,
+            rule=lambda p, g, state, c: optimizer.rule(p, g, state, c[:own]),
+            slots=optimizer.slots,
+            path_length=self.longest * (plain.log.path is not None),
+        )
+        self._machine, self._update = program, Update(program, recipe)
+
+    def suits_the_optimiser(self) -> bool:
+        """SGD's rule leaves out a momentum of 0."""
+        return self._momentum == bool(getattr(self._plain.optimizer, "momentum", 0))
+
+    def run(self, start: Checkpoint, count: int) -> Attempt:
+        """Try `count` steps."""
+        program, plain, update = self._machine, self._plain, self._update
+        objective, trained = plain.objective, program.parameters.trained
+        program.values[trained], update.state[:, trained] = start.values, start.state
+        rows, sizes = plain.batches.take(start.steps, count)
+        schedule = program.schedule(count)
+        numbers = np.arange(start.steps + 1.0, start.steps + 1.0 + count)
+        for k, column in enumerate(
+            [objective.weight(sizes), *plain.optimizer.coefficients(numbers)]
+        ):
+            schedule[:, k] = column
+        schedule[:, -3:] = objective.l1, objective.l2, objective.clip
+        update.rewind()
+        report = program.drive(update.tapes, self._table, rows, sizes, schedule, plain.loss_limit())
+        end = Checkpoint(program.values[trained], update.state[:, trained], start.steps + count)
+        path = update.path[:count, trained] if len(update.path) else None
+        return Attempt(report[:, 0], np.sqrt(report[:, 1]), path, end)

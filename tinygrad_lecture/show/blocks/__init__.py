@@ -1,0 +1,1 @@
+"""The picture of any model, as blocks."""

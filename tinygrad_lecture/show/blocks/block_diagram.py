@@ -1,0 +1,160 @@
+"""Cards for a model's blocks, joined by their flows, in as many lines as a slide's width needs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ...record import Block
+from ..graph.graph_layout import Layout, Link, Slot, lay_out
+from ..scene import style
+from ..scene.dot import DotNode, Edge
+from ..scene.lettering import Line, line, roughly, width
+from ..scene.marks import SLIDE_WIDTH, Group, Mark, Path, Scene, Text, answer, stacked, written
+from ..scene.style import BACKWARD, INK, MUTED, Scale, Stroke
+from .block_cards import BlockWording
+from .stacks import Stack
+
+PILL, LETTER, PADDING = 24, 30, 10
+
+
+class BlockDiagram:
+    """The diagram of `stacks`. A block in `lit` glows at those steps."""
+
+    def __init__(
+        self, stacks: Sequence[Stack], wording: BlockWording, lit: Mapping[Block, Sequence[range]]
+    ) -> None:
+        self.stacks, self.wording, self.lit = stacks, wording, lit
+        self.headings = {stack: wording.heading(stack) for stack in stacks}
+        self.cards = {stack: self._content(stack) for stack in stacks}
+        self.sizes = {
+            (tail, head): head.size_back(tail)
+            for head in stacks
+            for tail in sorted(head.back, key=lambda tail: not tail.back)  # inputs come from below
+        }
+        self.scale = Scale.of(*self.sizes.values())
+        self.labels = {flow: self._label(*flow) for flow in self.sizes}
+        self.letters: dict[Stack, str] = {}  # for a card whose flows go on in a later line
+
+        columns = sorted({stack.column for stack in stacks})
+        self.lines: list[Scene] = []
+        while columns:
+            count = 1
+            while (
+                count < len(columns) and self._place(columns[: count + 1])[2].width <= SLIDE_WIDTH
+            ):
+                count += 1
+            self.lines.append(self._draw(*self._place(columns[:count])))
+            columns = columns[count:]
+        self.scene = stacked(self.lines, 22)
+
+    def skeleton(self, step: int) -> tuple[list[DotNode], list[Edge]]:
+        """The nodes and edges for DOT."""
+        place = {stack: k for k, stack in enumerate(self.stacks)}
+        edges = []
+        for (tail, head), label in self.labels.items():
+            edge = Edge(place[tail], place[head], label, self._stroke(tail, head))
+            edges.append(edge if step in self._known(tail, head) else Edge(*edge[:2]))
+        return [DotNode(heading) for heading in self.headings.values()], edges
+
+    def _content(self, stack: Stack) -> Scene:
+        title, *rest = self.headings[stack]
+        heading = stacked(
+            [written(title, 26 if stack.kind == "skip" else 18), *map(written, rest)], -2, True
+        )
+        inside = stacked([heading, *self.wording.body(stack)], 5, centred=True)
+        across = max(inside.width + 2 * PADDING, 44)
+        return Scene([inside.at((across - inside.width) / 2, 6)], across, inside.height + 14)
+
+    def _label(self, tail: Stack, head: Stack) -> Line:
+        word = "skip" * head.skips_from(tail)
+        if self.wording.shown == "shapes":
+            return line(word, colour=MUTED)
+        size = line(roughly(self.sizes[tail, head]), colour=BACKWARD, bold=True)
+        return line(f"{word} " * bool(word), size, colour=MUTED)
+
+    def _known(self, tail: Stack, head: Stack) -> range:
+        return self.wording.reached("error", tail.blocks + head.blocks)
+
+    def _stroke(self, tail: Stack, head: Stack) -> Stroke:
+        size = self.sizes[tail, head]
+        if self.wording.shown == "shapes":
+            return Stroke(MUTED, 2)
+        if size == 0:
+            return style.NOTHING_FLOWS
+        share = self.scale.share(size)
+        return Stroke(style.tint(BACKWARD, 0.35 + 0.5 * share), round(1 + 7 * share**2, 1))
+
+    def _place(
+        self, columns: Sequence[int]
+    ) -> tuple[list[tuple[Stack, str]], list[tuple[Stack, Stack | None]], Layout]:
+        """One line. A flow to or from another line ends at a letter."""
+        first, last = columns[0], columns[-1]
+        seats = {(s, "card"): s.column for s in self.stacks if first <= s.column <= last}
+        flows: dict[tuple[Stack, Stack | None], tuple[tuple[Stack, str], ...]] = {}
+        for tail, head in self.sizes:
+            if (head, "card") in seats:
+                start = tail, "card" if tail.column >= first else "from"
+                seats.setdefault(start, head.column - 1)  # the heads come from left to right
+                flows[tail, head] = start, (head, "card")
+            elif (tail, "card") in seats:
+                seats[tail, "to"] = tail.column + 1
+                flows[tail, None] = (tail, "card"), (tail, "to")
+        order = sorted(seats, key=seats.__getitem__)
+        slots = [
+            Slot(self.cards[s].width, self.cards[s].height, seats[s, role])
+            if role == "card"
+            else Slot(LETTER, LETTER, seats[s, role])
+            for s, role in order
+        ]
+        links = [
+            Link(
+                order.index(a),
+                order.index(b),
+                (width(text) + 14) * bool(text),
+                PILL,
+                tail.recurs_in(head),
+            )
+            for (tail, head), (a, b) in flows.items()
+            for text in [self.labels[tail, head] if head else ()]
+        ]
+        return order, list(flows), lay_out(tuple(slots), tuple(links), False, graphviz=False)
+
+    def _draw(
+        self,
+        seats: Sequence[tuple[Stack, str]],
+        flows: Sequence[tuple[Stack, Stack | None]],
+        layout: Layout,
+    ) -> Scene:
+        marks: list[Mark] = []
+        for (tail, head), path, box in zip(flows, layout.paths, layout.labels, strict=True):
+            edge: list[Mark] = [Path(path, Stroke(width=1))]
+            if not head:  # as wide as the largest of the flows that go on from its letter
+                later = [h for t, h in self.sizes if t is tail and (h, "card") not in seats]
+                to = max(later, key=lambda h: self.sizes[tail, h])
+                edge.append(answer([Path(path, self._stroke(tail, to))], self._known(tail, to)))
+            else:
+                known, text = self._known(tail, head), self.labels[tail, head]
+                edge.append(answer([Path(path, self._stroke(tail, head))], known))
+                if text:
+                    edge.append(
+                        box._replace(fill=style.PAPER, stroke=Stroke(width=1), radius=PILL / 2)
+                    )
+                    edge.append(answer([Text(*box.middle, text)], known))
+            marks.append(Group(edge, role="edge" if head else ""))
+        marks.append(Path("".join(layout.arrowheads), fill=INK) if flows else Group([]))
+        for (stack, role), box in zip(seats, layout.boxes, strict=True):
+            if role == "card":
+                steps = dict.fromkeys(when for b in stack.blocks for when in self.lit.get(b, ()))
+                marks += [Group([box.grown(5, style.LIT)], when, "focus") for when in steps]
+                fill = style.PANEL if stack.kind in ("use", "parameters") else style.PAPER
+                outline = Stroke(INK, 1.8) if fill == style.PANEL else Stroke(MUTED, 1.2)
+                card: list[Mark] = [box.grown(0, fill, outline), self.cards[stack].at(box.x, box.y)]
+                marks.append(Group(card, role="node"))
+            else:
+                count = len(self.letters)
+                letter = self.letters.setdefault(
+                    stack, chr(65 + count) if count < 26 else str(count)
+                )
+                marks.append(box._replace(fill=MUTED, radius=LETTER / 2))
+                marks.append(Text(*box.middle, line(letter, colour=style.PAPER, bold=True)))
+        return Scene(marks, layout.width, layout.height)

@@ -1,0 +1,65 @@
+"""A model without a run: its weights, and how a call joins its layers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from ...engine.vectors import total
+from ...nn import Embedding, Module
+from ...nn.running import flattened
+from ...nn.undo import undoing
+from ...record import Run
+from ...record.anatomy import layers_of, parts_of
+from ...record.uses import Weights
+from ..network import grids, network_view
+from ..network.network import Network
+from ..options import Options
+from ..scene.marks import SLIDE_WIDTH, flowed, paragraph, stacked
+from ..scene.picture import Drawing
+from . import block_view
+
+
+def drawing(model: Module, options: Options) -> Drawing:
+    """Only a call shows what a model's own code does, so any but a plain one is called."""
+    if options.edges == "gradients":
+        raise ValueError("a network alone has no gradients: draw net.backprop(x, t)")
+    options.refuse("a model; draw its loss or its run", "around", "depth", "use")
+    if model.is_plain:
+        return network_view.drawing(Network([*map(Weights.of, layers_of(model))], options))
+    about, parts = f"The layers of {type(model).__name__}", parts_of(model.named_modules())
+    run = None if options.x is None else _called(model, options.x)
+    for x in _guesses(parts) if run is None else ():
+        with suppress(Exception):  # the model's own code may refuse a guess in any way
+            run, about = _called(model, x), f"{about}, called on zeros (x= gives another input)"
+            break
+    if run and run.is_chain:
+        return network_view.drawing(Network.of(run, options).weights_alone())
+    if run:
+        return block_view.drawing(run, options, about)
+    nets = [Network([Weights.of(part)], options, opened=name) for name, part in parts.items()]
+    if not nets:
+        raise ValueError(f"{type(model).__name__} has no layers: give an input, draw(model, x=…)")
+    nets = [replace(net, peers=[other.weights[0] for other in nets]) for net in nets]
+    body = flowed([network_view.panel(net, 1, 600) for net in nets], SLIDE_WIDTH, 44, 28)
+    room, note = (
+        max(body.width, 760),
+        "To see how they are joined, give an input: draw(model, x=…).",
+    )
+    title, key = network_view.title(nets[0], room, about), grids.shade_key(nets[0].scales, room)
+    scene = stacked([title, body, key, paragraph(note, room)], 12)
+    return Drawing(scene, f"{about}. {note}", [], [])
+
+
+def _guesses(parts: dict[str, Any]) -> Iterator[Any]:
+    """A vector that fits the first layer; or a short sequence, of numbers or of such vectors."""
+    first = next(iter(parts.values()), None)
+    size = 3 if first is None or isinstance(first, Embedding) else Weights.of(first).W.shape[1]
+    yield from ([0.0] * size, [0.0] * 3, [[0.0] * size] * 3, 0.0)
+
+
+def _called(model: Module, x: Any) -> Run:
+    with undoing(model):
+        return model.backprop([x], [0], loss=lambda y, t: total(*flattened(y)))

@@ -1,0 +1,227 @@
+"""A chart as HTML and SVG that fits any width without a script.
+
+On a panel, places are percentages and sizes are pixels, so type and dots keep their size.
+"""
+
+from __future__ import annotations
+
+import base64
+import math
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..palette import BLUE, INK
+from ..text.markup import Html, tag
+from ..text.numbers import number
+from .chart import PAPER, Area, Axis, Board, Chart, Dots, Drawn, Line, Panel, Shading, Words
+
+THEMED = {INK: "var(--ink)", PAPER: "var(--paper)", BLUE: "var(--blue)"}
+# Matplotlib's markers, as outlines that reach about 1 from their middle.
+OUTLINES = {
+    "s": "M-.9-.9H.9V.9H-.9z",
+    "^": "M0-1.1L1.1 1H-1.1z",
+    "v": "M0 1.1L1.1-1H-1.1z",
+    "<": "M-1.1 0L1 1.1V-1.1z",
+    ">": "M1.1 0L-1 1.1V-1.1z",
+    "D": "M0-1.25L1.25 0 0 1.25-1.25 0z",
+    "P": "M-.4-1.1h.8v.7h.7v.8h-.7v.7h-.8v-.7h-.7v-.8h.7z",
+    "X": "M0-.5l.6-.6.5.5-.6.6.6.6-.5.5-.6-.6-.6.6-.5-.5.6-.6-.6-.6.5-.5z",
+    "*": "M0-1.3L.3-.4H1.2L.5.2.8 1.1 0 .5-.8 1.1-.5.2-1.2-.4H-.3z",
+}
+FAR = 1e5  # a browser drops a line whose end is much further out than this
+
+
+class Canvas(NamedTuple):
+    """Where marks are drawn: the two axes, the size that they span, and that size's unit."""
+
+    x: Axis
+    y: Axis
+    width: float = 100
+    height: float = 100
+    unit: str = "%"
+
+    def places(self, x: Any, y: Any) -> list[tuple[float, float]]:
+        if not self.unit:  # a board has hundreds of small marks, and NumPy is slow to start
+            return [(a, self.height - b) for a, b in zip(x, y, strict=True)]
+        across = np.clip(self.width * self.x.share(np.ravel(x)), -FAR, FAR)
+        down = np.clip(self.height * (1 - self.y.share(np.ravel(y))), -FAR, FAR)
+        return list(zip(across.tolist(), down.tolist(), strict=True))
+
+    def stretched(self, shape: str) -> str:
+        """Lines and areas take no percentages, so on a panel they get a stretched space."""
+        space = '<svg viewBox="0 0 100 100" preserveAspectRatio="none">'
+        return f"{space}{shape}</svg>" if self.unit else shape
+
+
+def chart_html(chart: Chart) -> Html:
+    """The panels and the caption."""
+    return tag(
+        "div.chart", map(panel_html, chart.panels), chart.caption and tag("p", chart.caption)
+    )
+
+
+def panel_html(panel: Panel | Board) -> Html:
+    """One panel with its title and legend."""
+    if isinstance(panel, Board):
+        w, h = panel.width, panel.height
+        canvas = Canvas(Axis("", 0, w), Axis("", 0, h), w, h, "")
+        layers = _layers(panel, canvas, viewBox=f"0 0 {w:g} {h:g}")
+        shape = f"aspect-ratio:{w:g}/{h:g};max-width:max({w:g}px,{58 * w / h:.0f}vh)"
+        body, flex = tag("div.board", layers, style=shape), f"{w:g} 1 {0.9 * w:.0f}px"
+    else:
+        body = tag(
+            "div.axes",
+            tag("div.name.y", panel.y.name),
+            _ticks(panel.y, "y", panel.low),
+            tag("div.plot", _layers(panel, Canvas(panel.x, panel.y)), **panel.live),
+            _ticks(panel.x, "x"),
+            tag("div.name.x", panel.x.name),
+        )
+        flex = f"{panel.share:g} 1 18em"
+    legend = [tag("span", _sample(mark), mark.name) for mark in panel.marks if mark.name]
+    title = panel.title and tag("figcaption", panel.title)
+    return tag("figure", title, body, tag("div.legend", legend), style=f"flex:{flex}")
+
+
+def ticks(axis: Axis, most: float = 5.5, across: bool = False) -> dict[float, str]:
+    """Round numbers that cut an axis into at `most` parts, with their text.
+
+    `across` a narrow panel, long ones are thinned so that they do not touch.
+
+    >>> list(ticks(Axis("", -0.3, 1.1)).values())
+    ['0', '0.5', '1']
+    """
+    if axis.ticks is not None:
+        return dict(axis.ticks)
+    if axis.log:
+        powers = ticks(Axis("", math.log10(axis.low), math.log10(axis.high), whole=True), most)
+        return {10.0**k: number(10.0**k) for k in powers}
+    rough = max((axis.high - axis.low) / most, 1 if axis.whole else 0)
+    unit = 10.0 ** math.floor(math.log10(rough))
+    step = next(unit * k for k in (1, 2, 5, 10) if unit * k >= rough)
+    steps = range(math.ceil(axis.low / step - 1e-9), math.floor(axis.high / step + 1e-9) + 1)
+    digits = len(str(max(abs(steps.start), abs(steps.stop)))) + 1
+    marks = {k * step: number(k * step, max(digits, 5)) for k in steps}
+    crowded = across and len(marks) * max(map(len, marks.values()), default=0) > 24
+    return dict(list(marks.items())[1::2]) if crowded else marks
+
+
+@lru_cache(maxsize=32)  # most axes stand still
+def _ticks(axis: Axis, which: str, low: bool = False) -> Html:
+    marks = ticks(axis, 2.9 if low and which == "y" else 5.5, across=which == "x")
+    longest = max(map(len, marks.values()), default=0)
+    side, turn = ("left", 0) if which == "x" else ("top", 1)
+    labels = [
+        tag("span", text, style=f"{side}:{100 * abs(turn - float(axis.share(at))):.2f}%")
+        for at, text in marks.items()
+    ]
+    return tag(f"div.ticks.{which}", labels, style=f"width:{max(longest, 3) + 1}ch" * turn or None)
+
+
+def _layers(panel: Panel | Board, canvas: Canvas, **attributes: Any) -> list[Html]:
+    images = [_image(mark, canvas) for mark in panel.marks if isinstance(mark, Shading)]
+    shapes = [_shape(mark, canvas) for mark in panel.marks if not isinstance(mark, Shading)]
+    drawn = tag("svg", Html("".join(shapes)), role="group", aria_label=panel.title, **attributes)
+    return [*images, drawn]
+
+
+def _image(mark: Shading, canvas: Canvas) -> Html:
+    (left, bottom), (right, top) = (
+        (100 * x / canvas.width, 100 * y / canvas.height) for x, y in canvas.places(mark.x, mark.y)
+    )
+    place = f"left:{left:.2f}%;top:{top:.2f}%;width:{right - left:.2f}%;"
+    element = tag(
+        "canvas", height=len(mark.pixels), width=len(mark.pixels[0]), title=mark.tip or None,
+        style=f"{place}height:{bottom - top:.2f}%;opacity:{mark.alpha}", **mark.live,
+    )  # fmt: skip
+    pixels = base64.b64encode(mark.pixels[::-1].tobytes()).decode()  # too long to search for & or <
+    return Html(f'<canvas data-pixels="{pixels}"{element.removeprefix("<canvas")}')
+
+
+def _colour(colour: str) -> str:
+    return THEMED.get(colour, colour)
+
+
+def _path(places: list[tuple[float, float]]) -> str:
+    steps, pen = [], "M"
+    for x, y in places:
+        if x == x and y == y:
+            steps.append(f"{pen}{x:.2f} {y:.2f}")
+            pen = "L"
+        else:
+            pen = "M"
+    return "".join(steps)
+
+
+def _stroke(line: Line) -> str:
+    dashes = f";stroke-dasharray:{3 * line.width:g} {1.6 * line.width:g}" * line.dashed
+    return f"fill:none;stroke:{_colour(line.colour)};stroke-width:{line.width:.2f}{dashes}"
+
+
+def _shape(mark: Drawn, canvas: Canvas) -> str:
+    if isinstance(mark, Line):
+        path = _path(canvas.places(mark.x, mark.y))
+        grip = f'<path class="grip" d="{path}"/>' if mark.live else ""  # wide enough to click
+        shape = canvas.stretched(f'<path class="line" d="{path}" style="{_stroke(mark)}"/>{grip}')
+    elif isinstance(mark, Area):
+        along, low, high = np.broadcast_arrays(mark.x, mark.low, mark.high)
+        edge = slice(None) if np.ndim(mark.low) else [0, -1]  # a level one needs only its ends
+        outline = _path(
+            canvas.places(np.r_[along[edge], along[::-1]], np.r_[low[edge], high[::-1]])
+        )
+        shape = canvas.stretched(f'<path d="{outline}" style="fill:{_colour(mark.colour)}"/>')
+    elif isinstance(mark, Words):
+        ((x, y),) = canvas.places([mark.x], [mark.y])
+        shape = tag(
+            "text", mark.text, x=f"{x:.2f}{canvas.unit}", y=f"{y:.2f}{canvas.unit}",
+            font_size=f"{mark.size:.1f}", text_anchor=mark.anchor,
+        )  # fmt: skip
+    else:
+        assert isinstance(mark, Dots)
+        shape = (_many_dots if len(mark.x) > 20 else _dots)(mark, canvas)
+    if mark.alpha == 1 and not mark.tip and not mark.live:
+        return shape
+    tip = tag("title", mark.tip) if mark.tip else None
+    return tag("g", tip, Html(shape), opacity=mark.alpha != 1 and mark.alpha, **mark.live)
+
+
+def _dots(dots: Dots, canvas: Canvas) -> str:
+    places, r = canvas.places(dots.x, dots.y), dots.size / 2
+    each = not isinstance(dots.colour, str)
+    fills = [f' fill="{colour}"' for colour in dots.colour] if each else [""] * len(places)
+    if dots.marker == "o":
+        one, scale = f'<circle cx="{{:.2f}}{{u}}" cy="{{:.2f}}{{u}}" r="{r:.2f}"{{}}/>', 1.0
+    else:
+        path = f'<path transform="scale({r:.2f})" d="{OUTLINES[dots.marker]}"{{}}/>'
+        one, scale = f'<svg x="{{:.2f}}{{u}}" y="{{:.2f}}{{u}}">{path}</svg>', r
+    shapes = [
+        one.format(x, y, fill, u=canvas.unit)
+        for (x, y), fill in zip(places, fills, strict=True)
+        if x == x and y == y
+    ]
+    fill = "" if each else f"fill:{_colour(str(dots.colour))};"
+    edge = f"stroke:{_colour(dots.edge)};stroke-width:{dots.edge_width / scale:.2f}"
+    return f'<g style="{fill}{edge}">{"".join(shapes)}</g>'
+
+
+_many_dots = lru_cache(32)(_dots)  # a data set is the same in every frame of training
+
+
+def _sample(mark: Drawn) -> Html:
+    """A mark as the legend shows it."""
+    if isinstance(mark, Line):
+        shape = f'<path d="M0 7H26" style="{_stroke(mark)}"/>'
+    elif isinstance(mark, Area):
+        shape = f'<rect width="26" height="14" style="fill:{_colour(mark.colour)}"/>'
+    else:
+        assert isinstance(mark, Dots)
+        shape = _sample_dot(mark)
+    return tag("svg", Html(shape), opacity=mark.alpha, aria_hidden="true")
+
+
+def _sample_dot(dots: Dots) -> str:
+    colour = dots.colour if isinstance(dots.colour, str) else PAPER
+    one = Dots(0.7, 0.5, colour, 10, marker=dots.marker, edge=dots.edge, edge_width=dots.edge_width)
+    return _dots(one, Canvas(Axis("", 0, 1), Axis("", 0, 1)))

@@ -1,0 +1,72 @@
+"""`draw`: the right picture for whatever it is given."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ..engine import Value
+from ..nn import Module
+from ..record import Connection, Part, Run, Unit, Use, lecture_index
+from .blocks import block_view, model_view
+from .graph import graph_view
+from .network import network_view
+from .network.network import Network
+from .options import Options
+from .scene.picture import Picture
+from .steps import stories
+
+
+def draw(
+    subject: Any,
+    *,
+    notation: Any = "lecture",
+    edges: str | None = None,
+    highlight: Any = None,
+    digits: int | None = None,
+    around: Any = None,
+    depth: int | None = None,
+    layers: Any = None,
+    use: int | None = None,
+    x: Any = None,
+) -> Picture:
+    """A picture of a Value's graph, a model, a run, a part, connection or unit of one, or a step.
+
+    - `notation`: "lecture", "primer", "nielsen" or a dict of your own symbols.
+    - `edges`: whether width and colour show "weights" or "gradients".
+    - `highlight`: a connection or its (l, j, i); in a graph, Values or their labels.
+    - `digits`: significant figures.
+    - `around`, `depth`: narrow a graph to the nodes within `depth` operations of `around`.
+    - `layers`: show only these W⁽ˡ⁾ of a network, as matrices.
+    - `use`: show only this use of a part, counted from 1.
+    - `x`: an input on which to call a model, to see how its layers are joined.
+    """
+    options = Options(notation, edges, highlight, digits, around, depth, layers, use, x)
+    if isinstance(subject, Module):
+        return Picture(model_view.drawing(subject, options))
+    options.refuse("anything but a model", "x")
+    if isinstance(subject, Connection):
+        whole = subject.run.is_chain and use is None
+        subject, options = (
+            subject.run if whole else subject.part,
+            replace(options, highlight=subject),
+        )
+    if not isinstance(subject, Part):
+        options.refuse("anything but a part of a run, such as run['cell']", "use")
+    elif use is not None:
+        subject = subject.uses[lecture_index(use, "use", len(subject.uses))]
+    if isinstance(subject, Run) and not subject.is_chain:
+        return Picture(block_view.drawing(subject, options))
+    if isinstance(subject, (Run, Part, Use)):
+        return Picture(network_view.drawing(Network.of(subject, options)))
+    roots = list(subject) if isinstance(subject, (list, tuple)) else [subject]
+    if roots and all(isinstance(root, Value) for root in roots):
+        return Picture(graph_view.of_values(roots, options))
+    if isinstance(subject, Unit):
+        return Picture(graph_view.of_unit(subject, options))
+    if isinstance(subject, stories.Stepped):
+        return stories.picture(stories.story_of(subject, **vars(options)))
+    raise TypeError(
+        "draw takes a Value or a list of them, a model, a run, a part, a connection, "
+        f"a unit or a step, not {type(subject).__name__}"
+    )

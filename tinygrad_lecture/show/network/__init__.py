@@ -1,0 +1,1 @@
+"""The picture of a network: its units and connections, or its matrices."""

@@ -1,0 +1,1 @@
+"""The marks that every picture is made of, and their renderers."""

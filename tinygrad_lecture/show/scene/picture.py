@@ -1,0 +1,89 @@
+"""The object that `draw` returns."""
+
+from __future__ import annotations
+
+import base64
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...files import write_atomically
+from ..text.tables import visible
+from . import dot, pgf, svg
+from .marks import MARGIN, Box, Scene
+from .style import PAPER
+
+SMALLEST_ZOOM = 0.55  # a notebook scrolls a wide picture rather than shrink it further
+
+
+class Drawing(NamedTuple):
+    """A scene, what it shows in words, and the nodes and edges behind it."""
+
+    scene: Scene
+    description: str
+    nodes: Sequence[dot.DotNode]
+    edges: Sequence[dot.Edge]
+
+
+class Picture:
+    """A picture that shows itself in a notebook and saves as SVG, PNG, PDF or DOT."""
+
+    def __init__(self, drawing: Drawing, step: int = -1) -> None:
+        self._drawing, self._step = drawing, step
+        self.description = visible(drawing.description)
+        self.width = math.ceil(drawing.scene.width) + 2 * MARGIN
+        self.height = math.ceil(drawing.scene.height) + 2 * MARGIN
+        paper = Box(0, 0, self.width, self.height, PAPER, radius=10)
+        self._scene = Scene([paper, drawing.scene.at(MARGIN, MARGIN)], self.width, self.height)
+
+    @cached_property
+    def svg(self) -> str:
+        """The picture as SVG text."""
+        return svg.render(self._scene, self._step, self.description)
+
+    @cached_property
+    def dot(self) -> Any:
+        """Its nodes and edges as a `graphviz.Digraph`, to restyle or to lay out yourself."""
+        return dot.digraph(self._drawing.nodes, self._drawing.edges, self.description)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a .svg, .png, .pdf or .dot file. A failed save leaves an older file whole."""
+        kind = Path(path).suffix.lower()
+        if kind in (".png", ".pdf"):
+            from . import printing
+
+            write_atomically(path, printing.render(self._scene, self._step, kind[1:]))
+        elif kind in (".svg", ".dot", ".gv"):
+            write_atomically(path, self.svg if kind == ".svg" else self.dot.source)
+        else:
+            hint = "; a stepper saves as .html: steps(loss).save(…)" if kind == ".html" else ""
+            raise ValueError(
+                f"a picture saves as .svg, .png, .pdf or .dot, not {str(path)!r}{hint}"
+            )
+
+    def figure(self) -> Any:
+        """The picture as a Matplotlib figure."""
+        from . import printing
+
+        return printing.figure(self._scene, self._step)
+
+    def image(self) -> str:
+        """An <img> that holds the picture: the one form that an untrusted notebook keeps."""
+        return (
+            f'<img src="data:image/svg+xml;base64,{base64.b64encode(self.svg.encode()).decode()}" '
+            f'alt="{escape(self.description)}" style="width:100%;max-width:{self.width}px;'
+            f'min-width:{self.width * SMALLEST_ZOOM:.0f}px;height:auto">'
+        )
+
+    def _repr_html_(self) -> str:
+        return f'<div style="overflow:auto">{self.image()}</div>'
+
+    def _repr_latex_(self) -> str:
+        return pgf.render(self._scene, self._step, self.description)
+
+    def __repr__(self) -> str:
+        return f"<Picture. {self.description} Use .save('name.svg') to see it.>"

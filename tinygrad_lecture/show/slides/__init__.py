@@ -1,1 +1,0 @@
-"""A stepper as slides: a PDF with a page per step, or an animated GIF."""

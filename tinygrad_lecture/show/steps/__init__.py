@@ -1,0 +1,1 @@
+"""A stepper as a sequence of pictures and workings, and its slides."""
