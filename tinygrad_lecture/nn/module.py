@@ -14,6 +14,7 @@ from ..record.anatomy import parts_of
 from . import members, running, stock
 from .calls import scoped
 from .losses import Loss
+from .mode import set_mode
 from .storage import parameter_file
 
 
@@ -22,6 +23,7 @@ class Module:
 
     columns: tuple[str, ...] = ()  # the inputs' names, once `fit` has been given a frame
     target_columns: tuple[str, ...] = ()  # the outputs' names, if it has several
+    training: bool = True  # False in evaluation mode
 
     def __call__(self, x: Any) -> Any:
         raise TypeError(
@@ -53,6 +55,18 @@ class Module:
         """Set every parameter's `.grad` to 0."""
         for parameter in self.parameters():
             parameter.zero_grad()
+
+    def train(self, mode: bool = True) -> Self:
+        """Put it and its sub-modules in training mode. This does not train it: `fit` does."""
+        if not isinstance(mode, bool):
+            raise TypeError("train() only sets the mode; to train a model, call fit(model, X, T)")
+        set_mode(self, mode)
+        return self
+
+    def eval(self) -> Self:
+        """Put it and its sub-modules in evaluation mode, in which `Dropout` does nothing."""
+        set_mode(self, False)
+        return self
 
     def predict(self, X: Any) -> Array:
         """The outputs as an array with a row per example; 1-D for a single output."""
