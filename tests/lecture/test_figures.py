@@ -10,7 +10,7 @@ from tinygrad_lecture.lecture import demos, descent, figures
 from tinygrad_lecture.lecture.charts import deep_flow, descents, features, shading
 from tinygrad_lecture.show.charts.as_html import ticks
 from tinygrad_lecture.show.scene.lettering import plain
-from tinygrad_lecture.show.scene.printing import SceneArtist
+from tinygrad_lecture.show.scene.png_and_pdf import SceneArtist
 
 
 def words(figure):

@@ -8,10 +8,11 @@ from typing import Any
 from ..engine import Value
 from ..nn import Module
 from ..record import Connection, Part, Run, Unit, Use, lecture_index
-from .blocks import block_view, model_view
+from .blocks import view as block_view
+from .blocks import without_run as model_view
 from .graph import graph_view
-from .network import network_view
-from .network.network import Network
+from .network import view as network_view
+from .network.layer_numbers import Network
 from .options import Options
 from .scene.picture import Picture
 from .steps import stories

@@ -5,7 +5,7 @@ from tests.show.pictures.reading import SVG, groups, random_run, texts, worked_r
 from tinygrad_lecture import MLP, Layer, Neuron, draw
 from tinygrad_lecture.lecture import worked_example
 from tinygrad_lecture.show.network import grids
-from tinygrad_lecture.show.network.network import Network
+from tinygrad_lecture.show.network.layer_numbers import Network
 from tinygrad_lecture.show.options import Options
 from tinygrad_lecture.show.scene import style
 from tinygrad_lecture.show.scene.style import Scale

@@ -12,8 +12,8 @@ from ...record.stages import Schedule
 from ...show.network import grids
 from ...show.network.diagram import Detail, Diagram, unit_tint
 from ...show.network.grids import Grid
-from ...show.network.network import Network
-from ...show.network.network_view import forward_terms
+from ...show.network.layer_numbers import Network
+from ...show.network.view import forward_terms
 from ...show.options import Options
 from ...show.scene.lettering import line
 from ...show.scene.marks import Scene, beside, stacked, written

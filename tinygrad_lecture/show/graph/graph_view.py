@@ -9,7 +9,7 @@ from ...engine.node import newest_first
 from ...engine.sweep import gradients
 from ...engine.vectors import total
 from ...record import Unit
-from ..blocks import block_view
+from ..blocks import view as block_view
 from ..options import Options
 from ..scene.lettering import line
 from ..scene.marks import paragraph, stacked, written

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from ...engine import Flow, Step, Value
-from ..blocks import block_view
+from ..blocks import view as block_view
 from ..options import Options
 from ..scene import style
 from ..scene.lettering import Line, line, width

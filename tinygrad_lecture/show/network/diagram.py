@@ -21,7 +21,7 @@ from ..scene.marks import ALWAYS, END, Box, Group, Mark, Path, Scene, Text, answ
 from ..scene.style import BACKWARD, FORWARD, INK, MUTED, Stroke
 from ..text.notation import Symbol
 from ..text.numbers import number
-from .network import LISTED_EXAMPLES, Network
+from .layer_numbers import LISTED_EXAMPLES, Network
 
 ROW, HEADER, DOT, CIRCLE = 24, 58, 22, 54
 NEVER = range(0)

@@ -12,7 +12,7 @@ from ..scene.panes import ROOMS
 from ..scene.style import BACKWARD, FORWARD, INK, MUTED, Stroke
 from ..text.notation import Symbol
 from .diagram import Detail, Diagram, Fact
-from .network import Network
+from .layer_numbers import Network
 
 ROW, PILL, HEADER = 20, 21, 24
 

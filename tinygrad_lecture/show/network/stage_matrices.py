@@ -18,9 +18,10 @@ from ..scene.panes import COARSER, NO_NUMBERS, ROOMS, CloseUp, Room
 from ..scene.style import BACKWARD, FORWARD
 from ..text.numbers import number
 from ..text.pen import signal_loss
-from . import grids, network_view
+from . import grids
+from . import view as network_view
 from .grids import Grid, HeatMaps
-from .network import Network
+from .layer_numbers import Network
 
 # What to try in turn: a matrix's height, the most cells across it, and the most examples.
 COARSENINGS = (360, 64, 8), (200, 48, 8), (150, 32, 4), (108, 16, 4), (72, 8, 2)

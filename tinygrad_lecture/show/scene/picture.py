@@ -54,9 +54,9 @@ class Picture:
         """Write a .svg, .png, .pdf or .dot file. A failed save leaves an older file whole."""
         kind = Path(path).suffix.lower()
         if kind in (".png", ".pdf"):
-            from . import printing
+            from . import png_and_pdf
 
-            write_atomically(path, printing.render(self._scene, self._step, kind[1:]))
+            write_atomically(path, png_and_pdf.render(self._scene, self._step, kind[1:]))
         elif kind in (".svg", ".dot", ".gv"):
             write_atomically(path, self.svg if kind == ".svg" else self.dot.source)
         else:
@@ -67,9 +67,9 @@ class Picture:
 
     def figure(self) -> Any:
         """The picture as a Matplotlib figure."""
-        from . import printing
+        from . import png_and_pdf
 
-        return printing.figure(self._scene, self._step)
+        return png_and_pdf.figure(self._scene, self._step)
 
     def image(self) -> str:
         """An <img> that holds the picture: the one form that an untrusted notebook keeps."""

@@ -17,7 +17,7 @@ from PIL import Image
 from ...files import write_atomically
 from ..charts.theme import styled
 from ..scene.marks import Scene
-from ..scene.printing import SceneArtist
+from ..scene.png_and_pdf import SceneArtist
 from .frames import PAGE, pages
 from .stories import story_of
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from ...record.stages import Schedule
-from ..blocks import block_view
-from ..network import grids, network_view, sketch, stage_matrices
+from ..blocks import view as block_view
+from ..network import grids, sketch, stage_matrices
+from ..network import view as network_view
 from ..network.diagram import Diagram
-from ..network.network import Network
+from ..network.layer_numbers import Network
 from ..options import Options
 from ..scene.marks import SLIDE_HEIGHT, Scene, spoiler, stacked
 from ..scene.panes import NO_CLOSE_UP, ROOMS, Panes

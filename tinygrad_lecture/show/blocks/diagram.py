@@ -11,8 +11,8 @@ from ..scene.dot import DotNode, Edge
 from ..scene.lettering import Line, line, roughly, width
 from ..scene.marks import SLIDE_WIDTH, Group, Mark, Path, Scene, Text, answer, stacked, written
 from ..scene.style import BACKWARD, INK, MUTED, Scale, Stroke
-from .block_cards import BlockWording
-from .stacks import Stack
+from .cards import BlockWording
+from .grouping import Stack
 
 PILL, LETTER, PADDING = 24, 30, 10
 

@@ -14,17 +14,18 @@ from ...record.stages import Schedule
 from ..graph import folding
 from ..graph.graph import Timing, among
 from ..graph.graph_layout import TooTangled
-from ..network import grids, network_view
-from ..network.network import Network
+from ..network import grids
+from ..network import view as network_view
+from ..network.layer_numbers import Network
 from ..options import Options
 from ..scene.marks import ALWAYS, END, SLIDE_HEIGHT, SLIDE_WIDTH, flowed, paragraph, stacked
 from ..scene.panes import Panes
 from ..scene.picture import Drawing
 from ..text.names import Names
 from ..text.numbers import counted
-from .block_cards import MOST_CELLS, BlockWording
-from .block_diagram import BlockDiagram
-from .stacks import stacks_of
+from .cards import MOST_CELLS, BlockWording
+from .diagram import BlockDiagram
+from .grouping import stacks_of
 
 TRIMMINGS = 170  # the height of the title, the key and the notes
 STEP_ROOM = 480  # and of a step's matrices and caption

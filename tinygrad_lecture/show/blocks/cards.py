@@ -16,13 +16,13 @@ from ...nn.running import flattened
 from ...record import Array, Block, Run, Stretch, Use
 from ..network import grids
 from ..network.grids import Cell, Grid
-from ..network.network import Network, kind_of
+from ..network.layer_numbers import Network, kind_of
 from ..scene.lettering import Line, line, roughly, shortened
 from ..scene.marks import Scene, answer, beside, written
 from ..scene.style import BACKWARD, FORWARD, MUTED, Scale
 from ..text.numbers import counted, number
 from ..text.pen import signal_loss
-from .stacks import Stack
+from .grouping import Stack
 
 MOST_NUMBERED, MOST_CELLS = 4, 16  # rows or columns of a card's matrix
 LONGEST_NAME = 32

@@ -14,12 +14,13 @@ from ...nn.undo import undoing
 from ...record import Run
 from ...record.anatomy import layers_of, parts_of
 from ...record.uses import Weights
-from ..network import grids, network_view
-from ..network.network import Network
+from ..network import grids
+from ..network import view as network_view
+from ..network.layer_numbers import Network
 from ..options import Options
 from ..scene.marks import SLIDE_WIDTH, flowed, paragraph, stacked
 from ..scene.picture import Drawing
-from . import block_view
+from . import view as block_view
 
 
 def drawing(model: Module, options: Options) -> Drawing:

@@ -30,7 +30,7 @@ from ..text.pen import share_note
 from . import grids
 from .diagram import Detail, Diagram
 from .grids import Grid
-from .network import LISTED_EXAMPLES, Network
+from .layer_numbers import LISTED_EXAMPLES, Network
 
 MAX_LABELLED, MAX_UNITS, MAX_LAYERS = 36, 16, 12  # connections into a layer; units in one; layers
 MAX_HEAT_MAPS = 12

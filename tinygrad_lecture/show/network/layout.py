@@ -1,0 +1,33 @@
+"""Where a network's units go. Every picture of units and connections is laid out here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..scene.marks import Box
+
+
+class Column(NamedTuple):
+    """A layer's units: how many, the size of each, and the free space on their left."""
+
+    units: int
+    width: float
+    height: float
+    gap: float
+    pitch: float = math.inf  # the furthest that two neighbours' middles may lie apart
+
+
+def unit_boxes(columns: Sequence[Column], height: float) -> list[list[Box]]:
+    """For each layer, its units' boxes from the top down, spread evenly about half the `height`."""
+    layers, x = [], 0.0
+    for column in columns:
+        x += column.gap
+        pitch = min(column.pitch, height / column.units)
+        top = (height - pitch * (column.units - 1) - column.height) / 2
+        layers.append(
+            [Box(x, top + pitch * j, column.width, column.height) for j in range(column.units)]
+        )
+        x += column.width
+    return layers
