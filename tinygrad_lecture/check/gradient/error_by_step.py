@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...show.charts.theme import axes, label, legend, logarithmic, styled
+from ...show.charts.as_figure import axes, label, legend, logarithmic, styled
 from ...show.palette import MARKERS
 from .differences import Ladder
 from .wording import reason, worst_first

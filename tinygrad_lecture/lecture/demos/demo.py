@@ -14,7 +14,7 @@ from ...show.charts.as_html import chart_html
 
 if TYPE_CHECKING:
     from ...live.notebook import LiveWidget
-    from ...show.charts.theme import Plot
+    from ...show.charts.as_figure import Plot
 
 
 class Demo(Page):

@@ -36,7 +36,7 @@ from .demo import Demo
 from .playground_controls import controls, packed, unpacked
 
 if TYPE_CHECKING:
-    from ...show.charts.theme import Plot
+    from ...show.charts.as_figure import Plot
 
 TRAINING = {field.name for field in fields(Settings)}
 MAX_SPEED = 1000

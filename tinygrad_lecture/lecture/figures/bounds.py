@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...arguments import count, positive
-from ...show.charts.theme import Plot, label, logarithmic, styled
+from ...show.charts.as_figure import Plot, label, logarithmic, styled
 from ...show.palette import BLUE, GREY, INK, RED
 from ...show.text.numbers import number
 from .. import descent

@@ -12,9 +12,9 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from ...arguments import count
+from ...show.charts.as_figure import Plot, as_typed, label, legend, styled
 from ...show.charts.as_html import ticks
 from ...show.charts.chart import Area, Axis, Board, Chart, Dots, Drawn, Line, Panel, Shading, Words
-from ...show.charts.theme import Plot, as_typed, label, legend, styled
 from ...show.scene.picture import Picture
 from ..charts import playground_panels
 from ..playground import Playground

@@ -8,9 +8,9 @@ import numpy as np
 from ...arguments import count, finite, listed, positive
 from ...engine import Value, grad
 from ...record import Array
+from ...show.charts.as_figure import Plot, label, legend, styled
 from ...show.charts.plane import plane_around
 from ...show.charts.predictions import outputs
-from ...show.charts.theme import Plot, label, legend, styled
 from ...show.palette import GREY, INK, MARKERS, colour
 from ...show.text.numbers import number
 

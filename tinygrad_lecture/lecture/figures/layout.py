@@ -2,7 +2,7 @@
 
 from matplotlib.axes import Axes
 
-from ...show.charts.theme import Plot, legend
+from ...show.charts.as_figure import Plot, legend
 
 WIDTH, PANELS_HEIGHT = 10.8, 4.4  # inches, as are the margins below
 

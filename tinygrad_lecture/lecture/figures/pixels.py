@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...arguments import count
-from ...show.charts.theme import LOW_TO_HIGH, Plot, styled
+from ...show.charts.as_figure import LOW_TO_HIGH, Plot, styled
 from .layout import WIDTH, place
 
 ACROSS, MAX_IMAGES = 12, 120

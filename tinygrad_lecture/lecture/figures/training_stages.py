@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.patches import FancyBboxPatch
 
-from ...show.charts.theme import Plot, styled
+from ...show.charts.as_figure import Plot, styled
 from ...show.palette import INK, colour
 from ...show.text.notation import notation_named
 from .layout import WIDTH, board

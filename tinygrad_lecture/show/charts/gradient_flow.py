@@ -12,7 +12,7 @@ from ...record.anatomy import units_of
 from ...train import replaying
 from ..palette import BLUE, COLOURS, INK
 from ..text.numbers import counted, tidy
-from . import theme
+from . import as_figure as theme
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

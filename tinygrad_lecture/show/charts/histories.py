@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from ...record import Array
 from ...train import History
 from ..palette import colour
-from . import theme
+from . import as_figure as theme
 
 MAX_POINTS = 2000  # of one curve; a longer run is averaged in blocks
 

@@ -16,8 +16,8 @@ from ...nn.examples import read_examples
 from ...record import Array
 from ..palette import GREY, INK, MARKERS, class_colour, colour
 from ..text.numbers import number
+from .as_figure import DASHES, LOW_TO_HIGH, as_typed, axes, label, legend, styled
 from .plane import any_targets, plane_around, read_points, whole_labels, widened
-from .theme import DASHES, LOW_TO_HIGH, as_typed, axes, label, legend, styled
 
 GRID = 80  # points along each side of the plane
 

@@ -12,7 +12,7 @@ import numpy as np
 from ...record import Part, Run, Use
 from ..palette import BLUE, INK, MARKERS, RED
 from ..text.pen import Pen
-from . import theme
+from . import as_figure as theme
 
 MAX_PANELS, MAX_TICKS = 4, 24
 LEAST_RANGE = 1e3  # of the axis, so that a steady gradient looks steady

@@ -16,7 +16,7 @@ from matplotlib.path import Path as Outline
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
-from ..charts.theme import Plot, styled
+from ..charts.as_figure import Plot, styled
 from .lettering import FONTS, INDEX_SCALE, RISE, Span, width
 from .marks import Box, Path, Scene, Text, segments
 

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from ...files import write_atomically
-from ..charts.theme import styled
+from ..charts.as_figure import styled
 from ..scene.marks import Scene
 from ..scene.png_and_pdf import SceneArtist
 from .frames import PAGE, pages
