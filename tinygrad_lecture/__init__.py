@@ -48,6 +48,7 @@ from .nn import (
     Neuron,
     binary_cross_entropy,
     cross_entropy,
+    label,
     squared_error,
 )  # fmt: skip
 
@@ -65,7 +66,7 @@ __all__ = [
     "MLP", "SGD", "Adam", "Embedding", "Layer", "Module", "Neuron", "Op", "Value", "atan",
     "binary_cross_entropy", "check_engine", "cos", "cosh", "cross_entropy", "datasets", "dot",
     "draw", "erf", "exp", "fit", "gelu", "grad", "gradcheck", "hessian", "hvp", "jacobian", "jvp",
-    "leaky_relu", "lecture", "log", "log1p", "log2", "log10", "maximum", "mean", "minimum",
+    "label", "leaky_relu", "lecture", "log", "log1p", "log2", "log10", "maximum", "mean", "minimum",
     "plot_boundary", "plot_curves", "plot_losses", "relu", "sigmoid", "silu", "sin", "sinh",
     "softmax", "softplus", "sqrt", "squared_error", "steps", "take", "tan", "tanh",
 ]  # fmt: skip

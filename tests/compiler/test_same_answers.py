@@ -349,6 +349,14 @@ def test_a_branch_not_taken_receives_nothing(backend):
     assert_paths_agree(make, [1, 2, 0, 1, 0], [0] * 5, steps=12, batch_size=1)
 
 
+@pytest.mark.parametrize("f", [tg.maximum, tg.minimum])
+def test_ties_among_many_share_the_gradient(backend, f, no_plain_steps):
+    def make():
+        return Formula(lambda x, w: f([w * x, w.detach(), w * x * x, 2 * w - w.detach()]), 1)
+
+    assert_paths_agree(make, [1, 2, 0, -1, 0.5], [3] * 5, steps=3, lr=0.01)
+
+
 frozen = Op("frozen", lambda x: x, lambda x: 0.0)
 naive_sigmoid = Op("naive", lambda x: 1 / (1 + math.exp(-x)), lambda x: 0.0)
 

@@ -23,6 +23,7 @@ WORDS = vars(math) | {
     "σ_prime": lambda x: sigmoid(x) * (1 - sigmoid(x)),
     "Φ": cdf,
     "φ": lambda x: math.exp(-x * x / 2) / math.sqrt(2 * math.pi),
+    "ties": 1,
     "π": math.pi,
     "sign": lambda x: math.copysign(1, x),
     "detach": lambda x: x,

@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import tinygrad_lecture as tl
 from tinygrad_lecture import Value, dot, grad, mean, softmax, take
 
 
@@ -50,3 +52,31 @@ def test_a_lone_value_is_a_list_of_one():
     assert dot(2, 3) == 6  # a model's inputs are Values on one path and floats on another
     with pytest.raises(ValueError, match="1 and 2"):
         dot(Value(1), [1, 2])
+
+
+def test_functions_take_lists():
+    x = [Value(0.5), Value(-1)]
+    assert [v.data for v in tl.tanh(x)] == [math.tanh(0.5), math.tanh(-1)]
+    assert tl.relu([[1, -2], (3,)]) == [[1, 0], [3]]
+    assert tl.maximum(x, 0) == [0.5, 0]
+    assert tl.minimum(x, [0, 0], -0.5) == [-0.5, -1]
+    with pytest.raises(ValueError, match="one length, but got 2 and 3"):
+        tl.maximum(x, [1, 2, 3])
+
+
+@pytest.mark.parametrize(("f", "sign"), [(tl.maximum, 1), (tl.minimum, -1)])
+def test_maximum_and_minimum_of_many(f, sign):
+    point = sign * np.array([3, 1, 3, 2, 3])
+    assert f(*point) == f(point) == f(x for x in point) == f(3 * sign) == 3 * sign
+    assert grad(f)(*point) == grad(lambda *x: f(x))(*point) == (1 / 3, 0, 1 / 3, 0, 1 / 3)
+    assert grad(lambda x: f(sign * (3 * x + 1), sign * x.sqrt(), -sign))(0) == 3 * sign
+    assert tl.hessian(lambda x, y: f(sign * x**3, y, 0))(2, 1).tolist() == [[12 * sign, 0], [0, 0]]
+    for point in itertools.permutations([1, 2, math.nan]):
+        assert np.isnan([f(point), *grad(f)(*point)]).all()
+    with pytest.raises(ValueError, match="at least one"):
+        f([])
+
+
+def test_a_tie_among_many_is_a_kink():
+    assert tl.gradcheck(tl.maximum, [2, 1, 2]).verdict == "kink"
+    assert tl.gradcheck(tl.maximum, [2, 1, 1]).verdict == "pass"

@@ -4,23 +4,27 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from operator import attrgetter
 from typing import Any
 
 from ..engine import Value
 from ..engine import operations as ops
 from ..engine.op import Op
-from ..engine.vectors import SoftmaxOutput, average, total, weighted_sum
+from ..engine.vectors import OF_MANY, SoftmaxOutput, average, total, weighted_sum
 from .dataflow import PARAMETER, SUM, Dataflow, Quantity
 from .matrices import Layers, Matrix, SharedInputs, same
 from .refusal import refusal
-from .trace.probes import Probe, choice, index_behind
+from .trace.probes import Probe, choice, equals, index_behind
 from .trace.recording import Recording
 
 # How to write operations that the engine does not know, such as the losses, in a graph's terms.
 Rewrites = Mapping[Op, Callable[[Dataflow, Any, list[Quantity]], Quantity]]
 _op, _serial = attrgetter("op"), attrgetter("serial")
+_PAIRS: dict[Op, Op] = {many: pair for pair, many in OF_MANY.items()}
+# The number of its first operand, with the gradient of its second.
+_standing_for = Op("standing for", lambda x, y: x, lambda x, y: None, lambda x, y: 1.0)
+_standing_for.builtin = True
 
 
 class Translation:
@@ -138,10 +142,21 @@ class Translation:
             return graph.dot(x, [graph.constant(1 / len(x) if op is average else 1.0)] * len(x))
         if op is choice:
             return graph.choose(x[1:], x[0])
+        if op in _PAIRS:
+            return self._extreme(_PAIRS[op], x)
         if op in self._rewrites:
             self._note_labels(op.parts(value.inputs))  # type: ignore[attr-defined]
             return self._rewrites[op](graph, op, x)
         return graph.apply(op, *x)
+
+    def _extreme(self, pair: Op, x: list[Quantity]) -> Quantity:
+        """A maximum or minimum of many has the gradient of the mean of those that reach it."""
+        graph = self.graph
+        fixed = [graph.apply(ops.detach, operand) for operand in x]
+        best = reduce(partial(graph.apply, pair), fixed)
+        chosen = [graph.apply(equals, operand, best) for operand in fixed]
+        mean = graph.apply(ops.divide, graph.dot(chosen, x), graph.total(chosen))
+        return graph.apply(_standing_for, best, mean)
 
     def _long_sum(self, value: Value, x: list[Quantity]) -> Quantity | None:
         """Python's `sum` leaves a chain of additions from 0, which is better done as one."""

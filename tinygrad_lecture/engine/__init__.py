@@ -18,8 +18,6 @@ from .operations import (
     log1p,
     log2,
     log10,
-    maximum,
-    minimum,
     relu,
     sigmoid,
     silu,
@@ -33,7 +31,7 @@ from .operations import (
 from .stepping import Step, Stepper, Steps, steps
 from .sweep import Flow
 from .value import Value
-from .vectors import dot, mean, softmax, take
+from .vectors import dot, maximum, mean, minimum, softmax, take
 
 __all__ = [
     "OPERATIONS", "Flow", "Op", "Step", "Stepper", "Steps", "Value", "atan", "cos", "cosh", "dot",

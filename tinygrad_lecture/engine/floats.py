@@ -1,5 +1,6 @@
-"""Telling a number from anything else, and rounding one."""
+"""Telling numbers and lists of them from anything else."""
 
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -17,6 +18,24 @@ def as_float(x: Any, user: str) -> float:
     if not is_number(x):
         raise TypeError(f"{user} needs a real number, not {type(x).__name__} {x!r:.60}")
     return float(x)
+
+
+def is_list(x: Any) -> bool:
+    """Whether `x` is a list, a tuple or an array."""
+    return isinstance(x, (list, tuple)) or getattr(x, "ndim", 0) > 0
+
+
+def entry_by_entry(function: Callable[..., Any], user: str, operands: Sequence[Any]) -> Any:
+    """`function` at each place of some lists or arrays. A single number goes with every place."""
+    if any(getattr(x, "ndim", 0) for x in operands):
+        import numpy as np
+
+        return np.array(np.frompyfunc(function, len(operands), 1)(*operands).tolist())
+    length, *others = sorted({len(x) for x in operands if is_list(x)})
+    if others:
+        raise ValueError(f"{user} needs lists of one length, but got {length} and {others[0]}")
+    columns = [x if is_list(x) else [x] * length for x in operands]
+    return [function(*entries) for entries in zip(*columns, strict=True)]
 
 
 def to_figures(x: float, figures: int) -> float:

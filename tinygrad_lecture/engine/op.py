@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar, overload
 
 from . import described
-from .floats import as_float
+from .floats import as_float, entry_by_entry, is_list
 
 # A rule runs on floats in a backward pass, and on Values when it is differentiated again.
 Rule = Callable[..., Any]
@@ -68,7 +68,7 @@ class Op(described.Described):
     @overload
     def __call__(self, *operands: Any) -> Any: ...
     def __call__(self, *operands: Any) -> Any:
-        """A new node if any operand is a Value, else a float. Arrays go element by element."""
+        """A new node if any operand is a Value, else a float. Lists go entry by entry."""
         if self.partials and len(operands) != len(self.partials):
             raise TypeError(
                 f"{self.name} has {len(self.partials)} partial(s), one per input, "
@@ -80,10 +80,8 @@ class Op(described.Described):
                 numbers.append(x)
             elif isinstance(x, Recorder):
                 recorder = x
-            elif getattr(x, "ndim", 0) and self.partials:
-                import numpy as np
-
-                return np.array(np.frompyfunc(self, len(operands), 1)(*operands).tolist())
+            elif is_list(x) and self.partials:
+                return entry_by_entry(self, self.name, operands)
             else:
                 numbers.append(as_float(x, self.name))
         return self.evaluate(numbers) if recorder is None else recorder._record(self, operands)

@@ -1,13 +1,15 @@
-"""Operations with any number of inputs: sum, mean, weighted sum and softmax. Each is one node."""
+"""Operations with any number of inputs: sums, mean, maximum and softmax. Each is one node."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, reduce
 from operator import mul
 from typing import Any, SupportsIndex
 
-from .floats import as_float, is_number
+from . import operations as ops
+from .floats import as_float, entry_by_entry, is_list, is_number
 from .op import OPERATIONS, Op, Rule
 from .operations import exp
 from .value import Value, make_node
@@ -126,6 +128,35 @@ average = register(
 )
 
 
+def _of_many(pair: Op) -> VectorOp:
+    """The maximum or the minimum of any number of operands. Those that tie share the gradient."""
+
+    def slopes(*operands: Any) -> list[float | None]:
+        best = reduce(pair.forward, operands)
+        if not best >= best:  # nan
+            return [math.nan] * len(operands)
+        chosen = [best <= x <= best for x in operands]  # for Values, == means "is"
+        share = 1 / sum(chosen)
+        return [share if is_chosen else None for is_chosen in chosen]
+
+    def written(names: Names) -> str:
+        return f"{pair.symbol}({', '.join(names)})"
+
+    return register(
+        VectorOp(
+            f"{pair.name} of many",
+            pair.symbol,
+            lambda *operands: reduce(pair.forward, operands),
+            slopes,
+            written,
+            lambda index, names: f"[{names[index]} = {written(names)}] / ties",
+        )
+    )
+
+
+OF_MANY = {pair: _of_many(pair) for pair in (ops.maximum, ops.minimum)}
+
+
 def probabilities(scores: Sequence[Any]) -> list[Any]:
     """Softmax from scalar operations. Subtracting the top score keeps exp from overflowing."""
     top = max(scores)
@@ -211,6 +242,27 @@ def dot(w: Iterable[Any], z: Iterable[Any]) -> Any:
 def mean(numbers: Iterable[Any]) -> Any:
     """The mean as one node, or a float when the list holds plain numbers."""
     return average(*operands_of(numbers, "mean")[0])
+
+
+def maximum(*operands: Any) -> Any:
+    """The largest of some numbers or Values, or of one list. Several lists go entry by entry."""
+    return _extreme(ops.maximum, operands)
+
+
+def minimum(*operands: Any) -> Any:
+    """The smallest of some numbers or Values, or of one list. Several lists go entry by entry."""
+    return _extreme(ops.minimum, operands)
+
+
+def _extreme(pair: Op, operands: Sequence[Any]) -> Any:
+    if len(operands) == 2:
+        return pair(*operands)
+    if len(operands) < 2:
+        operands = operands_of(operands[0] if operands else [], pair.name)[0]
+        return operands[0] if len(operands) == 1 else _extreme(pair, operands)
+    if any(map(is_list, operands)):
+        return entry_by_entry(OF_MANY[pair], pair.name, operands)
+    return OF_MANY[pair](*operands)
 
 
 def softmax(scores: Iterable[Any]) -> list[Any]:

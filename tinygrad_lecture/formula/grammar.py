@@ -9,6 +9,7 @@ from typing import Any
 
 from ..engine import Op, Value
 from ..engine import operations as ops
+from ..engine.vectors import OF_MANY
 from .tokens import SCALAR_OPERATIONS, Token, function_called
 
 MAX_NESTING = 100
@@ -171,12 +172,12 @@ class Parser:
         return [self.atom()]
 
     def apply(self, name: str, function: Op, arguments: list[Any]) -> Any:
+        if function in OF_MANY and len(arguments) > 2:
+            return OF_MANY[function](*arguments)
         if len(arguments) != len(function.partials):
             hints = {
                 "log": "for another base, write log2(x), log10(x) or log(x)/log(b)",
                 "leaky_relu": "for a slope of your own, write max(x, 0.2x)",
-                "maximum": "nest it for more: max(x, max(y, z))",
-                "minimum": "nest it for more: min(x, min(y, z))",
             }
             hint = f"{hints[function.name]}; " if function.name in hints else ""
             raise ValueError(

@@ -2,6 +2,7 @@
 
 from ..record import Connection, Run, Unit
 from .embedding import Embedding
+from .labels import label
 from .layers import Layer, Neuron
 from .losses import binary_cross_entropy, cross_entropy, squared_error
 from .mlp import MLP
@@ -9,5 +10,5 @@ from .module import Module
 
 __all__ = [
     "MLP", "Connection", "Embedding", "Layer", "Module", "Neuron", "Run", "Unit",
-    "binary_cross_entropy", "cross_entropy", "squared_error",
+    "binary_cross_entropy", "cross_entropy", "label", "squared_error",
 ]  # fmt: skip

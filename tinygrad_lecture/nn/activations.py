@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..engine import Op, Value, operations
+from ..engine import Op, Value, operations, softmax
 from ..engine.leaks import on_graph
 
 # A name, an Op or a function of a Value. True and False are micrograd's `nonlin`.
@@ -36,7 +36,7 @@ def resolve(activation: Activation, nonlin: bool = True) -> str | Op | Callable[
         if name not in NAMED:
             raise ValueError(
                 f"unknown activation {activation!r}: use {', '.join(map(repr, NAMED))}, "
-                "an Op or a function of a Value"
+                '"softmax" for a last layer, an Op or a function of a Value'
             )
         return name
     if not callable(activation):
@@ -47,20 +47,29 @@ def resolve(activation: Activation, nonlin: bool = True) -> str | Op | Callable[
     return activation
 
 
-def one_per_layer(activation: Activations | None, output: str | None, hidden: int) -> list[Any]:
+def is_softmax(activation: Activation) -> bool:
+    """Whether it is the one activation that acts on a whole layer."""
+    return activation is softmax or (
+        isinstance(activation, str) and activation.strip().lower() == "softmax"
+    )
+
+
+def one_per_layer(
+    activation: Activations | None, output: Activation | None, hidden: int
+) -> list[Any]:
     """An MLP's activations: those of its `hidden` layers, then the output's."""
     last = "linear" if output is None else output
-    if not isinstance(last, str) or last.strip().lower() not in ("linear", "sigmoid", "softmax"):
-        raise ValueError(f'output is "linear", "sigmoid" or "softmax", not {output!r}')
+    if not is_softmax(last):
+        last = resolve(last)
     listed = isinstance(activation, (list, tuple))
     each: Any = activation if listed else ["relu" if activation is None else activation]
-    if any(isinstance(kind, str) and kind.strip().lower() == "softmax" for kind in each):
+    if any(map(is_softmax, each)):
         raise ValueError('softmax is for the last layer: pass output="softmax"')
     kinds = [*map(resolve, each)]
     if not hidden and activation is not None and output is None and kinds not in ([], ["linear"]):
         raise ValueError(
             "activation= is for hidden layers, and this network has none: for the last layer, "
-            'pass output="sigmoid", "softmax" or "linear", or use a Layer'
+            "write output= in its place"
         )
     if listed and len(kinds) != hidden:
         raise ValueError(f"there are {hidden} hidden layer(s) but {len(kinds)} activation(s)")

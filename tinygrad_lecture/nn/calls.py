@@ -98,6 +98,11 @@ class Scope:
         return Scope, (self.model if getattr(self.model, "is_plain", False) else None,)
 
 
+def in_a_model() -> bool:
+    """Whether a model is being called now."""
+    return _current.get() is not None
+
+
 def scoped(call: Method) -> Method:
     """A module's `__call__`, noting which nodes it makes."""
 

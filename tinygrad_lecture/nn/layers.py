@@ -8,7 +8,7 @@ from typing import Any
 from ..engine import Value
 from ..engine.value import make_node
 from ..engine.vectors import softmax, weighted_sum
-from .activations import Activation, activate, name_of, resolve
+from .activations import Activation, activate, is_softmax, name_of, resolve
 from .calls import Call
 from .module import Module
 from .starting import Init, Seed, checked_sizes, fingerprint, first_weights, generator, random_state
@@ -96,7 +96,7 @@ class Layer(Module):
         init: Init = None,
     ) -> None:
         nin, nout = checked_sizes([nin, nout])
-        self.softmax = isinstance(activation, str) and activation.strip().lower() == "softmax"
+        self.softmax = is_softmax(activation)
         if self.softmax and nout < 2:
             raise ValueError('softmax needs two units or more; for one unit use "sigmoid"')
         each, source = "linear" if self.softmax else activation, generator(seed)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..engine import Value
 from ..record import Array
-from .activations import Activations, name_of, one_per_layer
+from .activations import Activation, Activations, name_of, one_per_layer
 from .calls import scoped
 from .columns import in_order
 from .given_weights import read_weights
@@ -25,7 +25,8 @@ class MLP(Module):
     """Layers of neurons: `MLP(2, [16, 16, 1])` has 2 inputs, two hidden layers and 1 output.
 
     `activation` is for the hidden layers: one for all, or a list with one each; ReLU by default.
-    `output` is "linear", the default, "sigmoid" or "softmax", and decides the loss.
+    `output` is the last layer's activation, linear by default. It decides the loss: a cross-entropy
+    for "sigmoid" and "softmax", and squared error for any other.
     """
 
     def __init__(
@@ -33,7 +34,7 @@ class MLP(Module):
         nin: int,
         nouts: Sequence[int],
         activation: Activations | None = None,
-        output: str | None = None,
+        output: Activation | None = None,
         bias: bool = True,
         seed: Seed = None,
         init: Init = None,
@@ -58,7 +59,11 @@ class MLP(Module):
 
     @classmethod
     def from_weights(
-        cls, W: Any, b: Any = None, activation: Activations | None = None, output: str | None = None
+        cls,
+        W: Any,
+        b: Any = None,
+        activation: Activations | None = None,
+        output: Activation | None = None,
     ) -> Self:
         """A network with these weights. `W[k]` has a row per receiving unit.
 

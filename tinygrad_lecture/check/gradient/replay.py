@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from ...engine import Value, operations
 from ...engine.op import DOMAIN_ERRORS
 from ...engine.sweep import gradients, local_slopes
-from ...engine.vectors import VectorOp, weighted_sum
+from ...engine.vectors import OF_MANY, VectorOp, weighted_sum
 from .differences import EPSILON, Curve, expected_noise
 from .judging import Claim
 
@@ -47,6 +47,7 @@ class ReplayableGraph:
             assert op is not None
             slopes = local_slopes(node)
             at_corner = op in _CORNERS and saved[0] == (saved[1] if len(saved) == 2 else 0)
+            at_corner |= op in OF_MANY.values() and saved.count(node.data) > 1
             if node in self.on_kink or (node in self.noise and (at_corner or node in corners)):
                 self.on_kink.update(node.inputs)
             if node not in self.noise:
