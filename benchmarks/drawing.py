@@ -12,7 +12,7 @@ from timing import duration, machine, print_table, side_by_side
 
 from tinygrad_lecture import MLP, Layer, Module, Value, draw, steps
 from tinygrad_lecture.lecture import worked_example
-from tinygrad_lecture.show.graph.graph_layout import lay_out
+from tinygrad_lecture.show.graph.layout import lay_out
 from tinygrad_lecture.show.scene import lettering, svg
 
 rng = np.random.default_rng(0)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.site.visiting import chromium, site, tab, visit  # noqa: F401
 from tinygrad_lecture import MLP, Value, lecture, steps
-from tinygrad_lecture.show.steps.stories import story_of
+from tinygrad_lecture.show.steps.presentation import story_of
 from tinygrad_lecture.show.text.numbers import number, with_minus_signs
 from tinygrad_lecture.site.pages import Backprop, OwnFormula
 

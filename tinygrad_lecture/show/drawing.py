@@ -10,12 +10,12 @@ from ..nn import Module
 from ..record import Connection, Part, Run, Unit, Use, lecture_index
 from .blocks import view as block_view
 from .blocks import without_run as model_view
-from .graph import graph_view
+from .graph import of_values
 from .network import view as network_view
 from .network.layer_numbers import Network
 from .options import Options
 from .scene.picture import Picture
-from .steps import stories
+from .steps import presentation
 
 
 def draw(
@@ -62,11 +62,11 @@ def draw(
         return Picture(network_view.drawing(Network.of(subject, options)))
     roots = list(subject) if isinstance(subject, (list, tuple)) else [subject]
     if roots and all(isinstance(root, Value) for root in roots):
-        return Picture(graph_view.of_values(roots, options))
+        return Picture(of_values.drawing(roots, options))
     if isinstance(subject, Unit):
-        return Picture(graph_view.of_unit(subject, options))
-    if isinstance(subject, stories.Stepped):
-        return stories.picture(stories.story_of(subject, **vars(options)))
+        return Picture(of_values.unit_drawing(subject, options))
+    if isinstance(subject, presentation.Stepped):
+        return presentation.picture(presentation.story_of(subject, **vars(options)))
     raise TypeError(
         "draw takes a Value or a list of them, a model, a run, a part, a connection, "
         f"a unit or a step, not {type(subject).__name__}"

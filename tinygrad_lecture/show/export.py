@@ -5,15 +5,15 @@ from typing import Any
 from ..record import Part, Run, Unit
 from .drawing import draw
 from .scene.picture import Picture
-from .steps import stories
+from .steps import presentation
 from .text.latex import typewritten
 from .text.tables import preformatted
 
 
 def html(record: Any) -> str:
     """Its picture, and then its text. The long text of a run or a part is folded away."""
-    if isinstance(record, stories.Stepped):
-        return stories.html(record)
+    if isinstance(record, presentation.Stepped):
+        return presentation.html(record)
     text = preformatted(repr(record))
     if isinstance(record, Unit) and not record.uses:
         return text
@@ -24,8 +24,8 @@ def html(record: Any) -> str:
 
 def latex(record: Any) -> str:
     """Its picture, if it has one, and then its text."""
-    if isinstance(record, stories.Stepped):  # without the caption, which the text repeats
-        story = stories.story_of(record)
+    if isinstance(record, presentation.Stepped):  # without the caption, which the text repeats
+        story = presentation.story_of(record)
         picture = Picture(story.still(), story.position)
     else:
         try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from ...record import Block
-from ..graph.graph_layout import Layout, Link, Slot, lay_out
+from ..graph.layout import Layout, Link, Slot, lay_out
 from ..scene import style
 from ..scene.dot import DotNode, Edge
 from ..scene.lettering import Line, line, roughly, width

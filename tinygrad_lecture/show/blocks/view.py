@@ -13,7 +13,7 @@ from ...record import Block, Connection, Run, Use, signals
 from ...record.stages import Schedule
 from ..graph import folding
 from ..graph.graph import Timing, among
-from ..graph.graph_layout import TooTangled
+from ..graph.layout import TooTangled
 from ..network import grids
 from ..network import view as network_view
 from ..network.layer_numbers import Network

@@ -35,7 +35,7 @@ from ..text.numbers import counted, number
 from ..text.tables import visible
 from . import folding
 from .cards import DIGITS, UNFINISHED, Reading, Wording
-from .graph_layout import Layout, Link, Slot, TooTangled, lay_out
+from .layout import Layout, Link, Slot, TooTangled, lay_out
 
 ROW = 22
 LONGEST_ROW = 10  # a formula with a longer chain of operations runs down the page, not across it

@@ -1,5 +1,5 @@
 """The player, which shows a stepper in a browser."""
 
-from .players import Player, player, script
+from .embedding import Player, player, script
 
 __all__ = ["Player", "player", "script"]

@@ -11,7 +11,7 @@ def save(stepper: Any, path: str | PathLike[str], **options: Any) -> None:
     if kind in (".html", ".htm"):
         stepper.player(**options).save(path)
     elif kind in (".pdf", ".gif"):
-        from . import deck
+        from . import slide_files as deck
 
         deck.save(stepper, path, **options)
     else:

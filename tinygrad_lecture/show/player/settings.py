@@ -11,7 +11,7 @@ from typing import Any
 from ..scene import svg
 from ..scene.marks import Group, Mark, Scene
 from ..scene.panes import FEWEST_LINES, ROOMS
-from ..steps.stories import Story
+from ..steps.presentation import Story
 from ..text.captions import Answer, Caption, statements
 from ..text.numbers import with_minus_signs
 from ..text.tables import visible

@@ -18,7 +18,7 @@ from ..scene.panes import FEWEST_LINES, Compromise, Panes
 from ..scene.style import PAPER, Stroke
 from ..scene.working import title, working
 from ..text.captions import Caption
-from .stories import Story
+from .presentation import Story
 
 PAGE = 16 / 2.54, 9 / 2.54  # inches
 WIDTHS = range(560, int(72 * PAGE[0] * SIZE / 8), 20)  # in units: from 13-point text to 8-point

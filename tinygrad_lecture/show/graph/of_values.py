@@ -21,7 +21,7 @@ from .cards import DIGITS, Reading, differs
 from .graph import Graph
 
 
-def of_values(roots: Sequence[Value], options: Options) -> Drawing:
+def drawing(roots: Sequence[Value], options: Options) -> Drawing:
     """The graph under `roots`, with the `.grad` that its nodes hold."""
     nodes, held = newest_first(total(*roots))[1:], {}  # a sum gives them one root
     names = Names(nodes, options.symbols)
@@ -36,7 +36,7 @@ def of_values(roots: Sequence[Value], options: Options) -> Drawing:
     return Graph(nodes, names, held, options).drawing(held.items())
 
 
-def of_unit(unit: Unit, options: Options) -> Drawing:
+def unit_drawing(unit: Unit, options: Options) -> Drawing:
     """One neuron opened up, with the run's gradients. Of several uses, the first is shown."""
     if not unit.uses:
         raise ValueError(f"{unit.part.title} was never called, so its units have no graph")
@@ -55,10 +55,10 @@ def of_unit(unit: Unit, options: Options) -> Drawing:
     nodes = [node for node in grads if node in inside]
     names = Names(list(grads), options.symbols, run)
     known = {node: Reading(grads[node]) for node in nodes}
-    drawing = Graph(nodes, names, known, options, given=set(a.inputs)).drawing(known.items())
-    parts = [written(line(title, bold=True), 20), drawing.scene]
+    drawn = Graph(nodes, names, known, options, given=set(a.inputs)).drawing(known.items())
+    parts = [written(line(title, bold=True), 20), drawn.scene]
     if not use.alone:
         note = "A weight's grad is the sum over all the layer's uses, of which this is one."
-        parts.append(paragraph(note, drawing.scene.width))
+        parts.append(paragraph(note, drawn.scene.width))
     scene = stacked(parts, 12)
-    return drawing._replace(scene=scene, description=f"{title}. {drawing.description}")
+    return drawn._replace(scene=scene, description=f"{title}. {drawn.description}")

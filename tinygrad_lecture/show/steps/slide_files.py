@@ -18,8 +18,8 @@ from ...files import write_atomically
 from ..charts.as_figure import styled
 from ..scene.marks import Scene
 from ..scene.png_and_pdf import SceneArtist
-from .frames import PAGE, pages
-from .stories import story_of
+from .presentation import story_of
+from .slides import PAGE, pages
 
 MAX_STEPS = 300
 GIF_WIDTH = 1280  # pixels

@@ -15,11 +15,11 @@ from typing import Any
 from ...assets import asset
 from ...files import write_atomically
 from ..scene.picture import Picture
-from ..steps.stories import Story, story_of
+from ..steps.presentation import Story, story_of
 from ..text.captions import Caption
 from ..text.latex import typewritten
 from ..text.tables import NO_MATHJAX, visible
-from .briefing import settings
+from .settings import settings
 
 MAX_STEPS = 2000
 MAX_UNPACKED = 100_000  # characters; a smaller player starts at once, with nothing to unpack

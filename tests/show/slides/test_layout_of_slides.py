@@ -9,8 +9,8 @@ from tests.show.steppers import STEPPERS, network
 from tinygrad_lecture import Value, steps
 from tinygrad_lecture.show.scene.lettering import plain, width
 from tinygrad_lecture.show.scene.marks import Text
-from tinygrad_lecture.show.steps.frames import pages
-from tinygrad_lecture.show.steps.stories import story_of
+from tinygrad_lecture.show.steps.presentation import story_of
+from tinygrad_lecture.show.steps.slides import pages
 
 
 def slides(stepper, quiz=False, stop=None, **options):

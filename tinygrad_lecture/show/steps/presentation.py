@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ...engine import Step, Steps
 from ...record.stages import NetworkStep, NetworkSteps
-from ..graph.pass_view import PassView
+from ..graph.of_steps import PassView
 from ..options import Options
 from ..scene.marks import stacked
 from ..scene.panes import Panes
