@@ -1,0 +1,74 @@
+"""A document as plain text, in which equals signs and columns line up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, zip_longest
+
+from .document import Block, Document, Equation, Matrix, Row, Side
+from .tables import align, width
+
+LINE_LENGTH = 64  # of a sum, so that it fits a page beside its left-hand side
+ROW_LENGTH = 124
+
+
+def document(whole: Document) -> str:
+    """The title and the blocks, with empty lines between."""
+    parts = [whole.title] if whole.title else []
+    for is_row, blocks in groupby(whole.blocks, lambda block: isinstance(block, Row)):
+        if is_row:
+            parts.append(_rows([row for row in blocks if isinstance(row, Row)]))
+        else:
+            parts += map(_block, blocks)
+    return "\n\n".join(parts)
+
+
+def lines(equation: Equation) -> Iterator[tuple[str | Matrix, ...]]:
+    """Each side after its equals sign. A long sum goes on below, on lines that start with +."""
+    for side in equation.sides:
+        if not isinstance(side, str):
+            yield ("= ", *side)
+            continue
+        line, *terms = f"= {side}".split(" + ")
+        for term in terms:
+            if len(line) + len(term) > LINE_LENGTH:
+                yield (line,)
+                line = " "
+            line += f" + {term}"
+        yield (line,)
+
+
+def pieces(side: Side) -> tuple[str | Matrix, ...]:
+    """A side's texts and matrices, from left to right."""
+    return (side,) if isinstance(side, str) else side
+
+
+def _block(block: Block) -> str:
+    if not isinstance(block, Equation):
+        return str(block)
+    first, *rest = lines(block)
+    indent = " " * width(block.left)
+    rows = [(block.left, " ", *first, f"    {block.remark}"), *((indent, " ", *r) for r in rest)]
+    return "\n".join(line for row in rows for line in _side_by_side(row))
+
+
+def _rows(rows: Sequence[Row]) -> str:
+    """In columns; or, if those would be too wide, an equation under another."""
+    cells = [[f"{e.line()}  ({e.remark})" if e.remark else e.line() for e in row] for row in rows]
+    padded = list(zip(*zip_longest(*cells, fillvalue=""), strict=True))
+    columns = align(padded, gap="    ")
+    if max(map(width, columns)) > ROW_LENGTH:
+        columns = align([[cell] for row in cells for cell in row])
+    return "\n".join(f"  {line}" for line in columns)
+
+
+def _side_by_side(row: Sequence[str | Matrix]) -> list[str]:
+    columns = [
+        [piece]
+        if isinstance(piece, str)
+        else [f"[{line}]" for line in align(piece, [True] * len(piece[0]))]
+        for piece in row
+    ]
+    height = max(map(len, columns))
+    centred = [([""] * ((height - len(c)) // 2) + c + [""] * height)[:height] for c in columns]
+    return align(list(zip(*centred, strict=True)), gap="")
