@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar, overload
 
-from . import described
+from . import op_texts
 from .floats import as_float, entry_by_entry, is_list
 
 # A rule runs on floats in a backward pass, and on Values when it is differentiated again.
@@ -26,7 +26,7 @@ class Recorder:
 R = TypeVar("R", bound=Recorder)
 
 
-class Op(described.Described):
+class Op(op_texts.Described):
     """An operation: a name, a forward function and one partial derivative per input.
 
     >>> cube = Op("cube", lambda x: x**3, lambda x: 3 * x**2)
@@ -115,4 +115,4 @@ class Op(described.Described):
         return math.nan if isinstance(slope, complex) else as_float(slope, f"{self.name}'s partial")
 
 
-OPERATIONS: dict[str, Op] = described.OPERATIONS  # the package's own, by name
+OPERATIONS: dict[str, Op] = op_texts.OPERATIONS  # the package's own, by name

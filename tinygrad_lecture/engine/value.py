@@ -7,8 +7,8 @@ from typing import Any
 
 from . import operations as ops
 from .backward import backward
+from .conveniences import Manners
 from .floats import as_float, is_number
-from .manners import Manners
 from .node import NOTHING, newest_first, next_serial
 from .op import DOMAIN_ERRORS, Op
 from .watching import StandIn, current_watcher

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arguments import count, finite, listed, positive
 from ..nn import MLP
-from ..nn.starting import MAX_PARAMETERS
+from ..nn.initial_weights import MAX_PARAMETERS
 from ..record import Array
 
 DECAY = 0.6  # each term of the triangle sum is this much smaller than the one before

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..engine.vectors import one_hot
+from .initial_weights import Init, Seed
 from .layers import Layer
-from .starting import Init, Seed
 
 
 class Embedding(Layer):

@@ -10,8 +10,16 @@ from ..engine.value import make_node
 from ..engine.vectors import softmax, weighted_sum
 from .activations import Activation, activate, is_softmax, name_of, resolve
 from .calls import Call
+from .initial_weights import (
+    Init,
+    Seed,
+    checked_sizes,
+    fingerprint,
+    first_weights,
+    generator,
+    random_state,
+)
 from .module import Module
-from .starting import Init, Seed, checked_sizes, fingerprint, first_weights, generator, random_state
 
 
 class Neuron(Module):

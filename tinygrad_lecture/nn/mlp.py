@@ -15,9 +15,9 @@ from .activations import Activation, Activations, name_of, one_per_layer
 from .calls import scoped
 from .columns import in_order
 from .given_weights import read_weights
+from .initial_weights import Init, Seed, checked_sizes, generator
 from .layers import Layer
 from .module import Module
-from .starting import Init, Seed, checked_sizes, generator
 from .storage import mlp_file
 
 

@@ -23,9 +23,9 @@ from ..record.anatomy import is_plain_mlp
 from .calls import Call, Scope
 from .columns import in_order, names_of
 from .examples import Examples, read_examples, read_inputs
+from .initial_weights import is_as_drawn
 from .losses import LOSS_FOR_OUTPUT, Loss, apply_loss, check_loss, default_loss, squared_error
 from .members import named_modules
-from .starting import is_as_drawn
 from .undo import undoing
 
 MAX_GRAPH_BYTES = 4_000_000_000

@@ -18,9 +18,9 @@ import numpy as np
 from ..engine import Value
 from ..engine.op import DOMAIN_ERRORS
 from ..nn.examples import Examples, numbers_in
+from ..nn.initial_weights import is_as_drawn
 from ..nn.losses import apply_loss, squared_error
 from ..nn.running import flattened
-from ..nn.starting import is_as_drawn
 from ..record import Array
 from .objective import Objective
 from .optimizers import ScaledAdam

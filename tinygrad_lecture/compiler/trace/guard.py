@@ -18,7 +18,7 @@ import numpy as np
 
 from ...engine import Op, Value
 from ...engine.backward import backward
-from ...engine.manners import Manners
+from ...engine.conveniences import Manners
 from ...engine.node import newest_first
 from ...engine.watching import Watcher, watching
 from ..refusal import RANDOM, Untraceable, refusal

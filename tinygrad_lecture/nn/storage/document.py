@@ -7,7 +7,7 @@ from os import PathLike
 from typing import Any
 
 from ...files import full_path, write_atomically
-from ..starting import MAX_PARAMETERS
+from ..initial_weights import MAX_PARAMETERS
 
 MLP_FORMAT, MODULE_FORMAT = "tinygrad_lecture.MLP", "tinygrad_lecture.Module"
 VERSIONS = {MLP_FORMAT: 1, MODULE_FORMAT: 1}
