@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from html import escape
 
 from ...assets import asset
 from ...scripts import scripts
 from .as_text import pieces
 from .document import Block, Document, Equation, Heading, Matrix, Row, Sentence
+from .numbers import with_minus_signs
 from .tables import NO_MATHJAX, Table, visible
 
 _PAGE = """<!doctype html>
@@ -21,6 +23,9 @@ _PAGE = """<!doctype html>
 </html>
 """
 _LEVELS = {"sup": scripts("super"), "sub": scripts("sub")}
+_INDEX = re.compile(
+    "|".join("[{0}]+(?:,[{0}]+)*".format("".join(each)) for each in _LEVELS.values())
+)
 
 
 def document(whole: Document, standalone: bool, end: str = "") -> str:
@@ -34,15 +39,45 @@ def document(whole: Document, standalone: bool, end: str = "") -> str:
     return _PAGE.format(title=title, body=body) if standalone else body
 
 
+def step(whole: Document) -> str:
+    """A step, small enough for a player to hold thousands. A quiz hides each <b> and .secret."""
+    parts = [f"<strong>{escape(whole.title, quote=False)}</strong>"]
+    for block in whole.blocks:
+        if isinstance(block, Row):
+            parts.append(f'<div class="row">{" ".join(map(_on_one_line, block))}</div>')
+        else:
+            parts.append(f"<div>{escape(str(block), quote=False)}</div>")
+    return _with_indices(with_minus_signs(visible("".join(parts))))
+
+
 def html_symbols(text: str) -> str:
     """Symbols as HTML, with real indices, since many fonts lack Unicode's."""
     text = escape(visible(text), quote=False)
     text = re.sub(r"(?<![A-Za-z])[A-Za-zδησ](?![A-Za-z])", r"<i>\g<0></i>", text)
-    for tag, plain in _LEVELS.items():
-        run = f"[{''.join(plain)}]+"
-        text = re.sub(f"{run}(?:,{run})*", rf"<{tag}>\g<0></{tag}>", text)
-        text = text.translate(str.maketrans(plain))
-    return f'<span class="symbols">{text.replace("-", "−")}</span>'
+    return f'<span class="symbols">{_with_indices(text).replace("-", "−")}</span>'
+
+
+def _with_indices(markup: str) -> str:
+    return _INDEX.sub(lambda found: _index(found[0]), markup)
+
+
+@lru_cache(maxsize=4096)
+def _index(characters: str) -> str:
+    tag = "sup" if characters[0] in _LEVELS["sup"] else "sub"
+    return f"<{tag}>{characters.translate(str.maketrans(_LEVELS[tag]))}</{tag}>"
+
+
+def _on_one_line(equation: Equation) -> str:
+    text = escape(equation.lead, quote=False)
+    if equation.follows:
+        asked = escape(equation.question().lead, quote=False)
+        text = f'{asked}<span class="secret">{text[len(asked) :]}</span>'
+    if equation.answer:
+        text += f"\N{NO-BREAK SPACE}<b>{escape(str(equation.answer), quote=False)}</b>"
+    if equation.remark:
+        secret = ' class="secret"' if equation.answer else ""
+        text += f"<span{secret}> ({escape(equation.remark, quote=False)})</span>"
+    return f"<span>{text}</span>"
 
 
 def _block(block: Block) -> str:
@@ -52,6 +87,8 @@ def _block(block: Block) -> str:
         return f'<div class="equations">{"".join(map(_equation, block))}</div>'
     if isinstance(block, Table):
         return block._repr_html_()
+    if not isinstance(block, str):
+        return f'<div style="overflow:auto">{block.image()}</div>'
     if isinstance(block, Sentence):
         symbols = [*map(html_symbols, block.symbols), ""]
         return f"<p>{''.join(escape(w) + s for w, s in zip(block.words, symbols, strict=True))}</p>"

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
 from .as_text import lines
-from .document import Block, Document, Equation, Heading, Matrix, Row, Sentence
+from .document import Block, Document, Equation, Heading, Illustration, Matrix, Row, Sentence
 from .latex import escape
 from .notation import raised
 from .tables import Table
@@ -35,7 +35,12 @@ _PREAMBLE = r"""\documentclass{article}
 def document(whole: Document, standalone: bool) -> str:
     """A file, or a part of one."""
     blocks = _blocks(
-        whole, r"\[\fitted{{{}}}\]".format, "${}$".format, _words, r"\subsection*{{{}}}"
+        whole,
+        r"\[\fitted{{{}}}\]".format,
+        "${}$".format,
+        _words,
+        r"\subsection*{{{}}}",
+        lambda picture: picture._repr_latex_(),
     )
     title = _words(unicodedata.normalize("NFC", whole.title))
     body = "\n\n".join([rf"\section*{{{title}}}", *blocks]) + "\n"
@@ -43,6 +48,8 @@ def document(whole: Document, standalone: bool) -> str:
     commands, preamble = _FITTED, _PREAMBLE
     if r"\glyphor" in body:
         commands, preamble = commands + _LETTER, preamble + _MORE_LETTERS
+    if r"\pgfpicture" in body:
+        preamble += "\\usepackage{pgf,amssymb}\n"
     body = f"{commands}\n\n{body}"
     return f"{preamble}\\begin{{document}}\n{body}\\end{{document}}\n" if standalone else body
 
@@ -59,6 +66,7 @@ def markdown(whole: Document) -> str:
         lambda maths: f"${_unlike_markdown(maths).strip()}$",
         lambda text: re.sub(r"[$<&*_`\[\\]", lambda sign: f"&#{ord(sign[0])};", text),
         "**{}**",
+        lambda picture: picture.image(),
     )
     return "\n\n".join([f"#### {' '.join(words(whole.title).split())}", *blocks]) + "\n"
 
@@ -69,7 +77,7 @@ def maths(blocks: Sequence[Block]) -> str:
     return "\\begin{aligned}\n&" + " \\\\[1ex]\n&".join(rows) + "\n\\end{aligned}"
 
 
-def _apart(blocks: Sequence[Block]) -> Iterator[str | Equation | Table]:
+def _apart(blocks: Sequence[Block]) -> Iterator[str | Equation | Table | Illustration]:
     for block in blocks:
         yield from block if isinstance(block, Row) else [block]
 
@@ -80,12 +88,15 @@ def _blocks(
     inline: Callable[[str], str],
     words: Callable[[str], str],
     heading: str,
+    shown: Callable[[Illustration], str],
 ) -> Iterator[str]:
     for block in _apart(whole.blocks):
         if isinstance(block, Equation):
             yield displayed(_equation(block, one_line=True))
         elif isinstance(block, Table):
             yield displayed(_piece(block.cells()))
+        elif not isinstance(block, str):
+            yield shown(block)
         elif isinstance(block, Sentence):
             symbols = [*(inline(_piece(symbol)) for symbol in block.symbols), ""]
             yield "".join(words(w) + s for w, s in zip(block.words, symbols, strict=True))

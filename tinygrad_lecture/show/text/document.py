@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 from ...files import write_atomically
 from .tables import Table
@@ -76,7 +76,16 @@ class Sentence(str):
         return self
 
 
-Block = str | Equation | Row | Table  # a plain string is a sentence
+class Illustration(Protocol):
+    """A picture, such as `draw` gives. It sets itself."""
+
+    def image(self) -> str:
+        """An <img> that holds it."""
+
+    def _repr_latex_(self) -> str: ...
+
+
+Block = str | Equation | Row | Table | Illustration  # a plain string is a sentence
 
 
 @dataclass(frozen=True, repr=False)
