@@ -1,11 +1,14 @@
 """Scalar reverse-mode differentiation.
 
-Read `op`, `operations`, `node`, `value` and `backward` first: they are the whole of it.
+Read `op`, the top of `operations`, `node`, `backward`, `value` and `weighted_sum`: they are the
+whole of it. `fast` does the same more quickly.
 """
 
+from . import fast
 from .forward import jacobian, jvp
 from .higher import grad, hessian, hvp
-from .op import OPERATIONS, Op
+from .op import Op
+from .op_texts import OPERATIONS
 from .operations import (
     atan,
     cos,
@@ -39,3 +42,5 @@ __all__ = [
     "log2", "log10", "maximum", "mean", "minimum", "relu", "sigmoid", "silu", "sin", "sinh",
     "softmax", "softplus", "sqrt", "steps", "take", "tan", "tanh",
 ]  # fmt: skip
+
+fast.install()

@@ -4,14 +4,58 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, KeysView
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, TypeVar
 
+from . import operations as ops
+from .backward import newest_first
 from .copying import recipe, twin
 from .floats import as_float, is_number
 from .node import NOTHING, Node
-from .watching import NOBODY, current_watcher
+from .op import Op
+from .watching import NOBODY, StandIn, current_watcher
 
 _MICROGRAD_SYMBOLS = {"subtract": "-", "negate": "-", "multiply": "*", "divide": "/", "power": "**"}
+_OWN_OPERATION = 'define an operation of your own with Op, as in Op("cube", forward, derivative)'
+AnyValue = TypeVar("AnyValue", bound=Node)
+Operator = Callable[[AnyValue, Any], AnyValue]
+# The operation behind each method of Value, and whether the Value is its second operand.
+METHODS: dict[Any, tuple[Op, bool]] = {}
+
+
+def as_method(op: Op) -> Callable[[AnyValue], AnyValue]:
+    """`op(a)` as a method of a."""
+
+    def method(self: AnyValue) -> AnyValue:
+        return op(self)
+
+    method.__name__, method.__doc__ = op.name, op.__doc__
+    METHODS[method] = op, False
+    return method
+
+
+def as_operators(op: Op) -> tuple[Operator[Any], Operator[Any]]:
+    """`op(a, b)` as a method of a, and as one of b for when a is a number."""
+
+    def usual(self: Node, other: Any) -> Any:
+        return op(self, other) if isinstance(other, Node) or is_number(other) else NotImplemented
+
+    def reflected(self: Node, other: Any) -> Any:
+        return op(other, self) if isinstance(other, Node) or is_number(other) else NotImplemented
+
+    METHODS[usual], METHODS[reflected] = (op, False), (op, True)
+    return usual, reflected
+
+
+def check_arguments(given: tuple[Any, ...], named: dict[str, Any]) -> None:
+    """Refuse a label that is not text, and the way that micrograd makes a result."""
+    label = given[1] if len(given) > 1 else named.get("label", "")
+    if len(given) > 2 or type(label) is tuple or "_children" in named or "_op" in named:
+        raise TypeError(
+            "Value takes a number and a label. Operations record their own operands: "
+            + _OWN_OPERATION
+        )
+    if not isinstance(label, str):
+        raise TypeError(f"a Value's label is text, not {type(label).__name__}")
 
 
 def _by_data(compare: Callable[[Any, Any], bool]) -> Callable[[Node, Node | float], bool]:
@@ -26,13 +70,13 @@ def _by_data(compare: Callable[[Any, Any], bool]) -> Callable[[Node, Node | floa
 
 def _no_backward(*_: object) -> NoReturn:
     raise AttributeError(
-        "a Value has no _backward: go through the pass with steps(loss).step(), and define an "
-        "operation of your own with Op"
+        "a Value has no _backward: go through the pass with steps(loss).step(), and "
+        + _OWN_OPERATION
     )
 
 
-class Manners(Node):
-    """The part of `Value` that reads, compares, prints and copies it."""
+class Conveniences(Node):
+    """The methods of `Value` that read, reset, compare, print and copy it."""
 
     __slots__ = ()
 
@@ -45,11 +89,31 @@ class Manners(Node):
     def data(self, number: float) -> None:
         self._data = number if type(number) is float else as_float(number, "Value.data")
 
+    def _hold(self, data: Any) -> None:
+        """Take the number that a new leaf was given."""
+        if type(data) is float:
+            self._data = data
+        elif isinstance(data, StandIn):
+            data.lend(self)
+        else:
+            self._data = as_float(data, "Value")
+
+    def zero_grad(self) -> None:
+        """Forget the gradients of this Value and of everything it was made from."""
+        for node in newest_first(self) if self.op else (self,):
+            node.grad = NOTHING
+            if node.op is None:
+                node._latest = None
+
+    def detach(self) -> Self:
+        """The same number, with the gradient stopped on purpose."""
+        return self._record(ops.detach, [current_watcher().detach(self)])
+
     @property
     def latest(self) -> float | None:
         """What the latest backward pass gave, without what earlier ones did; None before any."""
         if self.op is None:
-            return self.y  # type: ignore[no-any-return]  # a leaf has no other use for the slot
+            return self._latest
         return None if self.grad is NOTHING else self.grad
 
     __lt__, __le__ = _by_data(operator.lt), _by_data(operator.le)
@@ -69,6 +133,11 @@ class Manners(Node):
             "turning a Value into a float would cut it out of the graph: use v.data for the "
             "number, or a method such as v.exp() in place of math.exp(v)"
         )
+
+    def __xor__(self, other: object) -> NoReturn:
+        raise TypeError("in Python a power is written with **, not ^: write x ** 2")
+
+    __rxor__ = __xor__
 
     def conjugate(self) -> Self:
         """The Value itself, as for any real number. NumPy's `var` and `std` ask for it."""

@@ -47,7 +47,7 @@ class _Ancestors:
 
 def recipe(node: Node) -> tuple[Any, ...]:
     """What `Value.__reduce__` returns."""
-    slots = {name: getattr(node, name) for name in Node.__slots__ if name != "serial"}
+    slots = _slots(node)
     slots["_data"] = current_watcher().read(node)  # the copy is cut off from this graph
     if slots["grad"] is NOTHING:
         del slots["grad"]
@@ -64,10 +64,15 @@ def recipe(node: Node) -> tuple[Any, ...]:
 def twin(node: Node) -> Node:
     """What `copy.copy` gives. A result's twin has the same operands, so it stays on the graph."""
     copied = _blank(type(node), None)
-    for name in {*Node.__slots__, *getattr(node, "__dict__", ())} - {"serial"}:
-        setattr(copied, name, getattr(node, name))
+    for name, held in (_slots(node) | getattr(node, "__dict__", {})).items():
+        setattr(copied, name, held)
     copied._data = node._data if node.op else current_watcher().read(node)
     return copied
+
+
+def _slots(node: Node) -> dict[str, Any]:
+    left_out = ("serial", "_latest") if node.op else ("serial",)
+    return {name: getattr(node, name) for name in Node.__slots__ if name not in left_out}
 
 
 def _blank(kind: type[Node], _first: object) -> Node:

@@ -5,18 +5,31 @@ A node's tangent is its derivative along one direction of the inputs: Σ local �
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
-from .higher import Function, call_on_variables, differentiate
-from .node import newest_first
+from .backward import chain_rule, newest_first
+from .bypass import bypassed_slopes
+from .higher import Function, call_on_variables, differentiate, slope_along
 from .sweep import Flow, operand_slopes
 from .value import Value
-from .vectors import dot, operands_of, total
+from .vectors import operands_of, total
 
-Edge = tuple[Value, Value, float]  # a sender, a receiver and the local slope between them
-TOGETHER = 12  # from this many sweeps up, it is quicker to carry them all in an array
+Carried = dict[Value, Any]  # a float for each node, or an array for several sweeps at once
+TOGETHER = 3  # from this many sweeps up, it is quicker to carry them all in an array
+
+
+def tangents(nodes: Sequence[Value], start: Carried) -> Carried:
+    """The tangent of every node that depends on those in `start`. The nodes come newest first."""
+    known = dict(start)
+    for node in reversed(nodes):
+        if node.op is None or known.keys().isdisjoint(inputs := node.inputs):
+            continue
+        for operand, local in zip(inputs, node.op.slopes(*node.saved), strict=True):
+            if operand in known and local is not None:
+                known[node] = known.get(node, 0.0) + local * known[operand]
+    return known
 
 
 def jvp(f: Function, point: Iterable[Any], direction: Iterable[Any]) -> Any:
@@ -36,11 +49,11 @@ def jvp(f: Function, point: Iterable[Any], direction: Iterable[Any]) -> Any:
     result, variables, keep_graph = call_on_variables(f, at, several=True)
     outputs = result if isinstance(result, list) else [result]
     if keep_graph or any(isinstance(x, Value) for x in along):
-        slopes = [dot(differentiate(y, variables, keep_graph=True), along) for y in outputs]
+        slopes = [slope_along(y, variables, along) for y in outputs]
     else:
         seeds = {x: step for x, step in zip(variables, along, strict=True) if step != 0}
-        tangents = _carry(_edges(outputs), seeds)
-        slopes = [tangents.get(y, 0.0) for y in outputs]
+        known = tangents(_nodes_under(outputs), seeds)
+        slopes = [known.get(y, 0.0) for y in outputs]
     return np.array(slopes) if isinstance(result, list) else slopes[0]
 
 
@@ -62,10 +75,10 @@ def jacobian(f: Function) -> Function:
         outputs = result if isinstance(result, list) else [result]
         if keep_graph:
             return np.array([differentiate(y, variables, keep_graph) for y in outputs])
-        edges = _edges(outputs)
+        nodes = _nodes_under(outputs)
         if len(variables) <= len(outputs):
-            return _sweeps(edges, variables, outputs).T
-        return _sweeps([(node, x, local) for x, node, local in edges[::-1]], outputs, variables)
+            return _sweeps(partial(tangents, nodes), variables, outputs).T
+        return _sweeps(partial(chain_rule, nodes), outputs, variables)
 
     return jacobian_of_f
 
@@ -75,53 +88,44 @@ def forward_sweep(root: Value, wrt: Value) -> Iterator[tuple[Value, tuple[Flow, 
 
     A flow's `target` is the operation itself, and its `upstream` is the operand's tangent.
     """
-    tangents = {wrt: 1.0}  # of the nodes that depend on `wrt`
-    for node in reversed(newest_first(root)):
+    nodes, start = newest_first(root), {wrt: 1.0}
+    for node in nodes:  # a loss that reaches past `wrt` has no other way to hear from it
+        for y, past in zip(node.inputs, bypassed_slopes(node), strict=False):
+            if y is wrt:
+                start[node] = start.get(node, 0.0) + past
+    known = tangents(nodes, start)
+    for node in reversed(nodes):
         if node.op is None or node is wrt:
             continue
-        flows = []
+        flows, so_far = [], 0.0
         for position, x, slope, bypassed in operand_slopes(node):
             by_score = bypassed and x is not wrt
-            delivered = x in tangents and slope is not None and not by_score
-            incoming, local = tangents.get(x, 0.0), slope or 0.0
+            delivered = x in known and slope is not None and not by_score
+            incoming, local = known.get(x, 0.0), slope or 0.0
             if delivered:
-                tangents[node] = tangents.get(node, 0.0) + incoming * local
-            so_far = tangents.get(node, 0.0)
+                so_far += incoming * local
             flows.append(Flow(node, incoming, local, so_far, position, delivered, by_score))
         yield node, tuple(flows)
 
 
-def _edges(outputs: Sequence[Value]) -> list[Edge]:
-    """The edges under `outputs` that carry a slope, oldest first."""
-    return [
-        (operand, node, local)
-        for node in newest_first(total(*outputs))[:0:-1]  # a sum gives them one root
-        if node.op
-        for operand, local in zip(node.inputs, node.op.slopes(*node.saved))  # noqa: B905
-        if local is not None and type(operand) is not float
-    ]
+def _nodes_under(outputs: Sequence[Value]) -> list[Value]:
+    return newest_first(total(*outputs))[1:]  # a sum gives them one root
 
 
-def _carry(edges: Sequence[Edge], known: dict[Value, Any]) -> dict[Value, Any]:
-    """Add to `known` what reaches each node. Where nothing does, nothing goes on: not 0 × ∞."""
-    get: Callable[[Value], Any] = known.get
-    for sender, receiver, local in edges:
-        if (incoming := get(sender)) is not None:
-            so_far = get(receiver)
-            known[receiver] = local * incoming if so_far is None else so_far + local * incoming
-    return known
-
-
-def _sweeps(edges: Sequence[Edge], starts: Sequence[Value], ends: Sequence[Value]) -> Any:
+def _sweeps(
+    sweep: Callable[[Carried], Carried], starts: Sequence[Value], ends: Sequence[Value]
+) -> Any:
     """A row per start, with what a 1 there becomes at each end."""
     import numpy as np
 
-    if len(starts) < TOGETHER or not all(math.isfinite(local) for *_, local in edges):
-        sweeps = (_carry(edges, {start: 1.0}) for start in starts)
-        return np.array([[known.get(end, 0.0) for end in ends] for known in sweeps]) + 0.0
-    seeds: dict[Value, Any] = {}
-    for start, unit in zip(starts, np.eye(len(starts)), strict=True):
-        seeds[start] = seeds.get(start, 0.0) + unit  # one node may be several outputs
-    with np.errstate(all="ignore"):
-        known, nothing = _carry(edges, seeds), np.zeros(len(starts))
-    return np.array([known.get(end, nothing) for end in ends]).T + 0.0
+    if len(starts) >= TOGETHER:
+        seeds: Carried = {}
+        for start, unit in zip(starts, np.eye(len(starts)), strict=True):
+            seeds[start] = seeds.get(start, 0.0) + unit  # one node may be several outputs
+        with np.errstate(all="ignore"):
+            known, nothing = sweep(seeds), np.zeros(len(starts))
+        rows = np.array([known.get(end, nothing) for end in ends]).T
+        if not np.isnan(rows).any():  # or one sweep's 0 may have met another's infinite slope
+            return rows
+    sweeps = (sweep({start: 1.0}) for start in starts)
+    return np.array([[known.get(end, 0.0) for end in ends] for known in sweeps])

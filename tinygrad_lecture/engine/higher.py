@@ -10,9 +10,10 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from .backward import newest_first
 from .floats import is_number
 from .leaks import without_leaks
-from .node import newest_first, next_serial
+from .node import next_serial
 from .op import DOMAIN_ERRORS, Op
 from .operations import identity
 from .sweep import Flow, gradients, sweep
@@ -95,7 +96,7 @@ def hvp(f: Function | Value, point: Iterable[Any], direction: Iterable[Any]) -> 
     along = operands_of(direction, "hvp")[0]
     if len(along) != len(variables):
         raise ValueError(f"the point has {len(variables)} entries but the direction {len(along)}")
-    slope = dot(differentiate(output, variables, keep_graph=True), along)
+    slope = slope_along(output, variables, along)
     keep_graph = keep_graph or any(isinstance(x, Value) for x in along)
     return np.array(differentiate(slope, variables, keep_graph))
 
@@ -131,6 +132,16 @@ def differentiate(output: Value, variables: Sequence[Value], keep_graph: bool) -
     grads = _gradient_graph(output, variables) if keep_graph else gradients(output)
     entries = [grads.get(x, 0.0) for x in variables]
     return [x if isinstance(x, Value) or not keep_graph else Value(x) for x in entries]
+
+
+def slope_along(output: Value, variables: Sequence[Value], direction: Sequence[Any]) -> Value:
+    """∇output · direction. A variable that does not move adds nothing, not even 0 × ∞."""
+    moving = [k for k, step in enumerate(direction) if isinstance(step, Value) or step != 0]
+    if not moving:
+        return Value(0.0)
+    gradient = differentiate(output, [variables[k] for k in moving], keep_graph=True)
+    slope: Value = dot(gradient, [direction[k] for k in moving])
+    return slope
 
 
 def _gradient_graph(output: Value, variables: Sequence[Value]) -> dict[Value, Any]:

@@ -1,65 +1,28 @@
-"""What a node of the graph remembers."""
-
-from __future__ import annotations
+"""What each node of the graph remembers."""
 
 import itertools
-from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
-from .op import Op, Recorder
+from .op import Op
+from .op_checks import Recorder
 
 next_serial = itertools.count().__next__
-NOTHING = float("0")  # the zero that a gradient starts from. Any sum makes another float
+NOTHING = float("0")  # the gradient of a node that nothing has reached
 
 
 class Node(Recorder):
-    """A number, the operation that made it, that operation's operands, and a gradient.
+    """A number, how it was made, and a gradient."""
 
-    Most nodes have one operand or two. They keep them in `left` and `right`, and their numbers in
-    `x` and `y`, since one object is quicker to make than three. In any other node, `left` and `x`
-    are tuples. `inputs` and `saved` read every kind.
-    """
+    __slots__ = ("_data", "_latest", "grad", "inputs", "label", "op", "origin", "saved", "serial")
 
-    __slots__ = ("_data", "grad", "label", "left", "op", "origin", "right", "serial", "x", "y")
+    _data: float  # the number, which users know as `data`
+    grad: float  # ∂loss/∂(this node)
+    op: Op | None  # the operation that made it; a leaf, such as a weight, has None
+    inputs: tuple[Any, ...]  # that operation's operands: other nodes, and floats for constants
+    saved: tuple[float, ...]  # their numbers at that moment
+    serial: int  # nodes are numbered as they are made, so each is newer than its inputs
 
-    _data: float
-    grad: float
+    # These three are only for pictures and explanations.
     label: str
-    op: Op | None  # None for a leaf
-    left: Any
-    right: Any
-    x: Any
-    y: Any
-    serial: int  # nodes are numbered as they are made, so each is newer than its operands
-    origin: Any  # a network notes here which unit computed this node
-
-    @property
-    def inputs(self) -> tuple[Any, ...]:
-        """The operands in order: Values, and floats for constants."""
-        if self.right is not None:
-            return self.left, self.right
-        return self.left if type(self.left) is tuple else (self.left,)
-
-    @property
-    def saved(self) -> tuple[float, ...]:
-        """The operands' numbers when this node was made."""
-        if self.right is not None:
-            return self.x, self.y
-        return self.x if type(self.x) is tuple else (self.x,)
-
-
-AnyNode = TypeVar("AnyNode", bound=Node)
-
-
-def newest_first(root: AnyNode, since: Node | None = None) -> list[AnyNode]:
-    """`root` and all it was made from, without looking behind `since` or any older node."""
-    nodes, seen = [root], {root}
-    for node in nodes:  # the list grows as we walk it: no recursion, so no depth limit
-        if node.op and (since is None or node.serial > since.serial):
-            inputs = node.inputs
-            for operand in () if seen.issuperset(inputs) else inputs:
-                if type(operand) is not float and operand not in seen:
-                    seen.add(operand)
-                    nodes.append(operand)
-    nodes.sort(key=attrgetter("serial"), reverse=True)
-    return nodes
+    origin: Any  # which unit of a network computed it
+    _latest: float | None  # what the latest backward pass added to a leaf

@@ -9,10 +9,11 @@ from typing import Any, Self, SupportsIndex
 OPERATIONS: dict[str, Any] = {}  # the package's own, by name
 
 
-class Described:
+class OpTexts:
     """The texts of an `Op`."""
 
     name: str
+    symbol: str
     formula: str | None
     rules: tuple[str, ...]
     builtin: bool

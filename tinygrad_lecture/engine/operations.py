@@ -8,7 +8,8 @@ import math
 import operator
 from typing import Any
 
-from .op import OPERATIONS, Op, Rule
+from .op import Op, Rule
+from .op_texts import OPERATIONS
 
 
 def define(name: str, symbol: str, formula: str, forward: Rule, *rules: tuple[str, Rule]) -> Op:
@@ -22,6 +23,29 @@ def define(name: str, symbol: str, formula: str, forward: Rule, *rules: tuple[st
     return op
 
 
+# fmt: off
+add = define("add", "+", "{0} + {1}", operator.add,
+             ("1", lambda x, y: 1.0),
+             ("1", lambda x, y: 1.0))
+subtract = define("subtract", "−", "{0} − {1}", operator.sub,
+                  ("1", lambda x, y: 1.0),
+                  ("−1", lambda x, y: -1.0))
+multiply = define("multiply", "×", "{0} × {1}", operator.mul,
+                  ("{1}", lambda x, y: y),
+                  ("{0}", lambda x, y: x))
+divide = define("divide", "÷", "{0} / {1}", operator.truediv,
+                ("1 / {1}", lambda x, y: 1.0 / y),
+                ("−{0} / {1}²", lambda x, y: -(x / y) / y))  # y² alone could overflow
+exp: Op = define("exp", "exp", "exp({0})", math.exp,
+                 ("exp({0})", lambda x: exp(x)))
+log: Op = define("log", "log", "log({0})", math.log,
+                 ("1 / {0}", lambda x: 1.0 / x))
+relu = define("relu", "ReLU", "ReLU({0})", lambda x: 0.0 if x <= 0 else x,
+              ("[{0} > 0]", lambda x: 1.0 if x > 0 else None if x <= 0 else math.nan))
+# fmt: on
+
+
+# The rest is more of the same, with care where a textbook formula would overflow or round to 0.
 def _base_slope(x: Any, n: Any) -> Any:
     """n·xⁿ⁻¹, also where xⁿ⁻¹ alone would fail."""
     if x == 0 and n < 1:
@@ -86,18 +110,6 @@ def _softplus(x: float) -> float:
 
 
 # fmt: off
-add = define("add", "+", "{0} + {1}", operator.add,
-             ("1", lambda x, y: 1.0),
-             ("1", lambda x, y: 1.0))
-subtract = define("subtract", "−", "{0} − {1}", operator.sub,
-                  ("1", lambda x, y: 1.0),
-                  ("−1", lambda x, y: -1.0))
-multiply = define("multiply", "×", "{0} × {1}", operator.mul,
-                  ("{1}", lambda x, y: y),
-                  ("{0}", lambda x, y: x))
-divide = define("divide", "÷", "{0} / {1}", operator.truediv,
-                ("1 / {1}", lambda x, y: 1.0 / y),
-                ("−{0} / {1}²", lambda x, y: -(x / y) / y))  # y² alone could overflow
 power = define("power", "^", "{0}^{1}", math.pow,
                ("{1} × {0}^({1} − 1)", _base_slope),
                ("{0}^{1} × log({0})", _exponent_slope))
@@ -113,10 +125,6 @@ maximum = define("maximum", "max", "max({0}, {1})", lambda x, y: x if x >= y or 
 minimum = define("minimum", "min", "min({0}, {1})", lambda x, y: x if x <= y or x != x else y,
                  ("[{0} < {1}] + ½[{0} = {1}]", lambda x, y: _share(y, x)),
                  ("[{1} < {0}] + ½[{0} = {1}]", lambda x, y: _share(x, y)))
-exp: Op = define("exp", "exp", "exp({0})", math.exp,
-                 ("exp({0})", lambda x: exp(x)))
-log: Op = define("log", "log", "log({0})", math.log,
-                 ("1 / {0}", lambda x: 1.0 / x))
 log1p = define("log1p", "log1p", "log1p({0})", math.log1p,
                ("1 / (1 + {0})", lambda x: 1.0 / (1.0 + x)))
 log2 = define("log2", "log₂", "log2({0})", math.log2,
@@ -141,8 +149,6 @@ erf = define("erf", "erf", "erf({0})", math.erf,
              ("2 exp(−{0}²) / sqrt(π)", lambda x: 2 / math.sqrt(math.pi) * exp(-x * x)))
 detach = define("detach", "detach", "detach({0})", operator.pos,
                 ("0", lambda x: None))
-relu = define("relu", "ReLU", "ReLU({0})", lambda x: 0.0 if x <= 0 else x,
-              ("[{0} > 0]", lambda x: 1.0 if x > 0 else None if x <= 0 else math.nan))
 leaky_relu = define("leaky_relu", "leaky ReLU", "leaky_relu({0})",
                     lambda x: x if x > 0 else 0.01 * x,
                     ("[{0} > 0] + 0.01[{0} ≤ 0]",

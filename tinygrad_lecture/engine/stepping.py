@@ -9,8 +9,8 @@ from os import PathLike
 from typing import Any, Generic, TypeVar
 
 from .. import display
+from .backward import newest_first
 from .forward import forward_sweep
-from .node import newest_first
 from .sweep import Flow, sweep
 from .value import Value
 

@@ -2,74 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from . import operations as ops
-from .backward import backward
-from .conveniences import Manners
-from .floats import as_float, is_number
-from .node import NOTHING, newest_first, next_serial
-from .op import DOMAIN_ERRORS, Op
-from .watching import StandIn, current_watcher
+from .backward import chain_rule, newest_first
+from .bypass import with_bypassed
+from .conveniences import Conveniences, as_method, as_operators, check_arguments
+from .node import NOTHING, next_serial
+from .op import Op
 
 
-def make_node(data: float, op: Op, left: Any, x: Any, right: Any = None, y: Any = None) -> Value:
-    """The Value for a result: see Node for `left`, `x`, `right` and `y`."""
-    node = _new(Value)
-    node._data = data
-    node.op = op
-    node.left = left
-    node.x = x
-    node.right = right
-    node.y = y
-    node.serial = next_serial()
-    node.grad = NOTHING
-    node.label = ""
-    node.origin = None
-    return node
-
-
-def _unary(op: Op) -> Callable[[Value], Value]:
-    forward = op.forward
-
-    def method(self: Value) -> Value:
-        x = self._data
-        try:
-            return make_node(forward(x), op, self, x)
-        except DOMAIN_ERRORS as error:
-            raise op.failure(error, (x,)) from None
-
-    method.__name__, method.__doc__ = op.name, op.__doc__
-    return method
-
-
-def _binary(op: Op, reflected: bool = False) -> Callable[[Value, Value | float], Value]:
-    forward = op.forward
-
-    def method(self: Value, other: Any) -> Any:
-        if type(other) is Value:
-            y = other._data
-        elif type(other) is float or type(other) is int:
-            other = y = float(other)
-        elif isinstance(other, Value):  # these two are the same again, for the rarer types
-            y = other._data
-        elif is_number(other):
-            other = y = float(other)
-        else:
-            return NotImplemented
-        x = self._data
-        if reflected:
-            self, other, x, y = other, self, y, x
-        try:
-            return make_node(forward(x, y), op, self, x, other, y)
-        except DOMAIN_ERRORS as error:
-            raise op.failure(error, (x, y)) from None
-
-    return method
-
-
-class Value(Manners):
+class Value(Conveniences):
     """A float64 in a computation graph.
 
     >>> x = Value(3.0, "x")
@@ -80,62 +24,60 @@ class Value(Manners):
 
     __slots__ = ()
 
-    def __new__(cls, *_: Any, **__: Any) -> Any:
-        return _new(Leaf if cls is Value else cls)
-
     def __init__(self, data: float, label: str = "") -> None:
-        if not isinstance(label, str):
-            raise TypeError(f"a Value's label is text, not {type(label).__name__}")
-        self.label = label
-        self.serial = next_serial()
-        self.grad = NOTHING
-        self.left = self.x = ()
-        self.op = self.right = self.y = self.origin = None
-        if type(data) is float:
-            self._data = data
-        elif isinstance(data, StandIn):
-            data.lend(self)
-        else:
-            self._data = as_float(data, "Value")
+        self.op, self.inputs, self.saved = None, (), ()  # no operation made it: it is a leaf
+        self.grad, self.serial = 0.0, next_serial()
+        self.label, self.origin, self._latest = label, None, None
+        self._hold(data)
+
+    def _record(self, op: Op, operands: Sequence[Any]) -> Value:
+        """The forward pass of one operation: compute the result, and remember how."""
+        saved = tuple([x._data if isinstance(x, Value) else x for x in operands])
+        return make_node(op.evaluate(saved), op, tuple(operands), saved)
 
     def backward(self) -> None:
         """Add ∂self/∂leaf to each leaf's `.grad`. An inner node's `.grad` is replaced."""
-        backward(self)
-
-    def zero_grad(self) -> None:
-        """Forget the gradients of this Value and of everything it was made from."""
-        for node in newest_first(self) if self.op else (self,):
-            node.grad = NOTHING
+        nodes = newest_first(self)
+        grads = with_bypassed(chain_rule(nodes, {self: 1.0}))
+        for node in nodes:
             if node.op is None:
-                node.y = None  # see Value.latest
+                node._latest = grads.get(node, 0.0)
+                node.grad += node._latest  # it adds up over passes, until zero_grad()
+            else:
+                node.grad = grads.get(node, 0.0)
 
-    def detach(self) -> Value:
-        """The same number, with the gradient stopped on purpose."""
-        return self._record(ops.detach, [current_watcher().detach(self)])
+    # a + b means add(a, b), and a.tanh() means tanh(a).
+    __add__, __radd__ = as_operators(ops.add)
+    __sub__, __rsub__ = as_operators(ops.subtract)
+    __mul__, __rmul__ = as_operators(ops.multiply)
+    __truediv__, __rtruediv__ = as_operators(ops.divide)
+    __pow__, __rpow__ = as_operators(ops.power)
+    __neg__, __pos__, __abs__ = map(as_method, (ops.negate, ops.identity, ops.absolute))
+    relu, tanh, sigmoid = map(as_method, (ops.relu, ops.tanh, ops.sigmoid))
+    softplus, gelu, silu = map(as_method, (ops.softplus, ops.gelu, ops.silu))
+    leaky_relu, exp, sqrt, erf = map(as_method, (ops.leaky_relu, ops.exp, ops.sqrt, ops.erf))
+    log, log1p, log2, log10 = map(as_method, (ops.log, ops.log1p, ops.log2, ops.log10))
+    sin, cos, tan, sinh, cosh = map(as_method, (ops.sin, ops.cos, ops.tan, ops.sinh, ops.cosh))
+    atan = arctan = as_method(ops.atan)  # NumPy asks for the second name
 
-    def _record(self, op: Op, operands: Sequence[Any]) -> Value:
-        inputs = tuple([x if isinstance(x, Value) else as_float(x, op.name) for x in operands])
-        saved = tuple([x._data if isinstance(x, Value) else x for x in inputs])
-        return make_node(op.evaluate(saved), op, inputs, saved)
-
-    __add__, __radd__ = _binary(ops.add), _binary(ops.add, reflected=True)
-    __sub__, __rsub__ = _binary(ops.subtract), _binary(ops.subtract, reflected=True)
-    __mul__, __rmul__ = _binary(ops.multiply), _binary(ops.multiply, reflected=True)
-    __truediv__, __rtruediv__ = _binary(ops.divide), _binary(ops.divide, reflected=True)
-    __pow__, __rpow__ = _binary(ops.power), _binary(ops.power, reflected=True)
-    __neg__, __pos__, __abs__ = _unary(ops.negate), _unary(ops.identity), _unary(ops.absolute)
-    exp, sqrt, erf = _unary(ops.exp), _unary(ops.sqrt), _unary(ops.erf)
-    log, log1p = _unary(ops.log), _unary(ops.log1p)
-    log2, log10 = _unary(ops.log2), _unary(ops.log10)
-    sin, cos, tan = _unary(ops.sin), _unary(ops.cos), _unary(ops.tan)
-    atan = arctan = _unary(ops.atan)  # NumPy asks for the second name
-    sinh, cosh, tanh = _unary(ops.sinh), _unary(ops.cosh), _unary(ops.tanh)
-    sigmoid, relu, softplus = _unary(ops.sigmoid), _unary(ops.relu), _unary(ops.softplus)
-    gelu, silu, leaky_relu = _unary(ops.gelu), _unary(ops.silu), _unary(ops.leaky_relu)
+    def __new__(cls, *given: Any, **named: Any) -> Any:
+        if cls is Value:
+            check_arguments(given, named)
+        return object.__new__(Leaf if cls is Value else cls)
 
 
 class Leaf(Value):
     """What `Value(3.0)` makes. Unlike a result, it has room for new attributes: `p.m = 0`."""
 
 
-_new = object.__new__
+Leaf.__name__ = "Value"  # for Python's own error messages
+
+
+def make_node(data: float, op: Op, inputs: tuple[Any, ...], saved: tuple[float, ...]) -> Value:
+    """The Value for the result of an operation."""
+    node = object.__new__(Value)
+    node._data, node.op = data, op
+    node.inputs, node.saved = inputs, saved
+    node.grad, node.serial = NOTHING, next_serial()
+    node.label, node.origin = "", None
+    return node

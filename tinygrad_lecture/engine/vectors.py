@@ -1,92 +1,22 @@
-"""Operations with any number of inputs: sums, mean, maximum and softmax. Each is one node."""
+"""Functions of lists: dot, mean, maximum, softmax and take. Each result is one node."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, reduce
-from operator import mul
 from typing import Any, SupportsIndex
 
 from . import operations as ops
 from .floats import as_float, entry_by_entry, is_list, is_number
-from .op import OPERATIONS, Op, Rule
+from .op import Op
 from .operations import exp
 from .value import Value, make_node
+from .vector_op import Names, VectorOp, register
 from .watching import StandIn, current_watcher
+from .weighted_sum import affine, weighted_sum
 
-Names = Sequence[str]
 MAX_SOFTMAX = 10_000  # each output depends on every score, so a pass takes n² steps
-
-
-class VectorOp(Op):
-    """An operation whose one rule, `slopes`, gives all its partial derivatives together.
-
-    `parts` splits its operands, or their numbers or names, into the lists that it was given.
-
-    A loss may take both a probability y and the score it came from, and send its gradient straight
-    to the score. `slopes` is then None for y, and `bypass` gives the true slopes of those leading
-    inputs, for their `.grad` and for pictures.
-    """
-
-    def __init__(
-        self,
-        name: str,
-        symbol: str,
-        forward: Rule,
-        slopes: Rule,
-        written: Callable[[Names], str],
-        rule: Callable[[int, Names], str],
-        bypass: Rule | None = None,
-        parts: Rule = lambda operands: (operands,),
-    ) -> None:
-        self.name, self.symbol, self.forward, self.partials = name, symbol, forward, ()
-        self.bypass, self.parts = bypass, parts
-        self.slopes = slopes  # type: ignore[method-assign]
-        self._written, self._rule = written, rule
-
-    def slope(self, index: int, numbers: Sequence[float]) -> float | None:
-        return self.slopes(*numbers)[index]
-
-    def written(self, names: Names) -> str:
-        return self._written(names)
-
-    def rule(self, index: int, names: Names) -> str:
-        return self._rule(index, names)
-
-
-def register(op: VectorOp) -> VectorOp:
-    """Enter `op` in the table of the package's own operations."""
-    OPERATIONS[op.name] = op
-    return op
-
-
-def affine(w: Sequence[float], z: Sequence[float], b: float | None = None) -> float:
-    """w·z + b, for floats."""
-    result: float = sum(map(mul, w, z), 0.0) + (0.0 if b is None else b)
-    return result
-
-
-def _w_z_b(operands: Sequence[Any]) -> tuple[Any, Any, Any]:
-    """The operands of a weighted sum are w₁ … wₙ, z₁ … zₙ and, when their number is odd, b."""
-    n = len(operands) // 2
-    return operands[:n], operands[n : 2 * n], operands[-1] if len(operands) % 2 else None
-
-
-def _partners(*operands: Any) -> Any:
-    """What multiplies each operand, which is its slope: z for w, w for z, and 1 for b."""
-    n = len(operands) // 2
-    return operands[n : 2 * n] + operands[:n] + (1.0,) * (len(operands) % 2)
-
-
-def _write_weighted_sum(names: Names) -> str:
-    w, z, b = _w_z_b(names)
-    return " + ".join([*map("{} × {}".format, w, z), *([] if b is None else [b])])
-
-
-def _name_partner(index: int, names: Names) -> str:
-    n = len(names) // 2
-    return names[(index + n) % (2 * n)] if index < 2 * n else "1"
 
 
 def _mean(*operands: float) -> float:
@@ -95,17 +25,6 @@ def _mean(*operands: float) -> float:
     return result if result - result == 0 else sum(x / len(operands) for x in operands)
 
 
-weighted_sum = register(
-    VectorOp(
-        "dot",
-        "Σwz",
-        lambda *operands: affine(*_w_z_b(operands)),
-        _partners,
-        _write_weighted_sum,
-        _name_partner,
-        parts=_w_z_b,
-    )
-)
 total = register(
     VectorOp(
         "sum",
@@ -268,6 +187,8 @@ def _extreme(pair: Op, operands: Sequence[Any]) -> Any:
 def softmax(scores: Iterable[Any]) -> list[Any]:
     """exp(aₖ) / Σ exp(aⱼ) for each score: a node each, or floats for plain numbers."""
     inputs, saved = operands_of(scores, "softmax")
+    if all(score == -math.inf for score in saved):
+        raise ValueError("every score of this softmax is −inf: leave at least one unmasked")
     outputs = probabilities(saved)
     if not _any_value(inputs):
         return outputs

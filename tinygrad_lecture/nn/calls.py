@@ -47,8 +47,8 @@ class Call:
         unit = len(self.a)
         z.origin = self, unit, "z"
         a.origin = self, unit, "a"
-        self.operands.append(a.left)
-        self.saved.append(a.x)
+        self.operands.append(a.inputs)
+        self.saved.append(a.saved)
         self.activations.append(activation)
         self.a.append(a._data)
         self.z.append(z._data)

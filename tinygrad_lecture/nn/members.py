@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import Op, Value
-from ..engine.node import newest_first
+from ..engine.backward import newest_first
 from ..engine.operations import detach
 
 _HERE = __name__.rpartition(".")[0] + "."

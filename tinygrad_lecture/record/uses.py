@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine import Value
-from ..engine.op import OPERATIONS
+from ..engine.op_texts import OPERATIONS
 from ..engine.sweep import gradients
 from ..engine.vectors import weighted_sum
 from .anatomy import units_of

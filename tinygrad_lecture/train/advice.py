@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..engine.node import newest_first
+from ..engine.backward import newest_first
 from ..engine.op import DOMAIN_ERRORS
 from ..engine.operations import sigmoid, tanh
 from ..engine.vectors import total

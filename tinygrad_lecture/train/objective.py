@@ -9,8 +9,8 @@ from typing import Any
 
 from ..arguments import amount, choice
 from ..engine import Value
+from ..engine.backward import newest_first
 from ..engine.leaks import LeakError, Readings
-from ..engine.node import newest_first
 from ..engine.op import DOMAIN_ERRORS
 from ..engine.operations import absolute
 from ..engine.watching import watching

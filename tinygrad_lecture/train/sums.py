@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine import Value
-from ..engine.node import newest_first
+from ..engine.backward import newest_first
 from ..engine.op import DOMAIN_ERRORS
 from ..engine.sweep import local_slopes
 from ..engine.vectors import total

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from ...engine import Value
+from ...engine.backward import newest_first
 from ...engine.leaks import LeakError
-from ...engine.node import newest_first
 from ...engine.op import DOMAIN_ERRORS
 from ...engine.sweep import gradients
 from ...nn import Module

@@ -17,9 +17,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ...engine import Op, Value
-from ...engine.backward import backward
-from ...engine.conveniences import Manners
-from ...engine.node import newest_first
+from ...engine.backward import newest_first
+from ...engine.conveniences import Conveniences
+from ...engine.fast import backward
 from ...engine.watching import Watcher, watching
 from ..refusal import RANDOM, Untraceable, refusal
 from .reach import PACKAGE, STANDARD, Reach, library_of
@@ -35,7 +35,7 @@ _PURE_OWNERS = (
 _FORBIDDEN = {
     Op.failure.__code__: "meets an error",
     Value.__float__.__code__: "hands a Value to a function such as math.sin",
-    vars(Manners)["data"].fset.__code__: "assigns to .data",
+    vars(Conveniences)["data"].fset.__code__: "assigns to .data",
     backward.__code__: "takes a gradient itself",
     newest_first.__code__: "takes a gradient itself",
 }

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from types import FunctionType
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ...engine import Op, Value
+from ...engine.fast import PLAIN
 from ...engine.floats import is_number
 from ...engine.operations import identity
 from ...engine.value import make_node
@@ -52,7 +52,12 @@ class Probe(Value, StandIn):
 
     def lend(self, value: Value) -> None:
         """Let `value`, which was made as `Value(self)`, follow this number."""
-        value._data, value.op, value.left, value.x = self._data, identity, (self,), (self._data,)
+        value._data, value.op, value.inputs, value.saved = (
+            self._data,
+            identity,
+            (self,),
+            (self._data,),
+        )
 
     def _record(self, op: Op, operands: Sequence[Any]) -> Any:
         return _typed(super()._record(op, operands), operands)
@@ -82,7 +87,7 @@ def index_behind(vector: Sequence[Any]) -> Any:
         return None
     index, *options = (checked := vector[0].inputs[0]).inputs
     in_order = len(vector) == len(options) and all(
-        getattr(x, "op", None) is equals and x.left[0] is checked and x.left[1] == k
+        getattr(x, "op", None) is equals and x.inputs[0] is checked and x.inputs[1] == k
         for k, x in enumerate(vector)
     )
     return index if in_order else None
@@ -94,10 +99,6 @@ def _typed(result: Any, operands: Sequence[Any]) -> Any:
     return result
 
 
-def _keeping_the_type(method: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *operands: _typed(method(*operands), operands)
-
-
-for _name, _method in vars(Value).items():
-    if isinstance(_method, FunctionType) and _name not in ("__init__", *vars(Probe)):
-        setattr(Probe, _name, _keeping_the_type(_method))
+# The quick operators would not come through `_record`.
+for _name, _method in PLAIN.items():
+    setattr(Probe, _name, _method)

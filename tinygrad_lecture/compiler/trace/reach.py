@@ -32,7 +32,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import Op, Value
-from ...engine.op import OPERATIONS
+from ...engine.op_texts import OPERATIONS
 from ...engine.value import Leaf
 from ...introspection import nested_code
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ...engine.op import OPERATIONS, Op
+from ...engine.op import Op
+from ...engine.op_texts import OPERATIONS
 from ...engine.vectors import VectorOp
 from ..refusal import Untraceable
 from .symbols import Formula, Symbolic

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from ...engine import Flow, Step, Steps, Value
-from ...engine.node import newest_first
+from ...engine.backward import newest_first
 from .captions import MAX_ROWS, Answer, Caption, left_out
 from .names import Names
 from .notation import Notation, notation_named
