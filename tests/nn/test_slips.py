@@ -157,7 +157,7 @@ def test_a_layer_made_at_each_call_is_refused_but_a_fixed_filter_is_not():
 )
 def test_an_error_in_a_models_code_says_what_the_model_was_given(call, hint):
     with pytest.raises(TypeError, match=hint):
-        Given(call).loss([[0, 1], [1, 0]], 0)
+        Given(call).loss([[0, 1], [1, 0]], [0, 1])
     with pytest.raises(TypeError, match=hint):
         Given(call).predict([[0, 1], [1, 0]])
 

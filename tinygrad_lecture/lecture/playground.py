@@ -13,9 +13,10 @@ import numpy as np
 from ..arguments import choice, count, listed, positive, within
 from ..compiler import Predictor
 from ..engine import Value
-from ..nn import MLP, Neuron, Run
+from ..nn import MLP, Neuron
 from ..nn.losses import default_loss
-from ..record import Array, lecture_index
+from ..nn.structure import blueprint
+from ..record import Array, Run, lecture_index
 from ..train import fit
 from ..train.fitting import OPTIMIZERS
 from .playground_data import FEATURES, PLAIN, points
@@ -222,8 +223,8 @@ def _loss(net: MLP, row: list[Any]) -> list[Value]:
 def _compiled(function: Callable[[MLP, list[Any]], list[Value]], net: MLP) -> Predictor:
     """`function` for many rows at once. Networks of one shape share a trace."""
 
-    def blueprint() -> Any:
-        known = net._blueprint()
+    def described() -> Any:
+        known = blueprint(net)
         return known and ((function, known[0]), known[1])
 
-    return Predictor(partial(function, net), blueprint)
+    return Predictor(partial(function, net), described)

@@ -1,6 +1,5 @@
-"""Neurons, layers and networks, their losses, and the δ·z record."""
+"""Neurons, layers and networks, and their losses."""
 
-from ..record import Connection, Run, Unit
 from .embedding import Embedding
 from .labels import label
 from .layers import Layer, Neuron
@@ -9,6 +8,13 @@ from .mlp import MLP
 from .module import Module
 
 __all__ = [
-    "MLP", "Connection", "Embedding", "Layer", "Module", "Neuron", "Run", "Unit",
-    "binary_cross_entropy", "cross_entropy", "label", "squared_error",
-]  # fmt: skip
+    "MLP",
+    "Embedding",
+    "Layer",
+    "Module",
+    "Neuron",
+    "binary_cross_entropy",
+    "cross_entropy",
+    "label",
+    "squared_error",
+]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
@@ -96,6 +97,12 @@ class Scope:
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy's nodes have new serials, and a class of the user's may not be one that pickles.
         return Scope, (self.model if getattr(self.model, "is_plain", False) else None,)
+
+
+def listing_scope(model: Any) -> AbstractContextManager[Any]:
+    """A scope that lists its calls: the one in force if that does, or else a new one."""
+    scope = _current.get()
+    return nullcontext(scope) if scope and scope.calls is not None else Scope(model, [])
 
 
 def in_a_model() -> bool:

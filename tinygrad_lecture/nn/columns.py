@@ -13,6 +13,16 @@ def names_of(X: Any) -> tuple[str, ...]:
     return names if len(set(names)) == len(names) else ()
 
 
+def kept_columns(model: Any, attribute: str = "columns") -> tuple[str, ...]:
+    """The names that a model was trained on, for its inputs or for its "target_columns"."""
+    return getattr(model, _home(model, attribute), ())
+
+
+def keep_columns(model: Any, names: Sequence[str], attribute: str = "columns") -> None:
+    """Have a model remember the names of its inputs, or of its "target_columns"."""
+    object.__setattr__(model, _home(model, attribute), tuple(names))  # even in a frozen dataclass
+
+
 def in_order(X: Any, columns: Sequence[str], name: str = "X") -> Any:
     """The `columns` of a frame, picked by name. Data without names goes by position."""
     labels = _labels(X) if columns else ()
@@ -32,10 +42,10 @@ def in_order(X: Any, columns: Sequence[str], name: str = "X") -> Any:
         return X
     if missing := [column for column in columns if column not in place]:
         others = [label for label in labels if label not in columns]
+        instead = f", and has {others!r:.200} instead" if others else ""
         raise ValueError(
-            f"{name} lacks columns that were used in training: {missing!r:.200}"
-            + f", and has {others!r:.200} instead" * bool(others)
-            + f". Pass {name}.reindex(columns=...) if get_dummies left a category out, or "
+            f"{name} lacks columns that were used in training: {missing!r:.200}{instead}. "
+            f"Pass {name}.reindex(columns=...) if get_dummies left a category out, or "
             f"{name}.to_numpy() to go by position"
         )
     if hasattr(X, "iloc"):
@@ -56,6 +66,13 @@ def check_pairing(X: Any, T: Any) -> None:
             f"X and T have {fault}: pass {by_label} to pair the rows by label, or T.to_numpy() "
             "to pair them by position"
         )
+
+
+def _home(model: Any, attribute: str) -> str:
+    """Where the names are kept. The user may have another use for it, as in `self.columns = 2`."""
+    held = getattr(model, attribute, ())
+    holds_names = type(held) is tuple and all(isinstance(name, str) for name in held)
+    return attribute if holds_names else f"_trained_{attribute}"
 
 
 def _are_renamed(labels: Sequence[str], columns: Sequence[str]) -> bool:

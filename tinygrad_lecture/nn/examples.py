@@ -1,83 +1,93 @@
-"""Turning the data people bring (lists, arrays, frames) into checked rows."""
+"""Turning the data people bring (lists, arrays, frames) into checked examples."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..engine import Value
-from ..engine.floats import is_number
-from . import losses
+from ..engine.floats import is_list, is_number
 from .columns import check_pairing
-from .losses import LOSS_FOR_OUTPUT, Loss
+from .losses import LOSS_FOR_OUTPUT, Loss, squared_error
+from .nested import Shape, flattened, mapped, shaped
+
+Array = NDArray[np.float64]
 
 
-class Examples(NamedTuple):
-    """Inputs and targets, each with a row per example. One with Values has dtype object."""
+@dataclass(frozen=True)
+class Table:
+    """The inputs, or the targets, of some examples."""
 
-    X: NDArray[Any]
-    T: NDArray[Any]
-    batched: bool  # False when one example was given on its own
+    rows: NDArray[Any]  # a flat row for each example. With Values in it, its dtype is object
+    shape: Shape  # of one example: () for a bare number
+    given: Shape  # of the whole, as it was given
+    batched: bool = True  # False for one example on its own
+    ragged: Sequence[Any] = ()  # the examples, if their sizes differ; `rows` is then padded with 0
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, row: int) -> Any:
+        """One example as a number or in new lists, which the user's code is free to change."""
+        if self.ragged:
+            return mapped(lambda entry: entry, self.ragged[row])
+        return shaped(self.rows[row].tolist(), self.shape)
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether it was a flat list, which may be one example or a number for each."""
+        return len(self.given) == 1 and not self.ragged
+
+    def as_one(self) -> Table:
+        """A flat list as one example."""
+        return Table(self.rows.reshape(1, -1), (self.rows.size,), self.given, batched=False)
+
+    def some(self, rows: Sequence[int]) -> Table:
+        """A copy of some of the examples."""
+        ragged = [self.ragged[row] for row in rows] if self.ragged else ()
+        return Table(self.rows[rows], self.shape, (len(rows), *self.shape), ragged=ragged)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Inputs, and the targets that go with them."""
+
+    inputs: Table
+    targets: Table
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    @property
+    def X(self) -> NDArray[Any]:
+        """The inputs, with a flat row per example."""
+        return self.inputs.rows
+
+    @property
+    def T(self) -> NDArray[Any]:
+        """The targets, with a flat row per example."""
+        return self.targets.rows
 
     def target(self, row: int) -> Any:
         """A target as a loss takes it: one number, or a list."""
-        entries = self.T[row].tolist()
-        return entries[0] if len(entries) == 1 else entries
+        return self.targets[row]
 
     def rows(self, rows: Sequence[int]) -> Examples:
-        """Some of the examples."""
-        return Examples(self.X[rows], self.T[rows], batched=True)
+        """A copy of some of the examples."""
+        return Examples(self.inputs.some(rows), self.targets.some(rows))
 
     def sample(self, most: int) -> list[int]:
         """Up to `most` rows, always the same. Every k-th could fall in step with the data."""
-        count = len(self.X)
+        count = len(self)
         return sorted(np.random.default_rng(0).choice(count, min(most, count), False).tolist())
 
 
-def read_inputs(X: Any, width: int) -> tuple[NDArray[Any], bool]:
-    """`X` with a row per example, and whether it was a batch."""
-    array = _numbers(X, "X")
-    batched = array.ndim == 2 or (width == 1 and array.size > 1)
-    rows = array if array.ndim == 2 else array.reshape((-1, 1) if batched else (1, -1))
-    if rows.shape[1] != width:
-        transposed = batched and len(rows) == width
-        hint = "; X needs a row per example, so it may be transposed" if transposed else ""
-        raise ValueError(
-            f"the network takes {width} input(s) but an example has {rows.shape[1]}{hint}"
-        )
-    _check_finite(rows, "X")
-    return (rows if rows.dtype == object else rows.astype(float, copy=False)), batched
-
-
-def read_examples(X: Any, T: Any, inputs: int, outputs: int, loss: Loss) -> Examples:
-    """`X` and `T`, checked against the model's sizes and, if it is built in, against `loss`."""
-    rows, batched = read_inputs(X, inputs)
-    if batched:  # the labels of one example are its columns
-        check_pairing(X, T)
-    targets = _numbers(T, "T")
-    if targets.ndim < 2:
-        targets = targets.reshape((-1, 1) if batched else (1, -1))
-    if len(targets) != len(rows):
-        raise ValueError(f"X has {len(rows)} example(s) but T has {len(targets)}")
-    _check_finite(targets, "T")
-    # Whole numbers for several outputs are labels, which a custom loss may use as indices.
-    if targets.dtype != object and not (targets.shape[1] == 1 < outputs):
-        targets = targets.astype(float, copy=False)
-    examples = Examples(rows, targets, batched)
-    if loss in LOSS_FOR_OUTPUT.values():
-        _check_targets(examples, outputs, loss)
-    return examples
-
-
-def row_name(row: int, name: str) -> str:
-    """Both ways of counting, since Python starts at 0 and the lecture at 1."""
-    return f"row {row} of {name} (example n = {row + 1})"
-
-
-def _numbers(data: Any, name: str) -> NDArray[Any]:
+def read_table(data: Any, name: str) -> Table:
+    """`data`, with an example for each of its entries."""
     if isinstance(data, Iterator):
         data = list(data)
     if isinstance(data, np.ma.MaskedArray):
@@ -85,19 +95,135 @@ def _numbers(data: Any, name: str) -> NDArray[Any]:
     try:
         array = np.asarray(data)
     except ValueError:
-        raise ValueError(_ragged(data, name)) from None
+        return _read_ragged(data, name)
     if array.size == 0:
         raise ValueError(f"{name} is empty")
-    if array.ndim > 2:
-        raise ValueError(f"{name} has shape {array.shape}: flatten each example into one row")
-    if array.dtype.kind in "biuf":
-        return array
+    if array.dtype == object and any(map(is_list, array.flat)):  # as in a pandas series of lists
+        return read_table(mapped(lambda entry: entry, array), name)
+    if array.dtype.kind not in "biuf":
+        array = _numbers_and_values(data, name)
+    rows = array.reshape(len(array) if array.ndim else 1, -1)
+    # Whole numbers in a column of targets may be labels, which a loss may use as indices.
+    if name == "T" and rows.shape[1] == 1 and rows.dtype.kind in "biu":
+        rows = rows.astype(np.int64, copy=False)
+    elif rows.dtype != object:
+        rows = rows.astype(float, copy=False)
+    return Table(rows, array.shape[1:], array.shape, batched=array.ndim > 1 or array.size > 1)
+
+
+def with_width(inputs: Table, width: int) -> Table:
+    """The examples as flat lists for a network that takes `width` numbers."""
+    _check_rectangular(inputs, "X")
+    if inputs.is_flat and width > 1:
+        inputs = inputs.as_one()
+    if (given := inputs.rows.shape[1]) != width:
+        transposed = inputs.batched and len(inputs) == width
+        hint = "; X needs a row per example, so it may be transposed" if transposed else ""
+        raise ValueError(f"the network takes {width} input(s) but an example has {given}{hint}")
+    return replace(inputs, shape=(width,))
+
+
+def paired(inputs: Table, X: Any, T: Any) -> Examples:
+    """The `inputs` that were read from `X`, with their targets."""
+    targets = read_table(T, "T")
+    if inputs.batched:  # the labels of one example are its columns
+        check_pairing(X, T)
+    elif targets.is_flat:
+        targets = targets.as_one()
+    if len(targets) != len(inputs):
+        hint = (
+            "; if X is just one, pass [X] and [T]" if len(targets) == 1 < len(inputs.given) else ""
+        )
+        raise ValueError(f"X has {len(inputs)} example(s) but T has {len(targets)}{hint}")
+    if targets.shape == (1,):
+        targets = replace(targets, shape=())
+    return Examples(finite(inputs, "X"), finite(targets, "T"))
+
+
+def read_inputs(X: Any, width: int) -> tuple[NDArray[Any], bool]:
+    """`X` with a row of `width` numbers per example, and whether it was a batch."""
+    inputs = finite(with_width(read_table(X, "X"), width), "X")
+    return inputs.rows, inputs.batched
+
+
+def read_examples(X: Any, T: Any, inputs: int, outputs: int, loss: Loss) -> Examples:
+    """`X` and `T` as flat rows, checked against a network's sizes and its loss."""
+    examples = paired(with_width(read_table(X, "X"), inputs), X, T)
+    _check_rectangular(examples.targets, "T")
+    check_targets(examples, outputs, loss)
+    return examples
+
+
+def check_targets(examples: Examples, outputs: int, loss: Loss) -> None:
+    """Let a built-in loss judge each distinct target, so that its rules stand in one place."""
+    if loss not in LOSS_FOR_OUTPUT.values() or (examples.inputs.ragged and examples.targets.ragged):
+        return
+    _check_rectangular(examples.targets, "T")
+    if loss is squared_error:  # any number will do: only the width can be wrong
+        rows: Any = [] if examples.T.shape[1] == outputs else [0]
+    else:
+        numbers = numbers_in(examples.T)
+        flat = numbers[:, 0] if numbers.shape[1] == 1 else numbers
+        rows = sorted(np.unique(flat, axis=0, return_index=True)[1]) if len(flat) > 1 else [0]
+    for row in rows:
+        try:
+            loss([1 / outputs if outputs > 1 else 0.5] * outputs, examples.target(row))
+        except ValueError as error:
+            raise ValueError(f"{row_name(row, 'T')}: {error}") from None
+
+
+def finite(table: Table, name: str) -> Table:
+    """The same table, unless it holds NaN or inf."""
+    numbers = numbers_in(table.rows)
+    if not np.isfinite(numbers).all():
+        row, column = np.argwhere(~np.isfinite(numbers))[0]
+        raise ValueError(
+            f"{row_name(row, name)} holds {numbers[row, column]} in column {column}; "
+            "only finite numbers are allowed, not NaN or inf"
+        )
+    return table
+
+
+def numbers_in(rows: NDArray[Any]) -> Array:
+    """The rows with each Value replaced by its number."""
+    if rows.dtype != object:
+        return rows
+    return np.array([[x._data if isinstance(x, Value) else x for x in row] for row in rows])
+
+
+def row_name(row: int, name: str) -> str:
+    """Both ways of counting, since Python starts at 0 and the lecture at 1."""
+    return f"row {row} of {name} (example n = {row + 1})"
+
+
+def _read_ragged(data: Any, name: str) -> Table:
+    flat = [flattened(example) for example in data]
+    longest = max(map(len, flat))
+    padded = read_table([row + [0.0] * (longest - len(row)) for row in flat], name).rows
+    examples = mapped(lambda x: x if isinstance(x, Value) else float(x), list(data))
+    return Table(padded, (longest,), (len(padded),), ragged=examples)
+
+
+def _check_rectangular(table: Table, name: str) -> None:
+    if len(table.shape) > 1:
+        raise ValueError(f"{name} has shape {table.given}: flatten each example into one row")
+    lengths = [len(flattened(example)) for example in table.ragged]
+    for row, length in enumerate(lengths):
+        if length != lengths[0]:
+            where = row_name(row, name)
+            raise ValueError(f"{where} has {length} number(s) but the first has {lengths[0]}")
+    if table.ragged:
+        raise ValueError(f"{name} mixes numbers and lists: give each example as one flat row")
+
+
+def _numbers_and_values(data: Any, name: str) -> NDArray[Any]:
     array = np.array(data, dtype=object)
     for place, entry in np.ndenumerate(array):
-        if is_number(entry):
-            array[place] = float(entry)
-        elif not isinstance(entry, Value):
+        if isinstance(entry, Value):
+            continue
+        if not is_number(entry):
             raise _not_a_number(data, name, place, entry)
+        array[place] = float(entry)
     return array if any(isinstance(entry, Value) for entry in array.flat) else array.astype(float)
 
 
@@ -113,44 +239,3 @@ def _not_a_number(data: Any, name: str, place: Sequence[int], entry: Any) -> Exc
         if name == "T":
             hint = "; number the classes from 0, as T, names = pandas.factorize(T, sort=True) does"
     return TypeError(f"{where} holds {entry!r:.60}; only numbers are allowed{hint}")
-
-
-def _ragged(data: Any, name: str) -> str:
-    lengths = [len(row) if hasattr(row, "__len__") else 1 for row in data]
-    for row, length in enumerate(lengths):
-        if length != lengths[0]:
-            return f"{row_name(row, name)} has {length} number(s) but the first has {lengths[0]}"
-    return f"{name} mixes numbers and lists: give each example as one flat row"
-
-
-def numbers_in(rows: NDArray[Any]) -> NDArray[np.float64]:
-    """The rows with each Value replaced by its number."""
-    if rows.dtype != object:
-        return rows
-    return np.array([[x._data if isinstance(x, Value) else x for x in row] for row in rows])
-
-
-def _check_finite(rows: NDArray[Any], name: str) -> None:
-    numbers = numbers_in(rows)
-    if not np.isfinite(numbers).all():
-        row, column = np.argwhere(~np.isfinite(numbers))[0]
-        raise ValueError(
-            f"{row_name(row, name)} holds {numbers[row, column]} in column {column}; "
-            "only finite numbers are allowed, not NaN or inf"
-        )
-
-
-def _check_targets(examples: Examples, outputs: int, loss: Loss) -> None:
-    """Let the loss itself judge each distinct target, so that its rules stand in one place."""
-    y = [1 / (outputs + 1)] * outputs
-    if loss is losses.squared_error:  # any number will do: only the width can be wrong
-        rows: Any = [] if examples.T.shape[1] == outputs else [0]
-    else:
-        numbers = numbers_in(examples.T)
-        flat = numbers[:, 0] if numbers.shape[1] == 1 else numbers
-        rows = sorted(np.unique(flat, axis=0, return_index=True)[1])
-    for row in rows:
-        try:
-            loss(y, examples.target(row))
-        except ValueError as error:
-            raise ValueError(f"{row_name(row, 'T')}: {error}") from None

@@ -10,10 +10,10 @@ from typing import Any, Self
 import numpy as np
 
 from ..engine import Value
-from ..record import Array
 from .activations import Activation, Activations, name_of, one_per_layer
 from .calls import scoped
-from .columns import in_order
+from .columns import in_order, kept_columns
+from .examples import Array
 from .given_weights import read_weights
 from .initial_weights import Init, Seed, checked_sizes, generator
 from .layers import Layer
@@ -52,7 +52,7 @@ class MLP(Module):
     def __call__(self, x: Any) -> Any:
         """The output for one example: a Value, or a list of Values for several outputs."""
         if self.columns:
-            x = in_order(x, self.columns)
+            x = in_order(x, kept_columns(self))
         for layer in self.layers:
             x = layer(x)
         return x

@@ -1,21 +1,21 @@
-"""What every model can do."""
+"""What every model can do. The files that do it know Layer and MLP, so they load on first use."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import wraps
 from inspect import isfunction
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ..engine import Value
-from ..record import Array, Run, signals
-from ..record.anatomy import parts_of
-from . import members, running, stock
+from . import members
 from .calls import scoped
 from .losses import Loss
 from .mode import set_mode
-from .storage import parameter_file
+
+if TYPE_CHECKING:
+    from ..record import Run
 
 
 class Module:
@@ -38,7 +38,9 @@ class Module:
 
     def parameters(self) -> list[Value]:
         """The leaves in its attributes, lists, tuples, dicts and sub-modules, each once."""
-        return stock.parameters(self) or members.find_parameters(self)
+        from .structure import weights_and_biases
+
+        return weights_and_biases(self) or members.find_parameters(self)
 
     def named_parameters(self) -> dict[str, Value]:
         """Every leaf that it holds, trained or not, by a path such as "cell.neurons.0.b"."""
@@ -68,23 +70,35 @@ class Module:
         set_mode(self, False)
         return self
 
-    def predict(self, X: Any) -> Array:
-        """The outputs as an array with a row per example; 1-D for a single output."""
-        return running.predict(self, X)
+    def predict(self, X: Any) -> Any:
+        """The outputs as an array with a row per example; 1-D for a single output.
+
+        The model runs in evaluation mode. Outputs of unequal length come as lists.
+        """
+        from .prediction import predict
+
+        return predict(self, X)
 
     def loss(self, X: Any, T: Any, loss: Loss | None = None, reduction: str = "mean") -> Value:
         """The loss of one example, or the mean (or "sum") over many.
 
         It is the loss that goes with the output, unless `loss(y, t)` is given.
         """
-        return running.objective(running.read_task(self, X, T, loss), reduction)
+        from .objective import Objective, with_objective
+
+        return with_objective(Objective.value, self, X, T, loss, reduction)
 
     def backprop(self, X: Any, T: Any, loss: Loss | None = None, reduction: str = "mean") -> Run:
-        """Run backprop for one example or a batch, and record every δ and z. Nothing changes."""
-        return running.backprop(running.read_task(self, X, T, loss), reduction)
+        """Run backprop on one example or a batch, and record every δ and z. No `.grad` changes."""
+        from ..record import backprop
+        from .objective import with_objective
+
+        return with_objective(backprop, self, X, T, loss, reduction)
 
     def signals(self, loss: Value) -> Run:
         """The δ·z record for any `loss` built from calls of this module."""
+        from ..record import signals
+
         return signals(loss, self.named_modules())
 
     def gradcheck(self, X: Any, T: Any, **options: Any) -> Any:
@@ -95,19 +109,22 @@ class Module:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the parameters by name as JSON, exactly. A failed save leaves an old file whole."""
+        from .storage import parameter_file
+
         parameter_file.save(self, path)
 
     def restore(self, path: str | PathLike[str]) -> Self:
         """Take the parameters from a file that `save` wrote for a model built by the same code."""
+        from .storage import parameter_file
+
         parameter_file.restore(self, path)
         return self
 
     def __repr__(self) -> str:
+        from .structure import parts_of
+
         parts = parts_of(self.named_modules()).items()
         return type(self).__name__ + "".join(f"\n  {path}: {part!r}" for path, part in parts)
-
-    def _blueprint(self) -> tuple[Hashable, list[Value]] | None:
-        return stock.blueprint(self)
 
     def __init_subclass__(cls, **options: Any) -> None:
         """Have a user's `__call__` leave its name on the graph, and check their `parameters`."""

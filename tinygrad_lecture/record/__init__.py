@@ -1,9 +1,9 @@
 """The record of a backward pass: the graph of layer calls, and δ and z read off it."""
 
 from .assembly import backprop, signals
+from .blocks import Stretch
 from .parts import Connection, Part, Unit, lecture_index
 from .run import Run
-from .stretches import Stretch
 from .uses import Array, Block, Use
 
 __all__ = [

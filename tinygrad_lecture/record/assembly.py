@@ -3,51 +3,48 @@
 from __future__ import annotations
 
 import copy
-import operator
 import re
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Any
 
 from ..engine import Value
+from ..engine.leaks import LeakError
+from ..engine.node import next_serial
 from ..engine.operations import add
 from ..engine.sweep import Gradients, gradients
 from ..engine.vectors import total
-from .anatomy import is_plain_mlp, modules_behind, parts_of
-from .run import Parameter, Run, nested, stacked
-from .stretches import Moment, uses_in
+from ..nn import MLP
+from ..nn.calling import output_of
+from ..nn.calls import Call, Scope
+from ..nn.inputs import InputRecorder
+from ..nn.losses import LOSS_FOR_OUTPUT
+from ..nn.nested import as_numbers, flattened
+from ..nn.objective import Objective
+from ..nn.structure import is_plain_mlp, modules_behind, parts_of
+from .blocks import Moment, uses_in
+from .chains import chain_of
+from .run import Parameter, Run, stacked
 from .uses import Use, Weights, find_uses
 from .wiring import Wiring
 
 Span = tuple[str, int, int]  # a call of a sub-module: its path, and its first and last serial
 
 
-def backprop(
-    modules: Mapping[str, Any],
-    examples: Any,
-    shape: tuple[int, ...],
-    inputs: Sequence[Sequence[Value]] | None,
-    outputs: Sequence[Any],
-    losses: Sequence[Value],
-    objective: Value,
-    loss_name: str | None,
-    reduction: str,
-    spans: Iterable[Span] = (),
-    calls: Sequence[Any] = (),
-) -> Run:
-    """The record of `objective`, in which δₙ is the gradient of example n's own loss.
-
-    `modules` holds the model, as "", and its sub-modules by attribute path. It ran on one example
-    after another, each followed by its loss. `shape` is that of X as it was given, and `inputs`
-    has each example's in a flat list if the model ran on Values.
-    """
-    model = modules[""]
-    scale = 1 / len(losses) if reduction == "mean" else 1.0
-    signal = gradients(objective if scale == 1 else total(*losses))
+def backprop(objective: Objective) -> Run:
+    """Run each example once, and record it. δₙ is the gradient of example n's own loss."""
+    model, examples, start = objective.model, objective.examples, next_serial()
+    # The inputs of a chain need not be Values: their gradient is δ·W.
+    recorder, calls = None if model.is_plain else InputRecorder(), list[Call]()
+    with Scope(model, calls) as scope:
+        outputs, losses, leak = objective.forward_on_all(recorder or output_of)
+    if leak:
+        raise LeakError(leak)
+    root, scale = objective.reduced(losses), objective.weight(len(losses))
+    signal = gradients(root if scale == 1 else total(*losses))
     results = [_values(y) for y in outputs]
     ends = [max(v.serial for v in [loss, *y]) for loss, y in zip(losses, results, strict=True)]
     ends, flat = list(accumulate(ends, max)), _values(results)
@@ -60,6 +57,9 @@ def backprop(
         calls = [c for c in calls if c.serial < results[example(c)][0].serial]
     else:
         calls = [*calls, *_calls(nodes)]
+    modules, spans = model.named_modules(), scope.spans
+    inputs = recorder.examples if recorder else None
+    loss_name = objective.loss.__name__ if objective.loss in LOSS_FOR_OUTPUT.values() else None
     weights, timeline = _read(modules, nodes, calls, spans)
     for k, (made, *_) in enumerate(timeline):
         timeline[k] = timeline[k]._replace(example=(n := example(made) + 1))
@@ -76,18 +76,20 @@ def backprop(
         loose,
         wiring.uses,
         wiring,
-        objective,
-        objective._data,
+        root,
+        root._data,
         chain=[use.name for use in rows[0]] if is_chain else [],
         _example=partial(_alone, losses, results),
         examples=len(losses),
-        batched=examples.batched,
+        batched=examples.inputs.batched,
         scale=scale,
         per_example=True,
-        x_shape=shape,
+        x_shape=None if examples.inputs.ragged else examples.inputs.given,
         inputs=inputs,
-        outputs=stacked(nested(_number, outputs)),
-        targets=stacked(nested(_number, examples.T.tolist())),
+        has_grad_x=not (recorder and recorder.left_the_graph),
+        serials=range(start, ends[-1]),
+        outputs=stacked(as_numbers(outputs)),
+        targets=stacked(as_numbers(examples.targets.ragged or examples.T.tolist())),
         loss_name=loss_name,
     )
 
@@ -122,7 +124,7 @@ def signals(loss: Value, modules: Mapping[str, Any] | None = None) -> Run:
     wiring = Wiring(timeline, grads, _surely_the_models(timeline), leaves, frozenset())
     rows = _rows_of_a_chain(weights, wiring.uses) if is_plain_mlp(model) or not loose else []
     # Only an MLP's calls are known to be examples: another model may call a layer often in one.
-    is_mlp = hasattr(model, "sizes") and hasattr(model, "layers")
+    is_mlp = isinstance(model, MLP)
     if len(rows) > 1 and not is_mlp and "" not in weights:
         rows = []
     for n, row in enumerate(rows, start=1):
@@ -219,19 +221,11 @@ def _leaves(
 
 
 def _rows_of_a_chain(weights: Mapping[str, Weights], uses: Sequence[Use]) -> list[tuple[Use, ...]]:
-    """The k-th use of every part, for each k; none unless each is all that feeds the next."""
-    columns = defaultdict(list)
-    for use in uses:
-        columns[use.name].append(use)
-    if len(columns) < len(weights) or len(set(map(len, columns.values()))) != 1:
+    """The k-th use of every part, for each k; none unless all the parts form a chain."""
+    names = chain_of((use.name, use.seats) for use in uses)
+    if len(names) < len(weights):
         return []
-    rows = list(zip(*columns.values(), strict=True))
-    joined = all(
-        len(use.z) == len(after.inputs) and all(map(operator.is_, use.z, after.inputs))
-        for row in rows
-        for use, after in pairwise(row)
-    )
-    return rows if joined else []
+    return list(zip(*([use for use in uses if use.name == name] for name in names), strict=True))
 
 
 def _alone(losses: Sequence[Value], results: Sequence[list[Value]], batch: Run, n: int) -> Run:
@@ -250,6 +244,7 @@ def _alone(losses: Sequence[Value], results: Sequence[list[Value]], batch: Run, 
         wiring=wiring,
         root=losses[n],
         loss=losses[n]._data,
+        serials=range(losses[n - 1].serial + 1 if n else batch.serials.start, losses[n].serial),
         examples=1,
         batched=False,
         scale=1.0,
@@ -268,10 +263,4 @@ def _share(run: Run, n: int) -> Run:
 
 def _values(x: Any) -> list[Value]:
     """The Values in lists within lists."""
-    found: list[Any] = []
-    nested(found.append, x)
-    return [entry for entry in found if isinstance(entry, Value)]
-
-
-def _number(x: Any) -> Any:
-    return x._data if isinstance(x, Value) else x
+    return [entry for entry in flattened(x) if isinstance(entry, Value)]

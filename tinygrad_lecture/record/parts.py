@@ -132,9 +132,12 @@ class Part(display.Shown):
 
     def connection(self, j: int, i: int) -> Connection:
         """The weight from input i to unit j."""
-        sender = f"in layer {self.number - 1}" if self.number else f"of {self.name}"
-        lecture_index(j, f"the receiving unit j {self._where}", len(self.W))
-        lecture_index(i, f"the sending unit i {sender}", self.W.shape[1])
+        units, inputs = self.W.shape
+        if not (1 <= operator.index(j) <= units and 1 <= operator.index(i) <= inputs):
+            raise IndexError(
+                f"{self.title} has no connection({j}, {i}). connection(j, i) is the weight from "
+                f"input i to unit j, and both start at 1. Here j is up to {units}, i up to {inputs}"
+            )
         return Connection(self, j, i)
 
     def unit(self, j: int, use: int | None = None, example: int | None = None) -> Unit:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from operator import mul
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from .. import display
 from ..engine import Value
 from ..engine.sweep import Gradients, gradients
 from ..engine.vectors import sums_of_the_others
+from ..nn.nested import mapped
 from .parts import Connection, Part, Unit, each_connection, lecture_index
 from .stages import NetworkSteps
 from .terms import flows_into
@@ -52,7 +54,9 @@ class Run(display.Shown):
     scale: float = 1.0
     per_example: bool = False  # δ is ∂ℓₙ/∂a, from `backprop`; otherwise ∂L/∂a, from `signals`
     row: str = "example"  # or "use": what a row of a chain stands for
-    x_shape: tuple[int, ...] | None = None
+    serials: range = range(0)  # of the Values that `backprop` saw being made
+    x_shape: tuple[int, ...] | None = None  # of X as it was given, unless its rows are unequal
+    has_grad_x: bool = True
     inputs: Sequence[Any] | None = None  # each example's input Values, if the model ran on Values
     outputs: Any = None  # this and the next have an entry per example; None from `signals`
     targets: Any = None
@@ -96,9 +100,28 @@ class Run(display.Shown):
         """The parameters outside any layer."""
         return [p._replace(grad=self.grads.get(p.node, 0.0) + 0.0) for p in self._loose]
 
-    def gradient(self, node: Value) -> float:
-        """∂ℓ/∂node for any node, of the same loss as δ."""
-        return self.wiring.signal.get(node, 0.0) + 0.0
+    def gradient(self, values: Any) -> Any:
+        """The gradient of a Value of this run, or of each one in nested lists or an array.
+
+        A parameter's is what `backward()` would give. Any other's is of the same loss as δ.
+        """
+        found = mapped(self._gradient_of, values)
+        return np.array(found) if isinstance(values, np.ndarray) else found
+
+    def _gradient_of(self, node: Any) -> float:
+        if not isinstance(node, Value):
+            raise TypeError(f"only a Value has a gradient, not {type(node).__name__} {node!r:.60}")
+        wiring = self.wiring
+        if wiring.leaves.get(node):
+            return self.grads.get(node, 0.0) + 0.0
+        if node in wiring.signal:
+            return wiring.signal[node] + 0.0
+        if node.serial in self.serials or node in wiring.leaves or node in wiring.blocks.of:
+            return 0.0  # the loss does not depend on it
+        raise ValueError(
+            f"{node!r} is not part of this run. Each call of a model makes new Values, so take "
+            "them from the model right after backprop, before it is called again"
+        )
 
     @cached_property
     def direct(self) -> dict[str, Array]:
@@ -148,15 +171,20 @@ class Run(display.Shown):
     @property
     def grad_x(self) -> Any:
         """∂ℓ/∂x, shaped like X. Like δ, it is of each example's own loss."""
+        if not self.has_grad_x:
+            raise ValueError(
+                "grad_x is unknown, because the model turns an input into a plain number, as "
+                "math.sin(x) and int(x) do. This package's sin, exp and take keep the gradient"
+            )
         if self.inputs is not None:
-            rows = np.array(nested(self.gradient, self.inputs))
+            rows = self.gradient(self.inputs)
         elif self.is_chain:
             rows = self.grad_z(1)
         else:
-            raise ValueError(
-                "grad_x needs a record from backprop, of a model that can be called on Values"
-            )
-        return rows if self.x_shape is None else rows.reshape(self.x_shape)[()]
+            raise ValueError("signals is given only the loss: for grad_x, use backprop")
+        if self.x_shape is not None:
+            return np.reshape(rows, self.x_shape)[()]
+        return rows if self.inputs is None else self._rows(rows)
 
     def example(self, n: int) -> Run:
         """The record of example n alone."""
@@ -263,7 +291,19 @@ class Run(display.Shown):
 
     def connection(self, l: int, j: int, i: int) -> Connection:
         """The weight w⁽ˡ⁾ⱼ,ᵢ, from unit i of layer l to unit j of layer l + 1."""
-        return self.weights_from(l).connection(j, i)
+        try:
+            return self.weights_from(l).connection(j, i)
+        except IndexError:
+            ranges = "; ".join(
+                f"for l = {k}, j is up to {units} and i up to {inputs}"
+                for k, (inputs, units) in enumerate(pairwise(self.sizes), start=1)
+                if k == l or not 1 <= l < len(self.sizes)
+            )
+            raise IndexError(
+                f"there is no connection({l}, {j}, {i}). connection(l, j, i) is the weight from "
+                "unit i of layer l to unit j of layer l + 1, and all three start at 1. Here l is "
+                f"up to {len(self.layers)}; {ranges}"
+            ) from None
 
     def unit(self, l: int, j: int) -> Unit:
         """Unit j of layer l, with its δ and its bias's gradient."""
@@ -284,21 +324,14 @@ class Run(display.Shown):
     def _rows(self, rows: Any) -> Any:
         """A copy, without the axis of examples unless there is a batch."""
         rows = rows if self.batched else rows[0]
-        if isinstance(rows, list):
-            return nested(float, rows)
+        if isinstance(rows, (list, float)):
+            return mapped(float, rows)
         return rows + 0.0 if rows.ndim else float(rows)
 
     def __repr__(self) -> str:
         from ..show.text import runs
 
         return runs.text(self)
-
-
-def nested(f: Callable[[Any], Any], x: Any) -> Any:
-    """`f` of each entry of lists within lists."""
-    x = list(x.values()) if isinstance(x, dict) else x
-    several = isinstance(x, (list, tuple)) or bool(getattr(x, "ndim", 0))
-    return [nested(f, entry) for entry in x] if several else f(x)
 
 
 def stacked(rows: list[Any]) -> Any:

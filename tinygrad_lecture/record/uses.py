@@ -11,16 +11,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..engine import Value
 from ..engine.op_texts import OPERATIONS
 from ..engine.sweep import gradients
 from ..engine.vectors import weighted_sum
-from .anatomy import units_of
+from ..nn import Layer, Neuron
+from ..nn.calls import Call
+from ..nn.examples import Array as Array
+from ..nn.structure import units_of
 
-Array = NDArray[np.float64]
-Seat = tuple[Any, int]  # a call, and one of its units
+Seat = tuple[Call, int]  # a call, and one of its units
 
 
 class Block:
@@ -66,9 +67,9 @@ class Weights:
         self.W, self.b = self.split([(*r, x or 0.0) for r, x in zip(numbers, biases, strict=True)])
 
     @classmethod
-    def of(cls, module: Any) -> Weights:
+    def of(cls, module: Layer | Neuron) -> Weights:
         """Those that a module holds now."""
-        neurons, softmax = units_of(module), getattr(module, "softmax", False)
+        neurons, softmax = units_of(module), isinstance(module, Layer) and module.softmax
         units = [(n.w, n.b, [w._data for w in n.w], getattr(n.b, "_data", None)) for n in neurons]
         return cls(units, ["softmax" if softmax else n.activation_name for n in neurons])
 
@@ -101,7 +102,7 @@ class Use(Block):
     ) -> None:
         super().__init__("use", name, 1)
         call = seats[0][0]
-        self.weights, self.inputs = weights, call.inputs
+        self.weights, self.seats, self.inputs = weights, seats, call.inputs
         self.softmax = "softmax" in weights.activations
         self.a: list[Any] = [nodes.get((call, unit, "a")) for call, unit in seats]
         self.z: list[Any] = [nodes.get((call, unit, "z")) for call, unit in seats]
@@ -168,7 +169,7 @@ def find_uses(parts: Mapping[str, Any], nodes: Sequence[Value], calls: Sequence[
     """The uses of `parts` among `calls`, each with those of `nodes` that it made."""
     noted = {node.origin: node for node in nodes if node.origin}
     uses, first = [], dict[str, tuple[Any, Weights]]()
-    for name, seats in _seats(parts, list(dict.fromkeys(calls))):
+    for name, seats in seats_of(parts, list(dict.fromkeys(calls))):
         units = [_parameters(*seat) for seat in seats]
         if name not in first:
             first[name] = units, Weights(units, [call.name(unit) for call, unit in seats])
@@ -187,13 +188,14 @@ def _parameters(call: Any, unit: int) -> tuple[Any, Any, Any, Any]:
     return w, b, numbers, bias
 
 
-def _seats(parts: Mapping[str, Any], calls: Sequence[Any]) -> Iterator[tuple[str, list[Seat]]]:
+def seats_of(parts: Mapping[str, Any], calls: Sequence[Any]) -> Iterator[tuple[str, list[Seat]]]:
     """Each use, as its part's name and its units."""
     names = {id(module): name for name, module in parts.items()}
     homes = {
         id(neuron): (name, j)
         for name, module in parts.items()
-        for j, neuron in enumerate(getattr(module, "neurons", ()))
+        if isinstance(module, Layer)
+        for j, neuron in enumerate(module.neurons)
     }
     done = 0
     for k, call in enumerate(calls):

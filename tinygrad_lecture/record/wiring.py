@@ -10,7 +10,7 @@ from typing import Any
 
 from ..engine import Value
 from ..engine.sweep import Gradients, bypassed_slopes, local_slopes
-from .stretches import Blocks, Moment, uses_in
+from .blocks import Blocks, Moment, uses_in
 from .uses import Use, readings
 
 

@@ -26,7 +26,7 @@ WORSE, LITTLE_BETTER, LEARNED = 2, 0.8, 0.05  # times the loss of a model that i
 
 def warn_if_unscaled(objective: Objective, history: History) -> None:
     """Warn if the data is large, and the model has learned next to nothing or cannot go on."""
-    X, T, _ = objective.examples
+    X, T = objective.examples.X, objective.examples.T
     if isinstance(history.optimizer, ScaledAdam):
         fair = objective.loss in LOSS_FOR_OUTPUT.values() and history.steps >= FAIR_DEFAULT_TRIAL
         remedy = "Its weights may start too far off for that: scale the data, or start them closer"

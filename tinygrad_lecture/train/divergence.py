@@ -62,7 +62,9 @@ def check_ending(objective: Objective, history: History, start: Array) -> None:
                 return 0.0
 
     with np.errstate(over="ignore"):
-        squares = [np.square(numbers_in(data), dtype=float).mean() for data in examples[:2]]
+        squares = [
+            np.square(numbers_in(data), dtype=float).mean() for data in (examples.X, examples.T)
+        ]
     limit = HOPELESS * max(1, *squares)
     if not (leapt or history.loss[-1] > limit):
         return

@@ -8,13 +8,14 @@ from typing import Any
 from ..arguments import amount, choice, whole
 from ..engine import Value
 from ..nn import Module
+from ..nn.columns import keep_columns
 from ..nn.losses import Loss
 from ..nn.undo import undoing
 from ..record import Array
 from .advice import warn_if_unscaled
 from .history import History, Log
 from .loop import Callback, Loop
-from .objective import Objective, read_objective
+from .objective import Objective, read_objective, require_gradient
 from .optimizers import SGD, Adam, Optimizer, ScaledAdam, assign, leaves
 from .plain import PlainTrainer
 from .progress import Progress
@@ -102,9 +103,9 @@ def fit(
         log.rescaled = True
     plain = PlainTrainer(objective, updater, batches, log, Progress(steps, progress))
     if isinstance(model, Module) and objective.columns:
-        model.columns = objective.columns
-    if isinstance(model, Module) and set(objective.targets) - set(model.target_columns):
-        model.target_columns = objective.targets
+        keep_columns(model, objective.columns)
+    if isinstance(model, Module) and objective.targets:
+        keep_columns(model, objective.targets, "target_columns")
     history = Loop(plain, steps, compiled).run(every, callback)
     if isinstance(updater, ScaledAdam) and steps:
         note_ending(objective, updater)
@@ -142,7 +143,7 @@ def _optimizer(
     else:
         trained = optimizer.parameters
     if parameters is not None or isinstance(optimizer, Optimizer) or not objective.is_standard:
-        objective.require_gradient(trained)
+        require_gradient(objective, trained)
     if optimizer is None and lr is None:
         with undoing(objective.model, objective.loss):
             adam, start = scaled_adam(objective, trained)

@@ -61,7 +61,7 @@ class History(display.Shown):
         """The δ·z record at snapshot k, a Python index, for the run's loss. Nothing changes."""
         snapshots = self._required_snapshots()
         objective = snapshots.objective
-        return snapshots.backprop(k, objective.read(X, T), objective.reduction, X)
+        return snapshots.backprop(k, objective.read(X, T), objective.reduction)
 
     def plot_flow(self, X: Any = None, T: Any = None, *, title: str = "") -> Any:
         """Over the snapshots: the size of each layer's gradient, and its dead units."""

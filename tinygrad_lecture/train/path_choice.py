@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..nn.running import WORK_PER_EXAMPLE, work_of
+from ..nn.prediction import WORK_PER_EXAMPLE, work_of
 from .plain import PlainTrainer
 
 if TYPE_CHECKING:
@@ -19,12 +19,18 @@ WORTH_COMPILING = 50_000
 TRACING = 5_000  # what a trace costs, besides some examples' worth
 EXAMPLES_PER_TRACE = 4
 FREE_TRACES = 4  # after these, the steps between traces must on average pay for one
+RAGGED = (
+    'the examples differ in length: to compile, pad them as in "Sequences of unequal length" in '
+    "docs/networks.md"
+)
 
 
 def choose(plain: PlainTrainer, steps: int, wanted: bool | str | None) -> tuple[Trainer, str]:
     """The trainer for a run, and why no faster one runs."""
     if wanted is not None and not wanted:
         return plain, "compiled=False was given"
+    if plain.objective.is_ragged:
+        return plain, RAGGED
     if not wanted and not _pays(plain, steps, WORTH_COMPILING):
         return plain, "the job is too small for compiling to pay"
     from ..compiler import Untraceable

@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 
 from ..engine import Value, sweep
+from ..engine.vectors import total
 from ..nn.calls import Scope
 from ..nn.examples import Examples
 from ..nn.members import named_modules
-from ..nn.running import flattened, output_at, reduce
+from ..nn.nested import flattened
+from ..nn.prediction import output_at
+from ..nn.structure import units_of
 from ..nn.undo import undoing
 from ..record import Array
-from ..record.anatomy import units_of
 from .divergence import DivergenceError
 from .history import Log
 from .loop import Loop
@@ -83,7 +85,7 @@ def signals(snapshots: Snapshots, k: int, examples: Examples, neuron: Any, i: in
     ):
         losses = [objective.loss_of_row(examples, row) for row in range(len(examples.X))]
     uses = [call for call in calls if neuron in call.neurons]
-    grads = sweep.gradients(reduce(losses, "sum"), since=uses[0]) if uses else {}
+    grads = sweep.gradients(total(*losses), since=uses[0]) if uses else {}
     delta = {node.origin: grad for node, grad in grads.items() if node.origin}
     rows = [(delta.get((u, u.neurons.index(neuron), "a"), 0.0), u.numbers[i]) for u in uses]
     return np.reshape(rows, (-1, 2))

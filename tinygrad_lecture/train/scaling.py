@@ -20,7 +20,7 @@ from ..engine.op import DOMAIN_ERRORS
 from ..nn.examples import Examples, numbers_in
 from ..nn.initial_weights import is_as_drawn
 from ..nn.losses import apply_loss, squared_error
-from ..nn.running import flattened
+from ..nn.nested import mapped
 from ..record import Array
 from .objective import Objective
 from .optimizers import ScaledAdam
@@ -67,7 +67,9 @@ def scaled_adam(
     rows, X = _latest_rows(objective, last), objective.examples.X
     if len(rows) > len(X):
         inputs, targets = np.hsplit(rows, [X.shape[1]])
-        objective = replace(objective, examples=Examples(inputs, targets, batched=True))
+        own = objective.examples
+        pooled = Examples(replace(own.inputs, rows=inputs), replace(own.targets, rows=targets))
+        objective = replace(objective, examples=pooled)
     _suit(optimizer, objective)
     ratio = optimizer.scale / last.optimizer["scale"]
     if ratio.min() > 0.1 and ratio.max() < 10:  # else the old means are in other units
@@ -95,8 +97,8 @@ def _task(objective: Objective) -> tuple[Any, ...]:
 
 
 def _latest_rows(objective: Objective, last: Ending | None) -> Array:
-    X, T, _ = objective.examples.rows(objective.examples.sample(ROWS_TO_MEASURE))
-    rows = np.hstack([numbers_in(X), numbers_in(T)])
+    some = objective.examples.rows(objective.examples.sample(ROWS_TO_MEASURE))
+    rows = np.hstack([numbers_in(some.X), numbers_in(some.T)])
     if last and last.rows.shape[1] == rows.shape[1]:
         here = set(map(bytes, rows))
         rows = np.vstack([rows, *(row for row in last.rows if bytes(row) not in here)])
@@ -199,4 +201,4 @@ def _is_regression(objective: Objective) -> bool:
 
 
 def _values(t: Any) -> Any:
-    return flattened(t) if isinstance(t, list) else flattened(t)[0]
+    return mapped(Value, t)

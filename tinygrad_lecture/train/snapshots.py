@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import operator
 from bisect import bisect_right
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from ..arguments import whole
 from ..nn import Module
 from ..nn.examples import Examples
-from ..nn.running import Task, backprop
 from ..nn.undo import undoing
-from ..record import Run
+from ..record import Run, backprop
 from .objective import Objective
 from .optimizers import holding, leaves
 from .series import MAX_NUMBERS, Series
@@ -40,16 +39,16 @@ class Snapshots:
             self.values.extend([[p._data for p in self.parameters]])
             self.steps.extend([step])
 
-    def backprop(self, k: int, examples: Examples, reduction: str, X: Any = None) -> Run:
-        """The record at snapshot k. Its `grad_x` is shaped like `X`, the inputs as given."""
+    def backprop(self, k: int, examples: Examples, reduction: str) -> Run:
+        """The record at snapshot k."""
         objective, count = self.objective, len(self.steps)
         if not isinstance(objective.model, Module):
             raise TypeError("only a Module has a δ·z record: make the model a subclass of it")
         if not -count <= operator.index(k) < count:
             raise IndexError(f"there are {count} snapshots, so k is from 0 to {count - 1}, not {k}")
-        given = np.shape(X) if X is not None and np.size(X) == examples.X.size else None
-        task = Task(
-            objective.model, objective.loss, examples, objective.shape, objective.outputs, given
-        )
-        with holding(self.parameters, self.values.array[k]), undoing(task.model, task.loss):
-            return backprop(task, reduction)
+        objective = replace(objective, examples=examples, reduction=reduction)
+        with (
+            holding(self.parameters, self.values.array[k]),
+            undoing(objective.model, objective.loss),
+        ):
+            return backprop(objective)

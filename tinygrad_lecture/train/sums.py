@@ -17,7 +17,7 @@ from ..engine.vectors import total
 from ..nn import MLP, Embedding, Neuron
 from ..nn.calls import Call, Scope
 from ..nn.examples import numbers_in
-from ..nn.running import flattened
+from ..nn.nested import flattened
 from ..record import Array
 from .objective import Objective
 from .optimizers import holding

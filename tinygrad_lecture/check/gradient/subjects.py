@@ -14,9 +14,9 @@ from ...engine.leaks import Readings, find_leak
 from ...engine.watching import Watcher, watching
 from ...nn import Module
 from ...nn.losses import Loss
-from ...nn.running import read_task, reduce
+from ...nn.objective import Objective, with_objective
+from ...nn.structure import layers_of, units_of
 from ...nn.undo import undoing
-from ...record.anatomy import layers_of, units_of
 
 MAX_PARAMETERS = 200_000
 MAX_TERMS = 1_000_000  # parameters × examples
@@ -109,8 +109,8 @@ def model_subject(model: Module, X: Any, T: Any, loss: Loss | None, reduction: s
     if not parameters:
         raise ValueError(f"this {type(model).__name__} has no parameters to check")
     _limit_parameters(len(parameters))
-    task = read_task(model, X, T, loss)
-    examples = task.examples
+    objective = with_objective(_after_a_first_call, model, X, T, loss, reduction)
+    examples = objective.examples
     if len(parameters) * len(examples.X) > MAX_TERMS:
         few = min(8, MAX_TERMS // len(parameters))
         raise ValueError(
@@ -118,14 +118,19 @@ def model_subject(model: Module, X: Any, T: Any, loss: Loss | None, reduction: s
             f"limit of {MAX_TERMS:,}; a few examples show a wrong rule as well as many: "
             f"gradcheck(net, X[:{few}], T[:{few}])"
         )
-    reduce([Value(0.0)], reduction)  # a misspelt reduction is an error, not a verdict
-    rows = examples.X.tolist()
 
-    def objective() -> Value:
-        with undoing(model, task.loss):  # so that dropout drops the same units every time
-            return reduce(task.run(rows)[1], reduction)
+    def value() -> Value:
+        with undoing(model, objective.loss):  # so that dropout drops the same units every time
+            rows = range(len(examples))
+            return objective.reduced([objective.loss_of_row(examples, row) for row in rows])
 
-    return _in_place(objective, parameters, _parameter_names(model))
+    return _in_place(value, parameters, _parameter_names(model))
+
+
+def _after_a_first_call(objective: Objective) -> Objective:
+    """A mistake in the model or in the data is an error, and not a verdict."""
+    objective.first_call()
+    return objective
 
 
 def entries_of(numbers: Any, what: str) -> list[Any]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...engine.op import DOMAIN_ERRORS
 from ...engine.sweep import gradients
+from ...nn.structure import blueprint
 from ...train.optimizers import holding
 from ...train.plain import PlainTrainer
 from .. import Untraceable
@@ -50,13 +51,13 @@ class CompiledTrainer:
         def loss(row: list[Any]) -> Any:
             return objective.loss_at(row[:inputs], row[inputs:] if row[inputs + 1 :] else row[-1])
 
-        def blueprint() -> Any:
-            known = objective.is_standard and objective.model._blueprint()
+        def described() -> Any:
+            known = objective.is_standard and blueprint(objective.model)
             return ((known[0], objective.loss), known[1]) if known else None
 
         roots, first = [objective.model, objective.loss], self._table[0].tolist()
         self._trained = [*optimizer.parameters]
-        source = self._source = Source(loss, roots, first, self._trained, REWRITES, blueprint)
+        source = self._source = Source(loss, roots, first, self._trained, REWRITES, described)
         if source.reaches(optimizer):
             raise Untraceable("the model or the loss reads the optimiser, which changes")
         self._program = self._kind(source.schedule, size)

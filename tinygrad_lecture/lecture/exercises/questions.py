@@ -13,8 +13,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...nn import Run
-from ...record import Array
+from ...record import Array, Run
 from ...show.text.notation import NOTATIONS
 from .rounding import Results
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...nn import Run
 from ...nn.activations import title
-from ...record import Array
+from ...record import Array, Run
 from ...show.text.derivation import Block, Cells, Equation
 from ...show.text.numbers import tidy
 from .questions import SLOPES, SYMBOLS, Question, decimals_needed, is_y_minus_t

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...engine import Value
-from ...record.anatomy import units_of
 from ..members import named_leaves, named_modules
+from ..structure import units_of
 from . import mlp_file
 from .document import MLP_FORMAT, MODULE_FORMAT, blaming, columns_in, flat_numbers, read, write
 

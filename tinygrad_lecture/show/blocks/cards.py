@@ -12,7 +12,7 @@ import numpy as np
 
 from ...display import first_few
 from ...engine import Value, softmax
-from ...nn.running import flattened
+from ...nn.nested import flattened
 from ...record import Array, Block, Run, Stretch, Use
 from ..network import grids
 from ..network.grids import Cell, Grid

@@ -9,10 +9,10 @@ from typing import Any
 
 from ...engine.vectors import total
 from ...nn import Embedding, Module
-from ...nn.running import flattened
+from ...nn.nested import flattened
+from ...nn.structure import layers_of, parts_of
 from ...nn.undo import undoing
 from ...record import Run
-from ...record.anatomy import layers_of, parts_of
 from ...record.uses import Weights
 from ..network import grids
 from ..network import view as network_view

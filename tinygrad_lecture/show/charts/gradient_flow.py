@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib import colormaps
 
 from ...nn.members import named_modules
-from ...record.anatomy import units_of
+from ...nn.structure import units_of
 from ...train import replaying
 from ..palette import BLUE, COLOURS, INK
 from ..text.numbers import counted, tidy

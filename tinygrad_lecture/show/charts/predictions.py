@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from ...engine import Value
-from ...nn import MLP
-from ...nn.columns import in_order, names_of
+from ...nn.columns import in_order, kept_columns, names_of
 from ...nn.examples import read_examples
 from ...record import Array
 from ..palette import GREY, INK, MARKERS, class_colour, colour
@@ -43,7 +42,7 @@ def plot_boundary(
     With `model=None` there are only the examples. `names` label the axes, and `class_names` the
     legend.
     """
-    X = in_order(X, model.columns if isinstance(model, MLP) else ())
+    X = in_order(X, kept_columns(model))
     sets = [read_points(X, T)]
     if test is not None:
         sets.append(read_points(in_order(test[0], names_of(X)), test[1]))

@@ -10,7 +10,7 @@ from operator import mul
 from ...engine import Value
 from ...nn.activations import title
 from ...record import Use
-from ...record.stretches import operation
+from ...record.blocks import operation
 from ...record.terms import (
     Term,
     goes_round,

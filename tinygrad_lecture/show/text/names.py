@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from ...engine import Value
 from ...engine.vectors import VectorOp, average, total, weighted_sum
+from ...nn.structure import is_plain_mlp, modules_behind
 from ...record import Run
-from ...record.anatomy import is_plain_mlp, modules_behind
+from ...record.chains import layer_numbers
 from .notation import Notation, Symbol, Where
 
 Seats = dict[int, tuple[Where, int]]
@@ -128,31 +129,7 @@ def _seats(calls: Sequence[Any], run: Run | None) -> tuple[Seats, Any]:
     if layers:
         units = ((l, enumerate(layer.neurons, start=1)) for l, layer in enumerate(layers, start=2))
         return {id(neuron): (l, j) for l, row in units for j, neuron in row}, layers[-1]
-    return _numbered(calls) or named, None
-
-
-def _numbered(calls: Sequence[Any]) -> Seats | None:
-    """The lecture's numbers for modules joined by hand, if they form a plain chain."""
-    seats: Seats = {}
-    sizes, uses, inputs = Counter[int](), Counter[int](), dict[tuple[int, int], Any]()
-    for call in calls:
-        senders = [getattr(x, "origin", None) for x in call.inputs]
-        heard = [s and seats.get(id(s[0].neurons[s[1]])) for s in senders]
-        l = int(heard[0][0]) + 1 if heard[0] else 2
-        uses[id(call.owner)] += 1
-        first = inputs.setdefault((l, uses[id(call.owner)]), call.inputs)
-        if heard != (
-            [(l - 1, j + 1) for j in range(sizes[l - 1])] if l > 2 else [None] * len(heard)
-        ):
-            return None
-        if first != call.inputs or ((l + 1, 1) in inputs and id(call.neurons[0]) not in seats):
-            return None
-        for neuron in call.neurons:
-            if id(neuron) not in seats:
-                sizes[l] += 1
-            if seats.setdefault(id(neuron), (l, sizes[l]))[0] != l:
-                return None
-    return seats
+    return named | layer_numbers(calls), None
 
 
 def _loss_symbols(nodes: Sequence[Value], notation: Notation) -> dict[Value, Symbol]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...engine import Value
 from ...record import Part, Run, Use
-from ...record.stretches import operation
+from ...record.blocks import operation
 from ...record.terms import Term
 from .notation import Index, Notation, Symbol, Where, notation_named
 from .numbers import checked_digits, difference, factor, tidy

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from ...engine.floats import to_figures
 from ...lecture import worked_example
 from ...live import Html, Menu, Number, Slider, action, button, tag
-from ...nn import MLP, Run
+from ...nn import MLP
 from ...nn.activations import NAMED
+from ...record import Run
 from ...show.text.notation import notation_named
 from ...show.text.numbers import number, tidy
 from ...show.text.typesetting import Document, html_symbols

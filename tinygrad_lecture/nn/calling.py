@@ -1,0 +1,117 @@
+"""Calling any model on an example: what an example is, and what to say if the call fails."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from ..engine import Value
+from ..engine.floats import is_list, is_number
+from ..engine.node import next_serial
+from .calls import Scope, listing_scope
+from .embedding import Embedding
+from .examples import Table, read_table, with_width
+from .initial_weights import is_as_drawn
+from .layers import Layer, Neuron
+from .members import named_modules
+from .mlp import MLP
+from .structure import parts_of, units_of
+
+Result = TypeVar("Result")
+Caller = Callable[[Any, Any], Any]  # from a model and an example to the model's output
+_UNSUITABLE = (TypeError, ValueError, IndexError, AttributeError)  # what a wrong shape causes
+
+
+def output_of(model: Any, x: Any) -> Any:
+    """The model's output for one example, as Values even where max(a, 0) gave a number."""
+    try:
+        return _as_values(model(x))
+    except TypeError as error:
+        if str(error) == "list indices must be integers or slices, not tuple":
+            hint = "A model gets its data as lists: for im[0:3, 0:3], first write im = np.array(im)"
+            error.args = (f"{error}. {hint}",)
+        elif "indices must be integers" in str(error):
+            hint = "A model gets its data as floats: for values[k], write take(values, k)"
+            error.args = (f"{error}. {hint}",)
+        raise
+
+
+def first_output(model: Any, inputs: Table, row: int = 0, call: Caller = output_of) -> Any:
+    """The same for the first call on some data, which is when a mistake in the model shows."""
+    start = next_serial()
+    with listing_scope(model) as scope:
+        try:
+            y = call(model, inputs[row])
+        except _UNSUITABLE as error:
+            if inputs.batched and not getattr(model, "is_plain", False):
+                each = "row" if inputs.shape else "number"
+                error.add_note(
+                    f"Each {each} of X was taken as an example. If X is just one, pass [X] and [T]."
+                )
+            raise
+        _check_layers_are_kept(scope, start)
+    return y
+
+
+def readings_of(model: Any, X: Any, T: Any = None) -> list[Table]:
+    """The ways to divide `X` into examples. There is one, unless `X` is flat and `T` cannot tell.
+
+    Then the model's first layer says which way comes first.
+    """
+    numbers = read_table(X, "X")
+    if getattr(model, "is_plain", False):
+        return [with_width(numbers, _first_width(model))]
+    if not numbers.is_flat:
+        return [numbers]
+    one = numbers.as_one()
+    if T is not None and len(numbers) != (len(T) if is_list(T) else 1):
+        return [one]
+    width = _first_width(model)
+    takes_a_list = width > 1 and (T is None or width == len(numbers))
+    return [one, numbers] if takes_a_list else [numbers, one]
+
+
+def on_the_reading_that_works(readings: Sequence[Table], work: Callable[[Table], Result]) -> Result:
+    """`work` on the first of `readings`; or on the second, if only that suits the model."""
+    try:
+        return work(readings[0])
+    except _UNSUITABLE:
+        for inputs in readings[1:]:
+            with suppress(*_UNSUITABLE):
+                return work(inputs)
+        raise
+
+
+def _first_width(model: Any) -> int:
+    """How many numbers the model's first layer takes. A model without layers takes one."""
+    if isinstance(model, Embedding):
+        return 1
+    if isinstance(model, Neuron):
+        return len(model.w)
+    if isinstance(model, (Layer, MLP)) and model.is_plain:
+        return model.sizes[0]
+    first = next(iter(parts_of(named_modules(model)).values()), None)
+    return 1 if first is None else len(units_of(first)[0].w)
+
+
+def _check_layers_are_kept(scope: Scope, start: int) -> None:
+    """Refuse a model that has drawn random weights since the serial `start`, and let them go."""
+    for call in scope.calls or ():
+        unit = call.neurons[0]
+        if unit.w[0].serial > start and is_as_drawn(unit) and id(call.owner) not in scope.paths:
+            raise ValueError(
+                f"{type(scope.model).__name__} makes a new {call.owner!r} at each call, so its "
+                "weights can never learn: make it in __init__, and keep it in an attribute"
+            )
+
+
+def _as_values(y: Any) -> Any:
+    """Unlike `mapped`, it leaves a tuple, a dict or an array as it is, for the user's own loss."""
+    if isinstance(y, Value):
+        return y
+    if y is None:
+        raise TypeError("the model gave None: is a `return` missing from its __call__?")
+    if type(y) is list:
+        return [*map(_as_values, y)]
+    return Value(y) if is_number(y) else y

@@ -1,0 +1,98 @@
+"""The inputs that `backprop` gives a model: Values, for `grad_x`, that also serve as floats."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from numbers import Real
+from typing import Any
+
+from ..engine import Value
+from .calling import output_of
+from .calls import listing_scope
+from .nested import mapped
+
+_running: ContextVar[InputRecorder | None] = ContextVar("recorder", default=None)
+
+
+class InputRecorder:
+    """Calls a model on Values, and keeps them."""
+
+    def __init__(self) -> None:
+        self.examples: list[Any] = []  # each one's Values, nested as the model took them
+        self.left_the_graph = False  # whether some gradient of the inputs is therefore unknown
+        self._needs_floats = False
+
+    def __call__(self, model: Any, x: Any) -> Any:
+        self.examples.append(mapped(lambda v: v if isinstance(v, Value) else Input(v), x))
+        if not self._needs_floats:
+            token = _running.set(self)
+            with listing_scope(model) as scope:
+                before = len(scope.calls)
+                try:
+                    return output_of(model, mapped(lambda v: v, self.examples[-1]))
+                except (TypeError, AttributeError):  # as from np.fft, which takes only true floats
+                    del scope.calls[before:]
+                    self.left_the_graph = self._needs_floats = True
+                finally:
+                    _running.reset(token)
+        return output_of(model, x)
+
+
+def _arithmetic(method: Callable[..., Any]) -> Any:
+    """A Value's method, whose result is an Input too unless another kind of Value went into it."""
+
+    def on_input(*operands: Any) -> Any:
+        result = method(*operands)
+        if not (isinstance(result, Value) and all(isinstance(x, Real) for x in operands)):
+            return result
+        twin = Input(result._data)
+        twin.op, twin.inputs, twin.saved = result.op, result.inputs, result.saved
+        return twin
+
+    return on_input
+
+
+def _as_a_float(method: Callable[..., Any]) -> Any:
+    return lambda self, *operands: method(float(self), *operands)
+
+
+class Input(Value):
+    """A number of the data, or one worked out from the data alone.
+
+    Other methods give a model floats, so `math.sin(x)`, `int(x)` and `x == y` work here too.
+    """
+
+    __slots__ = ()
+
+    def __float__(self) -> float:  # type: ignore[override]
+        if recorder := _running.get():
+            recorder.left_the_graph = True
+        return self._data
+
+    # Only during the call: afterwards, equal inputs must be different keys for their gradients.
+    def __eq__(self, other: Any) -> Any:
+        if isinstance(other, Input) and _running.get():
+            return self._data == other._data
+        return super().__eq__(other)
+
+    def __hash__(self) -> int:
+        return hash(self._data) if _running.get() else id(self) >> 4
+
+    def __repr__(self) -> str:
+        return repr(self._data)
+
+    def __format__(self, spec: str) -> str:
+        return format(self._data, spec)
+
+    __add__, __radd__ = _arithmetic(Value.__add__), _arithmetic(Value.__radd__)
+    __sub__, __rsub__ = _arithmetic(Value.__sub__), _arithmetic(Value.__rsub__)
+    __mul__, __rmul__ = _arithmetic(Value.__mul__), _arithmetic(Value.__rmul__)
+    __truediv__, __rtruediv__ = _arithmetic(Value.__truediv__), _arithmetic(Value.__rtruediv__)
+    __pow__, __rpow__ = _arithmetic(Value.__pow__), _arithmetic(Value.__rpow__)
+    __neg__, __abs__ = _arithmetic(Value.__neg__), _arithmetic(Value.__abs__)
+    __int__, __round__ = _as_a_float(int), _as_a_float(round)
+    __mod__, __floordiv__ = _as_a_float(float.__mod__), _as_a_float(float.__floordiv__)
+
+
+Real.register(Input)

@@ -1,0 +1,37 @@
+"""Numbers and Values in lists within lists, as a model's inputs and outputs may be."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..engine import Value
+
+Shape = tuple[int, ...]
+
+
+def mapped(function: Callable[[Any], Any], x: Any) -> Any:
+    """`function` of each entry, in nested lists. Tuples, arrays and dicts count as lists."""
+    if isinstance(x, (Value, float)):
+        return function(x)
+    if isinstance(x, (list, tuple, dict)) or getattr(x, "ndim", 0):
+        return [mapped(function, entry) for entry in (x.values() if isinstance(x, dict) else x)]
+    return function(x)
+
+
+def flattened(x: Any) -> list[Any]:
+    """The entries in one list, however they are nested."""
+    entries: list[Any] = []
+    mapped(entries.append, x)
+    return entries
+
+
+def as_numbers(x: Any) -> Any:
+    """The same lists, with each Value replaced by its number."""
+    return mapped(lambda entry: entry._data if isinstance(entry, Value) else entry, x)
+
+
+def shaped(entries: list[Any], shape: Shape) -> Any:
+    """A flat list as nested lists of this shape. The shape () gives the one entry itself."""
+    if len(shape) < 2:
+        return entries if shape else entries[0]
+    size = len(entries) // shape[0]
+    return [shaped(entries[k : k + size], shape[1:]) for k in range(0, len(entries), size)]

@@ -1,0 +1,286 @@
+"""What training lowers: a model's loss on its examples. Each example takes one call."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from ..engine import Op, Value
+from ..engine.leaks import LeakError, Readings, find_leak
+from ..engine.node import next_serial
+from ..engine.vectors import average, total
+from ..engine.watching import watching
+from .calling import Caller, Result, first_output, on_the_reading_that_works, output_of, readings_of
+from .calls import Scope
+from .columns import in_order, kept_columns, names_of
+from .examples import Examples, Table, check_targets, paired, read_table, with_width
+from .losses import LOSS_FOR_OUTPUT, Loss, apply_loss, check_loss, default_loss, squared_error
+from .nested import Shape, flattened, shaped
+from .structure import is_plain_mlp
+from .undo import undoing
+
+MAX_GRAPH_BYTES = 4_000_000_000
+
+
+class FirstCall(NamedTuple):
+    """What only a call of the model can tell."""
+
+    loss: Loss  # the one given, or else the one that goes with the output
+    outputs: int
+    nodes: int  # that a call makes; 0 if the parameters tell
+
+
+class ForwardPass(NamedTuple):
+    """Each example's output and loss, and why the losses lack part of their gradient, if so."""
+
+    outputs: list[Any]
+    losses: list[Value]
+    leak: str | None
+
+
+@dataclass
+class Objective:
+    """A model, its checked examples and its loss; and for `fit`, held-out examples and penalties.
+
+    `loss`, `outputs` and `nodes` come from the first example that is run. Asking for one of them
+    before that costs a call, which is undone.
+    """
+
+    model: Any
+    examples: Examples
+    given_loss: Loss | None = None
+    reduction: str = "mean"
+    columns: tuple[str, ...] = ()  # X's names for its columns, if it has any
+    targets: tuple[str, ...] = ()  # and T's, in the order of the outputs
+    validation: Examples | None = None
+    l1: float = 0.0
+    l2: float = 0.0
+    clip: float = math.inf  # the longest gradient that an update may use
+    _first: FirstCall | None = None
+
+    @classmethod
+    def of(
+        cls,
+        model: Any,
+        X: Any,
+        T: Any,
+        loss: Loss | None,
+        reduction: str,
+        inputs: Table | None = None,
+    ) -> Objective:
+        """Check the data. Without `inputs`, a flat `X` is as many examples as `T` allows."""
+        check_loss(loss)
+        if reduction not in ("mean", "sum"):
+            raise ValueError(f'reduction is "mean" or "sum", not {reduction!r}')
+        X, T = _in_order(model, X, T)
+        examples = paired(inputs or max(readings_of(model, X, T), key=len), X, T)
+        columns = kept_columns(model) or _columns(X)
+        targets = _columns(T) if examples.T.shape[1] > 1 else ()
+        if set(known := kept_columns(model, "target_columns")) == set(targets):
+            targets = known
+        objective = cls(model, examples, loss, reduction, columns, targets)
+        if is_plain_mlp(model):
+            loss = loss or LOSS_FOR_OUTPUT.get(model.output, squared_error)
+            objective._note(FirstCall(loss, model.sizes[-1], nodes=0))
+        return objective
+
+    @property
+    def loss(self) -> Loss:
+        """The function of (y, t)."""
+        return self.first_call().loss
+
+    @property
+    def outputs(self) -> int:
+        """How many numbers the model gives."""
+        return self.first_call().outputs
+
+    @property
+    def nodes(self) -> int:
+        """How many nodes a call makes, where the number of parameters does not tell."""
+        return self.first_call().nodes
+
+    @property
+    def shape(self) -> Shape:
+        """Of one example, as the model takes it."""
+        return self.examples.inputs.shape
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether it is an ordinary MLP with one of the package's losses."""
+        return is_plain_mlp(self.model) and self.loss in LOSS_FOR_OUTPUT.values()
+
+    @property
+    def is_ragged(self) -> bool:
+        """Whether the examples differ in size, the held-out ones included."""
+        own, other = self.examples, self.validation or self.examples
+        tables = (own.inputs, own.targets, other.inputs, other.targets)
+        return own.inputs.shape != other.inputs.shape or any(table.ragged for table in tables)
+
+    def first_call(self) -> FirstCall:
+        """What the first call showed."""
+        if self._first is None:
+            with undoing(self.model), Scope(self.model, []):
+                self.output_of_row(self.examples, 0)
+        assert self._first is not None
+        return self._first
+
+    def read(self, X: Any, T: Any) -> Examples:
+        """Other examples for the same model. A flat `X` is read as the training set was."""
+        X, width = in_order(X, self.columns), self.examples.X.shape[1]
+        inputs = read_table(X, "X")
+        if getattr(self.model, "is_plain", False):
+            inputs = with_width(inputs, width)
+        elif inputs.is_flat and width > 1:
+            inputs = inputs.as_one()
+        if inputs.rows.shape[1] == width:
+            inputs = replace(inputs, shape=self.shape)
+        examples = paired(inputs, X, in_order(T, self.targets, "T"))
+        if self._first and inputs.shape == self.shape:
+            check_targets(examples, self.outputs, self.loss)
+        return examples
+
+    def with_own_data(self) -> Objective:
+        """The same objective, on copies of its examples."""
+        held_out = self.validation and self.validation.rows(range(len(self.validation)))
+        examples = self.examples.rows(range(len(self.examples)))
+        return replace(self, examples=examples, validation=held_out)
+
+    def output_of_row(self, examples: Examples, row: int, call: Caller = output_of) -> Any:
+        """The model's output for one of the training or held-out examples."""
+        if self._first is not None:
+            return call(self.model, examples.inputs[row])
+        start = next_serial()
+        y = first_output(self.model, examples.inputs, row, call)
+        nodes = next_serial() - start
+        self._note(FirstCall(self.given_loss or default_loss(y), len(flattened(y)), nodes))
+        return y
+
+    def loss_of_row(self, examples: Examples, row: int) -> Value:
+        """The loss of one of the training or held-out examples."""
+        y = self.output_of_row(examples, row)
+        return apply_loss(self.loss, y, examples.target(row))
+
+    def output_at(self, x: list[Any]) -> Any:
+        """The model's output for an example that is given as a flat row."""
+        return output_of(self.model, shaped(x, self.shape))
+
+    def loss_at(self, x: list[Any], t: Any) -> Value:
+        """The loss of an example whose input and target are given as flat rows."""
+        t = shaped(t, self.examples.targets.shape) if isinstance(t, list) else t
+        return apply_loss(self.loss, self.output_at(x), t)
+
+    def forward(
+        self,
+        rows: Sequence[int],
+        varied: Callable[[], Collection[Value]],
+        cleared: set[Any],
+        call: Caller = output_of,
+    ) -> ForwardPass:
+        """Run some training examples, and see whether gradient for `varied` leaks through `.data`.
+
+        Lines that read `.data` harmlessly are added to `cleared`, and not looked into again.
+        """
+        outputs, losses, leak = [], [], None
+        with watching(readings := Readings()):
+            for row in rows:
+                outputs.append(self.output_of_row(self.examples, row, call))
+                losses.append(apply_loss(self.loss, outputs[-1], self.examples.target(row)))
+        if readings.places.keys() - cleared:
+            with Scope(None):  # these runs are no part of any record
+                leak = find_leak(
+                    lambda: [self.loss_of_row(self.examples, row) for row in rows],
+                    varied(),
+                    readings.places,
+                    partial(undoing, self.model, self.loss),
+                )
+            cleared.update(() if leak else readings.places)
+        return ForwardPass(outputs, losses, leak)
+
+    def checked_losses(
+        self, rows: Sequence[int], parameters: Sequence[Value], cleared: set[Any]
+    ) -> list[Value]:
+        """Some training examples' losses, or a TypeError if they leak gradient through `.data`."""
+        _, losses, leak = self.forward(rows, lambda: parameters, cleared)
+        if leak:
+            raise LeakError(leak)
+        return losses
+
+    def forward_on_all(self, call: Caller = output_of) -> ForwardPass:
+        """Run every example, into one graph."""
+        if len(self.examples) > 1 and is_plain_mlp(self.model):
+            _check_room(len(self.examples), self.model.sizes)
+        rows = range(len(self.examples))
+        return self.forward(rows, lambda: self.model.named_parameters().values(), set(), call)
+
+    def reduced(self, losses: Sequence[Value]) -> Value:
+        """The mean or the sum of the examples' losses."""
+        if len(losses) == 1:
+            return losses[0]
+        return (average if self.reduction == "mean" else total)(*losses)
+
+    def weight(self, batch_size: Any) -> Any:
+        """What one example's loss counts for in its batch."""
+        return 1 / batch_size if self.reduction == "mean" else 1.0
+
+    def value(self) -> Value:
+        """See `Module.loss`. One that leaks gradient has the right number, but no backward pass."""
+        _, losses, leak = self.forward_on_all()
+        if leak is None:
+            return self.reduced(losses)
+
+        def refuse(_: float) -> float:
+            raise LeakError(leak)
+
+        return Op("leak", lambda x: x, refuse)(self.reduced(losses))
+
+    def _note(self, first: FirstCall) -> None:
+        check_targets(self.examples, first.outputs, first.loss)
+        if self.validation and self.validation.inputs.shape == self.shape:
+            try:
+                check_targets(self.validation, first.outputs, first.loss)
+            except ValueError as error:
+                raise ValueError(f"in the validation set, {error}") from None
+        self._first = first
+
+
+def with_objective(
+    work: Callable[[Objective], Result],
+    model: Any,
+    X: Any,
+    T: Any,
+    loss: Loss | None,
+    reduction: str,
+) -> Result:
+    """`work` on the model's objective for these examples."""
+    X, T = _in_order(model, X, T)
+    return on_the_reading_that_works(
+        readings_of(model, X, T),
+        lambda inputs: work(Objective.of(model, X, T, loss, reduction, inputs)),
+    )
+
+
+def _in_order(model: Any, X: Any, T: Any) -> tuple[Any, Any]:
+    """The data with its columns in the order that the model was trained on."""
+    X, T = (list(data) if isinstance(data, Iterator) else data for data in (X, T))
+    if set(targets := kept_columns(model, "target_columns")) == set(names_of(T)):
+        T = in_order(T, targets, "T")
+    return in_order(X, kept_columns(model)), T
+
+
+def _columns(data: Any) -> tuple[str, ...]:
+    return names_of(data) if hasattr(data, "columns") else ()
+
+
+def _check_room(examples: int, sizes: Sequence[int]) -> None:
+    """Refuse a batch whose graph would fill the memory. The bytes are CPython's, rounded."""
+    each = 1000 + sum(units * (32 * inputs + 700) for inputs, units in pairwise(sizes))
+    if examples * each > MAX_GRAPH_BYTES:
+        raise ValueError(
+            f"the graph of {examples:,} examples would take about {examples * each / 1e9:,.1f} GB, "
+            f"and the limit is {MAX_GRAPH_BYTES / 1e9:g}: give up to {MAX_GRAPH_BYTES // each:,} "
+            "at a time, or use predict and fit, which keep no such graph"
+        )

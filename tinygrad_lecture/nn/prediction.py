@@ -1,0 +1,56 @@
+"""A model's outputs for some examples, as plain numbers."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..engine.node import next_serial
+from .calling import first_output, on_the_reading_that_works, output_of, readings_of
+from .columns import in_order, kept_columns
+from .examples import Table, finite
+from .mode import evaluating
+from .module import Module
+from .nested import Shape, as_numbers, shaped
+from .structure import blueprint
+
+# Predicting is compiled where that pays. Work is counted in parameters visited.
+WORK_PER_EXAMPLE, WORK_PER_NODE, EXAMPLES_PER_TRACE, WORTH_TRACING = 40, 4, 8, 30_000
+
+
+def predict(model: Module, X: Any) -> Any:
+    """See `Module.predict`."""
+    readings = readings_of(model, in_order(X, kept_columns(model)))
+    with evaluating(model):
+        outputs = on_the_reading_that_works(readings, partial(_outputs, model))
+    try:
+        y = np.asarray(outputs)
+    except ValueError:  # the outputs are of unequal length
+        return outputs
+    return y[:, 0] if y.shape[1:] == (1,) else y
+
+
+def output_at(model: Any, shape: Shape, row: list[Any]) -> Any:
+    """The model's output for an example of this shape that is given as a flat row."""
+    return output_of(model, shaped(row, shape))
+
+
+def work_of(model: Any, nodes: int) -> int:
+    """What an example costs without compiling. A recurrent model has few parameters, many nodes."""
+    return WORK_PER_EXAMPLE + len([*model.parameters()]) + WORK_PER_NODE * nodes
+
+
+def _outputs(model: Module, inputs: Table) -> Any:
+    finite(inputs, "X")
+    start = next_serial()
+    first = [] if model.is_plain else [as_numbers(first_output(model, inputs))]
+    nodes = next_serial() - start - 1  # what a call costs, where the parameters do not tell
+    spared = 0 if inputs.ragged else len(inputs) - EXAMPLES_PER_TRACE
+    if spared > 0 and spared * work_of(model, nodes) > WORTH_TRACING:
+        from ..compiler import Predictor
+
+        predictor = Predictor(partial(output_at, model, inputs.shape), partial(blueprint, model))
+        if (y := predictor.compiled(inputs.rows[len(first) :])) is not None:
+            return np.concatenate([np.reshape(first, (1, *y.shape[1:])), y]) if first else y
+    rest = range(len(first), len(inputs))
+    return first + [as_numbers(output_of(model, inputs[row])) for row in rest]
