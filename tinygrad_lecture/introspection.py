@@ -1,5 +1,7 @@
 """What a user's function takes and what it mentions, found without calling it."""
 
+import dis
+import functools
 import inspect
 from collections.abc import Iterator, Mapping
 from types import CodeType
@@ -20,10 +22,18 @@ def arguments_needed(function: Any) -> int:
     return sum(p.default is p.empty for p in named)
 
 
-def names_in(function: Any) -> list[str]:
+def names_in(function: Any) -> set[str]:
     """The global names and the attributes in its code."""
     code = getattr(function, "__code__", None)
-    return [name for part in nested_code(code) for name in part.co_names] if code else []
+    return {name for part in nested_code(code) for name in part.co_names} if code else set()
+
+
+@functools.lru_cache(maxsize=4096)
+def globals_in(code: CodeType) -> frozenset[str]:
+    """The names in some code that are not plainly attributes. Inner functions count."""
+    lines = (line for part in nested_code(code) for line in dis.get_instructions(part))
+    named = (line for line in lines if line.opcode in dis.hasname)
+    return frozenset(x.argval for x in named if not x.opname.endswith(("_ATTR", "_METHOD")))
 
 
 def nested_code(code: CodeType) -> Iterator[CodeType]:

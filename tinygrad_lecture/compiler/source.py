@@ -7,12 +7,16 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+import numpy as np
+
 from ..engine import Value
+from ..engine.reach import ATOMS, Reach
+from ..engine.undo import Snapshot
 from .matrices import same
-from .refusal import Untraceable, refusal
+from .refusal import RANDOM, Untraceable, refusal
 from .schedule import WorkSchedule
+from .trace.probes import Probe
 from .trace.recording import Recording, RowFunction
-from .trace.snapshot import Snapshot, repeats
 from .translation import Rewrites, Translation
 
 # For a function that depends on nothing else: a description of it, and its parameters in order.
@@ -52,7 +56,7 @@ class Source:
     ) -> None:
         self._roots, self._blueprint = roots, blueprint
         self._described = described = blueprint()
-        self._snapshot = None if described else Snapshot(roots)
+        self._snapshot = None if described else Snapshot(Reach(roots))
         self.has_user_code = bool(self._snapshot and self._snapshot.reach.has_user_code)
         self.leaves_notes = False
         whole = described and (not trained or same(trained, described[1]))
@@ -70,14 +74,14 @@ class Source:
                 what = "with Values in place of numbers, the model or the loss raised"
                 raise Untraceable(f"{what} {type(error).__name__}: {error}") from None
 
-        with (before := self._snapshot or Snapshot([])).undisturbed():
+        with _undisturbed(before := self._snapshot or Snapshot(Reach([]))):
             translation = trace(before)
-            self.leaves_notes = self.has_user_code and not before.holds()
+            self.leaves_notes = self.has_user_code and not before.holds(_equal)
             if self.leaves_notes:
                 # If a second call leaves what the first left, and reads none of it, so will all.
-                with (between := Snapshot(roots)).undisturbed():
+                with _undisturbed(between := Snapshot(Reach(roots))):
                     translation = trace(between)
-                    if not between.holds(repeats):
+                    if not between.holds(_repeats):
                         raise refusal("changes a variable, list or array at each call")
         self.schedule, self.leaves = WorkSchedule(translation.graph), translation.leaves
         if described and key and same(self.leaves, described[1]):
@@ -88,7 +92,7 @@ class Source:
     def holds(self) -> bool:
         """Whether the function is still what was traced, but for its parameters' numbers."""
         if self._snapshot:
-            return self._snapshot.holds()
+            return self._snapshot.holds(_equal)
         now, then = self._blueprint(), self._described
         return bool(now and then and now[0] == then[0] and same(now[1], then[1]))
 
@@ -97,11 +101,54 @@ class Source:
         return bool(self._snapshot and id(thing) in self._snapshot.reach.reached)
 
     def undoing(self) -> AbstractContextManager[None]:
-        """Undo the notes that plain calls leave in this block, in case the next call reads them."""
-        keeps = self.leaves_notes and self._snapshot
-        return keeps.undisturbed() if keeps else nullcontext()
+        """A block for the plain calls that confirm a program, which then leave no trace."""
+        if self._snapshot and self.has_user_code:
+            return _undisturbed(Snapshot(self._snapshot.reach))
+        return nullcontext()
 
     def accept_notes(self) -> None:
         """Take the present state as the one to hold, after a plain call has left its notes."""
         if self.leaves_notes:
-            self._snapshot = Snapshot(self._roots)
+            self._snapshot = Snapshot(Reach(self._roots))
+
+
+@contextmanager
+def _undisturbed(snapshot: Snapshot) -> Iterator[None]:
+    """Undo this block. Refuse code with state that cannot be seen, or that draws random numbers."""
+    if unknown := snapshot.reach.unknown:
+        name = f"{type(unknown[0]).__module__}.{type(unknown[0]).__qualname__}"
+        raise refusal(f"uses a {name.removeprefix('builtins.')}, whose state cannot be seen")
+    with snapshot.undoing():
+        try:
+            yield
+        finally:
+            if snapshot.reach.has_user_code and snapshot.has_drawn():
+                raise refusal(RANDOM)
+
+
+def _equal(x: Any, y: Any) -> bool:
+    """Whether they are one object, or equal things that cannot change."""
+    if x is y or type(x) is not type(y):
+        return x is y
+    if type(x) is tuple:
+        return len(x) == len(y) and all(map(_equal, x, y))
+    return type(x) in ATOMS and x == y
+
+
+def _repeats(x: Any, y: Any) -> bool:
+    """Whether two calls left the same thing behind, but for the numbers in their results.
+
+    So `self.last = h` repeats, while a count or a growing list does not.
+    """
+    if isinstance(x, Value) and isinstance(y, Value):
+        computed = all(v.op is not None or type(v) is Probe for v in (x, y))
+        return computed or (x.op is y.op and x._data == y._data)
+    if x is y or type(x) is not type(y):
+        return x is y
+    if isinstance(x, np.ndarray):
+        return _repeats(x.tolist(), y.tolist())
+    if isinstance(x, dict):
+        return _repeats([*x.items()], [*y.items()])
+    if isinstance(x, (list, tuple)):
+        return len(x) == len(y) and all(map(_repeats, x, y))
+    return _equal(x, y)

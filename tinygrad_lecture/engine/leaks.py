@@ -13,7 +13,6 @@ import math
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -83,16 +82,21 @@ def find_leak(
     compute: Callable[[], Sequence[Any]],
     variables: Iterable[Value],
     places: Collection[Place],
-    undoing: Callable[[], AbstractContextManager[Any]] = nullcontext,
+    *code: Any,
 ) -> str | None:
     """Why the results of `compute`, which read `.data` at `places`, lack part of their gradient.
 
-    None if they lack nothing. Each run happens inside `undoing`, which undoes its effects.
+    None if they lack nothing. `code` is the user's model, loss or function that `compute` calls.
+    Every run starts from the same state and draws the same random numbers, and leaves no trace.
     """
+    from .reach import Reach  # these need NumPy, which plain Value code does not load
+    from .undo import Snapshot
+
+    snapshot = Snapshot(Reach(code))
     varying: dict[Node, bool] = dict.fromkeys(variables, True)
 
     def run(nudge: Nudge, place: Place | None = None) -> list[float]:
-        with undoing(), watching(_Nudger(varying, nudge, place)):
+        with snapshot.undoing(), watching(_Nudger(varying, nudge, place)):
             try:
                 return [getattr(y, "_data", y) for y in compute()]
             except DOMAIN_ERRORS:  # nudged off the edge of a domain
@@ -123,31 +127,37 @@ def find_leak(
 
 def without_leaks(f: Callable[..., Any], point: Sequence[Any], what: str) -> Any:
     """`f(*point)` as a Value or a list of them, or a TypeError if gradient would leak."""
-
-    def as_list(result: Any) -> list[Value]:
-        entries = result if _is_several(result) else [result]
-        if len(entries) == 0:
-            raise ValueError(f"{what} gave an empty list")
-        return [_as_value(entry, what) for entry in entries]
-
     with watching(readings := Readings()):
         result = f(*point)
-    values, variables = as_list(result), [x for x in point if isinstance(x, Value)]
-    places = readings.places
-    if places and (leak := find_leak(lambda: as_list(f(*point)), variables, places)):
-        raise LeakError(f"in {what}, {leak}")
+    values = _as_list(result, what)
+    _refuse_a_leak(f, point, what, readings)
     return values if _is_several(result) else values[0]
 
 
 def on_graph(f: Callable[..., Any], point: Sequence[Any], what: str) -> Value:
     """The same for code that runs often: only a result cut off from the graph is looked into."""
-    result = f(*point)
+    with watching(readings := Readings()):
+        result = f(*point)
     if isinstance(result, Value) and (result.op or any(result is x for x in point)):
         return result
     value = _as_value(result, what)
     if value._data != 0:  # 0 is how max(a, 0) and dropout switch off, and they do so often
-        without_leaks(f, point, what)
+        _refuse_a_leak(f, point, what, readings)
     return value
+
+
+def _refuse_a_leak(f: Callable[..., Any], point: Sequence[Any], what: str, read: Readings) -> None:
+    if read.places:
+        variables = [x for x in point if isinstance(x, Value)]
+        if leak := find_leak(lambda: _as_list(f(*point), what), variables, read.places, f):
+            raise LeakError(f"in {what}, {leak}")
+
+
+def _as_list(result: Any, what: str) -> list[Value]:
+    entries = result if _is_several(result) else [result]
+    if len(entries) == 0:
+        raise ValueError(f"{what} gave an empty list")
+    return [_as_value(entry, what) for entry in entries]
 
 
 def _is_several(result: Any) -> bool:

@@ -1,21 +1,17 @@
 """Finding a model's modules and parameters among its attributes, and naming them by their paths."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import is_dataclass
-from inspect import isclass, ismodule, isroutine
-from types import MemberDescriptorType, SimpleNamespace
+from collections.abc import Callable, Iterable, Iterator
+from inspect import isclass
+from types import SimpleNamespace
 from typing import Any
-
-import numpy as np
 
 from ..engine import Op, Value
 from ..engine.backward import newest_first
 from ..engine.operations import detach
+from ..engine.reach import ATOMS, Reach, attributes, entries, is_users
 
 _HERE = __name__.rpartition(".")[0] + "."
 _STOCK = {_HERE + name for name in ("layers", "embedding", "mlp")}
-_ATOMS = {float, int, str, bool, type(None)}
 
 
 def is_module(thing: Any) -> bool:
@@ -28,43 +24,56 @@ def is_stock(kind: type) -> bool:
     return kind.__module__ in _STOCK
 
 
-def attributes(thing: Any) -> dict[str, Any]:
-    """What an object holds: in its classes, in its slots and in itself."""
-    found = {}
-    for kind in reversed(type(thing).__mro__[:-1]):
-        if not is_stock(kind):
-            for name, held in vars(kind).items():
-                if isinstance(held, MemberDescriptorType) and name != "__dict__":
-                    found[name] = getattr(thing, name, None)
-                elif not name.startswith("__"):
-                    found[name] = held
-    return found | getattr(thing, "__dict__", {})
+def walk(model: Any, enter: Callable[[Any], Any] = lambda thing: True) -> Iterator[tuple[str, Any]]:
+    """All that `model` holds, in the order it was set, each with its path.
 
-
-def walk(
-    model: Any, enter: Callable[[Any], Any] = lambda module: True
-) -> Iterator[tuple[str, Any]]:
-    """The Values and modules under `model`, in the order they were set, each with its path."""
+    A model holds what is in its attributes, and so on down through collections, modules and
+    objects of the user's own classes. Nothing is held through a function or a global.
+    """
     seen = {id(model)}
 
-    def under(prefix: str, entries: Iterable[tuple[Any, Any]]) -> Iterator[tuple[str, Any]]:
-        for key, thing in entries:
+    def under(prefix: str, holder: Any) -> Iterator[tuple[str, Any]]:
+        named = attributes(holder).items() if has_members(holder) else ()
+        for key, thing in (*entries(holder), *named):
             if isinstance(thing, Value):
                 yield f"{prefix}{key}", thing
-            elif type(thing) not in _ATOMS and id(thing) not in seen:
+            elif type(thing) not in ATOMS and id(thing) not in seen:
                 seen.add(id(thing))
-                if is_module(thing):
-                    yield f"{prefix}{key}", thing
-                if not is_module(thing) or enter(thing):
-                    yield from under(f"{prefix}{key}.", _entries(thing))
+                yield f"{prefix}{key}", thing
+                if enter(thing):
+                    yield from under(f"{prefix}{key}.", thing)
 
-    return under("", attributes(model).items())
+    return under("", model)
+
+
+def has_members(thing: Any) -> bool:
+    """Whether its attributes count as the model's. A record's or a history's do not."""
+    if isclass(thing) or isinstance(thing, (Value, Op)):
+        return False
+    return is_module(thing) or is_users(type(thing).__module__) or type(thing) is SimpleNamespace
+
+
+def require_held(model: Any) -> None:
+    """Refuse a model whose code uses a layer that it does not hold."""
+    reach = Reach([model])
+    if not reach.has_user_code:
+        return
+    held = set(named_leaves(model).values())
+    for thing in reach.reached.values():
+        if is_stock(type(thing)) and not held.issuperset(thing.parameters()):
+            name = reach.known_as.get(id(thing), "layer")
+            raise ValueError(
+                f"{type(model).__name__} uses {name}, a {thing!r}, but does not hold it, so its "
+                "weights would be neither trained nor saved. Keep it in an attribute: "
+                f"self.{name} = {name}. To freeze it on purpose, hold it too, and list the weights "
+                "that should be trained: fit(..., parameters=...)"
+            )
 
 
 def named_modules(model: Any) -> dict[str, Any]:
     """The model under "", and its modules by path. An ordinary layer's units are not listed."""
     below = walk(model, _holds_more_than_units) if _holds_more_than_units(model) else ()
-    return {"": model} | {path: m for path, m in below if not isinstance(m, Value)}
+    return {"": model} | {path: m for path, m in below if is_module(m)}
 
 
 def named_leaves(model: Any) -> dict[str, Value]:
@@ -113,28 +122,10 @@ def _computed(name: str | int, parameter: Value) -> ValueError:
 
 
 def _lists_its_own(module: Any) -> bool:
-    method = getattr(type(module), "parameters", find_parameters)
-    return not str(getattr(method, "__module__", "")).startswith(_HERE)
+    method = getattr(type(module), "parameters", None)
+    return callable(method) and not str(getattr(method, "__module__", "")).startswith(_HERE)
 
 
 def _holds_more_than_units(module: Any) -> bool:
     is_ours = is_stock(type(module)) and not hasattr(module, "layers")
     return not (is_ours and all(n.is_plain for n in getattr(module, "neurons", ())))
-
-
-def _entries(thing: Any) -> Iterable[tuple[Any, Any]]:
-    if isinstance(thing, Mapping):
-        return thing.items()
-    if isinstance(thing, (list, tuple, deque)):
-        return enumerate(thing)
-    if isinstance(thing, np.ndarray):
-        cells = np.ndenumerate(thing) if thing.dtype == object else ()
-        return ((".".join(map(str, index)), entry) for index, entry in cells)
-    if isinstance(thing, (set, frozenset)):
-        return enumerate(sorted((v for v in thing if isinstance(v, Value)), key=lambda v: v.serial))
-    if isclass(thing) or isroutine(thing) or ismodule(thing) or isinstance(thing, Op):
-        return ()
-    # A block that is not a Module still has weights to train. A record or a history has none.
-    holds = callable(thing) or is_dataclass(thing) or isinstance(thing, SimpleNamespace)
-    is_a_record = type(thing).__module__.startswith(_HERE.partition(".")[0])
-    return attributes(thing).items() if is_module(thing) or (holds and not is_a_record) else ()

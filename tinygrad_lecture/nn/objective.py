@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from ..engine import Op, Value
 from ..engine.leaks import LeakError, Readings, find_leak
 from ..engine.node import next_serial
+from ..engine.undo import undoing
 from ..engine.vectors import average, total
 from ..engine.watching import watching
 from .calling import Caller, Result, first_output, on_the_reading_that_works, output_of, readings_of
@@ -21,7 +22,6 @@ from .examples import Examples, Table, check_targets, paired, read_table, with_w
 from .losses import LOSS_FOR_OUTPUT, Loss, apply_loss, check_loss, default_loss, squared_error
 from .nested import Shape, flattened, shaped
 from .structure import is_plain_mlp
-from .undo import undoing
 
 MAX_GRAPH_BYTES = 4_000_000_000
 

@@ -10,9 +10,9 @@ import numpy as np
 from ..engine.backward import newest_first
 from ..engine.op import DOMAIN_ERRORS
 from ..engine.operations import sigmoid, tanh
+from ..engine.undo import undoing
 from ..engine.vectors import total
 from ..nn.losses import LOSS_FOR_OUTPUT, squared_error
-from ..nn.undo import undoing
 from .history import History
 from .objective import MAX_TRIED, Objective
 from .optimizers import ScaledAdam

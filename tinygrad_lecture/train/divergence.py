@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from ..engine.op import DOMAIN_ERRORS
+from ..engine.undo import undoing
 from ..nn.examples import numbers_in
-from ..nn.undo import undoing
 from ..record import Array
 from .history import History
 from .objective import Objective

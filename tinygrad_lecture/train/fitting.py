@@ -7,10 +7,10 @@ from typing import Any
 
 from ..arguments import amount, choice, whole
 from ..engine import Value
+from ..engine.undo import undoing
 from ..nn import Module
 from ..nn.columns import keep_columns
 from ..nn.losses import Loss
-from ..nn.undo import undoing
 from ..record import Array
 from .advice import warn_if_unscaled
 from .history import History, Log

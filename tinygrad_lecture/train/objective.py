@@ -11,9 +11,9 @@ from ..engine import Value
 from ..engine.backward import newest_first
 from ..engine.op import DOMAIN_ERRORS
 from ..engine.operations import absolute
+from ..engine.undo import undoing
 from ..nn.objective import Objective
 from ..nn.structure import blueprint
-from ..nn.undo import undoing
 
 MAX_TRIED = 200  # examples, in the search for one whose loss has a gradient
 

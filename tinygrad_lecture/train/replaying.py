@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import Value, sweep
+from ..engine.undo import undoing
 from ..engine.vectors import total
 from ..nn.calls import Scope
 from ..nn.examples import Examples
@@ -18,7 +19,6 @@ from ..nn.members import named_modules
 from ..nn.nested import flattened
 from ..nn.prediction import output_at
 from ..nn.structure import units_of
-from ..nn.undo import undoing
 from ..record import Array
 from .divergence import DivergenceError
 from .history import Log

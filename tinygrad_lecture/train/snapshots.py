@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..arguments import whole
+from ..engine.undo import undoing
 from ..nn import Module
 from ..nn.examples import Examples
-from ..nn.undo import undoing
 from ..record import Run, backprop
 from .objective import Objective
 from .optimizers import holding, leaves

@@ -11,12 +11,13 @@ from typing import Any
 from ...engine import Op, Value
 from ...engine.floats import as_float, is_number
 from ...engine.leaks import Readings, find_leak
+from ...engine.reach import Reach
+from ...engine.undo import Snapshot
 from ...engine.watching import Watcher, watching
 from ...nn import Module
 from ...nn.losses import Loss
 from ...nn.objective import Objective, with_objective
 from ...nn.structure import layers_of, units_of
-from ...nn.undo import undoing
 
 MAX_PARAMETERS = 200_000
 MAX_TERMS = 1_000_000  # parameters × examples
@@ -85,7 +86,7 @@ def function_subject(f: Callable[..., Any], point: Any) -> Subject:
     if not all(map(math.isfinite, numbers)):
         raise ValueError(f"the point must be finite, not {numbers}")
     if all(isinstance(x, Value) for x in entries) and _takes_nothing(f):
-        return _in_place(f, entries, {})
+        return _in_place(f, entries, {}, f)
     labels = [
         (x.label if isinstance(x, Value) else "") or name
         for x, name in zip(entries, argument_names(f, len(entries)), strict=True)
@@ -120,11 +121,10 @@ def model_subject(model: Module, X: Any, T: Any, loss: Loss | None, reduction: s
         )
 
     def value() -> Value:
-        with undoing(model, objective.loss):  # so that dropout drops the same units every time
-            rows = range(len(examples))
-            return objective.reduced([objective.loss_of_row(examples, row) for row in rows])
+        rows = range(len(examples))
+        return objective.reduced([objective.loss_of_row(examples, row) for row in rows])
 
-    return _in_place(value, parameters, _parameter_names(model))
+    return _in_place(value, parameters, _parameter_names(model), model, objective.loss)
 
 
 def _after_a_first_call(objective: Objective) -> Objective:
@@ -196,24 +196,22 @@ def _parameter_names(model: Any) -> dict[Value, Name]:
     return names
 
 
-def _in_place(f: Callable[[], Any], leaves: Sequence[Value], names: dict[Value, Name]) -> Subject:
-    """Vary Values that belong to the user, and put them back after every call."""
+def _in_place(
+    f: Callable[[], Any], leaves: Sequence[Value], names: dict[Value, Name], *code: Any
+) -> Subject:
+    """Vary Values that belong to the user. Each call of `f`, which runs their `code`, is undone."""
     variables = list(dict.fromkeys(leaves))  # a shared weight is one variable
     if any(variable.inputs for variable in variables):
         raise ValueError("only leaves can be varied, such as net.parameters(), not results")
 
-    def assign(numbers: Sequence[float]) -> None:
-        for variable, number in zip(variables, numbers, strict=True):
-            variable.data = number
+    snapshot = Snapshot(Reach([variables, *code]))
 
     def run(moved: Sequence[float]) -> tuple[Any, list[Value]]:
-        before = [variable._data for variable in variables]
-        try:
-            assign(moved)
+        with snapshot.undoing():  # so dropout, too, drops the same units every time
+            for variable, number in zip(variables, moved, strict=True):
+                variable.data = number
             result = f()
             return +result if isinstance(result, Value) and not result.inputs else result, variables
-        finally:
-            assign(before)
 
     rows = [v.label or names.get(v, f"parameter {k}") for k, v in enumerate(variables)]
     return Subject(run, [variable.data for variable in variables], rows, is_model=True)

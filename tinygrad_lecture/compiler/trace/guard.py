@@ -7,10 +7,11 @@ really runs is judged, and a built-in function is judged before it has any effec
 from __future__ import annotations
 
 import builtins
-import dis
 import sys
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from types import CodeType, FrameType, ModuleType
 from typing import Any, NoReturn
 
@@ -20,9 +21,9 @@ from ...engine import Op, Value
 from ...engine.backward import newest_first
 from ...engine.conveniences import Conveniences
 from ...engine.fast import backward
+from ...engine.reach import PACKAGE, STANDARD, Reach, library_of
 from ...engine.watching import Watcher, watching
 from ..refusal import RANDOM, Untraceable, refusal
-from .reach import PACKAGE, STANDARD, Reach, library_of
 
 _PURE_MODULES = {"math", "cmath", "itertools", "numpy", "_abc", "_functools", "_operator"}
 _PURE_BUILTINS = {*vars(builtins)} - {
@@ -39,13 +40,6 @@ _FORBIDDEN = {
     backward.__code__: "takes a gradient itself",
     newest_first.__code__: "takes a gradient itself",
 }
-# A Probe or a symbol stands for a float, but cannot pass for one.
-_QUESTIONS = {"isinstance", "issubclass", "type", "hasattr", "getattr", "__class__"}
-_KINDS = {"Value", "float", "int", "floating", "number", "Number", "Real"}
-_TELLTALES = {*dir(Value)} ^ {*dir(float)}  # attributes that only one of them has
-_INSIDES = {"_data", "saved", "grad", "latest", "isscalar", "dtype"}
-# Compiled code notices these errors at any example. Others may come of tracing alone.
-_NOTICED = {"ValueError", "ArithmeticError", "OverflowError", "ZeroDivisionError"}
 
 
 class Guard(Watcher):
@@ -71,17 +65,18 @@ class Guard(Watcher):
 
     def call(self, function: Callable[[Any], Any], argument: Any) -> Any:
         """Watch one call. A refusal stands even if the code catches it."""
-        profiler = sys.getprofile()
-        hook = self._hear if self._reach.has_user_code else profiler
+        listens = self._reach.has_user_code
+        if listens and sys.getprofile():  # a profiler has this thread's hook, so use another's
+            with ThreadPoolExecutor(1, initializer=sys.setprofile, initargs=(None,)) as thread:
+                return thread.submit(copy_context().run, self.call, function, argument).result()
         with watching(self):
             try:
-                if hook is not profiler:
-                    sys.setprofile(hook)
+                if listens:
+                    sys.setprofile(self._hear)
                 return function(argument)
             finally:
-                if hook is not profiler:
+                if listens:
                     sys.setprofile(None)
-                    getattr(profiler, "enable", lambda: sys.setprofile(profiler))()
                 if self._refusal:
                     raise self._refusal
 
@@ -111,15 +106,6 @@ class Guard(Watcher):
             return
         if code not in self._reach.code:
             self._refuse(f"calls {module}.{code.co_name}, whose state cannot be seen")
-        names = {*code.co_names}
-        if peeks := names & _INSIDES:
-            self._refuse(f"uses {min(peeks)!r}")
-        if _asks_about_types(code, frame.f_globals):
-            self._refuse("asks whether something is a Value or a number")
-        errors = {name for name in names if name.endswith(("Error", "Exception"))}
-        handlers = _count(code, "PUSH_EXC_INFO") - _count(code, "WITH_EXCEPT_START")
-        if handlers and not (errors and errors <= _NOTICED):
-            self._refuse("catches errors other than ValueError and those of arithmetic")
 
     def _judge(self, function: Any) -> None:
         owner, name = getattr(function, "__self__", None), function.__name__
@@ -141,24 +127,6 @@ class Guard(Watcher):
     def _refuse(self, what: str) -> NoReturn:
         self._refusal = self._refusal or refusal(what)
         raise self._refusal
-
-
-def _count(code: CodeType, instruction: str) -> int:
-    return code.co_code[::2].count(dis.opmap[instruction])
-
-
-def _asks_about_types(code: CodeType, space: dict[str, Any]) -> bool:
-    if _QUESTIONS.isdisjoint(code.co_names) and not _count(code, "MATCH_CLASS"):
-        return False
-    if {"hasattr", "getattr"} & {*code.co_names} and _TELLTALES.intersection(code.co_consts):
-        return True
-    # An odd argument marks a global that is only called, and `Value(0)` is no part of a question.
-    lines = (x for x in dis.get_instructions(code) if x.opcode in dis.hasname)
-    names = {x.argval for x in lines if not (x.opname == "LOAD_GLOBAL" and (x.arg or 0) % 2)}
-    things = map(space.get, names)  # such as NUMBER = (int, float)
-    kinds = [x for thing in things for x in (thing if type(thing) is tuple else [thing])]
-    names |= {x.__name__ for x in kinds if isinstance(x, type)}
-    return not _KINDS.isdisjoint([*names, *code.co_consts])
 
 
 def _library_behind(frame: FrameType) -> str:

@@ -10,9 +10,9 @@ import numpy as np
 from ...engine import Value
 from ...engine.floats import as_float
 from ...engine.node import next_serial
+from ...engine.reach import Reach
 from .guard import Guard
 from .probes import Probe
-from .reach import Reach
 from .rules import Signature, TracedRule, builtin_rule, is_builtin, trace_rule
 
 RowFunction = Callable[[list[Any]], Any]  # from a row of the data to Values, in lists or not

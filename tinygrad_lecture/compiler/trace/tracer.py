@@ -16,8 +16,8 @@ from types import BuiltinFunctionType, CellType, FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from ...engine.op import DOMAIN_ERRORS
+from ...introspection import globals_in
 from ..refusal import Untraceable
-from .reach import globals_in
 from .symbols import FUNCTIONS, Sheet, Symbolic, quotient
 
 MAX_BRANCH_DEPTH = 12

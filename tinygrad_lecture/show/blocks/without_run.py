@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ...engine.undo import undoing
 from ...engine.vectors import total
 from ...nn import Embedding, Module
 from ...nn.nested import flattened
 from ...nn.structure import layers_of, parts_of
-from ...nn.undo import undoing
 from ...record import Run
 from ...record.uses import Weights
 from ..network import grids
