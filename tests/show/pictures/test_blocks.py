@@ -41,9 +41,9 @@ def test_a_recurrence_is_unrolled_with_the_numbers_of_backpropagation_through_ti
     back = V.T @ (V @ states[-1] - 1)
     cells = [card for card in cards(picture) if card[0] == "cell"]
     assert [card[1] for card in cells] == ["use 1", "use 2", "use 3", "use 4"]
-    for card, h in zip(cells[::-1], states[::-1], strict=False):
-        delta = back * (1 - h**2)
-        assert numbers(card) == approx([*h, *delta], rel=0.06)
+    for use, card in reversed(list(enumerate(cells))):
+        delta = back * (1 - states[use + 1] ** 2)
+        assert numbers(card) == approx([X[use], *states[use], *delta], rel=0.06)
         assert f"{np.linalg.norm(back):.2g}" in flows(picture)
         back = W[:, 1:].T @ delta
     assert ["input 3", "0.3"] in cards(picture) and "example" not in picture.svg
@@ -107,11 +107,14 @@ def test_a_block_opens_whole_or_by_use_and_the_uses_add_up():
 
 
 def test_a_step_shows_only_what_has_been_worked_out():
-    stepper = RNN().backprop(X, 1).steps()
+    stepper = RNN().backprop(X[:2], 1).steps()
     for step in stepper:
-        done = [s for s in stepper if s.index <= step.index and s.block and s.block.name == "cell"]
+        done = [
+            s.stage for s in list(stepper)[: step.index + 1] if s.block and s.block.name == "cell"
+        ]
         picture = draw(step)
-        assert sum(len(numbers(c)) for c in cards(picture) if c[0] == "cell") == 2 * len(done)
+        shown = sum(len(numbers(card)) for card in cards(picture) if card[0] == "cell")
+        assert shown == 3 * done.count("forward") + 2 * done.count("error")
         assert groups(picture, "focus")
 
 
@@ -160,9 +163,7 @@ def test_a_large_loss_keeps_its_names_in_steps_and_with_options():
     step = next(step for step in backward if weight in step.node.inputs)
     picture = draw(step)
     assert lit(picture) == ["blocks.0.up"]
-    shown = {card[0]: numbers(card) for card in cards(picture)}
-    assert shown["out"] and not shown["tokens"]
-    assert flows(draw(backward[len(backward) - 1])) == flows(plain)
+    assert "blocks.0.down" in " ".join(texts(picture)) and "tokens" not in picture.svg
     assert "blocks.0.up" in texts(draw(steps(loss, wrt=weight)[3]))
     assert backward.player(evaluate=True, stop=20).html
 

@@ -25,7 +25,7 @@ def test_the_worked_example_shows_eight_units_and_fourteen_products():
     picture = draw(worked_run())
     assert [texts(edge)[1] for edge in groups(picture, "edge")] == PRODUCTS
     units = [texts(unit) for unit in groups(picture, "node")]
-    assert [k for k, unit in enumerate(units) if "off" in unit] == [3]
+    assert [k for k, unit in enumerate(units) if "0, off" in unit] == [3]
     assert len(units) == 8
 
 
@@ -74,7 +74,7 @@ def test_modules_show_their_weights():
 
 def test_the_primers_notation():
     shown = set(texts(draw(worked_run(), notation="primer")))
-    assert {"∂L/∂w = δ × x", "layer 0", "x01 = ", "h12 = ", "ŷ = "} <= shown
+    assert {"∂L/∂w = δ × x", "layer 0 input", "x01 = ", "h12 = ", "ŷ = "} <= shown
 
 
 def test_a_middling_network_shows_every_gradient_in_its_outer_product():
@@ -97,8 +97,8 @@ def test_large_networks_turn_to_heat_maps_and_say_what_a_cell_is():
 def test_one_example_makes_a_unit_off_and_only_all_of_a_batch_make_it_dead():
     net = worked_example()
     assert "dead" not in draw(net.backprop([1, -1], 1)).svg
-    assert "dead" in texts(draw(net.backprop([[1, -1], [2, -1]], [1, 1])))
-    assert not {"dead", "off"} & set(texts(draw(net.backprop([[1, -1], [1, 1]], [1, 1]))))
+    assert "0, dead" in texts(draw(net.backprop([[1, -1], [2, -1]], [1, 1])))
+    assert not {"0, dead", "0, off"} & set(texts(draw(net.backprop([[1, -1], [1, 1]], [1, 1]))))
 
 
 def test_the_layers_of_a_deep_network_share_one_colour_scale():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,16 +17,17 @@ from ...nn.nested import flattened
 from ...record import Array, Block, Run, Stretch, Use
 from ..network import grids
 from ..network.grids import Cell, Grid
-from ..network.layer_numbers import Network, kind_of
-from ..scene.lettering import Line, line, roughly, shortened
-from ..scene.marks import Scene, answer, beside, written
-from ..scene.style import BACKWARD, FORWARD, MUTED, Scale
+from ..network.layer_numbers import Network, kind_of, list_name
+from ..scene.lettering import Line, line, roughly, shortened, width
+from ..scene.marks import ALWAYS, Box, Group, Scene, Text, answer, beside, stacked, written
+from ..scene.style import BACKWARD, FORWARD, INK, MUTED, PANEL, PAPER, Stroke
 from ..text.numbers import counted, number
 from ..text.pen import signal_loss
 from .grouping import Stack
 
 MOST_NUMBERED, MOST_CELLS = 4, 16  # rows or columns of a card's matrix
-LONGEST_NAME = 32
+PADDING = 8
+MOST_NAMED = 3  # labelled lists on a card
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,31 @@ class BlockWording:
     run: Run
     net: Network  # of any part, for the notation and the colour scales
     shown: str
-    reached: Callable[[str, Sequence[Block]], range]
+    reached: Callable[[str, Sequence[Block]], range] = lambda stage, blocks: ALWAYS
+    longest: int = 32  # characters in a line of a heading
 
     @property
     def has_colours(self) -> bool:
         """Whether the cards hold matrices."""
         return self.shown in ("numbers", "colours")
+
+    def names(self, uses: Sequence[Use], name: str = "") -> list[str]:
+        """What to call some uses of a layer: its name or number, and which uses they are."""
+        first = uses[0]
+        if l := first.part.number:
+            return [f"layer {self.net.symbols.layer_number(l)}"]
+        name = name or first.name or "layer"
+        if len({use.name for use in uses}) > 1:
+            return [name, counted(len(uses), "use")]
+        return [name] if first.alone else [name, _numbered("use", [use.number for use in uses])]
+
+    def content(self, stack: Stack) -> Scene:
+        """All that is on the card, with its margins."""
+        title, *rest = self.heading(stack)
+        heading = [written(title, 26 if stack.kind == "skip" else 18), *map(written, rest)]
+        inside = stacked([stacked(heading, -3, True), *self.body(stack)], 4, centred=True)
+        across = max(inside.width + 2 * PADDING, 44)
+        return Scene([inside.at((across - inside.width) / 2, 4)], across, inside.height + 11)
 
     def heading(self, stack: Stack) -> list[Line]:
         """Its title, and the lines under it."""
@@ -53,10 +74,10 @@ class BlockWording:
         listed, name = first_few(steps, 4), stack.name
         if stack.kind == "use":
             units, inputs = uses[0].part.W.shape
-            rows = [name or "layer", _which(uses), f"{inputs} → {units} {kind_of(uses[0].weights)}"]
+            rows = [*self.names(uses, name), f"{inputs} → {units} {kind_of(uses[0].weights)}"]
         elif stack.kind == "folded":
             names = list(dict.fromkeys(use.name for use in uses))
-            some = [f"{k}, {_which([u for u in uses if u.name == k])}".rstrip(", ") for k in names]
+            some = [", ".join(self.names([u for u in uses if u.name == k])) for k in names]
             rows = ["⋯", *(some if len(some) <= 3 else [some[0], "to", some[-1]])]
         elif stack.kind == "input":
             entries, given = set(stack.entries), self._inputs
@@ -74,68 +95,108 @@ class BlockWording:
             whole &= stack.kind == "operations"
             held = sum(len(block.nodes) for block in stretches if block.kind == "parameters")
             rows = [name, listed] if whole else [listed, name]
-            rows += [counted(held, "parameter")] * bool(held)
-        title, *rest = (shortened(row, LONGEST_NAME) for row in rows if row)
+            if made := list(labelled(first.nodes)):
+                rows.insert(0, first_few(made, MOST_NAMED))
+            if held:
+                rows.append(counted(held, "parameter"))
+        title, *rest = (shortened(row, self.longest) for row in rows if row)
         return [line(title, bold=True), *(line(row, colour=MUTED) for row in rest)]
 
     def body(self, stack: Stack) -> list[Scene]:
         """Its numbers."""
-        net, uses = self.net, [b for b in stack.blocks if isinstance(b, Use)]
-        n, done = net.symbols, self.reached("forward", stack.blocks)
+        net, n, done = self.net, self.net.symbols, self.reached("forward", stack.blocks)
         if self.shown == "shapes":
             return []
         if stack.kind == "loss":
-            own = self.run.example(1)
-            symbol = signal_loss(self.run, n, 1)
-            return [_fact(line(symbol, " = "), line(number(own.loss, net.digits), bold=True), done)]
-        if stack.kind == "input" and len(stack.entries) <= 3 and self.shown != "sizes":
-            return [
-                written(line(number(x._data, net.digits), colour=FORWARD)) for x in stack.entries
-            ]
-        if stack.kind == "softmax" and self.shown != "sizes":
-            return [self._matrix((), _probabilities(stack), net.values, lambda row: done)]
-        if stack.kind != "use":
+            loss = line(number(self.run.example(1).loss, net.digits), bold=True)
+            return [_fact(line(signal_loss(self.run, n, 1), " = "), loss, done)]
+        if stack.kind == "use":
+            return self._factors([block for block in stack.blocks if isinstance(block, Use)])
+        if not self.has_colours or stack.kind in ("parameters", "folded"):
             return []
-        z, delta = (np.array([getattr(u.part, k)[u.row] for u in uses]) for k in ("z", "delta"))
-        name = line(n.delta(2), colour=BACKWARD)
+        if stack.kind == "input":
+            entries = stack.entries if len(stack.entries) <= 3 else []
+            return [written(line(number(x._data, net.digits), colour=FORWARD)) for x in entries]
+        if stack.kind == "softmax":
+            return self._matrices([Grid((), _probabilities(stack), net.values, lambda row: done)])
+        return self._labelled(stack.blocks)
+
+    def _factors(self, uses: Sequence[Use]) -> list[Scene]:
+        """A layer's input z and its δ, whose products are the gradients of its weights."""
+        net, n = self.net, self.net.options.symbols
+        z = np.array([use.part.inputs[use.row] for use in uses])
+        delta = np.array([use.part.delta[use.row] for use in uses])
+        name = line(n.error_signal, colour=BACKWARD)
         size = line(roughly(math.hypot(*delta.flat)), colour=BACKWARD, bold=True)
         length = _fact(line("‖", name, "‖ = ", colour=BACKWARD), size, self.reached("error", uses))
-        if self.shown == "sizes":
+        if not self.has_colours:
             return [length]
-
-        def when(stage: str) -> Callable[[int], range]:
-            return lambda row: self.reached(stage, [uses[row]])
-
-        both = [Grid((), rows, {}) for rows in (z, delta)]  # their columns line up
-        return [
-            self._matrix(line(n.z(2), colour=FORWARD), z, net.values, when("forward"), both),
-            self._matrix(name, delta, net.gradients, when("error"), both),
-            *[length] * (self.shown == "colours" or not _can_number(delta)),
+        factors = [
+            Grid(line(n.z_into(""), colour=FORWARD), z, net.values, self._by_row("forward", uses)),
+            Grid(name, delta, net.gradients, self._by_row("error", uses)),
         ]
+        has_numbers = self.shown == "numbers" and factors[1].can_number(MOST_NUMBERED)
+        return self._matrices(factors) if has_numbers else [*self._matrices(factors), length]
+
+    def _labelled(self, blocks: Sequence[Block]) -> list[Scene]:
+        """The lists that the user named, such as an LSTM's c and h, and their gradients."""
+        net, lists, found = self.net, [labelled(block.nodes) for block in blocks], []
+        loss = signal_loss(self.run, net.symbols, 1)
+        for name in list(lists[0])[:MOST_NAMED]:
+            rows = [each.get(name, []) for each in lists]
+            values = padded([[node._data for node in row] for row in rows])
+            gradients = padded([list(map(self.run.gradient, row)) for row in rows])
+            by_name = line("∂", loss, "/∂", name, colour=BACKWARD)
+            forward, error = self._by_row("forward", blocks), self._by_row("error", blocks)
+            found.append(Grid(line(name, colour=FORWARD), values, net.values, forward))
+            found.append(Grid(by_name, gradients, net.gradients, error))
+        return self._matrices(found) if found else []
+
+    def _by_row(self, stage: str, blocks: Sequence[Block]) -> Callable[[int], range]:
+        return lambda row: self.reached(stage, [blocks[row]])
 
     @cached_property
     def _inputs(self) -> list[Value]:
         """Example 1's input in its own order, where that is known."""
         return flattened(self.run.inputs[0]) if self.run.inputs else []
 
-    def _matrix(
-        self,
-        name: Line,
-        rows: Array,
-        scale: Scale,
-        when: Callable[[int], range],
-        alike: Sequence[Grid] = (),
-    ) -> Scene:
-        grid = Grid(name, rows, scale, when, most=(MOST_CELLS, MOST_CELLS))
-        side = max(9, min(20, 100 // max(grid.shape)))
-        cell = Cell(side, side)
-        if self.shown == "numbers" and _can_number(rows):
-            cell = grids.numbered([grid, *alike], self.net.options.digits or 2)
-        return beside([*[written(name, 18)] * bool(name), grids.bare(grid, cell)], 6)
+    def _matrices(self, matrices: Sequence[Grid]) -> list[Scene]:
+        """Some matrices under one another, each beside its name, with their columns in line."""
+        names, rows = max(width(grid.title) for grid in matrices), []
+        small = [grid for grid in matrices if grid.can_number(MOST_NUMBERED)]
+        side = max(9, min(20, 100 // max(max(grid.matrix.shape) for grid in matrices)))
+        for grid in matrices:
+            cell = Cell(side, side)
+            if self.shown == "numbers" and grid.can_number(MOST_NUMBERED):
+                cell = grids.numbered(small, self.net.options.digits or 2)
+            name = Scene([Text(names, 10, grid.title, "end")], names, 20)
+            cells = grids.bare(grid._replace(most=(MOST_CELLS, MOST_CELLS)), cell)
+            rows.append(beside([name, cells], 5) if names else cells)
+        return [stacked(rows, 3)]
 
 
-def _can_number(rows: Array) -> bool:
-    return bool(max(rows.shape) <= MOST_NUMBERED)
+def card(stack: Stack, content: Scene, box: Box) -> Group:
+    """A card with its `content`. One that holds parameters is grey."""
+    if stack.kind in ("use", "parameters"):
+        frame = box.grown(0, PANEL, Stroke(INK, 1.8))
+    else:
+        frame = box.grown(0, PAPER, Stroke(MUTED, 1.2))
+    return Group([frame, content.at(box.x, box.y)], role="node")
+
+
+def labelled(nodes: Sequence[Value]) -> dict[str, list[Value]]:
+    """The lists among `nodes` that `label` named, by name."""
+    lists = defaultdict(list)
+    for node in nodes:
+        if node.op and (name := list_name(node)):
+            lists[name].append(node)
+    return lists
+
+
+def padded(rows: Sequence[Sequence[float]]) -> Array:
+    """A short row, as under a causal mask, ends in zeros."""
+    longest = max(map(len, rows))
+    return np.array([[*row, *[0.0] * (longest - len(row))] for row in rows])
 
 
 def _fact(name: Line, value: Line, when: range) -> Scene:
@@ -144,21 +205,10 @@ def _fact(name: Line, value: Line, when: range) -> Scene:
 
 
 def _probabilities(stack: Stack) -> Array:
-    """A row for each softmax. A short row, as under a causal mask, ends in zeros."""
+    """A row for each softmax."""
     nodes = [node for block in stack.blocks for node in block.nodes]
-    calls = [
-        list(outputs) for _, outputs in groupby(nodes, lambda node: tuple(map(id, node.inputs)))
-    ]
-    rows = np.zeros((len(calls), max(len(outputs[0].inputs) for outputs in calls)))
-    for row, outputs in zip(rows, calls, strict=True):
-        row[: len(outputs[0].saved)] = softmax(outputs[0].saved)
-    return rows
-
-
-def _which(uses: Sequence[Use]) -> str:
-    if len({use.name for use in uses}) > 1:
-        return counted(len(uses), "use")
-    return "" if uses[0].alone else _numbered("use", [use.number for use in uses])
+    calls = groupby(nodes, lambda node: tuple(map(id, node.inputs)))
+    return padded([softmax(next(outputs).saved) for _, outputs in calls])
 
 
 def _numbered(noun: str, numbers: Sequence[int]) -> str:

@@ -1,4 +1,4 @@
-"""Cards for a model's blocks, joined by their flows, in as many lines as a slide's width needs."""
+"""Cards for a model's blocks, joined by their flows, in as many lines as its room calls for."""
 
 from __future__ import annotations
 
@@ -9,23 +9,26 @@ from ..graph.layout import Layout, Link, Slot, lay_out
 from ..scene import style
 from ..scene.dot import DotNode, Edge
 from ..scene.lettering import Line, line, roughly, width
-from ..scene.marks import SLIDE_WIDTH, Group, Mark, Path, Scene, Text, answer, stacked, written
+from ..scene.marks import Group, Mark, Path, Scene, Text, answer, stacked
 from ..scene.style import BACKWARD, INK, MUTED, Scale, Stroke
-from .cards import BlockWording
+from .cards import BlockWording, card
 from .grouping import Stack
 
-PILL, LETTER, PADDING = 24, 30, 10
+PILL, LETTER = 24, 30
 
 
 class BlockDiagram:
-    """The diagram of `stacks`. A block in `lit` glows at those steps."""
+    """The diagram of `stacks`, in lines that fit `room`. A block in `lit` glows at those steps."""
 
     def __init__(
-        self, stacks: Sequence[Stack], wording: BlockWording, lit: Mapping[Block, Sequence[range]]
+        self,
+        stacks: Sequence[Stack],
+        wording: BlockWording,
+        lit: Mapping[Block, Sequence[range]],
+        room: float,
     ) -> None:
         self.stacks, self.wording, self.lit = stacks, wording, lit
-        self.headings = {stack: wording.heading(stack) for stack in stacks}
-        self.cards = {stack: self._content(stack) for stack in stacks}
+        self.cards = {stack: wording.content(stack) for stack in stacks}
         self.sizes = {
             (tail, head): head.size_back(tail)
             for head in stacks
@@ -39,9 +42,7 @@ class BlockDiagram:
         self.lines: list[Scene] = []
         while columns:
             count = 1
-            while (
-                count < len(columns) and self._place(columns[: count + 1])[2].width <= SLIDE_WIDTH
-            ):
+            while count < len(columns) and self._place(columns[: count + 1])[2].width <= room:
                 count += 1
             self.lines.append(self._draw(*self._place(columns[:count])))
             columns = columns[count:]
@@ -54,16 +55,7 @@ class BlockDiagram:
         for (tail, head), label in self.labels.items():
             edge = Edge(place[tail], place[head], label, self._stroke(tail, head))
             edges.append(edge if step in self._known(tail, head) else Edge(*edge[:2]))
-        return [DotNode(heading) for heading in self.headings.values()], edges
-
-    def _content(self, stack: Stack) -> Scene:
-        title, *rest = self.headings[stack]
-        heading = stacked(
-            [written(title, 26 if stack.kind == "skip" else 18), *map(written, rest)], -2, True
-        )
-        inside = stacked([heading, *self.wording.body(stack)], 5, centred=True)
-        across = max(inside.width + 2 * PADDING, 44)
-        return Scene([inside.at((across - inside.width) / 2, 6)], across, inside.height + 14)
+        return [DotNode(self.wording.heading(stack)) for stack in self.stacks], edges
 
     def _label(self, tail: Stack, head: Stack) -> Line:
         word = "skip" * head.skips_from(tail)
@@ -146,10 +138,7 @@ class BlockDiagram:
             if role == "card":
                 steps = dict.fromkeys(when for b in stack.blocks for when in self.lit.get(b, ()))
                 marks += [Group([box.grown(5, style.LIT)], when, "focus") for when in steps]
-                fill = style.PANEL if stack.kind in ("use", "parameters") else style.PAPER
-                outline = Stroke(INK, 1.8) if fill == style.PANEL else Stroke(MUTED, 1.2)
-                card: list[Mark] = [box.grown(0, fill, outline), self.cards[stack].at(box.x, box.y)]
-                marks.append(Group(card, role="node"))
+                marks.append(card(stack, self.cards[stack], box))
             else:
                 count = len(self.letters)
                 letter = self.letters.setdefault(

@@ -14,11 +14,9 @@ from ...nn.nested import flattened
 from ...nn.structure import layers_of, parts_of
 from ...record import Run
 from ...record.uses import Weights
-from ..network import grids
 from ..network import view as network_view
 from ..network.layer_numbers import Network
 from ..options import Options
-from ..scene.marks import SLIDE_WIDTH, flowed, paragraph, stacked
 from ..scene.picture import Drawing
 from . import view as block_view
 
@@ -44,13 +42,9 @@ def drawing(model: Module, options: Options) -> Drawing:
     if not nets:
         raise ValueError(f"{type(model).__name__} has no layers: give an input, draw(model, x=…)")
     nets = [replace(net, peers=[other.weights[0] for other in nets]) for net in nets]
-    body = flowed([network_view.panel(net, 1, 600) for net in nets], SLIDE_WIDTH, 44, 28)
-    room, note = (
-        max(body.width, 760),
-        "To see how they are joined, give an input: draw(model, x=…).",
-    )
-    title, key = network_view.title(nets[0], room, about), grids.shade_key(nets[0].scales, room)
-    scene = stacked([title, body, key, paragraph(note, room)], 12)
+    body = network_view.panels([(net, 1) for net in nets], network_view.BODY.height)
+    note = "To see how they are joined, give an input: draw(model, x=…)."
+    scene = network_view.titled(nets[0], body, nets[0].scales, [note], about)
     return Drawing(scene, f"{about}. {note}", [], [])
 
 

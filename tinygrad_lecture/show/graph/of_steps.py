@@ -10,8 +10,9 @@ from functools import cache
 
 from ...engine import Flow, Step, Value
 from ..blocks import view as block_view
+from ..blocks.of_steps import of_pass
 from ..options import Options
-from ..scene import style
+from ..scene import step_layouts, style
 from ..scene.lettering import Line, line, width
 from ..scene.marks import ALWAYS, END, Box, Mark, Scene, Text, answer, flowed
 from ..scene.panes import ROOMS, CloseUp, Panes, Room
@@ -71,7 +72,11 @@ class PassView:
         lit = [(self.lit[index], range(index, index + 1)) for index in shown if index >= 0]
         if self.blocks:
             timing = STILL if self.whole.is_forward else self.timing
-            return block_view.of_pass(self.blocks, graph.options, shown, lit, timing)
+            room = step_layouts.STILL.overview
+            each = of_pass(self.blocks, graph.options, shown, self.lit, timing, room)
+            marks = [drawing.scene.at(0, 0, when) for when, drawing in each]
+            height = max(drawing.scene.height for _, drawing in each)
+            return each[0][1]._replace(scene=Scene(marks, room.width, height))
         readings = [(node, each) for node in graph.alone for each in self._readings(node, shown)]
         tips = {
             (step.node, flow.position): (self._tip(step.node, flow), self.offset + step.index)

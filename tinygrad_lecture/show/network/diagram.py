@@ -1,4 +1,4 @@
-"""Units in columns, joined by their connections.
+"""Units in columns, joined by their connections, in as much detail as there is room for.
 
 A connection's label is not put where edges cross. The labels of a unit's incoming connections are
 stacked beside it, like the row of the matrix that they are, so none can cover another.
@@ -6,7 +6,7 @@ stacked beside it, like the row of the matrix that they are, so none can cover a
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import Enum
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,119 +14,171 @@ from typing import NamedTuple
 import numpy as np
 
 from ...record.stages import Schedule
-from ..palette import colour
 from ..scene import style
+from ..scene.dot import DotNode, Edge
 from ..scene.lettering import Line, line, width
-from ..scene.marks import ALWAYS, END, Box, Group, Mark, Path, Scene, Text, answer, curve
+from ..scene.marks import (
+    ALWAYS,
+    END,
+    LINE_HEIGHT,
+    Box,
+    Group,
+    Mark,
+    Path,
+    Scene,
+    Text,
+    answer,
+    beside,
+    cross,
+    curve,
+    stacked,
+    written,
+)
+from ..scene.step_layouts import Room
 from ..scene.style import BACKWARD, FORWARD, INK, MUTED, Stroke
 from ..text.notation import Symbol
-from ..text.numbers import number
 from .layer_numbers import LISTED_EXAMPLES, Network
+from .layout import Column, unit_boxes
 
-ROW, HEADER, DOT, CIRCLE = 24, 58, 22, 54
+MAX_LABELLED, MAX_UNITS, MAX_LAYERS = 36, 16, 12  # connections into a layer; units in one; layers
+MAX_LIT = 32  # connections; more would be one yellow blot
+ROW, HEADER, DOT = 22, 26, 22
+LEAD = 18  # from a connection's label to its unit
 NEVER = range(0)
+
+Unit = tuple[int, int]  # l and j
+Link = tuple[int, int, int]  # l, j and i
 
 
 class Detail(Enum):
-    """How much a connection's label says."""
+    """How much a diagram says, from the most to the least."""
 
-    FULL = "the weight, and δ × z = the gradient"
-    WORKED = "one of those two"
-    NUMBER = "one number"
-    NONE = "no labels, and units as dots"
-    VALUE = "no labels, and units as circles that hold their z"
+    FULL = "a unit's b, a, z and δ; a connection's weight, and δ × z = its gradient"
+    WORKED = "a unit's a, z and δ; a connection's weight or else δ × z = its gradient"
+    NUMBER = "a unit's z and δ; one number for a connection"
+    DOTS = "no numbers"
 
 
 class Fact(NamedTuple):
-    """A row of a unit's card: symbol = value, from the step that works it out."""
+    """A row of a card: name = value, from the step that works it out."""
 
-    symbol: str | Symbol
+    name: str | Symbol
     value: str
     colour: str = INK
     when: range = ALWAYS
+
+    @property
+    def sides(self) -> tuple[Line, Line]:
+        """The name with its =, and the value."""
+        name = line(self.name, " = " if self.value else "", colour=self.colour)
+        return name, line(self.value, colour=self.colour, bold=self.colour != MUTED)
+
+
+def fullest_diagram(
+    net: Network, room: Room, schedule: Schedule | None = None, shown: range = NEVER
+) -> Diagram | None:
+    """The most detailed diagram that fits `room`, unless the network is too large even for dots."""
+    if max(net.sizes) > MAX_UNITS or len(net.sizes) > MAX_LAYERS:
+        return None
+    if max(matrix.size for matrix in net.W) <= MAX_LABELLED:
+        for detail in (Detail.FULL, Detail.WORKED, Detail.NUMBER):
+            if HEADER + _least_height(net, detail) + LINE_HEIGHT <= room.height:
+                diagram = Diagram(net, detail, room, schedule, shown)
+                if diagram.width <= room.width:
+                    return diagram
+    return Diagram(net, Detail.DOTS, room, schedule, shown)
+
+
+def _label_height(net: Network, detail: Detail) -> float:
+    return 2 * ROW if detail is Detail.FULL and net.run else ROW
+
+
+def _least_height(net: Network, detail: Detail) -> float:
+    """The height of the tallest column of labels or of cards."""
+    rows = {Detail.FULL: 4, Detail.WORKED: 3}.get(detail, 2) if net.run else 2
+    labels = (n * (m * (_label_height(net, detail) + 2) + 8) for m, n in pairwise(net.sizes))
+    return max(*labels, max(net.sizes[1:]) * (rows * ROW + 14), 3 * ROW + 14)
 
 
 class Diagram:
     """The diagram of `net` at one level of detail. It fills in as `schedule` goes on."""
 
     def __init__(
-        self, net: Network, detail: Detail, schedule: Schedule | None = None, shown: range = NEVER
+        self, net: Network, detail: Detail, room: Room, schedule: Schedule | None, shown: range
     ) -> None:
-        self.net, self.detail, self.schedule = net, detail, schedule
-        steps = schedule.steps if schedule else []
-        self.steps = [(s.index, s.stage, s.l, s.units) for s in steps if s.index in shown]
+        self.net, self.detail, self.room, self.schedule = net, detail, room, schedule
+        self.steps = [step for step in schedule.steps if step.index in shown] if schedule else []
         self.layers = range(1, len(net.sizes) + 1)
-        self.chosen = net.highlighted()
-        self.plain = detail is Detail.VALUE
+        self.dots = detail is Detail.DOTS
         if not net.run or net.options.edges == "weights":
             self.weights_shown = ALWAYS
         else:
             self.weights_shown = range(-1, schedule.start("gradient")) if schedule else NEVER
-        self.facts = {unit: self._facts(*unit) for unit in self._units()}
-        self.labels = {c: self._label(*c) for c in self.connections()}
+        self.gradients_shown = range(self.weights_shown.stop, END) if self.weights_shown else ALWAYS
+        self.facts = {unit: self._facts(*unit) for l in self.layers for unit in self._units(l)}
+        self.loss_facts = self._loss_facts()
+        self.labels = {link: self._label(*link) for link in net.connections()}
+        self.pills: dict[Link, Box] = {}
         self._place()
 
-    def connections(self) -> Iterator[tuple[int, int, int]]:
-        """Each (l, j, i)."""
-        for l, matrix in enumerate(self.net.W, start=1):
-            for j, i in np.ndindex(matrix.shape):
-                yield l, j + 1, i + 1
-
     def scene(self) -> Scene:
-        """All the marks."""
-        marks: list[Mark] = [mark for l in self.layers for mark in self._heading(l)]
-        if self.plain:
-            return Scene([*marks, *self._circles()], self.width, self.height)
-        marks += self._spotlights()
-        marks += self._edges()
-        marks += [self._unit(l, j, self.net.off(l)[j - 1]) for l, j in self._units()]
-        return Scene([*marks, *self._loss()], self.width, self.height)
+        """All the marks, over a line that says what the connections show."""
+        paths = {link: self._path(*link) for link in self.labels}
+        marks = [*map(self._heading, self.layers), *self._spotlights(paths), *self._edges(paths)]
+        marks += [*map(self._unit, self.facts), *self._loss()]
+        return stacked([Scene(marks, self.width, self.height), self._legend()], centred=True)
 
-    def _units(self) -> list[tuple[int, int]]:
-        return [(l, j + 1) for l, size in enumerate(self.net.sizes, 1) for j in range(size)]
+    def skeleton(self, step: int) -> tuple[list[DotNode], list[Edge]]:
+        """The units and the connections at `step`, for DOT."""
+        net, place = self.net, {unit: k for k, unit in enumerate(self.facts)}
+        nodes = [
+            DotNode([line(*f.sides) for f in facts if step in f.when], ", ".join(net.heading(l)))
+            for (l, _), facts in self.facts.items()
+        ]
+        weights, edges = step in self.weights_shown, []
+        for (l, j, i), stroke in self._strokes(weights).items():
+            label = net.weight(l, j, i) if weights else net.gradient(l, j, i)
+            edge = Edge(place[l, i], place[l + 1, j], label, stroke)
+            known = weights or step in self._reached("gradient", l + 1, j)
+            edges.append(edge if known else Edge(edge.tail, edge.head))
+        return nodes, edges
 
-    def reached(self, stage: str, l: int, j: int) -> range:
+    def _units(self, l: int) -> list[Unit]:
+        return [(l, j) for j in range(1, self.net.sizes[l - 1] + 1)]
+
+    def _reached(self, stage: str, l: int, j: int) -> range:
         """The steps at which a stage is done for unit j of layer l."""
         return range(self.schedule.index(stage, l, j), END) if self.schedule else ALWAYS
 
     # What it says.
 
     def _facts(self, l: int, j: int) -> list[Fact]:
-        net, n, run = self.net, self.net.symbols, self.net.run
-        if run and self.plain:
-            z = number(round(net.z(l)[0, j - 1], 2))
-            return [Fact("", z, INK, self.reached("forward", l, j) if l > 1 else ALWAYS)]
+        net, n, brief = self.net, self.net.symbols, self.detail is Detail.NUMBER
+        z = net.unit_label(l, j) or (n.unit_output if brief else n.z(l, j))
         if l == 1:
-            return [Fact(n.z(1, j), net.listed(net.z(1)[:, j - 1]) if run else "", FORWARD)]
+            return [Fact(z, net.listed(net.z(1)[:, j - 1]) if net.run else "", FORWARD)]
         biases, facts = net.weights[l - 2].b, []
-        if biases is not None and (not run or self.detail is Detail.FULL):
-            facts.append(
-                Fact(
-                    net.name(l - 1, j, net.sizes[l - 2] + 1),
-                    net.listed(biases[j - 1 : j]),
-                    MUTED if run else INK,
-                )
-            )
-        if not run:
-            return [Fact(n.z(l, j), "", FORWARD), *facts]
-        layer, forward = net.layer(l), self.reached("forward", l, j)
+        if biases is not None and (not net.run or self.detail is Detail.FULL):
+            name = net.name(l - 1, j, net.sizes[l - 2] + 1)
+            facts.append(Fact(name, net.listed(biases[j - 1 : j]), MUTED if net.run else INK))
+        if not net.run:
+            return [Fact(z, "", FORWARD), *facts]
+        layer, forward = net.layer(l), self._reached("forward", l, j)
+        if not brief:
+            facts.append(Fact(n.a(l, j), net.listed(layer.a[:, j - 1]), INK, forward))
+        output = f"0, {net.off_word}" if net.off(l)[j - 1] else net.listed(layer.z[:, j - 1])
+        delta, error = n.error_signal if brief else n.delta(l, j), self._reached("error", l, j)
         return [
             *facts,
-            Fact(n.a(l, j), net.listed(layer.a[:, j - 1]), INK, forward),
-            Fact(n.z(l, j), net.listed(layer.z[:, j - 1]), FORWARD, forward),
-            Fact(
-                n.delta(l, j),
-                net.listed(layer.delta[:, j - 1]),
-                BACKWARD,
-                self.reached("error", l, j),
-            ),
+            Fact(z, output, FORWARD, forward),
+            Fact(delta, net.listed(layer.delta[:, j - 1]), BACKWARD, error),
         ]
 
     def _loss_facts(self) -> list[Fact]:
-        net, run, last = self.net, self.net.run, len(self.net.sizes)
-        if not run or self.plain or net.opened:
+        net, run = self.net, self.net.run
+        if not run or net.opened or self.dots:
             return []
-        when, facts = self.reached("forward", last, net.sizes[-1]), []
+        when, facts = self._reached("forward", len(net.sizes), net.sizes[-1]), []
         if np.ndim(run.targets) == 2 and run.targets.shape[1] == net.sizes[-1] == 1:
             y = net.listed(run.layers[-1].z[:, 0])
             facts.append(Fact(net.symbols.prediction, y, FORWARD, when))
@@ -139,234 +191,221 @@ class Diagram:
         return [*facts, Fact(net.loss, net.listed(np.array([run.loss])), INK, when)]
 
     def _label(self, l: int, j: int, i: int) -> list[tuple[Line, range]]:
-        if self.detail in (Detail.NONE, Detail.VALUE):
+        """A connection's lines of text, and the steps at which each shows."""
+        if self.dots:
             return []
         wordy, full = self.detail is not Detail.NUMBER, self.detail is Detail.FULL
         rows = [(self.net.weight(l, j, i, wordy), ALWAYS if full else self.weights_shown)]
-        if self.net.run and (full or self.weights_shown != ALWAYS):
-            rows.append((self.net.gradient(l, j, i, wordy), self.reached("gradient", l + 1, j)))
+        if self.net.run and (full or self.gradients_shown):
+            rows.append((self.net.gradient(l, j, i, wordy), self._reached("gradient", l + 1, j)))
         return [(text, when) for text, when in rows if when]
+
+    def _title(self, l: int) -> Line:
+        name, kind = self.net.heading(l)
+        if not self.dots:
+            return line(line(name, bold=True), f" {kind}", colour=MUTED)
+        crowded = self.room.width < 80 * len(self.layers) and l > 1
+        return line(str(self.net.symbols.layer_number(l)) if crowded else name, bold=True)
 
     # Where it goes.
 
     def _place(self) -> None:
-        net, bare = self.net, self.detail is Detail.NONE
-        self.pill_height = 2 * ROW if self.detail is Detail.FULL and net.run else ROW + 2
-        pitch = self.pill_height + (8 if self.detail is Detail.FULL else 4)
-        sizes = {l: _card_size([self.facts[l, j] for j in self._range(l)]) for l in self.layers}
-        if bare:
-            sizes = dict.fromkeys(self.layers, (DOT, DOT))
-            body = max(200.0, (DOT + 4) * max(net.sizes))
-        elif self.plain:
-            sizes, body = dict.fromkeys(self.layers, (CIRCLE, CIRCLE)), 4.0 * (CIRCLE + 6)
+        net, room, layers = self.net, self.room, self.layers
+        free = room.height - HEADER - LINE_HEIGHT
+        if self.dots:
+            body = min(free, max(280, (DOT + 4) * max(net.sizes)))
+            dot, margin = min(DOT, body // max(net.sizes) - 2), 28.0
+            gap = min(body + 60, (min(room.width, 1500) - 2 * margin - dot) // len(net.W)) - dot
+            columns = [Column(size, dot, dot, gap) for size in net.sizes]
+            columns[0] = columns[0]._replace(gap=margin)
         else:
-            stacks = [n * (m * pitch + 14) for m, n in pairwise(net.sizes)]
-            body = max(*stacks, *(net.sizes[l - 1] * (sizes[l][1] + 26) for l in self.layers))
-            body += 24 * max(net.sizes) * (body < 500 and not self.schedule)
-        self.cards: dict[tuple[int, int], Box] = {}
-        self.pills: dict[tuple[int, int, int], Box] = {}
-        x = 20.0 * bare
-        for l in self.layers:
-            texts = [t for c, rows in self.labels.items() if c[0] == l - 1 for t, _ in rows]
-            pill = max(map(width, texts), default=0) + 18
-            if l > 1 and self.plain:
-                x += 44
-            elif l > 1:
-                x += min(420, 1500 / len(net.W)) if bare else max(84, 0.16 * body) + pill + 34
-            across, down = sizes[l]
-            for j in self._range(l):
-                y = HEADER + body * (j - 0.5) / net.sizes[l - 1]
-                self.cards[l, j] = Box(
-                    x, y - down / 2, across, down, radius=27 if self.plain else 11
-                )
-                for i in self._range(l - 1) if texts else ():
-                    top = y + pitch * (i - (net.sizes[l - 2] + 1) / 2) - self.pill_height / 2
-                    self.pills[l - 1, j, i] = Box(x - 34 - pill, top, pill, self.pill_height)
-            x += across
-        self.width, self.height = x + 30 * bare, HEADER + body
-        if facts := self._loss_facts():
-            (across, down), lead = _card_size([facts]), 44 if net.sizes[-1] == 1 else 90
-            self.loss_card = Box(x + lead, HEADER + (body - down) / 2, across, down, radius=11)
-            self.width = x + lead + across
+            body, margin = min(free, 1.2 * _least_height(net, self.detail)), 0.0
+            pills = dict.fromkeys(layers, 0.0)
+            for (l, _, _), rows in self.labels.items():
+                pills[l + 1] = max(pills[l + 1], *(width(text) + 12 for text, _ in rows))
+            columns = [self._column(l, pills[l], body) for l in layers]
+        if self.loss_facts:
+            lead = 24 if net.sizes[-1] == 1 else 50
+            columns.append(Column(1, *_card_size(self.loss_facts), lead))
+        spare = room.width - sum(column.gap + column.width for column in columns)
+        if not self.dots and spare > 0:  # where lines cross, they are easier to follow with room
+            more = min(36, spare // len(columns))
+            columns[1:] = [column._replace(gap=column.gap + more) for column in columns[1:]]
+        boxes = unit_boxes(columns, body)
+        self.cards = {
+            (l, j): box._replace(y=HEADER + box.y, radius=DOT / 2 if self.dots else 8)
+            for l, column in enumerate(boxes, 1)
+            for j, box in enumerate(column, 1)
+        }
+        self.width, self.height = boxes[-1][0].right[0] + margin, HEADER + body
+        tall = _label_height(net, self.detail)
+        for l, j, i in () if self.dots else self.labels:
+            x, y = self.cards[l + 1, j].left
+            y += (tall + 2) * (i - (net.sizes[l - 1] + 1) / 2) - tall / 2
+            self.pills[l, j, i] = Box(x - LEAD - pills[l + 1], y, pills[l + 1], tall)
 
-    def _range(self, l: int) -> range:
-        return range(1, self.net.sizes[l - 1] + 1)
+    def _column(self, l: int, pill: float, body: float) -> Column:
+        """Layer l's cards, with room on their left for its labels and its title."""
+        across, down = max(_card_size(self.facts[unit]) for unit in self._units(l))
+        gap = max(max(40, 0.16 * body) + pill + LEAD, width(self._title(l)) + 48 - across)
+        return Column(self.net.sizes[l - 1], across, down, gap if l > 1 else 0)
 
     def _path(self, l: int, j: int, i: int) -> str:
-        start, (x, y) = _right(self.cards[l, i]), _left(self.cards[l + 1, j])
-        if not (pill := self.pills.get((l, j, i))):
-            return f"M{start[0]} {start[1]}L{x} {y}" if self.plain else curve(start, (x, y))
-        spread = (i - 0.5) / self.net.sizes[l - 1] - 0.5
-        end = x, y + spread * 0.6 * self.cards[l + 1, j].height
-        return curve(start, _left(pill)) + curve(_right(pill), end)
+        start, head = self.cards[l, i].right, self.cards[l + 1, j]
+        if self.dots:
+            return curve(start, head.left)
+        pill, share = self.pills[l, j, i], (i - 0.5) / self.net.sizes[l - 1]
+        end = head.x, head.y + head.height * (0.2 + 0.6 * share)
+        return curve(start, pill.left) + curve(pill.right, end)
 
-    def _path_to_loss(self, j: int) -> str:
-        return curve(_right(self.cards[self.layers[-1], j]), _left(self.loss_card))
+    def _paths_to_loss(self, units: Sequence[Unit]) -> str:
+        loss = self.cards[len(self.layers) + 1, 1]
+        return "".join(curve(self.cards[unit].right, loss.left) for unit in units)
 
     # The marks.
 
-    def _heading(self, l: int) -> list[Mark]:
-        card, (name, kind) = self.cards[l, 1], self.net.heading(l)
-        half = width(line(name, bold=True), 18) / 2
-        x = min(max(card.middle[0], half), self.width - half + 16)
-        return [Text(x, 12, line(name, bold=True), size=18), Text(x, 35, line(kind, colour=MUTED))]
+    def _heading(self, l: int) -> Mark:
+        card, title = self.cards[l, 1], self._title(l)
+        half = width(title) / 2
+        x = card.middle[0] if self.dots else card.right[0] - half
+        return Text(max(min(x, self.width - half), half), 10, title)
 
-    def _spotlights(self) -> list[Mark]:
-        def glow(
-            units: Sequence[tuple[int, int]], edges: Sequence[tuple[int, int, int]]
-        ) -> list[Mark]:
-            bare = self.detail is Detail.NONE
-            halo = Stroke(style.LIT, 7) if bare else style.HALO
-            boxes = [self.cards[u] for u in units] + [self.pills[c] for c in edges if not bare]
-            paths = "".join(self._path(*c) for c in edges)
-            return [*[Path(paths, halo)] * bool(paths), *(b.grown(4, style.LIT) for b in boxes)]
+    def _spotlights(self, paths: dict[Link, str]) -> list[Mark]:
+        """The glow on a highlighted connection's ways to the loss, and on each step's units."""
+        halo = Stroke(style.LIT, 7 if self.dots else 11)
+
+        def glow(units: Sequence[Unit], links: Sequence[Link], more: str = "") -> list[Mark]:
+            boxes = [self.cards[u] for u in units] + [self.pills[c] for c in links if self.pills]
+            lit: list[Mark] = [box.grown(4, style.LIT) for box in boxes]
+            return [Path("".join(paths[c] for c in links) + more, halo), *lit] if links else lit
 
         marks: list[Mark] = []
-        if self.chosen:
-            l, j, i = self.chosen
-            onward = [c for c in self.labels if c[0] > l + 1 or (c[0] == l + 1 and c[2] == j)]
+        if chosen := self.net.highlighted:
+            l, j, i = chosen
+            onward = [c for c in paths if c[0] > l + 1 or (c[0] == l + 1 and c[2] == j)]
             units = list(dict.fromkeys([(l, i), (l + 1, j), *((c[0] + 1, c[1]) for c in onward)]))
-            marks += glow(units, [self.chosen, *onward])
-            if self._loss_facts():
-                last = [j for l, j in units if l == self.layers[-1]]
-                marks.append(Path("".join(map(self._path_to_loss, last)), style.HALO))
-                marks.append(self.loss_card.grown(4, style.LIT))
-        for index, stage, l, rows in self.steps:
-            if stage == "error":
-                edges = [c for c in self.labels if c[0] == l and c[2] in rows]
+            to_loss = ""
+            if self.loss_facts:
+                to_loss = self._paths_to_loss([u for u in units if u[0] == len(self.layers)])
+                units.append((len(self.layers) + 1, 1))
+            marks += glow(units, [chosen, *onward], to_loss)
+        for step in self.steps:
+            l, rows = step.l, step.units
+            if step.stage == "error":
+                links = [c for c in paths if c[0] == l and c[2] in rows]
             else:
-                edges = [c for c in self.labels if c[0] == l - 1 and c[1] in rows]
-            edges = edges if len(edges) <= 32 else []  # more would be one yellow blot
-            marks.append(
-                Group(glow([(l, j) for j in rows], edges), range(index, index + 1), "focus")
-            )
+                links = [c for c in paths if c[0] == l - 1 and c[1] in rows]
+            lit = glow([(l, j) for j in rows], links if len(links) <= MAX_LIT else [])
+            marks.append(Group(lit, range(step.index, step.index + 1), "focus"))
         return marks
 
-    def _edges(self) -> list[Mark]:
-        net, run = self.net, self.net.run
-        thickest = 4.5 if self.detail is Detail.NONE else style.THICKEST
-        top_weight = style.largest(*net.W)
-        top_gradient = style.largest(*(rows.grad_W for rows in net.rows))
+    def _strokes(self, of_weights: bool) -> dict[Link, Stroke]:
+        """How to draw each connection's weight, or else its gradient."""
+        matrices = self.net.W if of_weights else [rows.grad_W for rows in self.net.rows]
+        top, strokes = style.largest(*matrices), {}
+        for l, j, i in self.labels:
+            x = float(matrices[l - 1][j - 1, i - 1])
+            look = style.signed(x, top, 4.5 if self.dots else 6)
+            if self.dots:  # among hundreds of edges the small must fade, or the large are lost
+                strength = 0.34 + 0.66 * (abs(x) / top if abs(x) < top else 1.0)
+                look = look._replace(colour=style.tint(look.colour, strength))
+            strokes[l, j, i] = look
+        return strokes
 
-        def stroke(x: float, top: float) -> Stroke:
-            look = style.signed(x, top, thickest)
-            if self.detail is not Detail.NONE:
-                return look
-            # Among hundreds of edges the small ones must fade, or the large ones are lost.
-            strength = 0.34 + 0.66 * (abs(x) / top if abs(x) < top else 1.0)
-            return look._replace(colour=style.tint(look.colour, strength))
+    def _edges(self, paths: dict[Link, str]) -> list[Mark]:
+        weights = self._strokes(True) if self.weights_shown else {}
+        gradients = self._strokes(False) if self.gradients_shown else {}
+        links, edges = list(paths), list[Mark]()
+        if self.dots and not self.schedule:  # the widest go on top
+            links.sort(key=lambda link: (gradients or weights)[link].width)
+        for link in links:
+            (l, j, _), path, marks = link, paths[link], list[Mark]()
+            if weights:
+                marks.append(Group([Path(path, weights[link])], self.weights_shown))
+            if gradients and weights:
+                marks.append(Group([Path(path, Stroke("#dfe3e9", 1))], self.gradients_shown))
+            if gradients:
+                known = self._reached("gradient", l + 1, j)
+                marks.append(answer([Path(path, gradients[link])], known))
+            if not self.dots:
+                marks += self._pill(link)
+            tip = "" if self.schedule else self.net.tip(*link)  # it would give answers away
+            edges.append(Group(marks, ALWAYS, "edge", tip, name=str(self.net.symbols.w(*link))))
+        return edges
 
-        groups = []
-        for (l, j, i), rows in self.labels.items():
-            path, marks, size = self._path(l, j, i), list[Mark](), 0.0
-            known = self.reached("gradient", l + 1, j)
-            if self.weights_shown:
-                size = net.W[l - 1][j - 1, i - 1]
-                marks.append(Group([Path(path, stroke(size, top_weight))], self.weights_shown))
-            if run and self.weights_shown != ALWAYS:
-                size = net.layer(l + 1).grad_W[j - 1, i - 1]
-                if self.schedule:
-                    waiting = range(self.weights_shown.stop, END)
-                    marks.append(Group([Path(path, Stroke("#dfe3e9", 1))], waiting))
-                marks.append(answer([Path(path, stroke(size, top_gradient))], known))
-            marks += self._pill(self.pills[l, j, i], rows, (l, j, i) == self.chosen) if rows else []
-            edge = Group(marks, ALWAYS, "edge", net.tip(l, j, i), known.start)
-            name = str(net.symbols.w(l, j, i))
-            groups.append((abs(size), edge._replace(name=name, connection=(l, j, i))))
-        if self.detail is Detail.NONE and not self.schedule:
-            groups.sort(key=lambda pair: pair[0])
-        return [group for _, group in groups]
-
-    def _circles(self) -> list[Mark]:
-        """Plain edges and units. Those of a step each take their receiving unit's colour."""
-        edges: list[Mark] = [Path("".join(self._path(*c) for c in self.labels), Stroke())]
-        units: list[Mark] = [box.grown(0, style.PAPER, Stroke(INK)) for box in self.cards.values()]
-        for index, _, l, rows in self.steps:
-            for j in rows:
-                now, stroke = range(index, index + 1), Stroke(colour(j - 1), 3.5)
-                into = "".join(self._path(l - 1, j, i) for i in self._range(l - 1))
-                edges.append(Group([Path(into, stroke)], now))
-                units.append(Group([self.cards[l, j].grown(0, unit_tint(j), stroke)], now))
-        for unit, box in self.cards.items():
-            z, middle = self.facts[unit][0], box.middle
-            units.append(answer([Text(*middle, line(z.value), size=18)], z.when))
-        return edges + units
-
-    def _pill(self, box: Box, rows: Sequence[tuple[Line, range]], chosen: bool) -> list[Mark]:
+    def _pill(self, link: Link) -> list[Mark]:
+        box, chosen = self.pills[link], link == self.net.highlighted
         paint = (style.GLOW, Stroke(INK, 2.5)) if chosen else (style.PAPER, Stroke(width=1))
         marks: list[Mark] = [box.grown(0, *paint)]
         x, y = box.middle
-        offsets = (-11, 12) if box.height == 2 * ROW else (0, 0)
-        for (text, when), offset in zip(rows, offsets, strict=False):
+        offsets = (-10, 11) if box.height == 2 * ROW else (0, 0)
+        for (text, when), offset in zip(self.labels[link], offsets, strict=False):
             marks.append(answer([Text(x, y + offset, text)], when))
         return marks
 
-    def _unit(self, l: int, j: int, is_off: bool) -> Group:
-        box = self.cards[l, j]
-        marks: list[Mark] = [box.grown(0, style.PANEL, Stroke(INK, 1.8))]
-        if is_off:
-            x, y = box.x + box.width / 2, box.y
-            off: list[Mark] = [box.grown(0, "#dcdfe4", Stroke(INK, 1.8))]
-            if self.detail is Detail.NONE:
-                cross = f"M{x - 5} {y + 6}L{x + 5} {y + 16}M{x + 5} {y + 6}L{x - 5} {y + 16}"
-                off.append(Path(cross, Stroke(INK, 2)))
-            else:
-                off.append(Box(x - 40, y - 17, 80, 20, INK, radius=10))
-                off.append(Text(x, y - 7, line(self.net.off_word, colour=style.PAPER, bold=True)))
-            marks.append(answer(off, self.reached("forward", l, j)))
-        if self.detail is not Detail.NONE:
-            marks += _rows(box, self.facts[l, j])
+    def _unit(self, unit: Unit) -> Mark:
+        (l, j), box = unit, self.cards[unit]
+        marks: list[Mark] = [box.grown(0, style.PANEL, Stroke(INK))]
+        if self.net.off(l)[j - 1]:
+            off: list[Mark] = [box.grown(0, "#dcdfe4", Stroke(INK))]
+            if self.dots:
+                off.append(Path(cross(*box.middle, box.width / 4), Stroke(INK)))
+            marks.append(answer(off, self._reached("forward", l, j)))
+        if not self.dots:
+            marks += _rows(box, self.facts[unit])
         return Group(marks, role="node")
 
     def _loss(self) -> list[Mark]:
-        if not self._loss_facts():
+        if not self.loss_facts:
             return []
-        box, paths = self.loss_card, map(self._path_to_loss, self._range(self.layers[-1]))
+        box = self.cards[len(self.layers) + 1, 1]
         return [
-            Path("".join(paths), Stroke(MUTED, 1.8)),
-            box.grown(0, style.PAPER, Stroke(INK, 1.8)),
-            Text(box.x + box.width / 2, 12, line("loss", bold=True), size=18),
-            *_rows(box, self._loss_facts()),
+            Path(self._paths_to_loss(self._units(len(self.layers))), Stroke(MUTED)),
+            box.grown(0, style.PAPER, Stroke(INK)),
+            Text(box.middle[0], 10, line("loss", bold=True)),
+            *_rows(box, self.loss_facts),
         ]
 
+    def _legend(self) -> Scene:
+        """What the connections show, with as much of the key as fits on one line."""
 
-def unit_tint(j: int) -> str:
-    """The pale colour that ties unit j to its row of a matrix."""
-    return style.tint(colour(j - 1), 0.35)
+        def key(stroke: Stroke, meaning: str) -> Scene:
+            sample = Scene([Path("M0 12h30", stroke)], 30, LINE_HEIGHT)
+            return beside([sample, written(line(meaning, colour=MUTED))], 6)
+
+        def reading(what: str) -> Scene:
+            parts = [written(line(f"Connections show {what}", colour=MUTED))]
+            parts += [key(style.signed(-1, 3), "negative"), key(style.signed(1, 3), "positive")]
+            parts.append(key(style.NOTHING_FLOWS, "zero"))
+            if self.dots and not self.schedule and any(any(self.net.off(l)) for l in self.layers):
+                parts.append(written(line(f"A crossed unit is {self.net.off_word}", colour=MUTED)))
+            while beside(parts, 20).width > self.room.width:
+                parts.pop()
+            return beside(parts, 20)
+
+        both = (
+            (reading("weights"), self.weights_shown),
+            (reading("gradients"), self.gradients_shown),
+        )
+        across = max(scene.width for scene, _ in both)
+        return Scene([scene.at(0, 0, when) for scene, when in both if when], across, LINE_HEIGHT)
 
 
-def _name(fact: Fact) -> Line:
-    return line(fact.symbol, " = " if fact.value else "", colour=fact.colour)
+def _widths(facts: Sequence[Fact]) -> tuple[float, float]:
+    """The room for a card's names, and for its values."""
+    names, values = zip(*(fact.sides for fact in facts), strict=True)
+    return max(map(width, names)), max(map(width, values))
 
 
-def _value(fact: Fact) -> Line:
-    return line(fact.value, colour=fact.colour, bold=fact.colour != MUTED)
-
-
-def _columns(facts: Sequence[Fact]) -> tuple[float, float]:
-    return max(width(_name(f), 17) for f in facts), max(width(_value(f), 17) for f in facts)
-
-
-def _card_size(cards: Sequence[Sequence[Fact]]) -> tuple[float, float]:
-    return max(60, *(sum(_columns(facts)) + 22 for facts in cards)), len(cards[0]) * ROW + 16
+def _card_size(facts: Sequence[Fact]) -> tuple[float, float]:
+    return max(44, sum(_widths(facts)) + 14), len(facts) * ROW + 6
 
 
 def _rows(box: Box, facts: Sequence[Fact]) -> list[Mark]:
-    names, values = _columns(facts)
-    x, marks = box.x + (box.width - names - values) / 2 + names, list[Mark]()
+    """A card's facts, with their = signs in a column."""
+    names, values = _widths(facts)
+    x, marks = box.middle[0] + (names - values) / 2, list[Mark]()
     for row, fact in enumerate(facts):
-        y = box.y + 9 + ROW * (row + 0.5)
-        if fact.value:
-            marks.append(Text(x, y, _name(fact), "end", 17))
-            marks.append(answer([Text(x, y, _value(fact), "start", 17)], fact.when))
-        else:
-            marks.append(Text(box.x + box.width / 2, y, _name(fact), size=17))
+        y, (name, value) = box.y + 4 + ROW * (row + 0.5), fact.sides
+        marks += [Text(x, y, name, "end"), answer([Text(x, y, value, "start")], fact.when)]
     return marks
-
-
-def _left(box: Box) -> tuple[float, float]:
-    return box.x, box.y + box.height / 2
-
-
-def _right(box: Box) -> tuple[float, float]:
-    return box.x + box.width, box.y + box.height / 2

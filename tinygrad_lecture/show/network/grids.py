@@ -1,11 +1,10 @@
-"""Matrices in pictures: with their numbers while they are small, as heat maps when they are not."""
+"""Matrices in pictures: with their numbers while there is room, and otherwise as heat maps."""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,18 +23,22 @@ from ..scene.marks import (
     Text,
     answer,
     beside,
+    cross,
     flowed,
+    spoiler,
     stacked,
     written,
 )
+from ..scene.step_layouts import Room
 from ..scene.style import MUTED, Scale, Stroke
 from ..text.numbers import number
 
 MOST_NUMBERED, MOST_NUMBERED_EXAMPLES = 10, 4  # rows or columns
 MOST_ROWS, MOST_COLUMNS, MOST_EXAMPLES = 32, 64, 8  # past these, a cell stands for a block
 SHADES, DARKEST = 16, 0.72  # never so dark that a number or a bar on it is lost
-ROW, THIN, SMALLEST = 28, 11, 9  # a cell's sides
-TALLEST = 360
+ROW, THIN, SMALLEST, LARGEST = 24, 11, 9, 20  # a cell's sides
+
+Scales = Mapping[str, Scale]  # by what they measure
 
 
 class Grid(NamedTuple):
@@ -45,7 +48,7 @@ class Grid(NamedTuple):
     matrix: Array
     shades: Scale | Mapping[int, str]  # a colour for each size, or for some whole rows
     when: Callable[[int], range] = lambda row: ALWAYS
-    lit: Sequence[tuple[range, range]] = ()
+    lit: Sequence[tuple[int, range]] = ()
     most: tuple[int, int] = MOST_ROWS, MOST_COLUMNS
     ringed: tuple[int, int] | None = None  # one cell to point out
 
@@ -58,8 +61,12 @@ class Grid(NamedTuple):
     @property
     def shape(self) -> tuple[int, int]:
         """The number of cells down and across."""
-        rows, columns = self.matrix.shape
-        return math.ceil(rows / self.block[0]), math.ceil(columns / self.block[1])
+        (rows, columns), (tall, wide) = self.matrix.shape, self.block
+        return math.ceil(rows / tall), math.ceil(columns / wide)
+
+    def can_number(self, most: int = MOST_NUMBERED) -> bool:
+        """Whether it is small enough to show its numbers."""
+        return max(self.matrix.shape) <= most and self.block == (1, 1)
 
 
 class Cell(NamedTuple):
@@ -71,93 +78,116 @@ class Cell(NamedTuple):
     size: int = SIZE
 
 
-class HeatMaps(Scene):
-    """Matrices that had no room for their numbers."""
-
-
 def equation(
     terms: Sequence[Grid | str],
     digits: int,
-    room: float,
+    room: Room,
+    key: Scales | None = None,
     size: int = SIZE,
-    height: float = TALLEST,
-    lines: int = 1,
 ) -> Scene:
-    """Matrices of at most `height` in a row, with the signs between them, on up to `lines` rows."""
+    """Matrices with the signs between them. A line may break before a sign, even an empty one.
+
+    With 0 `digits` they are heat maps, however small. Heat maps get a `key` if one is given.
+    """
     grids = [term for term in terms if isinstance(term, Grid)]
 
-    def build(cell_of: Callable[[Grid], Cell]) -> Scene:
-        phrases: list[list[Scene]] = [[]]  # a row may break before a sign
+    def arrange(drawn: Sequence[Scene]) -> Scene:
+        phrases, matrices = [list[Scene]()], iter(drawn)
         for term in terms:
-            if isinstance(term, str):
-                phrases.append([written(line(term), 22)])
-                continue
-            cells, under = bare(term, cell_of(term)), Scene([], 0, 24)  # signs face the middle row
-            phrases[-1].append(stacked([written(term.title, size + 2), cells, under], 6, True))
-        rows = phrases[:1]
-        for phrase in phrases[1:]:
-            if len(rows) < lines and beside(rows[-1] + phrase, 16).width > room:
-                rows.append([])
-            rows[-1] += phrase
-        whole = stacked([beside(row, 16) for row in rows], -24, centred=True)
-        return stacked([replace(whole, height=whole.height - 24), *_pooling_note(grids)], 2, True)
+            if isinstance(term, Grid):
+                phrases[-1].append(stacked([written(term.title, size), next(matrices)], 3, True))
+            else:  # under an empty title, a sign is level with the matrices' middles
+                phrases.append([stacked([written((), size), written(line(term), size + 1)], 3)])
+        return flowed(
+            [beside(phrase, 7) for phrase in phrases if phrase], room.width, 7, 6, centred=True
+        )
 
-    def with_numbers(grid: Grid) -> Cell:
-        return numbered([grid], digits, size) if _can_number(grid) else Cell(THIN, ROW)
+    def with_numbers() -> Iterator[list[Cell]]:
+        """Numbers in every matrix that is small enough; then not in the first; then only in the last."""
+        if all(len(grid.matrix) <= MOST_NUMBERED for grid in grids):
+            thin = Cell(THIN, ROW)
+            cells = [numbered([g], digits, size) if g.can_number() else thin for g in grids]
+            yield cells
+            yield from ([thin] * k + cells[k:] for k in sorted({1, len(grids) - 1}))
 
-    if all(len(grid.matrix) <= min(MOST_NUMBERED, height / ROW) for grid in grids):
-        scene = build(with_numbers)
-        if scene.width <= room:
-            return scene
-    across = sum(grid.shape[1] for grid in grids)
-    down = max(grid.shape[0] for grid in grids)
-    square = _square(down, across, room - 120 * len(grids), height)
-    return HeatMaps(**vars(build(lambda grid: square)))
+    return _fitted(grids, arrange, with_numbers() if digits else iter(()), room, key)
 
 
 def outer_product(
-    delta: Grid, z: Grid, product: Grid, digits: int, room: float, height: float = TALLEST
+    delta: Grid, z: Grid, product: Grid, digits: int, room: Room, key: Scales | None = None
 ) -> Scene:
-    """δ down the side, z along the top, and their products between."""
-    grids = [delta, z, product]
+    """δ down the side, z along the top, and their products between. See `equation`."""
 
-    def build(*cells: Cell) -> Scene:
-        left, top, body = map(bare, grids, cells)
-        x, y = width(delta.title, 18) + 8 + left.width + 12, max(top.height, 24) + 12
+    def arrange(drawn: Sequence[Scene]) -> Scene:
+        left, top, body = drawn
+        x, y = width(delta.title) + 8 + left.width + 10, max(top.height, ROW) + 10
         marks: list[Mark] = [
-            top.at(x, y - 12 - top.height),
-            left.at(x - 12 - left.width, y),
+            top.at(x, y - 10 - top.height),
+            left.at(x - 10 - left.width, y),
             body.at(x, y),
-            Text(0, y + left.height / 2, delta.title, "start", 18),
-            Text(x + top.width + 8, y - 12 - top.height / 2, z.title, "start", 18),
+            Text(0, y + left.height / 2, delta.title, "start"),
+            Text(x + top.width + 8, y - 10 - top.height / 2, z.title, "start"),
         ]
-        whole = Scene(marks, x + top.width + 8 + width(z.title, 18), y + body.height)
-        return stacked([written(product.title, 18), whole, *_pooling_note(grids)], 6)
+        whole = Scene(marks, x + top.width + 8 + width(z.title), y + body.height)
+        return stacked([written(product.title), whole], 6)
 
-    if _can_number(product) and len(product.matrix) <= height / ROW:
-        few = len(z.matrix) <= MOST_NUMBERED_EXAMPLES
-        body = numbered([z, product] if few else [product], digits)
-        side = numbered([delta], digits) if few else Cell(THIN, ROW)
-        scene = build(side, body if few else Cell(body.across, THIN), body)
-        if scene.width <= room:
-            return scene
-    down, across = z.shape[0] + product.shape[0], delta.shape[1] + z.shape[1]
-    square = _square(down, across, room - 120, height)
-    return HeatMaps(**vars(build(square, square, square)))
+    def with_numbers() -> Iterator[list[Cell]]:
+        """Numbers in all three; then only in the product."""
+        if product.can_number():
+            if len(z.matrix) <= MOST_NUMBERED_EXAMPLES:
+                body = numbered([z, product], digits)
+                yield [numbered([delta], digits), body, body]
+            body = numbered([product], digits)
+            yield [Cell(THIN, ROW), Cell(body.across, THIN), body]
+
+    return _fitted([delta, z, product], arrange, with_numbers() if digits else iter(()), room, key)
 
 
-def shade_key(scales: Mapping[str, Scale], room: float, brief: bool = False) -> Scene:
-    """What the colours mean, for each kind of number."""
+def _fitted(
+    grids: Sequence[Grid],
+    arrange: Callable[[Sequence[Scene]], Scene],
+    with_numbers: Iterator[list[Cell]],
+    room: Room,
+    key: Scales | None,
+) -> Scene:
+    """The first choice of cells that fits: those `with_numbers`, then ever coarser heat maps."""
+
+    def choices() -> Iterator[tuple[Sequence[Grid], list[Cell]]]:
+        yield from ((grids, cells) for cells in with_numbers)
+        for by in 1, 2, 3, 4, 8, 16:
+            coarse = [g._replace(most=(-(-g.most[0] // by), -(-g.most[1] // by))) for g in grids]
+            down, across = (max(grid.shape[k] for grid in coarse) for k in (0, 1))
+            for side in LARGEST, 14, SMALLEST:
+                if side * down < room.height and side * across < room.width:
+                    yield coarse, [Cell(side, side)] * len(grids)
+
+    for shown, cells in choices():
+        scene = arrange(list(map(bare, shown, cells)))
+        if room.holds(scene):
+            parts = [scene]
+            if (most := max(math.prod(grid.block) for grid in shown)) > 1:
+                note = f"a cell stands for up to {most:,} entries, and shows the largest"
+                parts.append(written(line(note, colour=MUTED)))
+            if key and not all(cell.digits for cell in cells):
+                parts.append(spoiler(shade_key(key, room.width, brief=True)))
+            if room.holds(scene := stacked(parts, 5, centred=True)):
+                break
+    return scene
+
+
+def shade_key(scales: Scales, room: float, brief: bool = False) -> Scene:
+    """What the colours mean, for each kind of number. It names none: a dark page changes them."""
     parts = []
     for meaning, scale in scales.items():
-        sizes = sorted({scale.ticks[0], scale.ticks[-1]}) if brief else scale.ticks
-        ticks = Grid((), np.array([[-sizes[-1], 0, *sizes]]), scale)
+        sizes = scale.ticks
+        shown = [-sizes[-1], sizes[0], sizes[-1]] if brief else [-sizes[-1], 0, *sizes]
+        ticks = Grid((), np.array([shown]), scale)
         name = written(line(f"{meaning}:", colour=MUTED))
-        sides = [name, bare(ticks, numbered([ticks], 4))]
-        parts.append(row if (row := beside(sides, 8)).width <= room else stacked(sides))
-    signs = "; a bar is a minus sign; black is not finite" * (not brief)
-    note = line(f"Log scale{signs}.", colour=MUTED)
-    return flowed([*parts, Scene([written(note).at(0, 2)], width(note), ROW)], room, 28, 4)
+        parts.append(beside([name, bare(ticks, numbered([ticks], 4))], 6))
+    if not brief:
+        note = "Log scale; a bar is a minus sign; a cross is not finite."
+        parts.append(written(line(note, colour=MUTED)))
+    return flowed(parts, room, 14 if brief else 28, 4)
 
 
 def pooled(matrix: Array, block: tuple[int, int]) -> Array:
@@ -172,30 +202,17 @@ def pooled(matrix: Array, block: tuple[int, int]) -> Array:
     return np.take_along_axis(entries, np.abs(entries).argmax(2)[..., None], 2)[..., 0]
 
 
-def _can_number(grid: Grid) -> bool:
-    return max(grid.matrix.shape) <= MOST_NUMBERED and grid.block == (1, 1)
-
-
 def numbered(grids: Sequence[Grid], digits: int, size: int = SIZE) -> Cell:
     """The cell that holds any number of these grids."""
-    widest = max(width(line(number(x, digits)), size) for grid in grids for x in grid.matrix.flat)
-    return Cell(max(44, round(widest) + 12), ROW * size // SIZE, digits, size)
-
-
-def _square(down: int, across: int, room: float, height: float) -> Cell:
-    side = int(max(SMALLEST, min(20, height / down, max(room, 160) / across)))
-    return Cell(side, side)
-
-
-def _pooling_note(grids: Sequence[Grid]) -> list[Scene]:
-    most = max(math.prod(grid.block) for grid in grids)
-    note = f"a cell stands for up to {most:,} entries, and shows the largest"
-    return [written(line(note, colour=MUTED))] if most > 1 else []
+    entries = (x for grid in grids for x in grid.matrix.ravel().tolist())
+    widest = max(width(line(number(x, digits)), size) for x in entries)
+    return Cell(max(34, round(widest) + 10), ROW * size // SIZE, digits, size)
 
 
 def bare(grid: Grid, cell: Cell) -> Scene:
-    """The bare matrix."""
-    size = grid.shape[1] * cell.across, grid.shape[0] * cell.down
+    """The matrix without its title."""
+    down, across = grid.shape
+    size = across * cell.across, down * cell.down
     return Scene(Deferred(lambda: _cells(grid, cell, size)), *size)
 
 
@@ -206,43 +223,38 @@ def _cells(grid: Grid, cell: Cell, size: tuple[int, int]) -> list[Mark]:
     on_top: dict[range, list[Mark]] = defaultdict(list)
     for row, entries in enumerate(cells.tolist()):
         when = grid.when(min((row + 1) * tall, len(grid.matrix)) - 1)
-        y, bars = row * down, ""
+        y, signs = row * down, ""
         for column, entry in enumerate(entries):
             x = column * across
-            colour = _shade(entry, shades, digits) if isinstance(shades, Scale) else shades.get(row)
-            if colour:
+            if colour := _shade(entry, shades) if isinstance(shades, Scale) else shades.get(row):
                 fills[when][colour] += f"M{x} {y}h{across}v{down}h-{across}z"
             if digits:
                 text = line(number(entry, digits), colour=style.INK if entry else MUTED)
                 on_top[when].append(Text(x + across / 2, y + down / 2, text, size=lettering))
+            elif not math.isfinite(entry):
+                signs += cross(x + across / 2, y + down / 2, 4)
             elif entry < 0:
-                bars += f"M{x + across // 2 - 3} {y + down // 2}h6"
-        on_top[when] += [Path(bars, Stroke("#000", 1.2))] if bars else []
+                signs += f"M{x + across // 2 - 3} {y + down // 2}h6"
+        on_top[when] += [Path(signs, Stroke("#000", 1.2))] if signs else []
 
     marks: list[Mark] = [
         answer([*(Path(d, fill=colour) for colour, d in fills[when].items()), *rest], when)
         for when, rest in on_top.items()
     ]
     marks.append(Box(0, 0, *size, stroke=Stroke(MUTED, 1), radius=0))
-    rings = []
-    for rows, when in grid.lit:
-        first, last = rows[0] // tall, rows[-1] // tall
-        rings.append((Box(0, first * down, size[0], (last - first + 1) * down, radius=0), when))
+    rings = [(Box(0, row // tall * down, size[0], down, radius=0), when) for row, when in grid.lit]
     if grid.ringed:
         row, column = grid.ringed[0] // tall, grid.ringed[1] // wide
         rings.append((Box(column * across, row * down, across, down, radius=0), ALWAYS))
     for box, when in rings:
-        ring = [
-            box.grown(1.5, None, Stroke(style.LIT, 3)),
-            box.grown(3.5, None, Stroke(style.INK, 1)),
-        ]
-        marks.append(Group(ring, when))
+        glow = box.grown(0.5, None, Stroke(style.LIT, 3))
+        marks.append(Group([glow, box.grown(2.5, None, Stroke(style.INK, 1))], when))
     return marks
 
 
-def _shade(x: float, scale: Scale, digits: int) -> str | None:
-    if not math.isfinite(x):
-        return None if digits else style.INK
+def _shade(x: float, scale: Scale) -> str | None:
+    if not x or not math.isfinite(x):
+        return None
     # The palest shade is not white: only 0 looks like 0.
     strength = DARKEST * (1 + round(scale.share(x) ** 1.5 * (SHADES - 1))) / SHADES
-    return style.tint(style.POSITIVE if x > 0 else style.NEGATIVE, strength) if x else None
+    return style.tint(style.POSITIVE if x > 0 else style.NEGATIVE, strength)

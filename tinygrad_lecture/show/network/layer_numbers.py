@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...display import first_few
+from ...engine import Value
 from ...nn.activations import title
 from ...record import Array, Connection, Part, Run, Use, lecture_index
 from ...record.uses import Weights
@@ -21,7 +23,7 @@ from ..text.numbers import checked_digits, number, tidy
 from ..text.pen import objective
 
 LISTED_EXAMPLES = 3  # a larger batch shows each unit's range
-LISTED_LABELS, LONGEST_LABEL = 8, 24
+LISTED_LABELS, LONGEST_LABEL, LONGEST_LIST_NAME = 8, 24, 12
 
 
 class Rows(NamedTuple):
@@ -34,6 +36,7 @@ class Rows(NamedTuple):
     off: Array
     grad_W: Array
     direct_W: Array
+    uses: Sequence[Use]
 
 
 class _Unnumbered(Notation):
@@ -68,9 +71,8 @@ class Network:
             part, row = subject.part, slice(subject.row, subject.row + 1)
             inputs, a, z, delta, off = (getattr(part, name)[row] for name in Rows._fields[:5])
             with np.errstate(all="ignore"):
-                rows = Rows(
-                    inputs, a, z, delta, off, delta.T @ inputs + 0.0, np.zeros(part.W.shape)
-                )
+                share = delta.T @ inputs + 0.0
+            rows = Rows(inputs, a, z, delta, off, share, np.zeros(part.W.shape), [subject])
             name = subject.title + f", example {subject.example}" * (part.run.examples > 1)
             return cls([part.weights], options, part.run, [rows], opened=name, share=True)
         run, parts = (
@@ -100,6 +102,11 @@ class Network:
         """The outputs of layer l, which for l = 1 are the inputs."""
         return self.rows[0].inputs if l == 1 else self.layer(l).z
 
+    def connections(self) -> Iterator[tuple[int, int, int]]:
+        """Each (l, j, i)."""
+        for l, (senders, receivers) in enumerate(pairwise(self.sizes), start=1):
+            yield from product([l], range(1, receivers + 1), range(1, senders + 1))
+
     @property
     def count(self) -> int:
         """How many rows a gradient is summed over."""
@@ -110,7 +117,7 @@ class Network:
         """What a row stands for."""
         return "use" if self.opened or not self.run else self.run.row
 
-    @property
+    @cached_property
     def sizes(self) -> list[int]:
         """The number of units in each layer, inputs first."""
         return [self.W[0].shape[1], *map(len, self.W)]
@@ -167,6 +174,7 @@ class Network:
             return {"weights": self.values}
         return {f"{self.symbols.error_signal} and gradients": self.gradients, "values": self.values}
 
+    @cached_property
     def highlighted(self) -> tuple[int, int, int] | None:
         """The (l, j, i) of the connection to highlight."""
         chosen: Any = self.options.highlight
@@ -200,7 +208,19 @@ class Network:
         """For each unit, whether it was off in every row."""
         if not self.count or l == 1:
             return [False] * self.sizes[l - 1]
-        return [bool(unit.all()) for unit in self.layer(l).off.T]
+        return list(self.layer(l).off.all(axis=0).tolist())
+
+    def unit_label(self, l: int, j: int) -> str:
+        """The label that the user gave to a unit's output, if it is the same in every use."""
+        return _only({getattr(nodes[j - 1], "label", "") for nodes in self._outputs(l)} - {""})
+
+    def layer_label(self, l: int) -> str:
+        """The same for the outputs of a whole layer: h for h₁, h₂, …"""
+        return _only({list_name(node) for nodes in self._outputs(l) for node in nodes})
+
+    def _outputs(self, l: int) -> Iterable[Sequence[Value | float | None]]:
+        uses = self.layer(max(l, 2)).uses if self.rows else ()
+        return (use.z if l > 1 else use.inputs for use in uses[:LISTED_LABELS])
 
     @cached_property
     def labels(self) -> dict[tuple[int, int, int], str]:
@@ -275,6 +295,16 @@ class Network:
             rule = "".join(span.text for span in self.rule(n.error_signal, n.unit_output))
             facts.append(f"{rule.replace(' × ', '·')} = {written(rows.grad_W[j - 1, i - 1])}")
         return ";  ".join(facts)
+
+
+def list_name(node: Value | float | None) -> str:
+    """The name that `label` gave to the list that holds `node`, if any: c for c₁."""
+    name = node.label.rstrip("₀₁₂₃₄₅₆₇₈₉,") if isinstance(node, Value) else ""
+    return shortened(name, LONGEST_LIST_NAME)
+
+
+def _only(names: set[str]) -> str:
+    return shortened(names.pop(), LONGEST_LABEL) if len(names) == 1 else ""
 
 
 def kind_of(weights: Weights) -> str:

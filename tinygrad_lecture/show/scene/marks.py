@@ -41,6 +41,16 @@ class Box(NamedTuple):
         """Its centre."""
         return self.x + self.width / 2, self.y + self.height / 2
 
+    @property
+    def left(self) -> Point:
+        """The middle of its left side."""
+        return self.x, self.y + self.height / 2
+
+    @property
+    def right(self) -> Point:
+        """The middle of its right side."""
+        return self.x + self.width, self.y + self.height / 2
+
     def grown(self, by: float, fill: str | None, stroke: Stroke | None = None) -> Box:
         """A box that stands out from this one by `by` on every side."""
         size = self.width + 2 * by, self.height + 2 * by
@@ -176,6 +186,11 @@ def curve(start: Point, end: Point) -> str:
     return f"M{x:.0f} {y:.0f}C{bend:.0f} {y:.0f} {bend:.0f} {y2:.0f} {x2:.0f} {y2:.0f}"
 
 
+def cross(x: float, y: float, arm: float) -> str:
+    """The path of a × about a point."""
+    return "".join(f"M{x - arm:g} {y - up:g}L{x + arm:g} {y + up:g}" for up in (arm, -arm))
+
+
 def written(text: Line, size: float = SIZE) -> Scene:
     """One line of text."""
     height = LINE_HEIGHT * size / SIZE
@@ -217,17 +232,13 @@ def beside(scenes: Iterable[Scene], gap: float = 0, centred: bool = True) -> Sce
     return Scene(marks, x - gap, tallest)
 
 
-def flowed(scenes: Iterable[Scene], room: float, gap: float, leading: float) -> Scene:
+def flowed(
+    scenes: Iterable[Scene], room: float, gap: float, leading: float, centred: bool = False
+) -> Scene:
     """From left to right, in as many rows as `room` calls for."""
     rows: list[list[Scene]] = []
     for scene in scenes:
         if not rows or sum(part.width + gap for part in rows[-1]) + scene.width > room:
             rows.append([])
         rows[-1].append(scene)
-    return stacked([beside(row, gap, centred=False) for row in rows], leading)
-
-
-def key(stroke: Stroke, meaning: str) -> Scene:
-    """An entry of a legend: a stroke and what it means."""
-    sample = Scene([Path("M0 12h40", stroke)], 40, LINE_HEIGHT)
-    return beside([sample, written(line(meaning, colour=MUTED))], 8)
+    return stacked([beside(row, gap, centred) for row in rows], leading, centred)

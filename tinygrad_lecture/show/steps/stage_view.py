@@ -2,56 +2,216 @@
 
 from __future__ import annotations
 
-from ...record.stages import Schedule
-from ..blocks import view as block_view
-from ..network import grids, sketch, stage_matrices
-from ..network import view as network_view
-from ..network.diagram import Diagram
-from ..network.layer_numbers import Network
-from ..options import Options
-from ..scene.marks import SLIDE_HEIGHT, Scene, spoiler, stacked
-from ..scene.panes import NO_CLOSE_UP, ROOMS, Panes
-from ..scene.picture import Drawing
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 
-PANEL_ROOM = 420  # of a slide's height, kept for the matrices and the caption
+import numpy as np
+
+from ...engine import Value
+from ...record import Block, Use
+from ...record.stages import NetworkStep, Schedule
+from ..blocks import of_steps as block_steps
+from ..blocks import view as block_view
+from ..blocks.cards import BlockWording, labelled, padded
+from ..network import grids
+from ..network.diagram import Detail, fullest_diagram
+from ..network.equations import Equations, Terms
+from ..network.layer_numbers import Network
+from ..network.view import BODY, MAX_HEAT_MAPS, panels
+from ..options import Options
+from ..scene.lettering import line, shortened
+from ..scene.marks import END, Scene, stacked
+from ..scene.panes import CloseUp, Panes
+from ..scene.picture import Drawing
+from ..scene.step_layouts import SLIDE, STILL, TALL, WIDE, Room, Rooms, Shot, StepPictures, Tip
+from ..scene.style import BACKWARD, FORWARD
+from ..text.pen import signal_loss
+
+MOST_VECTORS = 5  # on each side of a close-up of other operations
+
+
+def pictures(schedule: Schedule, options: Options, shown: range, rooms: Rooms) -> StepPictures:
+    """The overviews and the close-ups of the steps in `shown`."""
+    net = _network(schedule, options)
+    overviews = _overviews(schedule, net, shown, rooms.overview)
+    shots = [Shot(when, overview.scene) for when, overview in overviews]
+    close_ups = list(_close_ups(schedule, net, shown, rooms.close_up))
+    return StepPictures(overviews[0][1].description, shots, close_ups)
+
+
+def panes(schedule: Schedule, options: Options, shown: range) -> Panes:
+    """The same for each of the player's rooms."""
+    each = [pictures(schedule, options, shown, rooms) for rooms in (WIDE, SLIDE, TALL)]
+    overviews = []
+    for _, shots, _ in each:
+        size = max(s.width for _, s in shots), max(s.height for _, s in shots)
+        overviews.append(Scene([s.at(0, 0, when) for when, s in shots], *size))
+    sizes = zip(*(p.close_ups for p in each), strict=True)
+    close_ups = [CloseUp(s[0].when, [x.scene for x in s]) for s in sizes]
+    return Panes(each[0].description, overviews, close_ups)
 
 
 def drawing(schedule: Schedule, options: Options, index: int) -> Drawing:
     """One step's picture."""
-    shown = range(index, index + 1)
-    if schedule.run.is_chain:
-        net, diagram = _chain(schedule, shown, options)
-        scene = _with_legend(diagram) if diagram else sketch.strip(net, schedule, shown)
-        description = f"Backpropagation through a {net.shape} network, stage by stage."
-        above = Drawing(scene, description, *network_view.skeleton(net, diagram, index))
-    else:
-        above = block_view.of_steps(schedule, shown, options)
-    room = max(above.scene.width, ROOMS[0].width)
-    parts = [above.scene, Scene([], room, 0)]
-    for matrices in stage_matrices.of_steps(schedule, shown, options):
-        parts += [matrices.scene(room), spoiler(grids.shade_key(matrices.net.scales, room))]
-    return above._replace(scene=stacked(parts, 14, centred=True))
+    net, shown = _network(schedule, options), range(index, index + 1)
+    if index < 0:
+        return _start(schedule, net)
+    ((_, overview),) = _overviews(schedule, net, shown, STILL.overview)
+    below = [shot.scene for shot in _close_ups(schedule, net, shown, STILL.close_up)]
+    parts = [overview.scene, *below, Scene([], STILL.close_up.width, 0)]
+    return overview._replace(scene=stacked(parts, 14, centred=True))
 
 
-def panes(schedule: Schedule, options: Options, shown: range) -> Panes:
-    """The overview and the matrices apart, each in several sizes."""
-    if schedule.run.is_chain:
-        net, diagram = _chain(schedule, shown, options)
-        overviews = [_with_legend(diagram)] if diagram and diagram.pills else []
-        overviews += sketch.overviews(net, schedule, shown, diagram)
-        above = Panes(f"A {net.shape} network", overviews)
-    else:
-        above = block_view.panes(schedule, shown, options)._replace(cost=NO_CLOSE_UP)
-    each = stage_matrices.of_steps(schedule, shown, options)
-    return above._replace(close_ups=[matrices.close_up() for matrices in each])
+def tips(schedule: Schedule, options: Options) -> Iterator[Tip]:
+    """Every connection's w, δ, z and δ·z, whether or not a picture has room for it."""
+    run, whole = schedule.run, _network(schedule, options)
+    known = {step.part: step.index for step in schedule.steps[::-1] if step.stage == "gradient"}
+    by_unit = schedule.by == "unit"
+    for net in [whole] if run.is_chain else block_view.networks(run, options)[: len(run.parts)]:
+        parts = [use.part for rows in net.rows for use in rows.uses[:1]]
+        for l, j, i in net.connections() if parts else ():
+            part = parts[l - 1]
+            name = whole.options.symbols.w_into(part.number or part.name, j, i)
+            step = known[part] + (j - 1 if by_unit else 0)
+            text = f"{part.title}: {net.tip(l, j, i)}" if net.opened else net.tip(l, j, i)
+            yield Tip(str(name), text, step, (l, j, i) if run.is_chain else ())
 
 
-def _chain(schedule: Schedule, shown: range, options: Options) -> tuple[Network, Diagram | None]:
+def _network(schedule: Schedule, options: Options) -> Network:
+    """A chain's numbers; for any other model, just the notation and the colour scales."""
     options.refuse("a stepper, which goes through every layer", "layers")
-    net = Network.of(schedule.run, options)
-    return net, network_view.best_diagram(net, SLIDE_HEIGHT - PANEL_ROOM, schedule, shown)
+    if schedule.run.is_chain:
+        return Network.of(schedule.run, options)
+    return Network([], replace(options, highlight=None), schedule.run, opened="model")
 
 
-def _with_legend(diagram: Diagram) -> Scene:
-    legend = network_view.legend(diagram, max(diagram.width, 760))
-    return stacked([diagram.scene(), legend], 6, centred=True)
+def _start(schedule: Schedule, net: Network) -> Drawing:
+    """The whole model with its results blank, and all its weights: a worksheet's picture."""
+    run, start = schedule.run, range(-1, 0)
+    if run.is_chain:
+        diagram = fullest_diagram(net, Room(STILL.overview.width, BODY.height), schedule, start)
+        if diagram and diagram.detail is Detail.FULL:
+            return Drawing(diagram.scene(), _description(net), *diagram.skeleton(-1))
+        ((_, above),) = _overviews(schedule, net, start, STILL.overview)
+        matrices = [(net.weights_alone(), l) for l in range(1, len(net.sizes))]
+    else:
+        blocks = block_view.fullest_diagram(_wording(schedule, net), {})
+        above = Drawing(blocks.scene, "A model's blocks, before the pass.", *blocks.skeleton(-1))
+        layers = block_view.networks(run, net.options)[: len(run.parts)]
+        matrices = [(layer.weights_alone(), 1) for layer in layers]
+    below = [panels(matrices, BODY.height)] if 0 < len(matrices) <= MAX_HEAT_MAPS else []
+    return above._replace(scene=stacked([above.scene, *below], 20, centred=True))
+
+
+def _description(net: Network) -> str:
+    return f"Backpropagation through a {net.shape} network, stage by stage."
+
+
+def _overviews(
+    schedule: Schedule, net: Network, shown: range, room: Room
+) -> list[tuple[range, Drawing]]:
+    if schedule.run.is_chain and (diagram := fullest_diagram(net, room, schedule, shown)):
+        skeleton = diagram.skeleton(shown.start) if len(shown) == 1 else ([], [])
+        return [(shown, Drawing(diagram.scene(), _description(net), *skeleton))]
+    blocks = schedule.run.blocks(1)
+
+    def about(step: NetworkStep) -> Sequence[Block]:
+        if step.block:
+            return [step.block]
+        if step.part:
+            return [use for use in step.part.uses if use in blocks] or blocks[-1:]
+        return [block for block in blocks if block.kind == "parameters"] or blocks[-1:]
+
+    steps = [about(schedule.steps[max(index, 0)]) for index in shown]
+    return block_steps.overviews(_wording(schedule, net), shown, steps, room, {})
+
+
+def _wording(schedule: Schedule, net: Network) -> BlockWording:
+    """A card's numbers show from the last step that is about its block."""
+    last = {(step.stage, step.block): step.index for step in schedule.steps}
+
+    def reached(stage: str, blocks: Sequence[Block]) -> range:
+        return range(max(last.get((stage, b), schedule.start(stage)) for b in blocks), END)
+
+    return BlockWording(schedule.run, net, "numbers", reached)
+
+
+def _close_ups(schedule: Schedule, net: Network, shown: range, room: Room) -> Iterator[Shot]:
+    """What the steps in `shown` work out. The steps for a layer's units share one picture."""
+    for _, group in groupby(schedule.steps, lambda step: (step.stage, step.part, step.block)):
+        steps = list(group)
+        when = range(steps[0].index, steps[-1].index + 1)
+        if when.start < shown.stop and shown.start < when.stop:
+            of_steps = _of_layer if steps[0].part else _of_operations
+            yield Shot(when, of_steps(net, steps, room))
+
+
+def _of_layer(net: Network, steps: Sequence[NetworkStep], room: Room) -> Scene:
+    first, schedule = steps[0], steps[0].schedule
+    assert first.part is not None
+    use = first.block if isinstance(first.block, Use) else None
+    if net.opened:
+        net = replace(Network.of(use or first.part, net.options), like=net)
+    lit = [(row, range(step.index, step.index + 1)) for row, step in enumerate(steps)]
+    by_unit = schedule.by == "unit"
+    equations = Equations(
+        net,
+        2 if net.opened else first.l,
+        lambda row: range(steps[row if by_unit else 0].index, END),
+        lit if by_unit else (),
+    )
+    key = {net.symbols.error_signal: net.gradients, "values": net.values}
+    if first.stage == "forward":
+        return grids.equation(equations.forward(), net.digits, room, {"values": net.values})
+    if use:
+        return grids.equation(equations.error(use), net.digits, room, key)
+    if first.stage == "gradient":
+        return equations.gradient(net.digits, room, key)
+    # A small change of weight would not show in three figures.
+    return grids.equation(equations.update(schedule.lr or 0.0), net.options.digits or 5, room, key)
+
+
+def _of_operations(net: Network, steps: Sequence[NetworkStep], room: Room) -> Scene:
+    """The results of operations between layers, or their gradients, a row for each list."""
+    last, n = steps[-1], net.options.symbols
+    run, block, known = last.run, last.block, range(last.index, END)
+    if block:
+        lists = labelled(block.nodes)
+        if rest := [node for node in block.handed_on if not node.label]:
+            lists[str(signal_loss(run, n, 1)) if block.kind == "loss" else "result"] = rest
+    else:
+        lists = {"parameters": [parameter.node for parameter in run.loose]}
+
+    terms: Terms = []
+    if block and last.stage == "forward":
+        terms += [*_operands(net, block), "→"]
+    for name, nodes in list(lists.items())[:MOST_VECTORS]:
+        if last.stage == "forward":
+            grid = _values(net, name, [nodes])
+        else:
+            title = line(
+                "∂", signal_loss(run, n, 1) if block else net.loss, "/∂", name, colour=BACKWARD
+            )
+            gradients = list(map(run.gradient, nodes)) if block else [p.grad for p in run.loose]
+            grid = grids.Grid(title, np.array([gradients]), net.gradients)
+        terms += [grid._replace(when=lambda row: known), ""]
+    key = {"values": net.values} if last.stage == "forward" else {"gradients": net.gradients}
+    return grids.equation(terms[:-1], net.digits, room, key)
+
+
+def _operands(net: Network, block: Block) -> Terms:
+    """What a block takes from the others, by name, with a row for each use of a layer."""
+    given = defaultdict[str, list[list[Value]]](list)
+    for source, nodes in block.sources.items():
+        for name, some in (labelled(nodes) or {source.name or source.title: nodes}).items():
+            given[name].append(some)
+    if len(given) > MOST_VECTORS:
+        return []
+    return [term for name, rows in given.items() for term in ("", _values(net, name, rows))]
+
+
+def _values(net: Network, name: str, rows: Sequence[Sequence[Value]]) -> grids.Grid:
+    numbers = padded([[node._data for node in row] for row in rows])
+    return grids.Grid(line(shortened(name, 16), colour=FORWARD), numbers, net.values)

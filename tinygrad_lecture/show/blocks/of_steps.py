@@ -1,0 +1,139 @@
+"""Where a step is: in the whole model if that fits, and otherwise among its neighbours."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain, groupby
+
+from ...display import first_few
+from ...engine import Value
+from ...record import Block, Run, Use
+from ..graph.graph import Timing
+from ..network.layout import Column, unit_boxes
+from ..options import Options
+from ..scene import style
+from ..scene.dot import DotNode, Edge
+from ..scene.lettering import Line, line, shortened, width
+from ..scene.marks import ALWAYS, END, Group, Mark, Path, Scene, Text, curve, paragraph, stacked
+from ..scene.picture import Drawing
+from ..scene.step_layouts import Room
+from ..scene.style import MUTED, Stroke
+from .cards import BlockWording, card, labelled
+from .diagram import BlockDiagram
+from .grouping import Stack, stacks_of
+from .view import Lit, highlighted, lit_blocks, networks, notes_on
+
+MOST_BLOCKS = 24  # more never fit on one line
+NEIGHBOUR, PITCH, GAP = 26, 32, 30  # a neighbour's height, the same with its space, and an arrow
+
+
+def of_pass(
+    run: Run, options: Options, shown: range, nodes: Sequence[Value], timing: Timing, room: Room
+) -> list[tuple[range, Drawing]]:
+    """The `overviews` of a pass whose steps are about `nodes`. Without a `timing`, no numbers."""
+
+    def reached(stage: str, blocks: Sequence[Block]) -> range:
+        steps = timing.evaluated if stage == "forward" else timing.passed
+        return range(max((steps.get(v, -1) for b in blocks for v in b.nodes), default=-1), END)
+
+    block_of, last = run.wiring.blocks.of, run.blocks(1)[-1]
+    about = [[block_of.get(nodes[max(index, 0)], last)] for index in shown]
+    lit = lit_blocks(run, [(node, ALWAYS) for node in highlighted(run, options.highlight)])
+    detail = "sizes" if timing.passed else "shapes"
+    wording = BlockWording(run, networks(run, options)[0], detail, reached)
+    return overviews(wording, shown, about, room, lit)
+
+
+def overviews(
+    wording: BlockWording, shown: range, about: Sequence[Sequence[Block]], room: Room, lit: Lit
+) -> list[tuple[range, Drawing]]:
+    """Pictures that fit `room`, with the steps that each is for. `about` has each step's blocks."""
+    run, turns = wording.run, []
+    for blocks, steps in groupby(zip(shown, about, strict=True), lambda step: step[1]):
+        indices = [index for index, _ in steps]
+        turns.append((range(indices[0], indices[-1] + 1), blocks))
+    if len(run.blocks(1)) <= MOST_BLOCKS and not run.is_chain:
+        lit = defaultdict(list, lit)
+        for when, blocks in turns:
+            for block in blocks:
+                lit[block].append(range(max(when.start, 0), when.stop))
+        stacks = stacks_of(run, END, alike=False)
+        for detail in [wording.shown, "sizes"] if wording.has_colours else [wording.shown]:
+            diagram = BlockDiagram(stacks, replace(wording, shown=detail), lit, room.width)
+            notes = " ".join(notes_on(diagram))
+            scene = stacked([diagram.scene, paragraph(notes, room.width)], 6, centred=True)
+            if len(diagram.lines) == 1 and room.holds(scene):
+                description = f"A pass through a model, block by block. {notes}"
+                return [(shown, Drawing(scene, description, *diagram.skeleton(shown.stop - 1)))]
+    return [(when, _among_neighbours(wording, blocks, room)) for when, blocks in turns]
+
+
+def _among_neighbours(wording: BlockWording, blocks: Sequence[Block], room: Room) -> Drawing:
+    """The card of `blocks`, between the names of what feeds them and of what they feed."""
+    first = blocks[0]
+    stack = Stack(first.kind, first.name, 0, list(blocks))
+    inside = Room(0.45 * room.width, room.height - 10)  # of its glow
+    if not inside.holds(content := wording.content(stack)) and wording.has_colours:
+        content = replace(wording, shown="sizes").content(stack)
+    if not inside.holds(content):  # its name is long
+        content = replace(wording, shown="shapes", longest=18).content(stack)
+
+    most, across = int(room.height // PITCH), (room.width - content.width) / 2 - GAP - 12
+    sources = _names(wording, [pair for b in blocks for pair in b.sources.items()], most, across)
+    if not sources and first.kind != "parameters":  # plain numbers, or tokens, make no block
+        sources = [line("input", colour=MUTED)]
+    targets = _names(wording, [(t, t.nodes) for b in blocks for t in b.targets], most, across)
+
+    def column(names: Sequence[Line], gap: float) -> Column:
+        return Column(
+            len(names) or 1, max(map(width, names), default=0) + 12, NEIGHBOUR, gap, PITCH
+        )
+
+    # The card is in the middle of the room, so that it stays in place from step to step.
+    gap = min(2 * GAP, GAP + across - max(map(width, sources + targets), default=0))
+    left = column(sources, 0)
+    left = left._replace(gap=(room.width - content.width) / 2 - gap - left.width)
+    height = max(content.height + 10, PITCH * len(sources), PITCH * len(targets))
+    columns = [left, Column(1, content.width, content.height, gap), column(targets, gap)]
+    before, (box,), after = unit_boxes(columns, height)
+
+    arrows = [(each.right, box.left) for each in before[: len(sources)]]
+    arrows += [(box.right, each.left) for each in after[: len(targets)]]
+    marks: list[Mark] = [Group([box.grown(5, style.LIT)], range(END), "focus")]
+    for start, (x, y) in arrows:
+        head = f"M{x:.0f} {y:.0f}L{x - 9:.0f} {y - 4:.0f} {x - 9:.0f} {y + 4:.0f}z"
+        marks += [Path(curve(start, (x - 8, y)), Stroke(MUTED)), Path(head, fill=MUTED)]
+    for name, each in [*zip(sources, before, strict=False), *zip(targets, after, strict=False)]:
+        marks += [each.grown(0, style.PAPER, Stroke()), Text(*each.middle, name)]
+    scene = Scene([*marks, card(stack, content, box)], room.width, height)
+
+    nodes = [DotNode(wording.heading(stack)), *(DotNode([name]) for name in sources + targets)]
+    edges = [Edge(k, 0) if k <= len(sources) else Edge(0, k) for k in range(1, len(nodes))]
+    return Drawing(scene, "A step's block between its neighbours.", nodes, edges)
+
+
+def _names(
+    wording: BlockWording, blocks: Iterable[tuple[Block, list[Value]]], most: int, room: float
+) -> list[Line]:
+    """Up to `most` names that fit `room`, for blocks with some nodes. A layer's uses share one."""
+    layers, names = defaultdict[str, list[Use]](list), []
+    for block, nodes in dict(blocks).items():
+        if isinstance(block, Use):
+            layers[block.name].append(block)
+        else:
+            names.append(first_few(list(labelled(nodes)), 3) or block.title)
+    for uses in layers.values():
+        names.append(", ".join(wording.names(sorted(uses, key=lambda use: use.number))))
+    names = list(dict.fromkeys(names))
+    if len(names) > most:
+        names[most - 1 :] = [f"and {len(names) - most + 1} more"]
+    return [_fitting(name, room) for name in names]
+
+
+def _fitting(name: str, room: float) -> Line:
+    """The name; or else without its uses, and then without its middle."""
+    shorter = (shortened(name.split(", use")[0], length) for length in range(40, 3, -1))
+    lines = (line(text, colour=MUTED) for text in chain([name], shorter))
+    return next((text for text in lines if width(text) <= room), line("…"))
