@@ -164,7 +164,7 @@ def test_a_large_loss_keeps_its_names_in_steps_and_with_options():
     picture = draw(step)
     assert lit(picture) == ["blocks.0.up"]
     assert "blocks.0.down" in " ".join(texts(picture)) and "tokens" not in picture.svg
-    assert "blocks.0.up" in texts(draw(steps(loss, wrt=weight)[3]))
+    assert lit(draw(steps(loss, wrt=weight)[3])) == ["tokens"]
     assert backward.player(evaluate=True, stop=20).html
 
 

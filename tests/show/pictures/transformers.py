@@ -1,7 +1,22 @@
-"""Attention as a notebook would write it."""
+"""An LSTM and attention, as a notebook would write them."""
 
 from tests.record.models import Norm
-from tinygrad_lecture import Embedding, Layer, Module, cross_entropy, dot, mean, softmax
+from tinygrad_lecture import Embedding, Layer, Module, cross_entropy, dot, label, mean, softmax
+
+
+class LSTM(Module):
+    def __init__(self):
+        self.forget, self.enter, self.show = (Layer(3, 2, "sigmoid", seed=k) for k in range(3))
+        self.candidate, self.out = Layer(3, 2, "tanh", seed=3), Layer(2, 1, "linear", seed=4)
+
+    def __call__(self, xs):
+        h = c = [0.0, 0.0]
+        for x in xs:
+            gates = self.forget, self.enter, self.show, self.candidate
+            f, i, o, g = (gate([x, *h]) for gate in gates)
+            c = label([f[k] * c[k] + i[k] * g[k] for k in range(2)], "c")
+            h = label([o[k] * c[k].tanh() for k in range(2)], "h")
+        return self.out(h)
 
 
 def spelling_loss(y, t):

@@ -383,12 +383,10 @@ class Diagram:
                 parts.pop()
             return beside(parts, 20)
 
-        both = (
-            (reading("weights"), self.weights_shown),
-            (reading("gradients"), self.gradients_shown),
-        )
-        across = max(scene.width for scene, _ in both)
-        return Scene([scene.at(0, 0, when) for scene, when in both if when], across, LINE_HEIGHT)
+        turns = {"weights": self.weights_shown, "gradients": self.gradients_shown}
+        shown = [(reading(what), when) for what, when in turns.items() if when]
+        across = max(scene.width for scene, _ in shown)
+        return Scene([scene.at(0, 0, when) for scene, when in shown], across, LINE_HEIGHT)
 
 
 def _widths(facts: Sequence[Fact]) -> tuple[float, float]:

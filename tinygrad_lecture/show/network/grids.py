@@ -103,7 +103,7 @@ def equation(
         )
 
     def with_numbers() -> Iterator[list[Cell]]:
-        """Numbers in every matrix that is small enough; then not in the first; then only in the last."""
+        """Numbers in all that are small; then not in the first; then only in the last."""
         if all(len(grid.matrix) <= MOST_NUMBERED for grid in grids):
             thin = Cell(THIN, ROW)
             cells = [numbered([g], digits, size) if g.can_number() else thin for g in grids]

@@ -1,0 +1,135 @@
+"""The pictures of a run's steps, in the rooms that the player and the slides have for them."""
+
+import re
+
+import numpy as np
+import pytest
+
+from tests.record.models import MODELS
+from tests.show.pictures.reading import texts, worked_run
+from tests.show.pictures.transformers import LSTM, Transformer, spelling_loss
+from tests.show.steppers import STEPPERS, model, network
+from tinygrad_lecture import draw
+from tinygrad_lecture.record.stages import NetworkSteps
+from tinygrad_lecture.show.options import Options
+from tinygrad_lecture.show.scene.lettering import SIZE, plain, width
+from tinygrad_lecture.show.scene.marks import Text
+from tinygrad_lecture.show.scene.step_layouts import SLIDE, TALL, WIDE
+from tinygrad_lecture.show.steps import stage_view
+from tinygrad_lecture.show.text.numbers import number
+
+LAYOUTS = WIDE, TALL, SLIDE
+
+
+def lstm():
+    return LSTM().backprop([[1, 0.5, -1]], [1])
+
+
+def transformer():
+    return Transformer(16, 2).backprop([[3, 1, 4]], [[1, 4, 1]], loss=spelling_loss)
+
+
+RUNS = {
+    **STEPPERS,
+    **{f"model: {name}": lambda name=name: (model(name).steps(lr=0.1), {}) for name in MODELS},
+    "LSTM": lambda: (lstm().steps("unit"), {}),
+    "transformer": lambda: (transformer().steps(), {}),
+    "784-40-10": lambda: (network([784, 40, 10], 2, output="softmax").steps(lr=0.1), {}),
+}
+
+
+def pictures(stepper, rooms):
+    return stage_view.pictures(stepper.schedule, Options(), range(-1, len(stepper)), rooms)
+
+
+def at(shots, index):
+    (scene,) = [shot.scene for shot in shots if index in shot.when]
+    return scene
+
+
+def words(scene, index, asking=False):
+    return [plain(mark.line) for mark, *_ in scene.shown(index, asking) if isinstance(mark, Text)]
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_every_picture_fits_its_room_with_text_of_full_size(name):
+    stepper, _ = RUNS[name]()
+    for rooms in LAYOUTS if isinstance(stepper, NetworkSteps) else ():
+        _, overviews, close_ups = pictures(stepper, rooms)
+        assert [k for shot in overviews for k in shot.when] == list(range(-1, len(stepper)))
+        assert [k for shot in close_ups for k in shot.when] == list(range(len(stepper)))
+        for room, shots in zip(rooms, (overviews, close_ups), strict=True):
+            for when, scene in shots:
+                assert room.holds(scene), (room, when, scene.width, scene.height)
+                for mark, x, _ in scene.shown(when[-1]):
+                    if isinstance(mark, Text):
+                        across = width(mark.line, mark.size)
+                        left = (
+                            x + mark.x - across * {"start": 0, "middle": 0.5, "end": 1}[mark.anchor]
+                        )
+                        assert mark.size >= SIZE and -1 <= left <= scene.width - across + 1
+
+
+@pytest.mark.parametrize("rooms", LAYOUTS)
+@pytest.mark.parametrize("run", [lstm, transformer])
+def test_a_step_of_a_large_model_shows_its_block_and_what_it_found(run, rooms):
+    stepper = run().steps()
+    _, overviews, close_ups = pictures(stepper, rooms)
+    for step in stepper:
+        said = words(at(overviews, step.index), step.index)
+        assert 2 <= len(said) < 50
+        if step.part:
+            assert any(step.part.name[-6:] in text for text in said)
+        close_up = at(close_ups, step.index)
+        asked, answered = (list(close_up.shown(step.index, asking)) for asking in (True, False))
+        assert len(answered) > len(asked)
+
+
+def test_an_lstm_shows_its_c_and_h_between_the_gates_that_make_and_read_them():
+    run = lstm()
+    stepper = run.steps()
+    _, overviews, _ = pictures(stepper, WIDE)
+    cell = [block for block in run.blocks(1) if block.kind == "operations"][1]
+    last = max(step.index for step in stepper if step.block is cell)
+    said = words(at(overviews, last), last)
+    assert {"c", "h", "∂ℓ/∂c", "∂ℓ/∂h", "forget, use 2", "forget, use 3"} <= set(said)
+    named = [node for node in cell.nodes if node.label]
+    assert len(named) == 4
+    assert {number(x, 2) for v in named for x in (v.data, run.gradient(v))} <= set(said)
+    assert texts(draw(run)).count("c, h") == 3
+    assert {"h₁ = ", "h₂ = "} <= set(texts(draw(run["forget"], use=2)))
+
+
+@pytest.mark.parametrize("run", [lambda: network([4, 5, 3], 3, output="softmax"), lstm])
+def test_every_connection_has_its_numbers_whatever_is_drawn(run):
+    run = run()
+    stepper = run.steps("unit")
+    tips = list(stage_view.tips(stepper.schedule, Options(digits=3)))
+    assert len({tip.name for tip in tips}) == len(tips)
+    for tip, c in zip(tips, run.connections(), strict=True):
+        said = re.findall(r"-?[\d.]+(?:e-?\d+)?", tip.text.replace("−", "-"))
+        wanted = [c.weight, *np.ravel(c.delta), *np.ravel(c.z), c.grad]
+        assert {float(f"{x:.3g}") for x in wanted} <= set(map(float, said))
+        step = stepper[tip.known]
+        assert (step.stage, step.part, step.units[0]) == ("gradient", c.part, c.j)
+
+
+@pytest.mark.parametrize(
+    "run", [lambda: network([2, 3, 1], 1, "tanh"), lambda: network([3, 8, 2], 1, "tanh"), lstm]
+)
+def test_the_start_has_every_weight_and_no_result(run):
+    run = run()
+    scene = stage_view.drawing(run.steps().schedule, Options(), -1).scene
+    said = {text.split(" = ")[-1] for text in words(scene, -1)}
+    assert {number(c.weight) for c in run.connections()} <= said
+    results = [m for part in run.parts.values() for m in (part.a, part.z, part.delta, part.grad_W)]
+    assert {number(x) for m in results for x in m.flat if x} & said == set()
+
+
+def test_the_worked_example_keeps_its_numbers_on_a_slide_and_its_matrices_on_a_phone():
+    stepper = worked_run().steps()
+    assert {"−0.16", "0.005", "1.2"} <= set(words(at(pictures(stepper, SLIDE).overviews, 5), 5))
+    close_ups = pictures(stepper, TALL).close_ups
+    for step in stepper:
+        said = words(at(close_ups, step.index), step.index)
+        assert set(map(number, step.result.flat)) <= set(said)
