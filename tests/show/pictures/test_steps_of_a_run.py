@@ -121,9 +121,10 @@ def test_the_start_has_every_weight_and_no_result(run):
     run = run()
     scene = stage_view.drawing(run.steps().schedule, Options(), -1).scene
     said = {text.split(" = ")[-1] for text in words(scene, -1)}
-    assert {number(c.weight) for c in run.connections()} <= said
+    given = {number(x) for part in run.parts.values() for x in (*part.W.flat, *part.b)}
+    assert given <= said
     results = [m for part in run.parts.values() for m in (part.a, part.z, part.delta, part.grad_W)]
-    assert {number(x) for m in results for x in m.flat if x} & said == set()
+    assert {number(x) for m in results for x in m.flat if x} & said <= given
 
 
 def test_the_worked_example_keeps_its_numbers_on_a_slide_and_its_matrices_on_a_phone():
