@@ -26,7 +26,7 @@ def flattened(x: Any) -> list[Any]:
 
 def as_numbers(x: Any) -> Any:
     """The same lists, with each Value replaced by its number."""
-    return mapped(lambda entry: entry._data if isinstance(entry, Value) else entry, x)
+    return mapped(lambda entry: entry.data if isinstance(entry, Value) else entry, x)
 
 
 def shaped(entries: list[Any], shape: Shape) -> Any:

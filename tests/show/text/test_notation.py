@@ -60,8 +60,8 @@ def names(root):
 def test_layers_chained_by_hand_have_the_lectures_numbers():
     a, b = Layer(2, 2, "tanh"), Layer(2, 1, "linear")
     assert {"a⁽³⁾₁", "z⁽²⁾₂", "w⁽²⁾₁,₂"} <= set(names(b(a([1, -1]))))
-    one, two, top = (Neuron(2, "tanh") for _ in range(3))
-    assert {"z⁽³⁾₁", "z⁽²⁾₂"} <= set(names(top([one([1, 2]), two([1, 2])])))
+    first, second = Neuron(2, "tanh"), Neuron(1, "tanh")
+    assert {"z⁽³⁾₁", "z⁽²⁾₁"} <= set(names(second(first([1, 2]))))
 
 
 @pytest.mark.parametrize(
