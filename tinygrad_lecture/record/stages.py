@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from .. import display
-from ..engine import Stepper
+from ..engine import Stepper, Value
 from ..engine.floats import as_float
 from .parts import Part
 from .uses import Array, Block, Use, frozen
 
+MAX_ROWS = 8  # of working, in one step
 STAGES = ("forward", "error", "gradient", "update")
 
 
@@ -29,6 +32,7 @@ class NetworkStep(display.Shown):
     block: Block | None
     units: range  # counted from 1
     schedule: Schedule
+    nodes: Sequence[Value] = ()  # of a block of other operations, those that this step works out
 
     @property
     def run(self) -> Any:
@@ -50,7 +54,7 @@ class NetworkStep(display.Shown):
             rows = slice(None) if every_row else 0 if run.share_of else self.block.row
             return (part.z if forward else part.delta)[rows, chosen] + 0.0
         if self.block:
-            return frozen([v._data if forward else run.gradient(v) for v in self.block.handed_on])
+            return frozen([v._data if forward else run.gradient(v) for v in self.nodes or self.block.handed_on])
         old = part.W[chosen] if part else frozen([p.value for p in run.loose])
         gradient = part.grad_W[chosen] + 0.0 if part else frozen([p.grad for p in run.loose])
         return old - (self.schedule.lr or 0.0) * gradient if self.stage == "update" else gradient
@@ -68,7 +72,8 @@ class Schedule:
         self.run, self.by, self.lr = run, by, lr
         self.stages = STAGES if lr is not None else STAGES[:-1]
         self.steps: list[NetworkStep] = []
-        self._first: dict[tuple[str, object], int] = {}
+        self._starts: dict[str, int] = {}
+        self._spans: dict[tuple[str, object], range] = {}
 
         blocks = [layer.uses[0] for layer in run.layers] if run.is_chain else run.blocks(1)
         forward = [
@@ -82,21 +87,63 @@ class Schedule:
         loose = [None] if run.loose and not run.is_chain else []
         weights = [(part, None) for part in [*called[::-1], *others, *loose]]
         for stage, order in zip(self.stages, (forward, error, weights, weights), strict=False):
-            self._first[stage, "start"] = len(self.steps)
+            self._starts[stage] = len(self.steps)
             for part, block in order:
+                start = len(self.steps)
+                for units, nodes in self._portions(stage, part, block):
+                    step = NetworkStep(len(self.steps), stage, part, block, units, self, nodes)
+                    self.steps.append(step)
                 for key in (block or part, part and part.number):
-                    self._first[stage, key] = len(self.steps)
-                units = range(1, len(part.W) + 1 if part else 1)
-                for some in [range(j, j + 1) for j in units] if part and by == "unit" else [units]:
-                    self.steps.append(NetworkStep(len(self.steps), stage, part, block, some, self))
+                    self._spans[stage, key] = range(start, len(self.steps))
+
+    def _portions(
+        self, stage: str, part: Part | None, block: Block | None
+    ) -> list[tuple[range, list[Value]]]:
+        """The units, or the other operations, that each step of a part or a block takes."""
+        if part:
+            units = range(1, len(part.W) + 1)
+            return [(range(j, j + 1), []) for j in units] if self.by == "unit" else [(units, [])]
+        if not block or block.kind == "loss":
+            return [(range(1, 1), [])]
+        groups = _groups(block.nodes, whole=self.by == "layer")
+        if stage == "error":
+            groups = [group[::-1] for group in reversed(groups)]
+        return [(range(1, 1), group) for group in groups]
 
     def start(self, stage: str) -> int:
         """The first step of a stage."""
-        return self._first.get((stage, "start"), len(self.steps))
+        return self._starts.get(stage, len(self.steps))
+
+    def span(self, stage: str, where: int | Part | Block) -> range:
+        """The steps that a stage takes for a block, a part, or a chain's layer l."""
+        return self._spans[stage, where]
 
     def index(self, stage: str, where: int | Part | Block, j: int = 1) -> int:
-        """The step at which a stage reaches unit j of a block, a part, or a chain's layer l."""
-        return self._first[stage, where] + (j - 1 if self.by == "unit" else 0)
+        """The step at which it reaches unit j there; or, among other operations, the last one."""
+        steps = self.span(stage, where)
+        return steps[j - 1] if self.by == "unit" and self.steps[steps[0]].part else steps[-1]
+
+
+def _groups(nodes: Sequence[Value], whole: bool) -> list[list[Value]]:
+    """Operations in groups that fit a step, each after those that it reads.
+
+    Those at one depth are done side by side, like a layer's units. If `whole`, they stay together.
+    """
+    depths: dict[Value, int] = {}
+    levels = defaultdict(list)
+    for node in nodes:
+        depths[node] = 1 + max(depths.get(x, 0) for x in node.inputs)
+        levels[depths[node]].append(node)
+    groups: list[list[Value]] = []
+    for level in levels.values():
+        size = len(level) if whole else MAX_ROWS
+        for start in range(0, len(level), size):
+            some = level[start : start + size]
+            if groups and len(groups[-1]) + len(some) <= MAX_ROWS:
+                groups[-1] += some
+            else:
+                groups.append(some)
+    return groups
 
 
 class NetworkSteps(Stepper[NetworkStep]):

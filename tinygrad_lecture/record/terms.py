@@ -137,17 +137,6 @@ def through_time(wiring: Wiring, uses: Sequence[Use]) -> list[tuple[Use, Array]]
     return [(use, frozen([reached.get(a, 0.0) for a in use.a])) for use in on_the_way]
 
 
-def goes_round(wiring: Wiring, first: Use, second: Use, third: Use) -> bool:
-    """Whether `first` reaches `third` other than through `second`, as a gated cell's state does."""
-    nodes, seen = list(first.nodes), set[Reader]({second})
-    for node in nodes:
-        for reader, _ in wiring.readers.get(node, ()):
-            if reader not in seen and reader.serial <= third.serial:
-                seen.add(reader)
-                nodes += reader.nodes if isinstance(reader, Use) else [reader]
-    return third in seen
-
-
 def paths(wiring: Wiring, use: Use, j: int, along: Sequence[Use] = ()) -> Iterator[list[float]]:
     """The local slopes on each path from the loss back to a of unit j. The products add up to δ.
 

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
 from .as_text import lines
-from .document import Block, Document, Equation, Heading, Illustration, Matrix, Row, Sentence
+from .document import Block, Document, Equation, Figure, Heading, Illustration, Matrix, Row, Sentence
 from .latex import escape
 from .notation import raised
 from .tables import Table
@@ -39,7 +39,7 @@ def document(whole: Document, standalone: bool) -> str:
         r"\[\fitted{{{}}}\]".format,
         "${}$".format,
         _words,
-        r"\subsection*{{{}}}",
+        r"\subsection*{{{}}}", lambda figure: figure._repr_latex_(),
         lambda picture: picture._repr_latex_(),
     )
     title = _words(unicodedata.normalize("NFC", whole.title))
@@ -50,6 +50,8 @@ def document(whole: Document, standalone: bool) -> str:
         commands, preamble = commands + _LETTER, preamble + _MORE_LETTERS
     if r"\pgfpicture" in body:
         preamble += "\\usepackage{pgf,amssymb}\n"
+    if r"\begin{pgfpicture}" in body:
+        preamble += "\\usepackage{pgf,xcolor}\n"
     body = f"{commands}\n\n{body}"
     return f"{preamble}\\begin{{document}}\n{body}\\end{{document}}\n" if standalone else body
 
@@ -66,6 +68,7 @@ def markdown(whole: Document) -> str:
         lambda maths: f"${_unlike_markdown(maths).strip()}$",
         lambda text: re.sub(r"[$<&*_`\[\\]", lambda sign: f"&#{ord(sign[0])};", text),
         "**{}**",
+        lambda figure: figure.image(),
         lambda picture: picture.image(),
     )
     return "\n\n".join([f"#### {' '.join(words(whole.title).split())}", *blocks]) + "\n"
@@ -88,6 +91,7 @@ def _blocks(
     inline: Callable[[str], str],
     words: Callable[[str], str],
     heading: str,
+    figure: Callable[[Figure], str],
     shown: Callable[[Illustration], str],
 ) -> Iterator[str]:
     for block in _apart(whole.blocks):
@@ -100,6 +104,8 @@ def _blocks(
         elif isinstance(block, Sentence):
             symbols = [*(inline(_piece(symbol)) for symbol in block.symbols), ""]
             yield "".join(words(w) + s for w, s in zip(block.words, symbols, strict=True))
+        elif not isinstance(block, str):
+            yield figure(block)
         else:
             yield heading.format(words(block)) if isinstance(block, Heading) else words(block)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 
@@ -9,7 +10,7 @@ from .document import Block, Document, Equation, Matrix, Row, Side
 from .tables import align, width
 
 LINE_LENGTH = 64  # of a sum, so that it fits a page beside its left-hand side
-ROW_LENGTH = 124
+SENTENCE_LENGTH, ROW_LENGTH = 100, 124
 
 
 def document(whole: Document) -> str:
@@ -44,6 +45,8 @@ def pieces(side: Side) -> tuple[str | Matrix, ...]:
 
 
 def _block(block: Block) -> str:
+    if isinstance(block, str):
+        return "\n".join(textwrap.fill(line, SENTENCE_LENGTH) for line in block.splitlines())
     if not isinstance(block, Equation):
         return str(block)
     first, *rest = lines(block)

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple, Self
 
-from .numbers import counted
+from .document import Document, Equation, Row
 from .tables import NO_MATHJAX, align
 
-MAX_ROWS = 8
 
 
 class Spoiler(str):
@@ -82,6 +81,14 @@ def statements(row: Sequence[str]) -> list[list[str]]:
     return parts
 
 
-def left_out(count: int, what: str, where: str) -> list[str]:
-    """The note, if any, for a table that leaves out `count` entries."""
-    return [f"… and {counted(count, f'more {what}')}; {where}"] * (count > 0)
+def caption_of(document: Document) -> Caption:
+    """A step's document as cells."""
+
+    def cells(equation: Equation) -> list[str]:
+        lead = Spoiler(f"   {equation.lead}", equation.question().lead)
+        remark = [Answer(f"({equation.remark})")] if equation.remark else []
+        return [lead if equation.follows else str(lead), Answer(str(equation.answer)), *remark]
+
+    rule, *notes = (block for block in document.blocks if isinstance(block, str))
+    rows = [[c for e in row for c in cells(e)] for row in document.blocks if isinstance(row, Row)]
+    return Caption(document.title, rule, rows, notes)

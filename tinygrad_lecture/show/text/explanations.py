@@ -5,20 +5,51 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from itertools import islice, pairwise
-from operator import mul
-from typing import Any
+from typing import Self
 
 import numpy as np
 
-from ...record import Array, Connection, Part, Unit, Use
-from ...record.terms import paths, terms_of
-from .derivation import Block, Derivation, Equation
-from .error_signals import abridged, error_signal, fading, long_sum
-from .pen import Pen, objective
+from ...engine import Value
+from ...record import Connection, Part, Unit, Use
+from ...record.terms import paths, terms_into, terms_of, through_time
+from . import as_latex
+from .arithmetic import product_of
+from .document import Block, Document, Equation
+from .latex import typewritten
+from .notation import GivenNotation
+from .tables import MAX_SHOWN_ROWS, preformatted
+from .working import Working, entry
 from .zeros import why_no_signal, why_zero
 
 MAX_PATHS, MAX_FACTORS = 16, 40
 MAX_WORKED = 3  # rows of a part; every term is listed, but only these are derived
+MAX_FOLLOWED = 4  # operations between a unit and the layers that its gradient comes from
+
+
+class Explanation(str):
+    """Equations and sentences. It is the aligned text itself, and `latex()` typesets it."""
+
+    document: Document
+
+    def __new__(cls, document: Document) -> Self:
+        self = super().__new__(cls, document)
+        self.document = document
+        return self
+
+    def __getnewargs__(self) -> tuple[Document]:  # type: ignore[override]
+        return (self.document,)
+
+    __repr__ = str.__str__
+
+    def _repr_html_(self) -> str:  # or a notebook would show the LaTeX
+        return preformatted(self)
+
+    def _repr_latex_(self) -> str:
+        return typewritten(self)
+
+    def latex(self) -> str:
+        """The calculation for maths mode. It needs amsmath."""
+        return as_latex.maths(self.document.blocks)
 
 
 def text(record: Connection | Unit) -> str:
@@ -26,137 +57,193 @@ def text(record: Connection | Unit) -> str:
     return str(record.explain())
 
 
-def explain_connection(c: Connection, form: str, notation: Any, digits: int | None) -> Derivation:
+def explain_connection(
+    c: Connection, form: str, notation: GivenNotation, digits: int | None
+) -> Explanation:
     """See `Connection.explain`."""
     if form not in ("delta", "product"):
         raise ValueError(f'form is "delta" or "product", not {form!r}')
-    pen, part = Pen(c.run, notation, digits), c.part
-    w = str(pen.n.w_into(part.number or "", c.j, c.i))
-    sender = f"input {c.i}"
+    work, part = Working(c.run, notation, digits, MAX_SHOWN_ROWS), c.part
+    w, sender = str(work.notation.w_into(part.number or part.title, c.j, c.i)), f"input {c.i}"
+    if c.label:
+        w = f"{c.label} = {w}"
     if part.number:
-        sender = f"unit {c.i} of layer {pen.n.layer_number(part.number - 1)}"
+        sender = f"unit {c.i} of layer {work.notation.layer_number(part.number - 1)}"
     blocks: list[Block] = [
-        f"{f'{c.label} = ' * bool(c.label)}{w} = {pen.number(c.weight)} runs from {sender} "
-        f"to unit {c.j} of {pen.name(part)}."
+        f"{w} = {work.number(c.weight)} runs from {sender} to unit {c.j} of {work.title(part)}."
     ]
-    w = c.label or w
-    if form == "delta" or _has_rows(part) or c.direct:
-        blocks += _gradient(pen, part, c.j, c.i, w)
+    if form == "delta" or work.has_rows(part) or c.direct:
+        blocks += _gradient(work, part, c.j, c.i)
     if form == "delta":
-        blocks += _each_row(pen, part, part.uses, c.j, lambda use: error_signal(pen, use, c.j))
-        blocks += fading(pen, part.uses[0]) if part.uses else []
+        blocks += _each_row(work, part, part.uses, c.j, lambda use: _error_signal(work, use, c.j))
+        blocks += _through_time(work, part.uses[0]) if part.uses else []
     else:
-        blocks += _each_row(pen, part, part.uses, c.j, lambda use: [_factors(pen, c, use, w)])
-    return Derivation([*blocks, *why_zero(pen, c)])
+        blocks += _each_row(work, part, part.uses, c.j, lambda use: [_factors(work, c, use)])
+    return Explanation(Document("", [*blocks, *why_zero(work, c)]))
 
 
-def explain_unit(unit: Unit, notation: Any, digits: int | None) -> Derivation:
+def explain_unit(unit: Unit, notation: GivenNotation, digits: int | None) -> Explanation:
     """See `Unit.explain`."""
-    pen, part, j, uses = Pen(unit.run, notation, digits), unit.part, unit.j, unit.uses
-    l, heading = part.number or "", f"Unit {j} of {pen.name(part)}"
-    if unit.single and (which := pen.which(uses[0])):
-        blocks = [f"{heading}, {which}.", *error_signal(pen, uses[0], j)]
+    work = Working(unit.run, notation, digits, MAX_SHOWN_ROWS)
+    part, j, uses = unit.part, unit.j, unit.uses
+    heading = f"Unit {j} of {work.title(part)}"
+    if unit.single and (which := _which(work, uses[0])):
+        blocks = [f"{heading}, {which}.", *_error_signal(work, uses[0], j)]
     else:
-        blocks = [f"{heading}.", *_each_row(pen, part, uses, j, lambda u: error_signal(pen, u, j))]
-    blocks += fading(pen, uses[0]) if uses else []
+        each = _each_row(work, part, uses, j, lambda use: _error_signal(work, use, j))
+        blocks = [f"{heading}.", *each]
+    blocks += _through_time(work, uses[0]) if uses else []
     if part.b is not None and len(uses) == len(part.uses):
-        blocks += _gradient(pen, part, j, None, part.labels.get((j, None)) or str(pen.n.b(l, j)))
+        blocks += _gradient(work, part, j, None)
     if not np.any(unit.delta):
-        blocks.append(f"{pen.n.delta(l, j)} is 0 because {why_no_signal(pen, uses, j)}.")
-    return Derivation(blocks)
+        delta = work.notation.delta(part.number or "", j)
+        blocks.append(f"{delta} is 0 because {why_no_signal(work, uses, j)}.")
+    return Explanation(Document("", blocks))
+
+
+def _which(work: Working, use: Use) -> str:
+    """Which of a part's rows this is."""
+    if work.run.is_chain:
+        return f"{work.run.row} n = {use.example}"
+    words = [] if use.alone else [f"use {use.number}"]
+    if work.run.examples > 1:
+        words.append(f"example {use.example}")
+    return " of ".join(words)
 
 
 def _each_row(
-    pen: Pen, part: Part, uses: Sequence[Use], j: int, work: Callable[[Use], list[Block]]
+    work: Working, part: Part, uses: Sequence[Use], j: int, explain: Callable[[Use], list[Block]]
 ) -> list[Block]:
     """The working for the first few of `uses`, each under its heading."""
     blocks: list[Block] = []
     for use in uses[:MAX_WORKED]:
-        which = pen.which(use) if pen.run.batched or not part.number else ""
-        blocks += [*[f"For {which}:"] * bool(which), *work(use)]
-    of = ", example=n" * (pen.run.examples > 1)
-    other = f"use, explain run[{part.name!r}].unit({j}, use=k{of})"
-    other = f"{pen.run.row}, explain run.example(n)" if part.number else other
-    return blocks + [f"For any other {other}."] * (len(uses) > MAX_WORKED)
+        if (work.run.batched or not part.number) and (which := _which(work, use)):
+            blocks.append(f"For {which}:")
+        blocks += explain(use)
+    if len(uses) > MAX_WORKED and part.number:
+        blocks.append(f"For any other {work.run.row}, explain run.example(n).")
+    elif len(uses) > MAX_WORKED:
+        of = ", example=n" if work.run.examples > 1 else ""
+        blocks.append(f"For any other use, explain run[{part.name!r}].unit({j}, use=k{of}).")
+    return blocks
 
 
-def _has_rows(part: Part) -> bool:
-    return bool(len(part.uses) != 1 or part.run.examples > 1 or (part.run.batched and part.number))
+def _gradient(work: Working, part: Part, j: int, i: int | None) -> list[Block]:
+    equation = work.weight_gradient(part, j, i)
+    remark = "a bias's input is 1" if i is None else "error signal × input"
+    if not work.has_rows(part):
+        equation = equation._replace(left=_share(work, part.uses[0], work.parameter(part, j, i)))
+    elif part.number:
+        remark += f", for each {work.run.row} n"
+    else:
+        remark += ", for each use in each example" if work.run.examples > 1 else ", for each use"
+    blocks: list[Block] = [equation._replace(remark=remark)]
+    if direct := entry(part.direct_W, part.direct_b, j, i):
+        blocks.append(f"direct = {work.number(direct)} reaches it by another way, such as a penalty.")
+    return blocks
 
 
-def _share(pen: Pen, use: Use, parameter: str) -> str:
+def _share(work: Working, use: Use, parameter: str) -> str:
     """What to call one row's δ·z: it may be only a share of a loss's gradient."""
-    run, name = pen.run, f"∂{pen.loss(use)}/∂{parameter}"
+    run, name = work.run, work.partial(use, parameter)
     if run.share_of or (run.batched and not run.per_example):
         return f"{run.row} {use.example}'s share of {name}"
     return name if run.is_chain or use.alone else f"use {use.number}'s share of {name}"
 
 
-def _gradient(pen: Pen, part: Part, j: int, i: int | None, parameter: str) -> list[Block]:
-    """scale · Σ δ z + direct for weight i of unit j, or its bias, less what does not apply."""
-    run, n, l = pen.run, pen.n, part.number or ""
-    several, deltas = _has_rows(part), part.delta[:, j - 1].tolist()
-    each = "n" if several and part.number else None
-    product, remark = str(n.delta(l).at(each, j)), "a bias's input is 1"
-    terms, numbers = list(map(pen.factor if several else pen.number, deltas)), deltas
-    if i is not None:
-        product, remark = f"{product} · {n.z_into(l).at(each, i)}", "error signal × input"
-        inputs = part.inputs[:, i - 1].tolist()
-        terms, numbers = pen.products(deltas, inputs), list(map(mul, deltas, inputs))
-    direct = entry(part.direct_W, part.direct_b, j, i)
-    plus = f" + {pen.factor(direct)}" if direct else ""
-    if several:
-        left, rows = f"∂{objective(run, n)}/∂{parameter}", f"{run.row} n" if each else "use"
-        rows += " in each example" * (not each and run.examples > 1)
-        scale = f"(1/{run.examples}) " if run.scale != 1 else ""
-        product, remark = f"{scale}Σ{'ₙ' * bool(each)} {product}", f"{remark}, for each {rows}"
-        lines = long_sum(pen, terms, numbers, f"{rows.split()[0]}s", f"{scale}[", f"]{plus}")
-        if scale or plus:
-            lines.append(f"{scale}{'× ' * bool(scale)}{pen.factor(sum(numbers))}{plus}")
-    else:
-        left, lines = _share(pen, part.uses[0], parameter), [terms[0] + plus]
-    grad = pen.number(entry(part.grad_W, part.grad_b, j, i))
-    equation = Equation(left, [product + " + direct" * bool(direct), *lines, grad], remark)
-    note = f"direct = {pen.number(direct)} reaches it by another way, such as a penalty."
-    return [equation, note] if direct else [equation]
+def _error_signal(work: Working, use: Use, j: int) -> list[Block]:
+    """One δ, then the gradient of the unit's output, then those of the operations that read it."""
+    *arriving, delta = work.delta(use, j)
+    delta = delta._replace(left=f"{delta.left} = {work.partial(use, work.a(use, j))}")
+    if arriving and not delta.remark:
+        delta = delta._replace(remark=work.slope_rule(use.weights.activations[j - 1]))
+    blocks: list[Block] = [delta, *arriving]
+    waiting = [use.z[j - 1]]
+    for node in waiting:  # the list grows as we walk it
+        for term in terms_into(work.wiring, node):
+            for reader, _ in term.readers if term.kind != "loss" else ():
+                if isinstance(reader, Value) and reader not in waiting:
+                    waiting.append(reader)
+        if len(waiting) > MAX_FOLLOWED:
+            break
+    for node in waiting[1 : MAX_FOLLOWED + 1]:
+        made = work.value(node)
+        blocks += [f"Here {made.left} = {made.formula}.", work.gradient(node)]
+    return blocks
 
 
-def entry(matrix: Array, vector: Array | None, j: int, i: int | None) -> float:
-    """That of weight i of unit j; or, for None, of its bias."""
-    return float(vector[j - 1] if i is None and vector is not None else matrix[j - 1, (i or 0) - 1])
+def _through_time(work: Working, use: Use) -> list[Block]:
+    """How δ grows or fades on its way back from the last use to `use`."""
+    run, delta = work.run, work.notation.error_signal
+    later = [u for u in use.part.uses[use.row :] if u.example == use.example or run.row == "use"]
+    steps = through_time(work.wiring, later)
+    if len(steps) < 2 or steps[-1][0] is not use:
+        return []
+    size = "the size of " if len(use.a) > 1 else ""
+
+    def size_of(signals: Sequence[float]) -> float:
+        return math.hypot(*signals) if size else float(signals[0])
+
+    def number(use: Use) -> int:
+        return use.row + 1 if run.is_chain else use.number
+
+    if any(set(earlier.z).isdisjoint(after.inputs) for (after, _), (earlier, _) in pairwise(steps)):
+        sizes = [
+            f"{work.number(size_of(u.part.delta[u.row]))} at use {number(u)}" for u in later[::-1]
+        ]
+        if len(sizes) > 7:
+            sizes[3:-3] = ["…"]
+        return [
+            "This layer's output reaches its next use only through other operations, such as a gate "
+            f"or a skip. So through time, {delta} is not a product of slopes and weights, and it "
+            f"need not fade. Going back, {size}{delta} is {', '.join(sizes)}."
+        ]
+    sent = [size_of(signals.tolist()) for _, signals in steps]
+    factors = [sent[0], *(new / old for old, new in pairwise(sent) if old)]
+    of = f" of example {use.example}" if run.examples > 1 and not run.is_chain else ""
+    return [
+        f"Through time, each step back multiplies {delta} by slope × weights. "
+        "Factors below 1 in size make it fade, and factors above 1 make it explode:",
+        Equation(
+            f"{size}what use {number(steps[0][0])} sends to use {number(use)}{of}",
+            f"{size}its {delta} × a factor per step",
+            [product_of(factors, work.digits, 9, "steps")],
+            work.number(sent[-1]),
+        ),
+    ]
 
 
-def _factors(pen: Pen, c: Connection, use: Use, w: str) -> Equation:
+def _factors(work: Working, c: Connection, use: Use) -> Equation:
     """A product of local derivatives for each path from the weight to the loss, and their sum."""
-    run, n, row = pen.run, pen.n, c.part.uses.index(use)
+    run, n, row = work.run, work.notation, c.part.uses.index(use)
+    w = work.parameter(c.part, c.j, c.i)
     after = run.layers[c.l - 1 :] if run.is_chain else ()
     along = [layer.uses[row] for layer in after]
     found = list(islice(paths(run.wiring, use, c.j - 1, along), MAX_PATHS + 1))
     shown = [[*path, float(c.part.inputs[row, c.i - 1])] for path in found[:MAX_PATHS]]
-    lines = ["".join(abridged(pen, path, MAX_FACTORS, "factors", "({})")) for path in shown]
+    terms = [product_of(path, work.digits, MAX_FACTORS, "factors") for path in shown]
     formula, remark = "Σ of the local slopes' product along each path back from the loss", ""
-    missing = ["more paths"] * (len(found) > MAX_PATHS)
+    missing = ["more paths"] if len(found) > MAX_PATHS else []
     if run.is_chain:
-        count = math.prod(len(layer.W) for layer in after[1:])
         # No index where the sum runs over a layer's units.
         places: list[tuple[int, int | None]] = [(c.l + 1, c.j)]
         places += [(l, 1 if len(p.W) == 1 else None) for l, p in enumerate(after[1:], c.l + 2)]
         chain = [f"∂{n.a(*places[0])}/∂{w}"]
         for here, there in pairwise(places):
             chain += [f"∂{n.z(*here)}/∂{n.a(*here)}", f"∂{n.a(*there)}/∂{n.z(*here)}"]
-        chain.append(f"∂{pen.loss(use)}/∂{n.a(*places[-1])}")
-        formula = "Σ " * (count > 1) + " · ".join(reversed(chain))
-        missing = [f"{count - MAX_PATHS:,} more paths"] * (count > MAX_PATHS)
-        remark = f"summed over {count:,} paths" * (count > 1)
+        formula = " × ".join([work.partial(use, n.a(*places[-1])), *reversed(chain)])
+        if (count := math.prod(len(layer.W) for layer in after[1:])) > 1:
+            formula, remark = f"Σ {formula}", f"summed over {count:,} paths"
+        if missing:
+            missing = [f"{count - MAX_PATHS:,} more paths"]
         # A penalty on a hidden unit, say, is a path to the loss that the layers do not hold.
         hidden = (terms_of(run.wiring, u, j) for u in along[:-1] for j in range(len(u.a)))
-        if any(terms.by_a or len(terms.by_z) > 1 for terms in hidden):
+        if any(sources.by_a or len(sources.by_z) > 1 for sources in hidden):
             formula += " + other uses of hidden units"
             missing.append("other uses of hidden units")
     total = float(c.terms[row])
     if missing:
         rest = total - sum(map(math.prod, shown))
-        lines.append(f"{pen.factor(rest)} from {' and '.join(missing)}")
-    steps = [formula, lines[0], *(f"+ {line}" for line in lines[1:]), pen.number(total)]
-    left = f"{n.error_signal}·{n.unit_output}" if c.direct else _share(pen, use, w)
-    return Equation(left, steps, remark)
+        terms.append(f"({work.number(rest)} from {' and '.join(missing)})")
+    left = f"{n.error_signal} × {n.unit_output}" if c.direct else _share(work, use, w)
+    return Equation(left, formula, [" + ".join(terms)], work.number(total), remark)

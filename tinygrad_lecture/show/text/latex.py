@@ -2,10 +2,8 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
 
 from ...scripts import scripts
-from .numbers import tidy
 
 _RAISED, _LOWERED = scripts("super"), scripts("sub") | {",": ","}
 _GREEK = dict(
@@ -92,18 +90,3 @@ def _character(character: str) -> str:
     return character if character.isascii() else rf"\text{{{character}}}"
 
 
-def number(x: float, digits: int = 6) -> str:
-    """A tidy number, with a power of ten written out."""
-    text = tidy(x, digits).replace("inf", r"\infty").replace("nan", r"\text{nan}")
-    return re.sub(r"(?<=\d)e(-?\d+)", r" \times 10^{\1}", text)
-
-
-def matrix(rows: Iterable[Iterable[float]], digits: int = 6) -> str:
-    """A matrix in square brackets, of any width."""
-    return bracketed([[number(x, digits) for x in row] for row in rows])
-
-
-def bracketed(cells: list[list[str]]) -> str:
-    """Rows of maths as a matrix."""
-    body = r" \\ ".join(" & ".join(row) for row in cells)
-    return rf"\left[\begin{{array}}{{{'r' * len(cells[0])}}}{body}\end{{array}}\right]"

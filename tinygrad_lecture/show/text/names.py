@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from ...engine import Value
+from ...engine.node import newest_first
 from ...engine.vectors import VectorOp, average, total, weighted_sum
 from ...nn.structure import is_plain_mlp, modules_behind
 from ...record import Run
 from ...record.chains import layer_numbers
-from .notation import Notation, Symbol, Where
+from .notation import Notation, Symbol, Where, raised
 
 Seats = dict[int, tuple[Where, int]]
 _LOSSES = ("squared_error", "binary_cross_entropy", "cross_entropy")
+_COMPOUND = re.compile(r"[\s+\-−*×·/^]")
 _LEVELLED = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")  # v₁ would be taken for a label "v1"
 
 
@@ -32,38 +35,46 @@ class Place(NamedTuple):
 
 
 class Names:
-    """The names of `nodes`, which come newest first. Given a `run`, its units are as in that."""
+    """The names of `nodes`, which come newest first. Given a `run`, its units are as in that.
+
+    No two share a name: a label that was given several times becomes c⁽¹⁾, c⁽²⁾, … as they were made.
+    """
 
     def __init__(self, nodes: Sequence[Value], notation: Notation, run: Run | None = None) -> None:
         self.notation, self.places = notation, _places(nodes, run)
-        taken = {node.label.translate(_LEVELLED) for node in nodes if node.label}
-        losses = _loss_symbols(nodes, notation).items()
-        self._losses = {v: s for v, s in losses if str(s).translate(_LEVELLED) not in taken}
+        self._labels = _distinct_labels(nodes)
+        taken = {label.translate(_LEVELLED) for label in self._labels.values()}
+        symbols = _loss_symbols(nodes, notation) | (_given_symbols(run) if run else {})
+        self._symbols = {v: s for v, s in symbols.items() if str(s).translate(_LEVELLED) not in taken}
         unnamed = (
-            v for v in reversed(nodes) if not (v.label or v in self.places or v in self._losses)
+            v for v in reversed(nodes) if not (v.label or v in self.places or v in self._symbols)
         )
         free = (k for k in count(1) if not taken or f"v{k}" not in taken)
         self._numbers = dict(zip(unnamed, free, strict=False))
+        self._texts: dict[Value, str] = {}
 
     def __call__(self, node: Value) -> str:
         """The name as plain text."""
-        return str(self.of(node))
+        if node not in self._texts:
+            self._texts[node] = str(self.of(node))
+        return self._texts[node]
 
     def of(self, node: Value) -> str | Symbol:
         """The node's label, or else its symbol."""
         if node.label:
-            return node.label
+            return self._labels.get(node, node.label)
         if node not in self.places:
-            return self._losses.get(node) or Symbol("v").at(self._numbers.get(node))
+            return self._symbols.get(node) or Symbol("v", "", str(self._numbers.get(node, "")))
         role, l, j, i, n, is_output = self.places[node]
         if role == "w":
             return self.notation.w_into(l, j, i)
+        if n and isinstance(l, str):
+            return self.whole(role, f"{l}, use {n}", False).at(j)
         return self.whole(role, l, is_output).at(n, None if is_output and j == 0 else j)
 
-    def operand(self, node: Value) -> str | Symbol:
+    def operand(self, node: Value) -> str:
         """The name for use in a formula: a label such as "x + y" is put in brackets."""
-        compound = re.search(r"[\s+\-−*×·/^]", node.label)
-        return f"({node.label})" if compound else self.of(node)
+        return f"({self(node)})" if node.label and _COMPOUND.search(node.label) else self(node)
 
     def whole(self, role: str, l: Where, is_output: bool) -> Symbol:
         """The symbol for all of a layer's nodes in one role."""
@@ -72,6 +83,20 @@ class Names:
         if role == "w":
             return self.notation.w_into(l)
         return {"a": self.notation.a, "b": self.notation.b}.get(role, self.notation.z)(l)
+
+
+_names: WeakKeyDictionary[Run, dict[Notation, Names]] = WeakKeyDictionary()
+
+
+def names_of(run: Run, notation: Notation) -> Names:
+    """The names that every text and picture of `run` uses."""
+    known = _names.setdefault(run, {})
+    if notation not in known:
+        nodes = set(newest_first(run.root))
+        for made, *_ in run.wiring.timeline:  # also what the loss does not depend on
+            nodes.update([made] if isinstance(made, Value) else made.nodes)
+        known[notation] = Names(sorted(nodes, key=lambda v: -v.serial), notation, run)
+    return known[notation]
 
 
 def is_loss(node: Value) -> bool:
@@ -130,6 +155,27 @@ def _seats(calls: Sequence[Any], run: Run | None) -> tuple[Seats, Any]:
         units = ((l, enumerate(layer.neurons, start=1)) for l, layer in enumerate(layers, start=2))
         return {id(neuron): (l, j) for l, row in units for j, neuron in row}, layers[-1]
     return named | layer_numbers(calls), None
+
+
+def _distinct_labels(nodes: Sequence[Value]) -> dict[Value, str]:
+    labelled: dict[str, list[Value]] = defaultdict(list)
+    for node in reversed(nodes):
+        if node.label:
+            labelled[node.label].append(node)
+    return {
+        node: label + raised(f"({k})") if len(alike) > 1 else label
+        for label, alike in labelled.items()
+        for k, node in enumerate(alike, start=1)
+    }
+
+
+def _given_symbols(run: Run) -> dict[Value, Symbol]:
+    """The inputs, and the parameters outside any layer."""
+    symbols = {p.node: Symbol(p.name) for p in run.loose}
+    for n, inputs in enumerate(run.inputs or (), start=1):
+        for i, x in enumerate(inputs, start=1):
+            symbols[x] = Symbol("x").at(n if run.examples > 1 else None, i)
+    return symbols
 
 
 def _loss_symbols(nodes: Sequence[Value], notation: Notation) -> dict[Value, Symbol]:

@@ -32,7 +32,7 @@ class Symbol:
 
     def __str__(self) -> str:
         scripts = raised(self.raised) + self.lowered.translate(_LOWERED)
-        return self.letter + scripts + f"[{self.of}]" * bool(self.of)
+        return f"{self.letter}{scripts}[{self.of}]" if self.of else self.letter + scripts
 
     def at(self, *indices: Index) -> Symbol:
         """The entry with these lowered indices. None is skipped."""
@@ -99,6 +99,8 @@ class Notation:
         return Symbol(letter, f"({l - 1 + first})" if self.brackets else str(l - 1 + first))
 
 
+GivenNotation = str | Mapping[str, object] | Notation  # what `notation=` takes
+
 # What a user calls each field: by the lecture's symbol, where a keyboard has it.
 _FIELDS = {
     "a": "pre_activation", "z": "unit_output", "delta": "error_signal", "w": "weight",
@@ -138,7 +140,7 @@ NOTATIONS = {
 }  # fmt: skip
 
 
-def notation_named(name: Any) -> Notation:
+def notation_named(name: GivenNotation) -> Notation:
     """A notation by its name; or from a dict of changes to the one that it is "like"."""
     if isinstance(name, Notation):
         return name

@@ -8,10 +8,11 @@ DIGITS = 4  # of a worked step: enough to follow its arithmetic, and few enough 
 
 def tidy(x: float, digits: int = 6) -> str:
     """`x` to `digits` significant figures: no -0.0, no 0.15999999999999998, no 1e-07."""
-    if not math.isfinite(x):
-        return str(float(x))
-    mantissa, _, exponent = f"{x + 0.0:.{digits}g}".partition("e")
-    return f"{mantissa}e{int(exponent)}" if exponent else mantissa
+    text = f"{x + 0.0:.{digits}g}"
+    if "e" not in text:
+        return text
+    mantissa, _, exponent = text.partition("e")
+    return f"{mantissa}e{int(exponent)}"
 
 
 def number(x: float, digits: int = 3, bracket: bool = False) -> str:
@@ -33,7 +34,12 @@ def difference(x: float, y: float, digits: int = 6) -> str:
 
 def counted(count: int, noun: str) -> str:
     """1 example, 2,000 examples."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def left_out(count: int, what: str, where: str) -> list[str]:
+    """The note, if any, for a list that leaves out `count` entries."""
+    return [f"… and {counted(count, f'more {what}')}; {where}"] if count > 0 else []
 
 
 def factor(x: float, digits: int = 6) -> str:

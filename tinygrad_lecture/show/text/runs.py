@@ -10,10 +10,11 @@ import numpy as np
 
 from ...record import Part, Run, Use
 from ...record.parts import each_connection
-from .derivation import stack
-from .latex import escape, matrix
+from . import as_latex
+from .matrices import MatrixWorking
+from .notation import GivenNotation
 from .numbers import counted, tidy
-from .pen import Pen, objective, share_note, signal_loss
+from .working import Working, share_note, signal_loss
 from .tables import Table, cell
 from .zeros import short_reason
 
@@ -25,11 +26,11 @@ MAX_PRINTED_MATRIX = 12  # entries; a larger δzᵀ is left to the list of conne
 def text(subject: Run | Part) -> str:
     """The forward pass, the error signals and every δ·z."""
     run: Run = subject if isinstance(subject, Run) else subject.run
-    pen, loss = Pen(run), f"loss = {tidy(run.loss)}"
-    parts, of = list(run.parts.values()), signal_loss(run, pen.n)
+    work, loss = Working(run), f"loss = {tidy(run.loss)}"
+    parts, of = list(run.parts.values()), signal_loss(run, work.notation)
     if isinstance(subject, Part):
         parts, shape = [subject], "×".join(map(str, subject.W.shape))
-        heading = f"{pen.name(subject)}: {shape} weights, {counted(len(subject.uses), 'use')}"
+        heading = f"{work.title(subject)}: {shape} weights, {counted(len(subject.uses), 'use')}"
         sections = [heading, f"δ = ∂{of}/∂a\n{_uses(run, subject.uses)}"]
     elif not run.is_chain:
         size = f"{counted(len(run.uses), 'use')} of {counted(len(parts), 'layer')}"
@@ -51,7 +52,7 @@ def text(subject: Run | Part) -> str:
             f"Error signals, δ = ∂{of}/∂a\n{_error_signals(run, str(of))}",
         ]
     if parts:
-        sections.append(f"Gradients: error signal × input\n{_gradients(pen, parts)}")
+        sections.append(f"Gradients: error signal × input\n{_gradients(work, parts)}")
     if run.loose and subject is run:
         rows = (
             {"name": p.node.label or p.name, "value": p.value, "gradient": p.grad}
@@ -93,26 +94,12 @@ def table(run: Run) -> Table:
     return Table(rows)
 
 
-def latex(run: Run, notation: Any, digits: int) -> str:
-    """See `Run.latex`. Each use has a column of δ and a row of zᵀ."""
-    pen, lines = Pen(run, notation, digits), []
-    n, scale = pen.n, rf"\frac{{1}}{{{run.examples}}}" if run.scale != 1 else ""
-    for part in reversed([part for part in run.parts.values() if part.uses]):
-        l, each = part.number or part.name, "n" if run.batched or len(part.uses) > 1 else None
-        loss, W, delta, z = (
-            escape(str(symbol))
-            for symbol in (objective(run, n), n.w_into(l), n.delta(l, each), n.z_into(l, each))
-        )
-        product = rf"{scale}\sum_n " * bool(each) + rf"{delta}\,({z})^{{\top}}"
-        numbers = f"{scale}{matrix(part.delta.T, digits)}{matrix(part.inputs, digits)}"
-        if part.direct_W.any():
-            product += r" + \text{direct}"
-            numbers += rf" \\ &\quad + {matrix(part.direct_W, digits)}"
-        left = rf"\displaystyle\frac{{\partial {loss}}}{{\partial {W}}}"
-        # A line for each side, or three units' matrices would run off the page.
-        sides = r" \\ &= ".join([product, numbers, matrix(part.grad_W, digits)])
-        lines.append(rf"\begin{{aligned}}{left} &= {sides}\end{{aligned}}")
-    return stack([*lines, *map(escape, share_note(run))])
+def latex(run: Run, notation: GivenNotation, digits: int) -> str:
+    """See `Run.latex`."""
+    work = Working(run, notation, digits)
+    gradient = MatrixWorking(work, work.number).gradient
+    called = [part for part in run.parts.values() if part.uses]
+    return as_latex.maths([*map(gradient, reversed(called)), *share_note(run)])
 
 
 def _shape(run: Run) -> str:
@@ -163,14 +150,14 @@ def _error_signals(run: Run, loss: str) -> Table:
     return Table(rows)
 
 
-def _gradients(pen: Pen, parts: Sequence[Part]) -> str:
-    run, most = pen.run, max(len(part.uses) for part in parts)
+def _gradients(work: Working, parts: Sequence[Part]) -> str:
+    run, most = work.run, max(len(part.uses) for part in parts)
     shown = list(itertools.islice(each_connection(parts), MAX_PRINTED))
     reasons, rows, n = list(map(short_reason, shown)), [], "ₙ" * run.is_chain
     several, with_direct = run.batched or most > 1, run.has_direct
     product = f"(1/{run.examples}) " * (run.scale != 1) + (f"Σ{n} δ{n}·z{n}" if several else "δ·z")
     for c, reason in zip(shown, reasons, strict=True):
-        symbol = pen.n.w_into(c.part.number or c.part.name, c.j, c.i)
+        symbol = work.notation.w_into(c.part.number or c.part.name, c.j, c.i)
         row: dict[str, Any] = {"weight": f"{c.label} = " * bool(c.label) + str(symbol)}
         row["w"] = c.weight
         if most <= 4:

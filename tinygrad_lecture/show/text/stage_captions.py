@@ -1,294 +1,207 @@
-"""The stages of a run in words."""
+"""What each step of `run.steps()` says: its rule, and some of the run's equations."""
 
 from __future__ import annotations
 
-import itertools
-import math
 from collections.abc import Callable, Sequence
-from functools import cache, partial
-from typing import Any
+from itertools import islice, product
 
+from ...display import first_few
 from ...engine import Value
-from ...engine.vectors import VectorOp
-from ...nn.activations import title
-from ...record import Array, Block, Part, Run, Use
-from ...record.stages import NetworkStep, NetworkSteps, Schedule
-from ...record.terms import Term, Terms, passed_on, target_of, terms_into, terms_of
-from .captions import MAX_ROWS, Answer, Caption, Spoiler, left_out
-from .error_signals import past_z
-from .explanations import entry
+from ...record import Part, Use
+from ...record.stages import MAX_ROWS, NetworkStep, NetworkSteps, Schedule
+from .arithmetic import numbers_of
+from .document import Block, Document, Equation, Row
 from .names import is_loss
-from .notation import Symbol
-from .numbers import factor, tidy
-from .pen import Pen, objective, share_note
+from .numbers import left_out, tidy
+from .working import Working, entry, objective, share_note
 
-MAX_TERMS = 5  # of a sum
 LINE_LENGTH = 124
 _TITLES = {
     "forward": "forward pass,",
     "error": "error signals,",
-    "gradient": "gradients of the weights into",
-    "update": "update of the weights into",
+    "gradient": "gradients of",
+    "update": "update of",
 }
 
-Working = tuple[str, list[list[str]]]  # the rule, and rows of numbers
 
-
-def caption(
-    run: Run, schedule: Schedule, index: int, notation: Any = "lecture", digits: int | None = None
-) -> Caption:
-    """What step `index` says; -1 is the start. The sums over units are those of example 1."""
-    pen, count = Pen(run, notation, digits), len(schedule.steps)
+def document(work: Working, schedule: Schedule, index: int) -> Document:
+    """Step `index`, where -1 is the start. The sums over units are those of example 1."""
+    run, count = work.run, len(schedule.steps)
     if index < 0:
-        delta, z = pen.n.error_signal, pen.n.unit_output
+        delta, z = work.notation.error_signal, work.notation.unit_output
         stages = f"the forward pass, the error signals {delta}, the gradients {delta} × {z}"
-        update = ", the update" * (schedule.lr is not None)
-        return Caption("Start", f"{count:,} steps, a {schedule.by} at a time: {stages}{update}.")
+        if schedule.lr is not None:
+            stages += ", the update"
+        return Document("Start", [f"{count:,} steps, a {schedule.by} at a time: {stages}."])
+
     step = schedule.steps[index]
-    part, block, units, heading = step.part, step.block, step.units, _TITLES[step.stage]
-    if block:
-        work = _between if not part else _forward if step.stage == "forward" else _error
-        rule, rows = work(pen, step)
-        notes = left_out(len(units) - MAX_ROWS, "unit", "stepping by unit shows each")
-        if not part:
-            notes = left_out(len(block.handed_on) - MAX_ROWS, "result", "step.result has them all")
-        if run.examples > 1:
-            notes.append(f"The units' numbers are for {run.row} 1 of {run.examples:,}.")
-        where = pen.name(part) if part and part.number else block.title
-        where += " (a skip)" * (block.kind == "skip")
+    part, block, forward = step.part, step.block, step.stage == "forward"
+    where = work.title(part) if part else "the parameters outside any layer"
+    notes = share_note(run)
+    if isinstance(block, Use):
+        where = where if run.is_chain else block.title
+        blocks = (_outputs if forward else _error_signals)(work, block, step.units)
+        notes = left_out(len(step.units) - MAX_ROWS, "unit", "stepping by unit shows each")
+    elif block:
+        where = f"{block.title} (a skip)" if block.kind == "skip" else block.title
+        blocks = _operations(work, step)
+        notes = left_out(len(step.nodes) - MAX_ROWS, "result", "stepping by unit shows each")
     else:
-        rule, rows = _weights(pen, step, part) if part else _loose(pen, step)
-        size = len(units) * (part.W.shape[1] + (part.b is not None)) if part else len(run.loose)
-        more = size - sum(map(len, rows)) // 3
-        notes = [*left_out(more, "parameter", "each follows the same rule"), *share_note(run)]
-        where = pen.name(part) if part else "the parameters outside any layer"
-        heading = heading if part else heading.removesuffix(" the weights into")
+        blocks = _weights(work, step, part) if part else _other_parameters(work, step)
+
     if index == schedule.start("error") - 1:
-        rows += _loss_rows(pen)
-    where = f"unit {units[0]} of {where}" if part and schedule.by == "unit" else where
-    return Caption(f"Step {index + 1} of {count}: {heading} {where}", rule, rows, notes)
+        blocks += _losses(work, follows=isinstance(block, Use) or bool(step.nodes))
+    if block and run.examples > 1:
+        notes.append(f"The units' numbers are for {run.row} 1 of {run.examples:,}.")
+    if part and schedule.by == "unit":
+        where = f"unit {step.units[0]} of {where}"
+    if part and not block:
+        where = f"the weights into {where}"
+    return Document(f"Step {index + 1} of {count}: {_TITLES[step.stage]} {where}", blocks + notes)
 
 
 def text(subject: NetworkStep | NetworkSteps) -> str:
     """A step, or a stepper's current step, as aligned text."""
     index = subject.index if isinstance(subject, NetworkStep) else subject.position
-    return caption(subject.run, subject.schedule, index).text()
+    return str(document(Working(subject.run), subject.schedule, index))
 
 
-def _sum(terms: Sequence[str], count: int) -> str:
-    """The sum of `count` terms, of which `terms` are the first few."""
-    shown = count if count <= MAX_TERMS else MAX_TERMS - 2
-    return " + ".join([*terms[:shown], *[f"{count - shown:,} more terms"] * (shown < count)]) or "0"
+def _briefly(equation: Equation) -> Equation:
+    """Without the formula, which the step's rule has given."""
+    return equation._replace(formula="")
 
 
-def _products(pen: Pen, left: Sequence[float] | Array, right: Sequence[float] | Array) -> str:
-    return _sum(pen.products(left[:MAX_TERMS], right[:MAX_TERMS]), len(left))
+def _first_needs(use: Use, units: range) -> range:
+    """Each output of a softmax depends on all its units, so its first step works them all."""
+    return range(1, len(use.a) + 1) if use.softmax and units.start == 1 else units
 
 
-def worked(node: Value, digits: int) -> str:
-    """The operation that made `node`, with its operands' numbers."""
-    op, term = node.op, partial(factor, digits=digits)
-    numbers = list(map(term, node.saved))
-    assert op is not None
-    if is_loss(node) and isinstance(op, VectorOp):  # it is a sum over the outputs
-        outputs = list(zip(*op.parts(node.saved), strict=True))
-        outputs = [o for o in outputs if o[1] or not op.name.startswith("cross_entropy")]
-        terms = [op.written([tidy(y, digits), *map(term, rest)]) for y, *rest in outputs]
-        return _sum(terms, len(terms)).replace("+ −", "− ")
-    fits = len(numbers) <= 2 * MAX_TERMS
-    return op.written(numbers) if fits else f"{op.symbol} of {len(numbers):,} inputs"
+def _outputs(work: Working, use: Use, units: range) -> list[Block]:
+    n, l = work.notation, use.part.number or ""
+    bias = "" if use.part.b is None else f" + {n.b(l)}"
+    rule = f"{n.a(l)} = {n.w_into(l)} {n.z_into(l)}{bias}: each unit takes one row."
+    if not work.run.is_chain:
+        inputs = [work.name(x) if isinstance(x, Value) else work.number(x) for x in use.inputs[:9]]
+        rule += f" The inputs are {first_few(inputs, 8)}."
+    rows = [Row([_briefly(work.pre_activation(use, j))]) for j in _first_needs(use, units)[:MAX_ROWS]]
+    for row, j in zip(rows, units, strict=False):
+        output = work.output(use, j)._replace(follows=True)
+        row.append(_briefly(output) if use.softmax else output._replace(numbers=[]))
+    if use.softmax:
+        rule += f" Then the softmax makes the {n.unit_output}s add up to 1."
+    return [rule, *rows]
 
 
-def _loss_rows(pen: Pen) -> list[list[str]]:
-    run, rows = pen.run, []
-    quoting = partial(Spoiler, asked="the loss =")  # its working holds this step's other results
-    whose = f" of all {run.examples:,} {run.row}s" * (run.examples > 1)
+def _error_signals(work: Working, use: Use, units: range) -> list[Block]:
+    n, l = work.notation, use.part.number or ""
+    rows = [Row(work.delta(use, j)) for j in _first_needs(use, units)[:MAX_ROWS]]
+    rule = f"{n.delta(l)} = {work.partial(use, n.a(l))}"
+    if len(rows[0]) == 1:  # no activation comes between a and what reads it
+        return [f"The error signal is {rule}.", *rows[: len(units)]]
+    if use.softmax:
+        for row in rows[len(units) :]:
+            row.pop()
+        return [f"{rule}. Each {n.pre_activation} moves all the outputs of the softmax.", *rows]
+    for j, row in zip(units, rows, strict=False):
+        if row[-1].formula.endswith(row[0].left):
+            row[-1] = _briefly(row[-1])
+        if use.part.off[use.row, j - 1]:
+            row[-1] = row[-1]._replace(remark="the unit is off")
+    rule = f"{n.delta(l, 'j')} = {n.activation}′({n.a(l, 'j')}) × {work.partial(use, n.z(l, 'j'))}"
+    rule += ": the slope times what comes back to the output."
+    if slope := work.slope_rule(use.weights.activations[units[0] - 1]):
+        rule += f" Here {slope}."
+    return [rule, *rows]
+
+
+def _operations(work: Working, step: NetworkStep) -> list[Block]:
+    """Operations outside any layer: their results, or the gradients of those."""
+    assert step.block is not None
+    if step.block.kind == "loss":
+        return ["The loss says how far the output is from what is wanted."]
+    nodes, here, wiring = step.nodes[:MAX_ROWS], set(step.nodes), work.wiring
+    if step.stage == "forward":
+        rule = "These operations are outside any layer."
+        if step.block.kind == "skip":
+            rule = "A skip adds the input to what the layers made of it."
+        equations = [work.value(v)._replace(follows=not here.isdisjoint(v.inputs)) for v in nodes]
+    elif nodes[0] in wiring.bypassed and not any(work.gradient(v).formula for v in nodes):
+        return ["The cross-entropy hands its gradient past these results, straight to the scores."]
+    else:
+        rule = "Each result gets local slope × gradient from everything that reads it."
+        equations = [
+            work.gradient(v)._replace(follows=any(r in here for r, _ in wiring.readers.get(v, ())))
+            for v in nodes
+        ]
+    return [rule, *(Row([equation]) for equation in equations)]
+
+
+def _losses(work: Working, follows: bool) -> list[Row]:
+    run, n = work.run, work.notation
+    losses = {str(objective(run, n)): run.root}
     if run.loss_name and run.examples > 1:
-        own = run.root.inputs[0]
-        answer = Answer(pen.number(own._data))
-        rows.append(
-            [f"{pen.n.example_loss.at(1)} =", quoting(f"{worked(own, pen.digits)} ="), answer]
-        )
-    working = worked(run.root, pen.digits) if run.loss_name else f"the loss{whose}"
-    name = f"{objective(run, pen.n)} ="
-    return [*rows, [name, quoting(f"{working} ="), Answer(pen.number(run.loss))]]
-
-
-def _forward(pen: Pen, step: Any) -> Working:
-    n, part, row, rows = pen.n, step.block.part, step.block.row, []
-    l = part.number or ""
-    for j in step.units[:MAX_ROWS]:
-        bias = "" if part.b is None else f" + {pen.factor(part.b[j - 1])}"
-        name, a = title(part.activations[j - 1]), n.a(l, j)
-        applied = {"linear": str(a), "softmax": f"softmax({n.a(l)})[{j}]"}.get(name, f"{name}({a})")
-        working = f"{_products(pen, part.W[j - 1], part.inputs[row])}{bias} ="
-        results = [Answer(pen.number(numbers[row, j - 1])) for numbers in (part.a, part.z)]
-        rows.append([f"{a} =", working, results[0], f"   {n.z(l, j)} = {applied} =", results[1]])
-    bias = "" if part.b is None else f" + {n.b(l)}"
-    return f"{n.a(l)} = {n.w_into(l)} {n.z_into(l)}{bias}: each unit takes one row.", rows
-
-
-def _arriving(pen: Pen, terms: Sequence[Term]) -> str:
-    """The sum that gives a node's gradient: one source's products, or each source's amount."""
-    if {term.kind for term in terms} <= {"loss"}:
-        return "from the loss"
-    first, *others = terms
-    if not others or (pen.run.is_chain and first.kind == "layer"):
-        direct = [f" + {pen.factor(term.amount)} direct" for term in others]
-        return _products(pen, first.slopes, first.upstream) + "".join(direct)
-    ones = ["1 × " * (term.kind == "skip") + pen.factor(term.amount) for term in terms]
-    return _sum(ones, len(terms))
-
-
-def _from(pen: Pen, each: Sequence[Sequence[Term]]) -> str:
-    names = list(dict.fromkeys(pen.source(term) for terms in each for term in terms))
-    return f"what comes back from {' + from '.join(names[:4]) or 'the loss'}" + " + …" * (
-        len(names) > 4
-    )
-
-
-def _error(pen: Pen, step: Any) -> Working:
-    n, wiring, use, rows = pen.n, pen.run.wiring, step.block, []
-    part, loss, l = use.part, pen.loss(use), use.part.number or ""
-    z, off = part.z[use.row], part.off[use.row]
-    each = [terms_of(wiring, use, j - 1) for j in step.units[:MAX_ROWS]]
-    rule = each[0].rule
-    for j, terms in zip(step.units, each, strict=False):
-        delta, by_z = Answer(pen.number(part.delta[use.row, j - 1])), f"∂{loss}/∂{n.z(l, j)}"
-        if rule == "target":
-            working = pen.difference(z[j - 1], target_of(wiring, use, j - 1))
-            rows.append([f"{n.delta(l, j)} =", f"{working} =", delta])
-            continue
-        product, slope = f"∂{loss}/∂{n.a(l, j)}", pen.factor(part.slope[use.row, j - 1])
-        if rule == "slope":
-            product = f"{slope} × {by_z}"
-        if terms.by_a and not (terms.by_z and use.softmax):
-            product = f"{slope} × {pen.factor(terms.arriving)} + " * bool(terms.by_z)
-            product += " + ".join(_products(pen, t.slopes, t.upstream) for t in terms.by_a)
-        if rule == "softmax":
-            mean = z @ [passed_on(wiring, node) for node in use.z]
-            product = f"{pen.number(z[j - 1])} × ({by_z} − {pen.factor(mean)})"
-        arriving = Answer(pen.number(terms.arriving if terms.by_z else part.grad_z[use.row, j - 1]))
-        rows.append([f"{by_z} =", f"{_arriving(pen, terms.by_z)} =", arriving])
-        rows[-1] += [f"   {n.delta(l, j)} = {product} =", delta]
-        rows[-1].append(Answer("  (the unit is off)" if off[j - 1] else ""))
-    return _error_rule(pen, use, each), rows
-
-
-def _error_rule(pen: Pen, use: Use, each: Sequence[Terms]) -> str:
-    n, part, rule = pen.n, use.part, each[0].rule
-    loss, l = pen.loss(use), part.number or ""
-    whole, delta_i, z_i = f"{n.delta(l)} = ∂{loss}/∂{n.a(l)}", n.delta(l, "i"), n.z(l, "i")
-    slope, kinds = f"{delta_i} = {n.activation}′({n.a(l, 'i')}) × ", set[str]()
-    kinds.update(term.kind for terms in each for term in terms.by_z)
-    if rule == "target":
-        return f"{whole} = {n.prediction} − {n.target}"
-    if rule == "softmax":
-        inner = f"∂{loss}/∂{z_i} − Σₖ {n.z(l, 'k')} ∂{loss}/∂{n.z(l, 'k')}"
-        return f"{delta_i} = {z_i} × ({inner}): each score moves all the softmax's outputs."
-    if rule == "mixed" and all(terms.by_a and not terms.by_z for terms in each):
-        return "{} = {}: {}.".format(whole, *past_z(pen, each[0].by_a, n.a(l)))
-    if rule == "mixed":
-        return f"{whole}, by every way that it reaches the loss."
-    if kinds <= {"loss"}:
-        return f"{slope}∂{loss}/∂{z_i}"
-    if part.number and part.number < len(pen.run.sizes):
-        sum_ = f"Σⱼ {n.w(l, 'j', 'i')} {n.delta(part.number + 1, 'j')}"
-        sum_ = f"({sum_} + direct)" if any(len(terms.by_z) > 1 for terms in each) else sum_
-        return f"{slope}{sum_}: the activation's slope times the sum over the next layer."
-    return f"{slope}∂{loss}/∂{z_i}: the slope times {_from(pen, [t.by_z for t in each])}."
-
-
-def _between(pen: Pen, step: Any) -> Working:
-    """A stretch of other operations: its results v, or their gradients."""
-    block: Block = step.block
-    nodes, rows = block.handed_on[:MAX_ROWS], []
-    if block.kind == "loss":
-        return "The loss says how far the output is from what is wanted.", []
-    each = [terms_into(pen.run.wiring, node) for node in nodes if step.stage == "error"]
-    for k, node in enumerate(nodes):
-        name, number = node.label or str(Symbol("v").at(k + 1)), node._data
-        if each:
-            name = f"∂{pen.loss(block)}/∂{name}"
-            number = passed_on(pen.run.wiring, node) if each[k] else pen.run.gradient(node)
-        working = _arriving(pen, each[k]) if each else worked(node, pen.digits)
-        rows.append([f"{name} =", f"{working} =", Answer(pen.number(number))])
-    skip = block.kind == "skip"
-    if each:
-        then = " The + hands it to both sides unchanged." * skip
-        if nodes[0] in pen.run.wiring.bypassed:
-            then = " The cross-entropy hands its share straight to the scores, as y − t."
-        return f"The gradient of each result v is {_from(pen, each)}.{then}", rows
-    rule = "v = x + f(x): a skip adds the input to what the layers made of it."
-    return rule if skip else "Operations outside any layer. Each result v shows its last one.", rows
-
-
-def _weights(pen: Pen, step: NetworkStep, part: Part) -> Working:
-    """The gradients of a part's weights, or their update."""
-    run, n, l, lr = pen.run, pen.n, part.number or "", step.schedule.lr or 0.0
-    loss = objective(run, n)
-
-    @cache  # they are measured before they are set
-    def cells(j: int, i: int | None) -> list[str]:
-        name = part.labels.get((j, i)) or (n.b(l, j) if i is None else n.w_into(l, j, i))
-        gradient = entry(part.grad_W, part.grad_b, j, i)
-        if step.stage == "update":
-            return _update(pen, name, entry(part.W, part.b, j, i), lr, gradient)
-        z = [1.0] * len(part.uses) if i is None else part.inputs[:, i - 1]
-        working = _products(pen, part.delta[:, j - 1], z)
-        working = working if run.scale == 1 else f"({working}) / {run.examples}"
-        if direct := entry(part.direct_W, part.direct_b, j, i):
-            working += f" + {pen.factor(direct)} direct"
-        return [f"∂{loss}/∂{name} =", f"{working} =", Answer(pen.number(gradient))]
-
-    rows = _by_parameter(part, step.units, cells)
-    if step.stage == "update":
-        return _update_rule(pen, n.w_into(l), lr), rows
-    over = ", summed over the uses" * (not l and not all(use.alone for use in part.uses))
-    if run.examples > 1:
-        over += f", {'summed' if run.scale == 1 else 'averaged'} over the {run.row}s"
-    over += ", plus the direct part" * bool(part.direct_W.any())
-    product = f"{n.delta(l, 'j')} × {n.z_into(l, 'i')}"
-    bias = " A bias's input is 1." * (part.b is not None)
-    return f"∂{loss}/∂{n.w_into(l, 'j', 'i')} = {product}{over}.{bias}", rows
-
-
-def _loose(pen: Pen, step: NetworkStep) -> Working:
-    """The same for the parameters outside any layer."""
-    shown, lr = [(p.node.label or p.name, p) for p in pen.run.loose[:MAX_ROWS]], step.schedule.lr
-    if step.stage == "update":
-        rows = [_update(pen, name, p.value, lr or 0.0, p.grad) for name, p in shown]
-        return _update_rule(pen, "θ", lr or 0.0), rows
-    loss = objective(pen.run, pen.n)
-    rows = [[f"∂{loss}/∂{name} =", "", Answer(pen.number(p.grad))] for name, p in shown]
-    return "Each adds up local slope × upstream gradient over the operations that read it.", rows
-
-
-def _update(pen: Pen, name: object, old: float, lr: float, gradient: float) -> list[str]:
-    new = old - lr * gradient
-    # With too few figures a small step would not show.
-    digits = next((d for d in range(pen.digits, 7) if tidy(new, d) != tidy(old, d)), pen.digits)
-    working = f"{tidy(old, digits)} − {tidy(lr)} × {pen.factor(gradient)} ="
-    return [f"{name} ←", working, Answer(tidy(new, digits))]
-
-
-def _update_rule(pen: Pen, W: object, lr: float) -> str:
-    rate = pen.n.step_size
-    rule = f"{W} ← {W} − {rate} ∂{objective(pen.run, pen.n)}/∂{W}, with {rate} = {tidy(lr)}."
-    return f"{rule} The network itself is not changed."
-
-
-def _by_parameter(
-    part: Part, units: range, cells: Callable[[int, int | None], list[str]]
-) -> list[list[str]]:
-    """Rows that each hold a few of a unit's parameters. `cells` takes j and i, or None for b."""
-    senders = [*range(1, part.W.shape[1] + 1), *[None] * (part.b is not None)]
-    longest = max(len(" ".join(cells(j, i))) for j in units[:MAX_ROWS] for i in senders[:MAX_ROWS])
-    lines = math.ceil(len(senders) / max(1, LINE_LENGTH // (longest + 4)))
-    across = math.ceil(len(senders) / lines)
-    starts = itertools.product(units, range(0, len(senders), across))
+        losses = {str(n.example_loss.at(1)): run.root.inputs[0]} | losses
     rows = []
-    for j, start in itertools.islice(starts, MAX_ROWS):
-        parts = [cells(j, i) for i in senders[start : start + across]]
-        rows.append([*parts[0], *(cell for a, *rest in parts[1:] for cell in (f"   {a}", *rest))])
+    for name, node in losses.items():
+        numbers = [numbers_of(node, work.digits)] if run.loss_name or is_loss(node) else []
+        answer = work.number(node._data)
+        rows.append(Row([Equation(name, "", numbers, answer, follows=follows or bool(rows))]))
     return rows
+
+
+def _weights(work: Working, step: NetworkStep, part: Part) -> list[Block]:
+    """The gradients of a part's weights, or their update."""
+    run, n, l, lr = work.run, work.notation, part.number or "", step.schedule.lr or 0.0
+
+    def equation(j: int, i: int | None) -> Equation:
+        if step.stage == "gradient":
+            return _briefly(work.weight_gradient(part, j, i))
+        old, gradient = entry(part.W, part.b, j, i), entry(part.grad_W, part.grad_b, j, i)
+        return _briefly(work.update(work.parameter(part, j, i), old, lr, gradient))
+
+    rule = f"∂{objective(run, n)}/∂{n.w_into(l, 'j', 'i')} = {n.delta(l, 'j')} × {n.z_into(l, 'i')}"
+    if not l and not all(use.alone for use in part.uses):
+        rule += ", summed over the uses"
+    if run.examples > 1:
+        rule += f", {'summed' if run.scale == 1 else 'averaged'} over the {run.row}s"
+    if part.direct_W.any():
+        rule += ", plus what reaches the weight directly"
+    rule += "." if part.b is None else ". A bias's input is 1."
+    if step.stage == "update":
+        rule = _update_rule(work, n.w_into(l), lr)
+
+    senders: list[int | None] = list(range(1, part.W.shape[1] + 1))
+    if part.b is not None:
+        senders.append(None)
+    rows = _by_unit(step.units, senders, equation)
+    return [rule, *rows, *_more_parameters(len(step.units) * len(senders), rows)]
+
+
+def _other_parameters(work: Working, step: NetworkStep) -> list[Block]:
+    """The same for the parameters outside any layer."""
+    shown, lr = work.run.loose[:MAX_ROWS], step.schedule.lr or 0.0
+    if step.stage == "update":
+        rule = _update_rule(work, "θ", lr)
+        rows = [Row([_briefly(work.update(work.name(p.node), p.value, lr, p.grad))]) for p in shown]
+    else:
+        rule = "Each gets local slope × gradient from everything that reads it."
+        rows = [Row([work.parameter_gradient(p.node, p.grad)]) for p in shown]
+    return [rule, *rows, *_more_parameters(len(work.run.loose), rows)]
+
+
+def _more_parameters(count: int, rows: Sequence[Row]) -> list[str]:
+    return left_out(count - sum(map(len, rows)), "parameter", "each follows the same rule")
+
+
+def _update_rule(work: Working, W: object, lr: float) -> str:
+    formula, rate = work.update(str(W), 0, lr, 0).formula, work.notation.step_size
+    return f"The new {W} is {formula}, with {rate} = {tidy(lr)}. The network itself is not changed."
+
+
+def _by_unit(
+    units: range, senders: Sequence[int | None], equation: Callable[[int, int | None], Equation]
+) -> list[Row]:
+    """Rows that each hold as many of one unit's parameters as fit."""
+    across = max(1, LINE_LENGTH // (len(equation(units[0], senders[0]).line()) + 8))
+    starts = islice(product(units, range(0, len(senders), across)), MAX_ROWS)
+    return [Row(equation(j, i) for i in senders[start : start + across]) for j, start in starts]

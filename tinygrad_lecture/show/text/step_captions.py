@@ -1,32 +1,19 @@
-"""The steps of a backward or a forward pass in words, and as a table."""
+"""What each step of a graph's backward or forward pass says, and all its steps as a table."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import islice
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from ...engine import Flow, Step, Steps, Value
-from ...engine.backward import newest_first
-from .captions import MAX_ROWS, Answer, Caption, left_out
+from ...engine.node import newest_first
+from ...record.stages import MAX_ROWS
+from .arithmetic import bracketed, formula_of, numbers_of
+from .document import Block, Document, Equation, Row
 from .names import Names
-from .notation import Notation, notation_named
-from .numbers import checked_digits, counted, factor, tidy
+from .notation import GivenNotation, Notation, notation_named
+from .numbers import DIGITS, counted, factor, left_out, tidy
 from .tables import Table
-
-MAX_WRITTEN = 9  # an operation with more inputs is named, not written out
-
-
-class Working(NamedTuple):
-    """One flow with its words. `before` is the target's sum until now; None at the first flow."""
-
-    flow: Flow
-    rule: str
-    before: float | None
-    note: str
-    again: bool  # an earlier flow of this step added to `before`
 
 
 class Pass:
@@ -42,91 +29,36 @@ class Pass:
         inputs = [v for v in self.nodes if self.is_forward and not v._prev]
         self.start = dict.fromkeys(inputs, 0.0) | {seed: 1.0}
         self.final = dict(self.start)
-        self._before: list[list[float | None]] = []
+        self._before: list[list[float | None]] = []  # each flow's target until then; None at first
+        self._last: dict[Value, Flow] = {}  # the flow that completes each sum
         self._sent_ahead: set[Value] = set()
         for step in sequence:
             self._before.append([])
             for flow in step.flows:
                 self._before[-1].append(self.final.get(flow.target))
-                self.final[flow.target] = flow.total
+                self.final[flow.target], self._last[flow.target] = flow.total, flow
                 if flow.bypassed:
                     self._sent_ahead.add(flow.target)
 
     def formula(self, node: Value) -> str:
         """The operation that made `node`, written with its operands' names."""
-        assert node.op is not None
-        if len(node.inputs) > MAX_WRITTEN:
-            return f"{node.op.symbol} of {len(node.inputs):,} inputs"
-        return node.op.written(self._operands(node))
+        return formula_of(node, self.operands(node))
 
-    def workings(self, step: Step) -> Iterator[Working]:
-        """Each flow of `step`."""
-        assert step.node.op is not None
-        operands, reached = self._operands(step.node), set()
-        for flow, before in zip(step.flows, self._before[step.index], strict=True):
-            rule = step.node.op.rule(flow.position, operands)
-            yield Working(flow, rule, before, self._note(step.node, flow), flow.target in reached)
-            reached.add(flow.target)
+    def operands(self, node: Value) -> list[str]:
+        """What to call each operand in a formula."""
+        return [factor(x) if type(x) is float else self.names.operand(x) for x in node.inputs]
 
     def other_end(self, node: Value, flow: Flow) -> str:
         """Where a flow of `node`'s step goes."""
         return f"to {self.names(flow.target)}"
 
-    def columns(self, node: Value, flow: Flow, rule: str) -> dict[str, Any]:
+    def columns(self, node: Value, flow: Flow, rule: str) -> dict[str, str | float]:
         """A flow's part of the table. A gradient is not 0 just because the loss went past it."""
         upstream = flow.upstream if flow.delivered else self.final[node]
         return {"target": self.names(flow.target), "rule": rule, "upstream": upstream + 0.0}
 
-    def caption(self, step: Step | None, digits: int | None = None) -> Caption:
-        """What `step` says, or the start for None."""
-        digits = checked_digits(digits)
-        count = len(self._before)
-        if step is None:
-            title = f"Start: {self.names(self.seed)} = {tidy(self.seed.data, digits)}"
-            return Caption(title, self._opening(counted(count, "operation") * bool(count)))
-        node = step.node
-        rows = [self._row(node, w, digits) for w in islice(self.workings(step), MAX_ROWS)]
-        name, result = self.names(node), tidy(node.data, digits)
-        return Caption(
-            f"Step {step.index + 1} of {count}: {name} = {self.formula(node)} = {result}",
-            self._rule(node, digits),
-            rows,
-            left_out(len(step.flows) - MAX_ROWS, "operand", "the stepper's table() has them all"),
-        )
-
-    def _ratio(self, top: Value, bottom: Value) -> str:
-        return f"∂{self.names.operand(top)}/∂{self.names.operand(bottom)}"
-
-    def _opening(self, operations: str) -> str:
-        ahead = f"It goes back through {operations}, newest first."
-        rest = ahead if operations else "It is a leaf, so there is nothing to step through."
-        return f"Its gradient {self._ratio(self.root, self.root)} is 1. {rest}"
-
-    def _rule(self, node: Value, digits: int) -> str:
-        upstream = f"{self._ratio(self.root, node)} = {tidy(self.final[node], digits)}"
-        return f"Upstream {upstream}. Each operand gets upstream × local."
-
-    def _row(self, node: Value, working: Working, digits: int) -> list[str]:
-        flow, rule, before, note, again = working
-        number, term = partial(tidy, digits=digits), partial(factor, digits=digits)
-        local, note = number(flow.local), f"({note})" * bool(note)
-        slope = local if rule.replace("−", "-").strip("()") == local else f"{rule} = {local}"
-        row = [f"{self.other_end(node, flow)}:", f" local {slope}"]
-        if not flow.delivered:
-            return [*row, "", "", Answer(f"  {note}")]
-        asked = ""
-        if before is not None:
-            asked = f"  sum: {'?' if again else number(before)} + ? = ?"
-            note = f"sum: {number(before)} + {term(flow.amount)} = {number(flow.total)} {note}"
-        product = f"  {term(flow.upstream)} × {term(flow.local)} ="
-        return [*row, product, Answer(number(flow.amount)), Answer(f"  {note}".rstrip(), asked)]
-
-    def _operands(self, node: Value) -> tuple[str, ...]:
-        return tuple(
-            factor(x) if type(x) is float else str(self.names.operand(x)) for x in node.inputs
-        )
-
-    def _note(self, node: Value, flow: Flow) -> str:
+    def note(self, node: Value, flow: Flow) -> str:
+        """What is unusual about a flow, if anything."""
         if flow.bypassed:
             return "stops here: the score gets it directly"
         if node in self._sent_ahead:
@@ -134,6 +66,74 @@ class Pass:
         if flow.delivered:
             return ""
         return "gets nothing: not selected" if flow.upstream else "gets nothing"
+
+    def document(self, step: Step | None, digits: int = DIGITS, number: str = "") -> Document:
+        """What `step` says, or the start for None. `number` may begin its title."""
+        count = len(self._before)
+        if step is None:
+            title = f"Start: {self.names(self.seed)} = {tidy(self.seed.data, digits)}"
+            return Document(title, [self._opening(count)])
+        node, operands = step.node, self.operands(step.node)
+        blocks: list[Block] = [self._rule(node, digits)]
+        reached = set()
+        for flow, before in zip(step.flows[:MAX_ROWS], self._before[step.index], strict=False):
+            blocks.append(Row([self._flow(node, operands, flow, before, flow.target in reached, digits)]))
+            reached.add(flow.target)
+        blocks += left_out(len(step.flows) - MAX_ROWS, "operand", "the stepper's table() has them all")
+        number = number or f"Step {step.index + 1} of {count}:"
+        made = f"{self.names(node)} = {formula_of(node, operands)} = {tidy(node.data, digits)}"
+        return Document(f"{number} {made}", blocks)
+
+    def with_values(self, sequence: Sequence[Step], index: int, digits: int) -> Document:
+        """Step `index` of: each operation forwards, the output's gradient, each one backwards."""
+        count = len(sequence)
+        number = f"Step {index + 1} of {2 * count + 1}:"
+        if index < 0:
+            forward = f"First the values of {counted(count, 'operation')}, oldest first."
+            return Document("Start", [f"{forward} Then the gradients, newest first."])
+        if index < count:
+            node = sequence[count - 1 - index].node
+            name = self.names(node)
+            value = Equation(name, "", [numbers_of(node, digits)], tidy(node.data, digits))
+            rule = "Its operands are known, so its value is, and its local derivatives."
+            return Document(f"{number} forward, {name} = {self.formula(node)}", [rule, Row([value])])
+        if index == count:
+            title = f"{number} the backward pass starts at {self.names.operand(self.root)}"
+            own = Equation(self._derivative(self.root), answer="1")
+            return Document(title, ["The output changes with itself at the rate 1.", Row([own])])
+        return self.document(sequence[index - count - 1], digits, f"{number} backward,")
+
+    def _flow(
+        self, node: Value, operands: Sequence[str], flow: Flow, before: float | None, again: bool,
+        digits: int,
+    ) -> Equation:  # fmt: skip
+        """upstream × local, added to the sum `before`. `again` says that this step made that sum."""
+        assert node.op is not None
+        left = self._derivative(flow.target)
+        if self._last[flow.target] is not flow:
+            left += " so far"
+        answer, note = tidy(flow.total, digits), self.note(node, flow)
+        if not flow.delivered:
+            return Equation(left, answer=answer, remark=note)
+        upstream = self._derivative(node.inputs[flow.position] if self.is_forward else node)
+        formula = f"{upstream} × {bracketed(node.op.rule(flow.position, operands))}"
+        numbers = f"{factor(flow.upstream, digits)} × {factor(flow.local, digits)}"
+        if before is not None:
+            formula, numbers = f"sum so far + {formula}", f"{tidy(before, digits)} + {numbers}"
+        return Equation(left, formula, [numbers], answer, note, again)
+
+    def _derivative(self, node: Value) -> str:
+        return f"∂{self.names.operand(self.root)}/∂{self.names.operand(node)}"
+
+    def _opening(self, count: int) -> str:
+        rest = "It is a leaf, so there is nothing to step through."
+        if count:
+            rest = f"It goes back through {counted(count, 'operation')}, newest first."
+        return f"Its gradient {self._derivative(self.root)} is 1. {rest}"
+
+    def _rule(self, node: Value, digits: int) -> str:
+        upstream = f"{self._derivative(node)} = {tidy(self.final[node], digits)}"
+        return f"Upstream {upstream}. Each operand gets upstream × local."
 
 
 class ForwardPass(Pass):
@@ -144,31 +144,38 @@ class ForwardPass(Pass):
     def other_end(self, node: Value, flow: Flow) -> str:
         return f"from {self.names(node.inputs[flow.position])}"
 
-    def columns(self, node: Value, flow: Flow, rule: str) -> dict[str, Any]:
+    def columns(self, node: Value, flow: Flow, rule: str) -> dict[str, str | float]:
         operand = self.names(node.inputs[flow.position])
         return {"operand": operand, "rule": rule, "tangent": flow.upstream + 0.0}
 
-    def _opening(self, operations: str) -> str:
-        own = self._ratio(self.seed, self.seed)
-        ahead = f" It goes forward through {operations}, oldest first." * bool(operations)
-        return f"Forward mode: its tangent {own} is 1, and every other input's is 0.{ahead}"
-
-    def _rule(self, node: Value, digits: int) -> str:
-        return f"Its tangent {self._ratio(node, self.seed)} sums each operand's tangent × local."
-
-    def _note(self, node: Value, flow: Flow) -> str:
+    def note(self, node: Value, flow: Flow) -> str:
+        name = self.names(node.inputs[flow.position])
         if flow.bypassed:
-            return "counted once, through the score"
+            return f"{name} is counted once, through the score"
         if flow.delivered:
             return ""
-        return "brings nothing: not selected" if flow.upstream else "brings nothing"
+        return f"{name} brings nothing: not selected" if flow.upstream else f"{name} brings nothing"
+
+    def _derivative(self, node: Value) -> str:
+        return f"∂{self.names.operand(node)}/∂{self.names.operand(self.seed)}"
+
+    def _opening(self, count: int) -> str:
+        opening = f"Forward mode: its tangent {self._derivative(self.seed)} is 1, and every other input's is 0."
+        if count:
+            opening += f" It goes forward through {counted(count, 'operation')}, oldest first."
+        return opening
+
+    def _rule(self, node: Value, digits: int) -> str:
+        return f"Its tangent {self._derivative(node)} sums each operand's tangent × local."
 
 
 # Keyed by the first step, which lives as long as any step of its pass does.
 _passes: WeakKeyDictionary[Step, dict[Notation, Pass]] = WeakKeyDictionary()
 
 
-def locate(subject: Step | Steps, notation: Any = "lecture") -> tuple[Pass, Sequence[Step], int]:
+def locate(
+    subject: Step | Steps, notation: GivenNotation = "lecture"
+) -> tuple[Pass, Sequence[Step], int]:
     """The pass that a step or a stepper belongs to, all its steps, and the place in them."""
     if isinstance(subject, Step):
         sequence, index = subject.sequence, subject.index
@@ -184,27 +191,28 @@ def locate(subject: Step | Steps, notation: Any = "lecture") -> tuple[Pass, Sequ
 def text(subject: Step | Steps) -> str:
     """A step, or a stepper's current step, as aligned text."""
     whole, sequence, index = locate(subject)
-    return whole.caption(sequence[index] if index >= 0 else None).text()
+    return str(whole.document(sequence[index] if index >= 0 else None))
 
 
 def table(stepper: Steps) -> Table:
     """A row per flow: its rule, upstream × local, and the target's gradient so far."""
-    whole = locate(stepper)[0]
-    rows = Table(
-        {
-            "step": step.index + 1,
-            "node": whole.names(step.node),
-            "operation": formula,
-            **whole.columns(step.node, flow, rule),
-            "local": flow.local + 0.0,
-            "added": flow.amount + 0.0 if flow.delivered else None,
-            "total": flow.total + 0.0,
-            "note": note,
-        }
-        for step in stepper
-        for formula in [whole.formula(step.node)]
-        for flow, rule, _, note, _ in whole.workings(step)
-    )
+    whole, rows = locate(stepper)[0], Table()
+    for step in stepper:
+        node, operands = step.node, whole.operands(step.node)
+        assert node.op is not None
+        made = {"node": whole.names(node), "operation": formula_of(node, operands)}
+        rows += (
+            {
+                "step": step.index + 1,
+                **made,
+                **whole.columns(node, flow, node.op.rule(flow.position, operands)),
+                "local": flow.local + 0.0,
+                "added": flow.amount + 0.0 if flow.delivered else None,
+                "total": flow.total + 0.0,
+                "note": whole.note(node, flow),
+            }
+            for flow in step.flows
+        )
     if not any(row["note"] for row in rows):
         for row in rows:
             del row["note"]

@@ -1,0 +1,355 @@
+"""The record of a run as equations. Every δ and every δ·z that is written out comes from here.
+
+`record.terms` says which terms a gradient has. Units j and inputs i count from 1.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from ...engine import Value
+from ...engine.op import OPERATIONS
+from ...engine.vectors import SoftmaxOutput, VectorOp, probabilities
+from ...nn.activations import title
+from ...record import Array, Block, Part, Run, Use
+from ...record.stretches import operation
+from ...record.terms import Term, passed_on, terms_into, terms_of
+from . import arithmetic
+from .arithmetic import bracketed, tidied
+from .document import Equation
+from .names import Names, is_loss, names_of
+from .notation import GivenNotation, Index, Notation, Symbol, Where, notation_named
+from .numbers import checked_digits, difference, factor, tidy
+
+
+def objective(run: Run, notation: Notation) -> Symbol:
+    """What a weight's gradient is of: ℓ for one example's own loss, else L."""
+    return notation.example_loss if run.per_example and run.examples == 1 else notation.objective
+
+
+def signal_loss(run: Run, notation: Notation, n: Index = "n") -> Symbol:
+    """What δ is the derivative of: example n's own loss, or the whole loss given to `signals`."""
+    if not run.per_example:
+        return notation.objective
+    return notation.example_loss.at(n if run.examples > 1 else None)
+
+
+def share_note(run: Run) -> list[str]:
+    """The warning, if any, that a record holds only a part of each gradient."""
+    note = (
+        f"Each gradient here is only {run.row} {run.share_of}'s share of the whole loss's gradient."
+    )
+    return [note] if run.share_of else []
+
+
+def entry(matrix: Array, vector: Array | None, j: int, i: int | None) -> float:
+    """That of weight i of unit j; or, for None, of its bias."""
+    return float(vector[j - 1] if i is None and vector is not None else matrix[j - 1, (i or 0) - 1])
+
+
+class Summand(NamedTuple):
+    """One term of the chain rule: in symbols, with its numbers, with its slope found, and whole."""
+
+    formula: str
+    numbers: str
+    simplified: str
+    amount: float
+    source: str = ""
+
+
+class Working:
+    """Writes about `run` in one notation. A sum shows up to `most` terms, and adds up the rest."""
+
+    def __init__(
+        self,
+        run: Run,
+        notation: GivenNotation = "lecture",
+        digits: int | None = None,
+        most: int = arithmetic.MAX_TERMS,
+    ) -> None:
+        self.run, self.wiring, self.most = run, run.wiring, most
+        self.notation, self.digits = notation_named(notation), checked_digits(digits)
+
+    # The forward pass
+
+    def pre_activation(self, use: Use, j: int) -> Equation:
+        """a = Σ w z + b."""
+        n, part, l = self.notation, use.part, use.part.number or use.part.title
+        formula = f"Σᵢ {n.w_into(l, j, 'i')} {n.z_into(self.where(use), 'i')}"
+        numbers = self._products(part.W[j - 1].tolist(), use.numbers["inputs"])
+        if part.b is not None:
+            formula, numbers = f"{formula} + {n.b(l, j)}", f"{numbers} + {self.factor(part.b[j - 1])}"
+        return Equation(self.a(use, j), formula, [numbers], self.number(use.numbers["a"][j - 1]))
+
+    def output(self, use: Use, j: int) -> Equation:
+        """z = σ(a)."""
+        name, a = title(use.weights.activations[j - 1]), use.numbers["a"]
+        formula, numbers = f"{name}({self.a(use, j)})", f"{name}({self.number(a[j - 1])})"
+        if name == "linear":
+            formula, numbers = self.a(use, j), ""
+        elif use.softmax:
+            formula = f"exp({self.a(use, j)}) / Σₖ exp({self.notation.a(self.where(use), 'k')})"
+            powers = " + ".join(f"exp({self.number(x)})" for x in a)
+            numbers = f"exp({self.number(a[j - 1])}) / ({powers})" if len(a) <= self.most else ""
+        return Equation(self.z(use, j), formula, [numbers], self.number(use.numbers["z"][j - 1]))
+
+    def value(self, node: Value) -> Equation:
+        """An operation outside any layer."""
+        formula = arithmetic.formula_of(node, self._operands(node))
+        numbers = arithmetic.numbers_of(node, self.digits)
+        return Equation(self.name(node), formula, [numbers], self.number(node._data))
+
+    # The backward pass
+
+    def delta(self, use: Use, j: int) -> list[Equation]:
+        """The error signal δ = ∂ℓ/∂a, after ∂ℓ/∂z if the activation comes between them."""
+        _, by_z, by_a, arriving = terms_of(self.wiring, use, j - 1)
+        left, delta = str(self.notation.delta(self.where(use), j)), use.part.delta[use.row, j - 1]
+        if use.weights.activations[j - 1] == "linear":
+            return [self._sum(left, self._summands(by_z), delta)]
+        summands = self._summands(by_a)
+        if by_a and not any(terms_into(self.wiring, z) for z in use.z):
+            return [self._sum(left, summands, delta)]  # the loss went straight to the scores
+        first = self._sum(self.partial(use, self.z(use, j)), self._summands(by_z), arriving)
+        if use.softmax:
+            through = self._through_softmax(use, use.z, use.numbers["z"], j - 1, self.z(use, j))
+        else:
+            name, slope = title(use.weights.activations[j - 1]), use.slope(j - 1)
+            through = Summand(
+                f"{self.notation.activation}′({self.a(use, j)}) × {first.left}",
+                f"{name}′({self.number(use.numbers['a'][j - 1])}) × {self.factor(arriving)}",
+                f"{self.factor(slope)} × {self.factor(arriving)}",
+                slope * arriving,
+            )
+        return [first, self._sum(left, [through, *summands], delta)._replace(follows=True)]
+
+    def gradient(self, node: Value) -> Equation:
+        """∂ℓ/∂v for the result of an operation outside any layer."""
+        left = self.partial(self.wiring.blocks.of[node], self.operand(node))
+        summands = self._summands(terms_into(self.wiring, node))
+        return self._sum(left, summands, passed_on(self.wiring, node))
+
+    def weight_gradient(self, part: Part, j: int, i: int | None) -> Equation:
+        """scale × Σ δ × z + direct, for weight i of unit j or, given None, for its bias."""
+        run, n, l = self.run, self.notation, part.number or part.title
+        several, deltas = self.has_rows(part), part.delta[:, j - 1].tolist()
+        each, kind = ("n", f"{run.row}s") if several and part.number else (None, "uses")
+        formula = str(n.delta(l).at(each, j))
+        if i is None:
+            numbers = self._added([self.factor(x) for x in deltas[: self.most]], deltas, kind)
+            numbers = numbers if several else self.number(deltas[0])
+        else:
+            formula += f" × {n.z_into(l).at(each, i)}"
+            numbers = self._products(deltas, part.inputs[:, i - 1].tolist(), kind)
+        if several:
+            formula = f"Σₙ {formula}" if each else f"Σ {formula}"
+        if run.scale != 1:
+            formula, numbers = f"(1/{run.examples}) {formula}", f"(1/{run.examples}) × ({numbers})"
+        if direct := entry(part.direct_W, part.direct_b, j, i):
+            formula, numbers = f"{formula} + direct", f"{numbers} + {self.factor(direct)}"
+        left = f"∂{objective(run, n)}/∂{self.parameter(part, j, i)}"
+        return Equation(left, formula, [numbers], self.number(entry(part.grad_W, part.grad_b, j, i)))
+
+    def parameter_gradient(self, node: Value, gradient: float) -> Equation:
+        """The same for a parameter outside any layer."""
+        left = f"∂{objective(self.run, self.notation)}/∂{self.operand(node)}"
+        equation = self._sum(left, self._summands(terms_into(self.wiring, node)), gradient)
+        if self.run.scale == 1:
+            return equation
+        numbers = [f"(1/{self.run.examples}) × ({side})" for side in equation.numbers]
+        return equation._replace(formula="", numbers=numbers)
+
+    def update(self, name: str, old: float, lr: float, gradient: float) -> Equation:
+        """One step of gradient descent for the parameter `name`."""
+        n, new = self.notation, old - lr * gradient
+        # With too few figures a small step would not show.
+        digits = next((d for d in range(self.digits, 7) if tidy(new, d) != tidy(old, d)), self.digits)
+        formula = f"{name} − {n.step_size} × ∂{objective(self.run, n)}/∂{name}"
+        numbers = f"{tidy(old, digits)} − {tidy(lr)} × {self.factor(gradient)}"
+        return Equation(f"new {name}", formula, [numbers], tidy(new, digits))
+
+    # The terms of the chain rule
+
+    def _sum(self, left: str, summands: Sequence[Summand], result: float) -> Equation:
+        if not summands:
+            return Equation(left, answer=self.number(result), remark="nothing comes back to it")
+        formulas, numbers, simplified, amounts, sources = zip(*summands, strict=True)
+        if len(summands) > self.most:
+            formulas = (*formulas[: self.most - 1], "…")
+        sides = [self._added(numbers, amounts), self._added(simplified, amounts)]
+        if len(summands) == 1:  # a lone number is the answer itself
+            sides = [side for side in sides if side != self.factor(amounts[0])]
+        named = list(dict.fromkeys(filter(None, sources)))[: self.most]
+        remark = f"from {' and '.join(named)}" if named else ""
+        return Equation(left, " + ".join(formulas), sides, self.number(result), remark)
+
+    def _summands(self, terms: Sequence[Term]) -> list[Summand]:
+        found = []
+        for term in terms:
+            readers = [reader for reader, _ in term.readers]
+            if isinstance(readers[0], Use):
+                found.append(self._from_layer(term, readers[0], len(terms) == 1))
+                continue
+            nodes = [reader for reader in readers if isinstance(reader, Value)]
+            if term.kind == "loss" and not all(map(is_loss, nodes)):
+                amount = self.factor(term.amount)  # a loss of one's own is not taken apart
+                found.append(Summand("what the loss sends back", amount, amount, term.amount))
+                continue
+            softmaxes: dict[tuple[object, ...], dict[int, Value]] = {}
+            for node, (_, position), slope in zip(nodes, term.readers, term.slopes, strict=True):
+                if isinstance(node.op, SoftmaxOutput):
+                    softmaxes.setdefault((position, *node.inputs), {})[node.op.index] = node
+                else:
+                    found.append(self._from_operation(term, node, position, slope))
+            for (position, *_), outputs in softmaxes.items():
+                assert isinstance(position, int)
+                shares = probabilities(next(iter(outputs.values())).saved)
+                name = self.operand(outputs[position]) if position in outputs else "its output"
+                each = [outputs.get(k) for k in range(len(shares))]
+                found.append(self._through_softmax(term.block, each, shares, position, name))
+        return found
+
+    def _from_layer(self, term: Term, reader: Use, alone: bool) -> Summand:
+        """Σₖ wₖ,ᵢ δₖ: the sum over the units that the node is an input of."""
+        n, weights = self.notation, reader.part.number or reader.part.title
+        w = " + ".join(str(n.w_into(weights, "k", i + 1)) for _, i in term.readers)
+        where = reader.title if term.kind == "time" else self.where(reader)
+        numbers = self._products(term.slopes, term.upstream)
+        return Summand(
+            f"Σₖ {bracketed(w)} {n.delta(where, 'k')}",
+            numbers if alone else bracketed(numbers),
+            self.factor(term.amount),
+            term.amount,
+            "" if alone and term.kind != "time" else self.source(term),
+        )
+
+    def _from_operation(self, term: Term, reader: Value, position: int, slope: float) -> Summand:
+        """The operation's local slope × the gradient of its result."""
+        op, upstream = reader.op, passed_on(self.wiring, reader)
+        assert op is not None
+        operands, source = self._operands(reader), ""
+        rule = op.rule(position, operands)
+        numbers = tidied(op.rule(position, [self.factor(x) for x in reader.saved]))
+        if is_loss(reader) and isinstance(op, VectorOp):
+            ys, ts, *_ = op.parts(reader.saved)
+            if rule == f"{operands[position % len(ys)]} − {operands[len(ys) + position % len(ys)]}":
+                numbers = difference(ys[position % len(ys)], ts[position % len(ys)], self.digits)
+            if upstream == 1:
+                return Summand(rule, numbers, self.factor(slope), slope)
+        if "[" in op.rule(position, ["x"] * len(operands)):  # it chooses, and has no formula
+            rule, numbers = f"∂{self.operand(reader)}/∂{operands[position]}", self.factor(slope)
+            source = f"the {op.symbol}, which passes it {'on' if slope else 'nothing'}"
+        return Summand(
+            f"{bracketed(rule)} × {self.partial(term.block, self.operand(reader))}",
+            f"{bracketed(numbers)} × {self.factor(upstream)}",
+            f"{self.factor(slope)} × {self.factor(upstream)}",
+            slope * upstream,
+            self.source(term) if term.kind == "skip" else source,
+        )
+
+    def _through_softmax(
+        self, block: Block, nodes: Sequence[Value | None], y: Sequence[float], k: int, name: str
+    ) -> Summand:
+        """What score k gets from all the outputs `nodes`, whose numbers are `y`."""
+        grads = [passed_on(self.wiring, node) for node in nodes]
+        mean = sum(share * grad for share, grad in zip(y, grads, strict=True))
+        start = f"{self.number(y[k])} × ({self.number(grads[k])} − "
+        return Summand(
+            f"{name} × ({self.partial(block, name)} − Σ output × its gradient)",
+            f"{start}({self._products(y, grads)}))",
+            f"{start}{self.factor(mean)})",
+            y[k] * (grads[k] - mean),
+        )
+
+    def _added(self, terms: Sequence[str], amounts: Sequence[float], kind: str = "terms") -> str:
+        return arithmetic.sum_of(terms, amounts, self.digits, self.most, kind)
+
+    def _products(self, left: Sequence[float], right: Sequence[float], kind: str = "terms") -> str:
+        return arithmetic.sum_of_products(left, right, self.digits, self.most, kind)
+
+    # Numbers and names
+
+    def number(self, x: float) -> str:
+        """A number on its own."""
+        return tidy(x, self.digits)
+
+    def factor(self, x: float) -> str:
+        """A number in a product or a sum."""
+        return factor(x, self.digits)
+
+    @cached_property
+    def names(self) -> Names:
+        """Those of the whole graph. A chain without labels never needs them."""
+        return names_of(self.run, self.notation)
+
+    def name(self, node: Value) -> str:
+        """What to call any node."""
+        sender = self.wiring.senders.get(node)
+        return self.z(sender[0], sender[1] + 1) if sender else self.names(node)
+
+    def operand(self, node: Value) -> str:
+        """The same inside a formula."""
+        return self.names.operand(node) if node.label else self.name(node)
+
+    def _operands(self, node: Value) -> list[str]:
+        if not (is_loss(node) and isinstance(node.op, VectorOp)):
+            return [self.operand(x) if isinstance(x, Value) else self.factor(x) for x in node.inputs]
+        n, (outputs, *others) = self.notation, node.op.parts(node.inputs)
+        indices = range(1, len(outputs) + 1) if len(outputs) > 1 else [None]
+        letters = [n.prediction, n.target, Symbol(n.pre_activation)][: 1 + len(others)]
+        return [str(letter.at(k)) for letter in letters for k in indices]
+
+    def a(self, use: Use, j: int) -> str:
+        """The name of a unit's pre-activation."""
+        return str(self.notation.a(self.where(use), j))
+
+    def z(self, use: Use, j: int) -> str:
+        """The name of a unit's output."""
+        if (node := use.z[j - 1]) is not None and node.label:
+            return self.operand(node)
+        return str(self.notation.z(self.where(use), j))
+
+    def parameter(self, part: Part, j: int, i: int | None) -> str:
+        """The name of weight i of unit j or, given None, of its bias."""
+        n, l = self.notation, part.number or part.title
+        return part.labels.get((j, i)) or str(n.b(l, j) if i is None else n.w_into(l, j, i))
+
+    def partial(self, block: Block, name: object) -> str:
+        """∂ℓ/∂name, of the loss that the δs of the block's example are of."""
+        return f"∂{signal_loss(self.run, self.notation, block.example)}/∂{name}"
+
+    def where(self, use: Use) -> Where:
+        """What marks the symbols of a use: its layer's number, or else its title."""
+        return self.run.parts[use.name].number or use.title
+
+    def title(self, part: Part) -> str:
+        """A part in words."""
+        return f"layer {self.notation.layer_number(part.number)}" if part.number else part.title
+
+    def has_rows(self, part: Part) -> bool:
+        """Whether a weight's gradient is a sum over uses or examples."""
+        return bool(len(part.uses) != 1 or self.run.examples > 1 or (self.run.batched and part.number))
+
+    def source(self, term: Term) -> str:
+        """Where a term came from."""
+        block = term.block
+        if term.kind == "time":
+            return "the next time step" if term.steps == 1 else f"{term.steps} time steps later"
+        if isinstance(block, Use):
+            return self.title(block.part) if self.run.is_chain else block.title
+        if term.kind in ("skip", "loss"):
+            return f"the {term.kind}"
+        readers = dict.fromkeys(operation(v) for v, _ in term.readers if isinstance(v, Value))
+        return f"the {' and '.join(readers)}"
+
+    def slope_rule(self, activation: str) -> str:
+        """Such as tanh′(a) = 1 − tanh(a)²; or nothing, for an activation of one's own."""
+        name, a = title(activation), self.notation.pre_activation
+        if activation == "relu":
+            return f"{name}′({a}) is 1 where {a} is positive, and 0 elsewhere"
+        if activation == "sigmoid":
+            return f"{name}′({a}) = {name}({a}) × (1 − {name}({a}))"
+        op = OPERATIONS.get(activation)
+        return f"{name}′({a}) = {op.rule(0, [a])}" if op and op.rules else ""
