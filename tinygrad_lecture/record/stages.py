@@ -54,7 +54,12 @@ class NetworkStep(display.Shown):
             rows = slice(None) if every_row else 0 if run.share_of else self.block.row
             return (part.z if forward else part.delta)[rows, chosen] + 0.0
         if self.block:
-            return frozen([v._data if forward else run.gradient(v) for v in self.nodes or self.block.handed_on])
+            return frozen(
+                [
+                    v._data if forward else run.gradient(v)
+                    for v in self.nodes or self.block.handed_on
+                ]
+            )
         old = part.W[chosen] if part else frozen([p.value for p in run.loose])
         gradient = part.grad_W[chosen] + 0.0 if part else frozen([p.grad for p in run.loose])
         return old - (self.schedule.lr or 0.0) * gradient if self.stage == "update" else gradient

@@ -8,7 +8,7 @@ from tests.record.models import MODELS, RNN, Attention, Residual, ResNet, Tagger
 from tests.show.text.test_explanations import arithmetic
 from tests.show.text.test_stage_captions import right_sums, words
 from tinygrad_lecture import MLP, Layer, Value, binary_cross_entropy, lecture, squared_error
-from tinygrad_lecture.show.text.derivation import Equation
+from tinygrad_lecture.show.text.document import Equation
 
 
 def scalar_rnn(kind=RNN, activation="linear"):

@@ -11,7 +11,7 @@ import tinygrad_lecture as tl
 from tests.show.pictures.reading import LABELS as PICTURE_LABELS
 from tinygrad_lecture import MLP, lecture
 from tinygrad_lecture.check import strategies
-from tinygrad_lecture.show.text.derivation import Equation
+from tinygrad_lecture.show.text.document import Equation
 from tinygrad_lecture.show.text.latex import escape
 from tinygrad_lecture.show.text.numbers import tidy
 from tinygrad_lecture.show.text.tables import Table

@@ -10,7 +10,8 @@ from itertools import groupby
 import numpy as np
 
 from ...assets import asset
-from ...show.text.typesetting import Document, html_symbols
+from ...show.text.as_html import html_symbols
+from ...show.text.document import Document
 from .questions import Question
 
 _TASKS = {"delta": "(b) Error signals", "grad": "(c) Gradients", "new": "(d) After the step"}
@@ -56,15 +57,21 @@ def task_of(question: Question) -> str:
     return next(starts, "(a) Forward pass")
 
 
+def _legend(question: Question) -> str:
+    """Its symbol as HTML. Books disagree on which of a and z is which, so those say it."""
+    meaning = {"a": " weighted sums", "z": " outputs"}.get(question.name[0], "")
+    return html_symbols(question.symbol) + meaning
+
+
 def _boxes(question: Question) -> str:
     boxes = "".join(
-        f'<input aria-label="{question.symbol}, row {j + 1}, column {i + 1}" maxlength="30" '
-        'autocomplete="off" autocapitalize="off" spellcheck="false">'
+        f'<input aria-label="{html.escape(question.symbol)}, row {j + 1}, column {i + 1}" '
+        'maxlength="30" autocomplete="off" autocapitalize="off" spellcheck="false">'
         for j, i in np.ndindex(question.shape)
     )
     columns = question.shape[1]
     return (
         f'<fieldset name="{question.name}" data-columns="{columns}">'
-        f"<legend>{html_symbols(question.symbol)}</legend>"
+        f"<legend>{_legend(question)}</legend>"
         f'<span class="matrix" style="--columns:{columns}">{boxes}</span></fieldset>'
     )

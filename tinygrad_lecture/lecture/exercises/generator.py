@@ -17,6 +17,7 @@ from ...arguments import choice, count, listed
 from ...nn import MLP
 from ...nn.losses import LOSS_FOR_OUTPUT, Loss
 from ...record import Run
+from ...show.text.notation import GivenNotation
 from .problem import TITLE, Exercise, checked_loss
 from .questions import signal_questions
 from .rounding import Results
@@ -42,6 +43,7 @@ def exercise(
     bias: bool = True,
     lr: float | None = None,
     loss: Loss | None = None,
+    notation: GivenNotation = "lecture",
 ) -> Exercise:
     """A backprop problem to do by hand, on a network with these layer sizes, inputs first.
 
@@ -49,6 +51,7 @@ def exercise(
     one is dead wherever a hidden layer has a second unit to carry the signal. The same `seed` gives
     the same problem, and may be text. `seed=None` gives a new one, whose `.seed` brings it back.
     Unless `lr` is given, it is the smallest of 0.1, 0.5 and 1 at which every update shows.
+    `notation` changes the symbols that are shown, and never the problem or the answers' names.
     """
     kind = ProblemKind.checked(sizes, activation, output, bias, lr, loss)
     if seed is None:
@@ -57,7 +60,7 @@ def exercise(
         seed = count(seed, "seed", least=0)
     elif seed.strip().isdecimal():  # as typed into a box
         seed = int(seed)
-    problem = kind.make(random.Random(seed))
+    problem = kind.make(random.Random(seed), notation=notation)
     problem.seed = seed
     return problem
 
@@ -92,7 +95,9 @@ class ProblemKind:
         output = choice(output, "output", LOSS_FOR_OUTPUT)
         return cls(sizes, activation, output, bias, lr, checked_loss(loss, output), tenths)
 
-    def make(self, source: random.Random, title: str = TITLE) -> Exercise:
+    def make(
+        self, source: random.Random, title: str = TITLE, notation: GivenNotation = "lecture"
+    ) -> Exercise:
         """The first candidate with no flaw, or else the best."""
         tries = []
         for _ in range(TRIES):
@@ -105,7 +110,7 @@ class ProblemKind:
                 break
         _, net, x, t, run = min(tries, key=lambda tried: tried[0])
         lr = self._step_size(run) if self.lr is None else self.lr
-        return Exercise(net, x, t, lr, title, loss=self.loss)
+        return Exercise(net, x, t, lr, title, self.loss, notation)
 
     def _step_size(self, run: Run) -> float:
         """The smallest at which each update changes the second figure of some number."""

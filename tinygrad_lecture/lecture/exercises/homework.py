@@ -12,6 +12,7 @@ from typing import Any
 from ...arguments import choice
 from ...files import full_path
 from ...nn.losses import Loss
+from ...show.text.notation import GivenNotation
 from ...show.text.numbers import counted
 from .answer_boxes import file_stem
 from .generator import ProblemKind
@@ -50,10 +51,11 @@ class Homework(Mapping[str, Exercise]):
         loss: Loss | None = None,
         title: str = TITLE,
         id_column: str | None = None,
+        notation: GivenNotation = "lecture",
     ) -> None:
         if not isinstance(secret, (str, int)) or not str(secret).strip():
             raise ValueError("secret is a phrase that only you know. Keep it: marking needs it")
-        self.title = title
+        self.title, self.notation = title, notation
         self._kind = ProblemKind.checked(sizes, activation, output, bias, lr, loss, tenths=True)
         self._secret = str(secret).strip().encode()
         self._ids = _roster(students, id_column)
@@ -66,7 +68,7 @@ class Homework(Mapping[str, Exercise]):
             raise KeyError(f"{student!r} is not among the students")
         if key not in self._problems:
             source = _Draws(hmac.digest(self._secret, key.encode(), "sha256"))
-            problem = self._kind.make(source, f"{self.title}: {self._ids[key]}")
+            problem = self._kind.make(source, f"{self.title}: {self._ids[key]}", self.notation)
             problem.student = self._ids[key]
             self._problems[key] = problem
         return self._problems[key]

@@ -14,8 +14,9 @@ from ...arguments import count, positive
 from ...nn import MLP
 from ...nn.losses import LOSS_FOR_OUTPUT, Loss, squared_error
 from ...record import Array
+from ...show.text.document import Document
+from ...show.text.notation import GivenNotation, notation_named
 from ...show.text.numbers import tidy
-from ...show.text.typesetting import Document
 from ..constructions import checked_mlp
 from .answer_boxes import Handout
 from .marks import Marks
@@ -31,7 +32,8 @@ class Exercise:
     """A problem to do by hand, on any small network. In a notebook it shows its sheet.
 
     `run` is the engine's record of it. Changing `net` afterwards does not change the problem.
-    Each of `questions` has a `name`, a `symbol` and a `shape`.
+    Each of `questions` has a `name`, a `symbol` and a `shape`. A `notation` changes the symbols
+    on the sheet, in the solution and in the feedback, and never the names.
     """
 
     seed: int | str | None = None  # what `exercise` made it from. No sheet shows it
@@ -45,9 +47,10 @@ class Exercise:
         lr: float = 0.1,
         title: str = TITLE,
         loss: Loss | None = None,
+        notation: GivenNotation = "lecture",
     ) -> None:
         self.net, self.x, self.t, self.title = checked_mlp(net), x, t, title
-        self.lr = positive(lr, "lr", 1000)
+        self.lr, self.notation = positive(lr, "lr", 1000), notation_named(notation)
         count(len(net.parameters()), "the number of weights in a problem done by hand", MAX_WEIGHTS)
         self.run = net.backprop(x, t, loss=checked_loss(loss, net.output))
         if self.run.examples > 1:
@@ -56,8 +59,10 @@ class Exercise:
         for layer in self.run.layers[:-1]:
             if len(set(layer.activations)) > 1 or layer.activations[0] not in SLOPES:
                 raise ValueError(f"an exercise's hidden layers are each one of {', '.join(SLOPES)}")
-        self.questions = questions(self.run, self.lr)
-        self._names = {_key(text): q.name for q in self.questions for text in (q.name, q.symbol)}
+        self.questions = questions(self.run, self.notation, self.lr)
+        self._symbols = {q.symbol: q.name for q in self.questions}
+        self._names = {_key(q.symbol): q.name for q in self.questions}
+        self._names |= {_key(q.name): q.name for q in self.questions}
         self._names[f"z{len(self.run.sizes)}"] = "y"
 
     @property
@@ -71,12 +76,12 @@ class Exercise:
 
     def sheet(self) -> Handout:
         """The problem, for a notebook or `print`, as LaTeX, or as a page with answer boxes."""
-        blocks = WriteUp(self.run, self.lr, self.questions).sheet()
+        blocks = WriteUp(self.run, self.lr, self.questions, self.notation).sheet()
         return Handout(self.title, blocks, self.questions, self.student, self.fingerprint)
 
     def solution(self) -> Document:
         """Every step of the working, in the same formats."""
-        blocks = WriteUp(self.run, self.lr, self.questions).solution()
+        blocks = WriteUp(self.run, self.lr, self.questions, self.notation).solution()
         return Document(f"{self.title}: solution", blocks)
 
     def answers(self) -> dict[str, Array]:
@@ -92,7 +97,7 @@ class Exercise:
         given, faults = self.by_question(answers)
         if faults:
             names = ", ".join(self.answers())
-            raise TypeError(f"{faults[0]}. The input is layer 1, and the questions are {names}")
+            raise TypeError(f"{faults[0]}. In a name the input is layer 1. The names are {names}")
         return mark_all(self.questions, given)
 
     def by_question(self, answers: Mapping[Any, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -112,8 +117,11 @@ class Exercise:
         return given, faults
 
     def question_called(self, text: str) -> str | None:
-        """The name of the question meant by "delta3", "Delta 3" or "δ⁽³⁾", if there is one."""
-        return self._names.get(_key(text))
+        """The name of the question meant by "delta3", "Delta 3" or "δ⁽³⁾", if there is one.
+
+        A symbol as the sheet prints it comes first: in Nielsen's notation, "a²" is z2.
+        """
+        return self._symbols.get(text.strip()) or self._names.get(_key(text))
 
     def __repr__(self) -> str:
         return repr(self.sheet())

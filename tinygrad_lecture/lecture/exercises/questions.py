@@ -8,19 +8,19 @@ applies these to the student's own numbers.
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...record import Array, Run
-from ...show.text.notation import NOTATIONS
+from ...show.text.notation import NOTATIONS, Notation
 from .rounding import Results
 
 Known = Mapping[str, Results]  # earlier answers, by name
 Method = Callable[[Known], Results]
 
-SYMBOLS = NOTATIONS["lecture"]
 ONE, HALF, TWO = map(Results.exactly, (1, 0.5, 2))
 TINY = 1e-300  # keeps the logarithm of a probability that was rounded to 0 finite
 
@@ -59,24 +59,24 @@ def is_y_minus_t(run: Run) -> bool:
     return run.layers[-1].activations[0] == "linear" or run.loss_name != "squared_error"
 
 
-def questions(run: Run, lr: float) -> list[Question]:
+def questions(run: Run, n: Notation, lr: float) -> list[Question]:
     """Forward pass, loss, error signals, gradients, then the update."""
     layers = range(2, len(run.sizes) + 1)
     return [
-        *signal_questions(run),
-        *(question for l in reversed(layers) for question in _gradients(run, l)),
-        *(question for l in layers for question in _updates(run, l, lr)),
+        *signal_questions(run, n),
+        *(question for l in reversed(layers) for question in _gradients(run, n, l)),
+        *(question for l in layers for question in _updates(run, n, l, lr)),
     ]
 
 
-def signal_questions(run: Run) -> list[Question]:
+def signal_questions(run: Run, n: Notation = NOTATIONS["lecture"]) -> list[Question]:
     """The questions up to the last error signal."""
     layers = range(2, len(run.sizes) + 1)
     return [
-        *(question for l in layers for question in _forward(run, l)),
-        _loss(run),
-        _output_delta(run),
-        *(_hidden_delta(run, l) for l in reversed(layers[:-1])),
+        *(question for l in layers for question in _forward(run, n, l)),
+        _loss(run, n),
+        _output_delta(run, n),
+        *(_hidden_delta(run, n, l) for l in reversed(layers[:-1])),
     ]
 
 
@@ -92,16 +92,25 @@ _ACTIVATIONS: dict[str, Callable[[Results], Results]] = {
     "sigmoid": lambda a: ONE / (ONE + (-a).through(np.exp)),
     "softmax": _softmax,
 }
-# σ′(a) as it is found by hand, from the saved z, with its words for a solution.
-SLOPES: dict[str, tuple[str, Callable[[Results], Results]]] = {
-    "linear": ("1", lambda z: z.through(np.ones_like)),
-    "relu": (
-        "1 where $a$ is positive and 0 elsewhere",
-        lambda z: z.through(lambda x: 1.0 * (x > 0)),
-    ),
-    "tanh": ("$1 − z²$", lambda z: ONE - z * z),
-    "sigmoid": ("$z(1 − z)$", lambda z: z * (ONE - z)),
+# σ′(a) as it is found by hand, from the saved z.
+SLOPES: dict[str, Callable[[Results], Results]] = {
+    "linear": lambda z: z.through(np.ones_like),
+    "relu": lambda z: z.through(lambda x: 1.0 * (x > 0)),
+    "tanh": lambda z: ONE - z * z,
+    "sigmoid": lambda z: z * (ONE - z),
 }
+
+
+def _worded(slips: Mapping[str, Method], n: Notation) -> dict[str, Method]:
+    """Messages hold the lecture's letters in braces. This puts those of a notation there."""
+    letters = {
+        "a": n.pre_activation, "z": n.unit_output, "δ": n.error_signal, "W": n.matrix,
+        "y": n.prediction, "t": n.target, "ℓ": n.example_loss, "η": n.step_size, "σ": n.activation,
+    }  # fmt: skip
+    return {
+        re.sub(r"\{(\w)\}", lambda found: str(letters.get(found[1], found[0])), message): method
+        for message, method in slips.items()
+    }
 
 
 def _z(run: Run, l: int, known: Known) -> Results:
@@ -116,30 +125,34 @@ def _outer(column: Results, row: Results) -> Results:
     return column.column() * row
 
 
-def _forward(run: Run, l: int) -> Iterator[Question]:
+def _forward(run: Run, n: Notation, l: int) -> Iterator[Question]:
     layer, last = run.layer(l), l == len(run.sizes)
     W, b = layer.W, Results.printed(0 if layer.b is None else layer.b)
     slips: dict[str, Method] = {"the bias is missing": lambda k: _times(W, _z(run, l - 1, k))}
     if l > 2:
-        message = f"this uses {SYMBOLS.a(l - 1)}, but a layer's input is {SYMBOLS.z(l - 1)}"
+        message = f"this uses {n.a(l - 1)}, but a layer's input is {n.z(l - 1)}"
         slips[message] = lambda k: _times(W, k[f"a{l - 1}"]) + b
     if W.shape[0] == W.shape[1]:
-        message = "W was used transposed: each row of W belongs to one receiving unit"
+        message = "{W} was used transposed: each row of {W} belongs to one receiving unit"
         slips[message] = lambda k: _times(W.T, _z(run, l - 1, k)) + b
     yield Question(
-        f"a{l}", str(SYMBOLS.a(l)), run.a(l), lambda k: _times(W, _z(run, l - 1, k)) + b, slips
+        f"a{l}",
+        str(n.a(l)),
+        run.a(l),
+        lambda k: _times(W, _z(run, l - 1, k)) + b,
+        _worded(slips, n),
     )
     yield Question(
         "y" if last else f"z{l}",
-        "y" if last else str(SYMBOLS.z(l)),
+        str(n.prediction if last else n.z(l)),
         run.z(l),
         lambda k: _ACTIVATIONS[layer.activations[0]](k[f"a{l}"]),
-        {"this is a: the activation has not been applied": lambda k: k[f"a{l}"]},
+        _worded({"this is {a}: the activation has not been applied": lambda k: k[f"a{l}"]}, n),
         uses_sheet=False,
     )
 
 
-def _loss(run: Run) -> Question:
+def _loss(run: Run, n: Notation) -> Question:
     t, output = Results.printed(run.target_vectors[0]), run.layers[-1].activations[0]
 
     def surprise(t: Results, y: Results) -> Results:
@@ -153,14 +166,14 @@ def _loss(run: Run) -> Question:
         terms = surprise(t, y)
         return (terms + surprise(ONE - t, ONE - y) if output == "sigmoid" else terms).sum()
 
-    slips: dict[str, Method] = {"the ½ in ½(y − t)² is missing": lambda k: TWO * rule(k)}
+    slips: dict[str, Method] = {"the ½ in ½({y} − {t})² is missing": lambda k: TWO * rule(k)}
     if run.loss_name != "squared_error":
         to_base_ten = Results.exactly(np.log10(np.e))
         slips = {"log is the natural logarithm, not base 10": lambda k: to_base_ten * rule(k)}
-    return Question("loss", "ℓ", np.array(run.loss), rule, slips)
+    return Question("loss", str(n.example_loss), np.array(run.loss), rule, _worded(slips, n))
 
 
-def _output_delta(run: Run) -> Question:
+def _output_delta(run: Run, n: Notation) -> Question:
     l, t, output = (
         len(run.sizes),
         Results.printed(run.target_vectors[0]),
@@ -169,7 +182,7 @@ def _output_delta(run: Run) -> Question:
 
     def with_slope(known: Known) -> Results:
         y, error = known["y"], (known["y"] - t).written_down("error")
-        return (error * SLOPES["sigmoid"][1](y)).or_else(error * y * (ONE - y))
+        return (error * SLOPES["sigmoid"](y)).or_else(error * y * (ONE - y))
 
     def rule(known: Known) -> Results:
         y, error = known["y"], known["y"] - t
@@ -178,20 +191,22 @@ def _output_delta(run: Run) -> Question:
         return y * (error - (y * error).sum()) if output == "softmax" else with_slope(known)
 
     verb = "is" if is_y_minus_t(run) else "starts from"
-    message = f"the sign is flipped, since δ at the output {verb} y − t, not t − y"
+    message = "the sign is flipped, since {δ} at the output " + verb + " {y} − {t}, not {t} − {y}"
     slips: dict[str, Method] = {message: lambda k: -rule(k)}
     if run.loss_name == "squared_error":
         slips["twice too large: the ½ in the loss cancels the 2"] = lambda k: TWO * rule(k)
     if not is_y_minus_t(run):
-        step = "multiply by the output's slope, y(1 − y)"
+        step = "multiply by the output's slope, {y}(1 − {y})"
         step = "go back through the softmax" if output == "softmax" else step
-        slips[f"this is ∂ℓ/∂y, but δ is ∂ℓ/∂a: {step}"] = lambda k: k["y"] - t
+        slips["this is ∂{ℓ}/∂{y}, but {δ} is ∂{ℓ}/∂{a}: " + step] = lambda k: k["y"] - t
     elif output != "linear":
-        message = "this is ∂ℓ/∂y, but δ is ∂ℓ/∂a, which for this output and loss is y − t"
+        message = "this is ∂{ℓ}/∂{y}, but {δ} is ∂{ℓ}/∂{a}, which for this output and loss is "
+        message += "{y} − {t}"
         slips[message] = lambda k: Results.printed(run.grad_z(l))
-        message = "y − t already includes the output's slope: do not multiply by y(1 − y) again"
+        message = "{y} − {t} already includes the output's slope: do not multiply by "
+        message += "{y}(1 − {y}) again"
         slips[message] = with_slope
-    return Question(f"delta{l}", str(SYMBOLS.delta(l)), run.delta(l), rule, slips)
+    return Question(f"delta{l}", str(n.delta(l)), run.delta(l), rule, _worded(slips, n))
 
 
 def _arriving(run: Run, l: int, known: Known) -> Results:
@@ -199,8 +214,8 @@ def _arriving(run: Run, l: int, known: Known) -> Results:
     return _times(run.W(l).T, known[f"delta{l + 1}"])
 
 
-def _hidden_delta(run: Run, l: int) -> Question:
-    slope, W = SLOPES[run.layer(l).activations[0]][1], run.W(l)
+def _hidden_delta(run: Run, n: Notation, l: int) -> Question:
+    slope, W = SLOPES[run.layer(l).activations[0]], run.W(l)
 
     def rule(known: Known) -> Results:
         # The slope may multiply the sum or each of its terms, and the rounding differs.
@@ -209,55 +224,64 @@ def _hidden_delta(run: Run, l: int) -> Question:
         return (slopes * _arriving(run, l, known)).or_else(before)
 
     slips: dict[str, Method] = {
-        "this is ∂ℓ/∂z, not δ = ∂ℓ/∂a: multiply by the activation's slope, which is 0 for a dead "
-        "unit": lambda k: _arriving(run, l, k),
-        "this multiplies by z, but the factor is the slope σ′(a)": lambda k: (
+        "this is ∂{ℓ}/∂{z}, not {δ} = ∂{ℓ}/∂{a}: multiply by the activation's slope, which is 0 "
+        "for a dead unit": lambda k: _arriving(run, l, k),
+        "this multiplies by {z}, but the factor is the slope {σ}′({a})": lambda k: (
             k[f"z{l}"] * _arriving(run, l, k)
         ),
     }
     if W.shape[0] == W.shape[1]:
-        message = "this uses Wδ, but going backwards needs the transposed matrix, Wᵀδ"
+        message = "this uses {W}{δ}, but going backwards needs the transposed matrix, {W}ᵀ{δ}"
         slips[message] = lambda k: slope(k[f"z{l}"]) * _times(W, k[f"delta{l + 1}"])
-    return Question(f"delta{l}", str(SYMBOLS.delta(l)), run.delta(l), rule, slips)
+    return Question(f"delta{l}", str(n.delta(l)), run.delta(l), rule, _worded(slips, n))
 
 
-def _gradients(run: Run, l: int) -> Iterator[Question]:
+def _gradients(run: Run, n: Notation, l: int) -> Iterator[Question]:
     """The gradients of the weights into layer l and of its biases."""
     for_W: dict[str, Method] = {}
     for_b: dict[str, Method] = {}
     if l < len(run.sizes):
-        message = "this uses ∂ℓ/∂z where δ = ∂ℓ/∂a belongs: the activation's slope is missing"
+        message = (
+            "this uses ∂{ℓ}/∂{z} where {δ} = ∂{ℓ}/∂{a} belongs: the activation's slope is missing"
+        )
         for_W[message] = lambda k: _outer(_arriving(run, l, k), _z(run, l - 1, k))
         for_b[message] = lambda k: _arriving(run, l, k)
     if l > 2:
-        message = f"this uses {SYMBOLS.a(l - 1)}, but a connection's input is {SYMBOLS.z(l - 1)}"
+        message = f"this uses {n.a(l - 1)}, but a connection's input is {n.z(l - 1)}"
         for_W[message] = lambda k: _outer(k[f"delta{l}"], k[f"a{l - 1}"])
     yield Question(
         f"grad_W{l - 1}",
-        f"∂ℓ/∂{SYMBOLS.w(l - 1)}",
+        f"∂{n.example_loss}/∂{n.w(l - 1)}",
         run.grad_W(l - 1),
         lambda k: _outer(k[f"delta{l}"], _z(run, l - 1, k)),
-        for_W,
+        _worded(for_W, n),
         uses_sheet=l == 2,
     )
     if run.layer(l).b is not None:
-        symbol = f"∂ℓ/∂{SYMBOLS.b(l)}"
+        symbol = f"∂{n.example_loss}/∂{n.b(l)}"
         yield Question(
-            f"grad_b{l}", symbol, run.grad_b(l), lambda k: k[f"delta{l}"], for_b, uses_sheet=False
+            f"grad_b{l}",
+            symbol,
+            run.grad_b(l),
+            lambda k: k[f"delta{l}"],
+            _worded(for_b, n),
+            uses_sheet=False,
         )
 
 
-def _updates(run: Run, l: int, lr: float) -> Iterator[Question]:
+def _updates(run: Run, n: Notation, l: int, lr: float) -> Iterator[Question]:
     def update(name: str, symbol: object, old: Array, gradient: Array) -> Question:
         def step(size: float) -> Method:
             return lambda k: Results.printed(old) - Results.exactly(size) * k[f"grad_{name}"]
 
         slips = {
-            "the sign is flipped, since descent subtracts η times the gradient": step(-lr),
-            "the step size η is missing": step(1),
+            "the sign is flipped, since descent subtracts {η} times the gradient": step(-lr),
+            "the step size {η} is missing": step(1),
         }
-        return Question(f"new_{name}", f"new {symbol}", old - lr * gradient, step(lr), slips, old)
+        return Question(
+            f"new_{name}", f"new {symbol}", old - lr * gradient, step(lr), _worded(slips, n), old
+        )
 
-    yield update(f"W{l - 1}", SYMBOLS.w(l - 1), run.W(l - 1), run.grad_W(l - 1))
+    yield update(f"W{l - 1}", n.w(l - 1), run.W(l - 1), run.grad_W(l - 1))
     if run.layer(l).b is not None:
-        yield update(f"b{l}", SYMBOLS.b(l), run.b(l), run.grad_b(l))
+        yield update(f"b{l}", n.b(l), run.b(l), run.grad_b(l))

@@ -173,7 +173,7 @@ def _question_columns(titles: list[str], problem: Exercise) -> dict[str, str]:
     called: dict[str, list[str]] = {}
     mentioned: dict[str, list[str]] = {}
     for title in titles:
-        words = re.findall(r"(?i)(?:new (?=[Wb])|∂ℓ/∂)?[\w⁽⁾]+", title)
+        words = re.findall(r"(?i)(?:new (?=[Wb])|∂\w+/∂)?[\w⁽⁾]+", title)
         names = set(map(problem.question_called, words)) - {None}
         if name := problem.question_called(title):
             called.setdefault(name, []).append(title)

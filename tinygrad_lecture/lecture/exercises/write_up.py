@@ -5,45 +5,61 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...nn.activations import title
-from ...record import Array, Run
-from ...show.text.derivation import Block, Cells, Equation
+from ...record import Run
+from ...show.text.document import Block, Equation, Heading, Row, Sentence
+from ...show.text.matrices import MatrixWorking
+from ...show.text.notation import NOTATIONS, Notation
 from ...show.text.numbers import tidy
-from .questions import SLOPES, SYMBOLS, Question, decimals_needed, is_y_minus_t
+from ...show.text.working import Working
+from .questions import Question, decimals_needed
 
 _LOSSES = {
-    "squared_error": "½ Σₖ (yₖ − tₖ)²",
-    "binary_cross_entropy": "−Σₖ (tₖ log yₖ + (1 − tₖ) log(1 − yₖ))",
-    "cross_entropy": "−Σₖ tₖ log yₖ",
+    "squared_error": "½ {sum}({y} − {t})²",
+    "binary_cross_entropy": "−{sum}({t} log {y} + (1 − {t}) log(1 − {y}))",
+    "cross_entropy": "−{sum}{t} log {y}",
 }
 # Zeros are never carried forward, so a slip that leads to them would cost most of the marks.
-_NO_ZEROS = " No answer is all zeros: if one of yours is, look for a slip before you go on."
+_NO_ZEROS = "No answer is all zeros: if one of yours is, look for a slip before you go on."
 _NUMBERS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six"}
 
 
 class WriteUp:
     """Writes a problem out, with enough figures for every step of it to show."""
 
-    def __init__(self, run: Run, lr: float, questions: Sequence[Question]) -> None:
-        self.run, self.lr, self.t, self.last = run, lr, run.target_vectors[0], len(run.sizes)
-        self.answers = {question.name: question.right for question in questions}
-        self.all_show = all(question.change for question in questions)
-        self.decimals = decimals_needed(questions)
-        self.loss = _LOSSES[str(run.loss_name)]
-        if run.sizes[-1] == 1:
-            self.loss = self.loss.replace("Σₖ ", "").replace("ₖ", "")
+    def __init__(self, run: Run, lr: float, questions: Sequence[Question], n: Notation) -> None:
+        self.run, self.lr, self.questions, self.notation = run, lr, questions, n
+        self.last, self.decimals = len(run.sizes), decimals_needed(questions)
+        self.work = Working(run, n)
+        self.matrices = MatrixWorking(self.work, self._written)
+        k, sum_ = ("k", "Σₖ ") if run.sizes[-1] > 1 else (None, "")
+        loss = _LOSSES[str(run.loss_name)]
+        self.loss = loss.format(sum=sum_, y=n.prediction.at(k), t=n.target.at(k))
 
     def sheet(self) -> list[Block]:
         """The network, the example and the tasks."""
-        decimals = _NUMBERS.get(self.decimals, self.decimals)
-        biased = self.run.layers[0].b is not None
+        n, decimals = self.notation, _NUMBERS.get(self.decimals, self.decimals)
+        biases = "" if self.run.layers[0].b is None else " and bias vector"
+        rounding = f"Where you round, keep at least {decimals} decimals."
+        if all(question.change for question in self.questions):
+            rounding += f" {_NO_ZEROS}"
         return [
             *self._setting(),
-            "# Tasks",
-            "(a) Run the forward pass: find $a$ and $z$ for every layer, then the loss $ℓ$.",
-            "(b) Find the error signal $δ = ∂ℓ/∂a$ of every layer, from the output back.",
-            f"(c) Write the gradient of every weight matrix{' and bias vector' * biased}.",
-            f"(d) Take one step of gradient descent with $η = {tidy(self.lr)}$.",
-            f"Where you round, keep at least {decimals} decimals.{_NO_ZEROS * self.all_show}",
+            Heading("Tasks"),
+            Sentence(
+                "(a) Run the forward pass: find the weighted sums {} and the outputs {} of every "
+                "layer, then the loss {}.",
+                *(n.pre_activation, n.unit_output, n.example_loss),
+            ),
+            Sentence(
+                "(b) Find the error signal {} of every layer, from the output back.",
+                f"{n.error_signal} = ∂{n.example_loss}/∂{n.pre_activation}",
+            ),
+            f"(c) Write the gradient of every weight matrix{biases}.",
+            Sentence(
+                "(d) Take one step of gradient descent with {}.", f"{n.step_size} = {tidy(self.lr)}"
+            ),
+            rounding,
+            *self._names(),
         ]
 
     def solution(self) -> list[Block]:
@@ -51,99 +67,76 @@ class WriteUp:
         return [*self._setting(), *self._forward(), *self._signals(), *self._gradients()]
 
     def _setting(self) -> Iterator[Block]:
-        run = self.run
+        run, n, side = self.run, self.notation, self.matrices.side
         hidden = " then ".join(dict.fromkeys(map(self._activation, range(2, self.last))))
         hidden = hidden and f"{hidden} hidden units and "
-        log = ", where log is the natural logarithm" * ("log" in self.loss)
-        yield (
+        log = ", where log is the natural logarithm" if "log" in self.loss else ""
+        yield Sentence(
             f"A {'-'.join(map(str, run.sizes))} network has {hidden}a "
-            f"{self._activation(self.last)} output, with the loss $ℓ = {self.loss}${log}. The "
-            "input is layer 1, and each row of a weight matrix belongs to one receiving unit."
+            f"{self._activation(self.last)} output {{}}, with the loss {{}}{log}. The input is "
+            f"layer {n.layer_number(1)}, and each row of a weight matrix belongs to one receiving "
+            "unit.",
+            *(n.prediction, f"{n.example_loss} = {self.loss}"),
         )
-        yield self._equation("x = z⁽¹⁾", run.z(1), ",", "    t = ", self.t)
-        for l in range(2, self.last + 1):
-            b = run.layer(l).b
-            bias = () if b is None else (",", f"    {SYMBOLS.b(l)} = ", b)
-            yield self._equation(SYMBOLS.w(l - 1), run.W(l - 1), *bias)
+        x = Equation("x", str(n.z(1)), [side(run.z(1))])
+        yield Row([x, Equation(str(n.target), numbers=[side(run.target_vectors[0])])])
+        for l, layer in enumerate(run.layers, start=2):
+            row = Row([Equation(str(n.w_into(l)), numbers=[side(layer.W)])])
+            if layer.b is not None:
+                row.append(Equation(str(n.b(l)), numbers=[side(layer.b)]))
+            yield row
+
+    def _names(self) -> Iterator[Block]:
+        """In another notation, a2 may well be the name of z², so the sheet says which is which."""
+        if self.notation != NOTATIONS["lecture"]:
+            names = ", ".join(f"{question.name} for {{}}" for question in self.questions)
+            symbols = (question.symbol for question in self.questions)
+            yield Sentence(f"If you type your answers by name, write {names}.", *symbols)
 
     def _forward(self) -> Iterator[Block]:
-        run = self.run
-        yield "# (a) Forward pass"
+        yield Heading("(a) Forward pass")
         for l in range(2, self.last + 1):
-            a, b, name = SYMBOLS.a(l), run.layer(l).b, self._activation(l)
-            rule = f"{a} = {SYMBOLS.w(l - 1)}{SYMBOLS.z(l - 1)}"
-            terms: list[str | Array] = [run.W(l - 1), _column(run.z(l - 1))]
-            if b is not None:
-                rule, terms = f"{rule} + {SYMBOLS.b(l)}", [*terms, " + ", _term(b)]
-            yield self._equation(rule, *terms, " = ", run.a(l))
-            z = "y" if l == self.last else SYMBOLS.z(l)
-            yield self._equation(f"{z} = {a if name == 'linear' else f'{name}({a})'}", run.z(l))
-        yield self._equation(f"ℓ = {self.loss}", np.array([run.loss]))
+            yield from self.matrices.forward(l)
+        loss = str(self.notation.example_loss)
+        yield Equation(loss, self.loss, answer=self._written(self.run.loss))
 
     def _signals(self) -> Iterator[Block]:
-        run, last, y = self.run, self.last, self.run.z(self.last)
-        yield "# (b) Error signals"
-        left = SYMBOLS.delta(last) if is_y_minus_t(run) else "∂ℓ/∂y"
-        yield self._equation(f"{left} = y − t", y, " − ", _term(self.t), " = ", y - self.t)
-        if not is_y_minus_t(run) and self._activation(last) == "softmax":
-            rule = f"{SYMBOLS.delta(last)} = y ⊙ (∂ℓ/∂y − Σₖ yₖ ∂ℓ/∂yₖ)"
-            yield self._equation(rule, run.delta(last))
-        elif not is_y_minus_t(run):
-            yield self._through_slope(last, "y(1 − y) ⊙ ∂ℓ/∂y")
-        for l in range(last - 1, 1, -1):
-            layer, arriving = run.layer(l), f"∂ℓ/∂{SYMBOLS.z(l)}"
-            slope = SLOPES[layer.activations[0]][0]
-            yield (
-                f"Each unit of layer {l} adds up what comes back along its outgoing weights, then "
-                f"multiplies that by its own slope, which is {slope}."
+        yield Heading("(b) Error signals")
+        yield from self.matrices.output_delta()
+        n = self.notation
+        for l in range(self.last - 1, 1, -1):
+            layer = self.run.layer(l)
+            yield Sentence(
+                f"Each unit of layer {n.layer_number(l)} adds up what comes back along its "
+                "outgoing weights, then multiplies that by its own slope: {}.",
+                self.work.slope_rule(layer.activations[0]),
             )
-            rule = f"{arriving} = ({SYMBOLS.w(l)})ᵀ{SYMBOLS.delta(l + 1)}"
-            yield self._equation(rule, run.W(l).T, _column(run.delta(l + 1)), " = ", run.grad_z(l))
-            yield self._through_slope(l, f"σ′({SYMBOLS.a(l)}) ⊙ {arriving}")
+            yield from self.matrices.hidden_delta(l)
             for j in (np.flatnonzero(layer.slope[0] == 0) + 1).tolist():
-                yield f"Unit {j} is dead: its slope is 0, so ${SYMBOLS.delta(l, j)} = 0$."
-
-    def _through_slope(self, l: int, rule: str) -> Equation:
-        terms = self.run.layer(l).slope[0], " ⊙ ", _term(self.run.grad_z(l))
-        return self._equation(f"{SYMBOLS.delta(l)} = {rule}", *terms, " = ", self.run.delta(l))
+                yield Sentence(
+                    f"Unit {j} is dead: its slope is 0, so {{}}.", f"{n.delta(l, j)} = 0"
+                )
 
     def _gradients(self) -> Iterator[Block]:
-        run = self.run
-        yield "# (c) Gradients"
-        yield "A weight's gradient is $δ$ at the receiving unit times $z$ at the sending unit."
+        run, n = self.run, self.notation
+        yield Heading("(c) Gradients")
+        yield Sentence(
+            "A weight's gradient is {} at the receiving unit times {} at the sending unit.",
+            *(n.error_signal, n.unit_output),
+        )
         for l in range(self.last, 1, -1):
-            rule = f"∂ℓ/∂{SYMBOLS.w(l - 1)} = {SYMBOLS.delta(l)}({SYMBOLS.z(l - 1)})ᵀ"
-            factors = _column(run.delta(l)), run.z(l - 1)[None]
-            yield self._equation(rule, *factors, " = ", run.grad_W(l - 1))
+            yield self.matrices.gradient(run.layer(l))
             if run.layer(l).b is not None:
-                yield self._equation(f"∂ℓ/∂{SYMBOLS.b(l)} = {SYMBOLS.delta(l)}", run.grad_b(l))
-        yield "# (d) One step of gradient descent"
-        for l in range(2, self.last + 1):
-            for symbol, name in (SYMBOLS.w(l - 1), f"new_W{l - 1}"), (SYMBOLS.b(l), f"new_b{l}"):
-                if name in self.answers:
-                    rule = f"{symbol} ← {symbol} − {tidy(self.lr)} × ∂ℓ/∂{symbol}"
-                    yield self._equation(rule, self.answers[name])
+                yield self.matrices.bias_gradient(l)
+        yield Heading("(d) One step of gradient descent")
+        for l, layer in enumerate(run.layers, start=2):
+            yield self.matrices.update(n.w_into(l), layer.W, self.lr, layer.grad_W)
+            if layer.b is not None:
+                yield self.matrices.update(n.b(l), layer.b, self.lr, run.grad_b(l))
 
     def _activation(self, l: int) -> str:
         return title(self.run.layer(l).activations[0])
 
-    def _equation(self, left: object, *right: str | Array) -> Equation:
-        return Equation(str(left), [tuple(map(self._written, right))])
-
-    def _written(self, piece: str | Array) -> str | Cells:
-        if isinstance(piece, str):
-            return piece
+    def _written(self, x: float) -> str:
         # Rounded first, so that what cancels to 1e-17 is shown as 0.
-        rows = _column(piece).round(self.decimals + 10)
-        cells = [[tidy(x, self.decimals + 2) for x in row] for row in rows]
-        return cells[0][0] if piece.shape == (1,) else cells
-
-
-def _column(array: Array) -> Array:
-    """A factor as a matrix, so that even a single number keeps its brackets."""
-    return array.reshape(len(array), -1)
-
-
-def _term(vector: Array) -> Array:
-    """What follows a sign: a single negative number needs brackets there."""
-    return _column(vector) if vector[0] < 0 else vector
+        return tidy(round(x, self.decimals + 10), self.decimals + 2)

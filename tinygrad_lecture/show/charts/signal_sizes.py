@@ -11,7 +11,7 @@ import numpy as np
 
 from ...record import Part, Run, Use
 from ..palette import BLUE, INK, MARKERS, RED
-from ..text.pen import Pen
+from ..text.working import Working
 from . import as_figure as theme
 
 MAX_PANELS, MAX_TICKS = 4, 24
@@ -22,14 +22,16 @@ def plot(run: Run, parts: Iterable[Part], by: str | None, notation: Any, ax: Any
     """See `Run.plot`."""
     if by not in (None, "layer", "use"):
         raise ValueError(f'by is "layer" or "use", not {by!r}')
-    pen, parts = Pen(run, notation), [part for part in parts if part.uses]
+    pen, parts = Working(run, notation), [part for part in parts if part.uses]
     if not parts:
         raise ValueError("there is nothing to plot: the loss uses no such layer")
     reused = [part for part in parts if len(_by_use(part)) > 1]
     most = MAX_PANELS if ax is None else 1
     with theme.styled():
         if by == "layer" or (by is None and not 0 < len(reused) <= most):
-            names = [str(pen.n.layer_number(p.number)) if p.number else p.title for p in parts]
+            names = [
+                str(pen.notation.layer_number(p.number)) if p.number else p.title for p in parts
+            ]
             figure, ax = theme.axes(ax, (8, 4.6 if run.is_chain else 5.4))
             _curves(pen, ax, names, [part.uses for part in parts])
             theme.label(ax, "Sizes by layer", "layer" * run.is_chain, "root mean square")
@@ -48,7 +50,7 @@ def plot(run: Run, parts: Iterable[Part], by: str | None, notation: Any, ax: Any
                 groups = _by_use(part)
                 _curves(pen, panel, [str(k + 1) for k in range(len(groups))], groups)
                 y = "root mean square" * (panel is panels[0])
-                theme.label(panel, f"Sizes in {pen.name(part)}", "use", y)
+                theme.label(panel, f"Sizes in {pen.title(part)}", "use", y)
             figure = panels[0].figure
         panels[0].set_yscale("log")
         low, high = panels[0].get_ylim()
@@ -67,7 +69,7 @@ def _by_use(part: Part) -> list[list[Use]]:
     return list(groups.values()) if part.run.row == "use" or not part.number else [[*part.uses]]
 
 
-def _curves(pen: Pen, ax: Any, names: Sequence[str], groups: Sequence[Sequence[Use]]) -> None:
+def _curves(pen: Working, ax: Any, names: Sequence[str], groups: Sequence[Sequence[Use]]) -> None:
     sizes = []
     for uses in groups:
         z = [_size(use.part.inputs[use.row]) for use in uses]
@@ -75,7 +77,7 @@ def _curves(pen: Pen, ax: Any, names: Sequence[str], groups: Sequence[Sequence[U
         sizes.append(
             [_size(z), _size(delta), _size([x * y for x, y in zip(z, delta, strict=True)])]
         )
-    d, z_ = pen.n.error_signal, pen.n.unit_output
+    d, z_ = pen.notation.error_signal, pen.notation.unit_output
     labels = f"{z_}, the input", f"{d}, the error signal", f"{d}·{z_}, the gradient"
     for k, (y, colour) in enumerate(zip(np.array(sizes).T, (BLUE, RED, INK), strict=True)):
         style = {"color": colour, "marker": MARKERS[k], "markersize": 8 if len(y) < 40 else 0}

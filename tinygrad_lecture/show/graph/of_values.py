@@ -16,7 +16,7 @@ from ..scene.marks import paragraph, stacked, written
 from ..scene.picture import Drawing
 from ..text.names import Names
 from ..text.numbers import number
-from ..text.pen import Pen
+from ..text.working import Working
 from .cards import DIGITS, Reading, differs
 from .graph import Graph
 
@@ -44,7 +44,7 @@ def unit_drawing(unit: Unit, options: Options) -> Drawing:
     run = unit.run if unit.run.share_of else unit.run.example(first.example)
     use = run[unit.part.name].uses[first.number - 1]
     a, z = use.a[unit.j - 1], use.z[unit.j - 1]
-    title = f"Unit {unit.j} of {Pen(run, options.symbols).name(unit.part)}"
+    title = f"Unit {unit.j} of {Working(run, options.symbols).title(unit.part)}"
     title += "" if first.alone else f", use {first.number}"
     title += f", {run.row} {first.example} of {unit.run.examples}" * (unit.run.examples > 1)
     if a is None:

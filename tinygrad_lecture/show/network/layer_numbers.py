@@ -20,7 +20,7 @@ from ..scene.lettering import Line, line, shortened
 from ..scene.style import BACKWARD, FORWARD, INK, MUTED, Scale
 from ..text.notation import Notation, Symbol, Where
 from ..text.numbers import checked_digits, number, tidy
-from ..text.pen import objective
+from ..text.working import objective
 
 LISTED_EXAMPLES = 3  # a larger batch shows each unit's range
 LISTED_LABELS, LONGEST_LABEL, LONGEST_LIST_NAME = 8, 24, 12

@@ -22,7 +22,7 @@ from ..scene.picture import Drawing
 from ..scene.step_layouts import Room
 from ..scene.style import BACKWARD, FORWARD, MUTED
 from ..text.numbers import number
-from ..text.pen import share_note
+from ..text.working import share_note
 from . import grids
 from .diagram import Detail, Diagram, fullest_diagram
 from .equations import Equations

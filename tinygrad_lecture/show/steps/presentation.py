@@ -14,8 +14,9 @@ from ..scene.marks import stacked
 from ..scene.panes import Panes
 from ..scene.picture import Drawing, Picture
 from ..scene.working import title, working
-from ..text import evaluation, stage_captions, step_captions
-from ..text.captions import Caption
+from ..text import step_captions
+from ..text.captions import Caption, caption_of
+from ..text.steps import workings
 from . import stage_view
 
 Stepped = Step | Steps | NetworkStep | NetworkSteps
@@ -57,11 +58,13 @@ def story_of(subject: Stepped, *, evaluate: bool = False, **given: Any) -> Story
         return _of_graph(subject, options, bool(evaluate))
     if evaluate:
         raise ValueError("evaluate= is for steps(loss): a run always begins with its forward pass")
-    run, schedule = subject.run, subject.schedule
+    schedule = subject.schedule
     position = subject.index if isinstance(subject, NetworkStep) else subject.position
-    caption = partial(
-        stage_captions.caption, run, schedule, notation=options.notation, digits=options.digits
-    )
+    working = workings(subject, options.notation, options.digits)
+
+    def caption(index: int) -> Caption:
+        return caption_of(working(index))
+
     drawing = partial(stage_view.drawing, schedule, options)
     panes = partial(stage_view.panes, schedule, options)
     return Story(position, drawing, caption, len(schedule.steps), panes)
@@ -72,9 +75,7 @@ def _of_graph(subject: Step | Steps, options: Options, evaluate: bool) -> Story:
     view = PassView(whole, sequence, options, evaluate)
 
     def caption(index: int) -> Caption:
-        if evaluate:
-            return evaluation.caption(whole, sequence, index, options.digits)
-        return whole.caption(sequence[index] if index >= 0 else None, options.digits)
+        return caption_of(workings(subject, options.notation, options.digits, evaluate)(index))
 
     position += view.offset * (position >= 0)
     return Story(position, view.still, caption, len(view.lit), view.panes)

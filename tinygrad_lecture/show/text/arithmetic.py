@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from operator import mul
 
 from ...engine import Value
-from ...engine.vectors import VectorOp, total, weighted_sum
+from ...engine.vectors import SoftmaxOutput, VectorOp, total, weighted_sum
 from .names import is_loss
 from .numbers import difference, factor, tidy
 
@@ -58,6 +58,14 @@ def product_of(factors: Sequence[float], digits: int, most: int, kind: str) -> s
     return " × ".join(shown)
 
 
+def softmax_of(scores: Sequence[float], index: int, digits: int) -> str:
+    """One output of a softmax; or nothing, if there are too many scores to write."""
+    if len(scores) > MAX_TERMS:
+        return ""
+    powers = [f"exp({tidy(score, digits)})" for score in scores]
+    return f"{powers[index]} / ({' + '.join(powers)})"
+
+
 def formula_of(node: Value, operands: Sequence[str]) -> str:
     """The operation that made `node`, written with its operands' names."""
     assert node.op is not None
@@ -73,9 +81,11 @@ def numbers_of(node: Value, digits: int) -> str:
     if op is total:
         return sum_of(numbers, node.saved, digits, MAX_WRITTEN)
     if op is weighted_sum:
-        return sum_of_products(*weighted_sum.parts(node.saved)[:2], digits, MAX_TERMS) + "".join(
-            f" + {b}" for b in numbers[len(numbers) // 2 * 2 :]
-        )
+        w, z, b = weighted_sum.parts(node.saved)
+        products = sum_of_products(w, z, digits, MAX_TERMS)
+        return products if b is None else f"{products} + {numbers[-1]}"
+    if isinstance(op, SoftmaxOutput):
+        return softmax_of(node.saved, op.index, digits)
     if is_loss(node) and isinstance(op, VectorOp):  # it has a term for each output
         outputs = list(zip(*op.parts(node.saved), strict=True))
         if op.name.startswith("cross_entropy"):

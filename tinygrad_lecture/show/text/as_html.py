@@ -92,8 +92,6 @@ def _block(block: Block) -> str:
     if isinstance(block, Sentence):
         symbols = [*map(html_symbols, block.symbols), ""]
         return f"<p>{''.join(escape(w) + s for w, s in zip(block.words, symbols, strict=True))}</p>"
-    if not isinstance(block, str):
-        return f'<div style="overflow:auto">{block.image()}</div>'
     return f"<h2>{escape(block)}</h2>" if isinstance(block, Heading) else f"<p>{escape(block)}</p>"
 
 

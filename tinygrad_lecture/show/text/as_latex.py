@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
 from .as_text import lines
-from .document import Block, Document, Equation, Figure, Heading, Illustration, Matrix, Row, Sentence
+from .document import Block, Document, Equation, Heading, Illustration, Matrix, Row, Sentence
 from .latex import escape
 from .notation import raised
 from .tables import Table
@@ -39,7 +39,7 @@ def document(whole: Document, standalone: bool) -> str:
         r"\[\fitted{{{}}}\]".format,
         "${}$".format,
         _words,
-        r"\subsection*{{{}}}", lambda figure: figure._repr_latex_(),
+        r"\subsection*{{{}}}",
         lambda picture: picture._repr_latex_(),
     )
     title = _words(unicodedata.normalize("NFC", whole.title))
@@ -50,8 +50,6 @@ def document(whole: Document, standalone: bool) -> str:
         commands, preamble = commands + _LETTER, preamble + _MORE_LETTERS
     if r"\pgfpicture" in body:
         preamble += "\\usepackage{pgf,amssymb}\n"
-    if r"\begin{pgfpicture}" in body:
-        preamble += "\\usepackage{pgf,xcolor}\n"
     body = f"{commands}\n\n{body}"
     return f"{preamble}\\begin{{document}}\n{body}\\end{{document}}\n" if standalone else body
 
@@ -68,21 +66,15 @@ def markdown(whole: Document) -> str:
         lambda maths: f"${_unlike_markdown(maths).strip()}$",
         lambda text: re.sub(r"[$<&*_`\[\\]", lambda sign: f"&#{ord(sign[0])};", text),
         "**{}**",
-        lambda figure: figure.image(),
         lambda picture: picture.image(),
     )
     return "\n\n".join([f"#### {' '.join(words(whole.title).split())}", *blocks]) + "\n"
 
 
 def maths(blocks: Sequence[Block]) -> str:
-    """Blocks under one another, flush left, for maths mode. It needs amsmath."""
-    rows = [_equation(b) if isinstance(b, Equation) else _sentence(str(b)) for b in _apart(blocks)]
+    """Equations and sentences under one another, flush left, for maths mode. It needs amsmath."""
+    rows = [_equation(b) if isinstance(b, Equation) else _sentence(str(b)) for b in blocks]
     return "\\begin{aligned}\n&" + " \\\\[1ex]\n&".join(rows) + "\n\\end{aligned}"
-
-
-def _apart(blocks: Sequence[Block]) -> Iterator[str | Equation | Table | Illustration]:
-    for block in blocks:
-        yield from block if isinstance(block, Row) else [block]
 
 
 def _blocks(
@@ -91,12 +83,12 @@ def _blocks(
     inline: Callable[[str], str],
     words: Callable[[str], str],
     heading: str,
-    figure: Callable[[Figure], str],
     shown: Callable[[Illustration], str],
 ) -> Iterator[str]:
-    for block in _apart(whole.blocks):
-        if isinstance(block, Equation):
-            yield displayed(_equation(block, one_line=True))
+    for block in whole.blocks:
+        if isinstance(block, (Equation, Row)):
+            row = block if isinstance(block, Row) else [block]
+            yield displayed(r", \qquad ".join(_equation(e, one_line=True) for e in row))
         elif isinstance(block, Table):
             yield displayed(_piece(block.cells()))
         elif not isinstance(block, str):
@@ -104,8 +96,6 @@ def _blocks(
         elif isinstance(block, Sentence):
             symbols = [*(inline(_piece(symbol)) for symbol in block.symbols), ""]
             yield "".join(words(w) + s for w, s in zip(block.words, symbols, strict=True))
-        elif not isinstance(block, str):
-            yield figure(block)
         else:
             yield heading.format(words(block)) if isinstance(block, Heading) else words(block)
 

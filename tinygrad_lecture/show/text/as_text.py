@@ -57,12 +57,22 @@ def _block(block: Block) -> str:
 
 def _rows(rows: Sequence[Row]) -> str:
     """In columns; or, if those would be too wide, an equation under another."""
+    if any(isinstance(side, tuple) for row in rows for e in row for side in e.sides):
+        return "\n\n".join("\n".join(_side_by_side(_in_a_line(row))) for row in rows)
     cells = [[f"{e.line()}  ({e.remark})" if e.remark else e.line() for e in row] for row in rows]
     padded = list(zip(*zip_longest(*cells, fillvalue=""), strict=True))
     columns = align(padded, gap="    ")
     if max(map(width, columns)) > ROW_LENGTH:
         columns = align([[cell] for row in cells for cell in row])
     return "\n".join(f"  {line}" for line in columns)
+
+
+def _in_a_line(row: Row) -> list[str | Matrix]:
+    found: list[str | Matrix] = []
+    for equation in row:
+        found += [equation.left, *(p for side in equation.sides for p in (" = ", *pieces(side)))]
+        found.append(",    ")
+    return found[:-1]
 
 
 def _side_by_side(row: Sequence[str | Matrix]) -> list[str]:

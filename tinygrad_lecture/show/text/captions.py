@@ -10,7 +10,6 @@ from .document import Document, Equation, Row
 from .tables import NO_MATHJAX, align
 
 
-
 class Spoiler(str):
     """A cell that gives the step's result away. A quiz shows `asked` in its place."""
 

@@ -85,16 +85,7 @@ class Illustration(Protocol):
     def _repr_latex_(self) -> str: ...
 
 
-class Figure(Protocol):
-    """A picture, which `str` describes in words."""
-
-    def image(self) -> str:
-        """An <img> that holds it."""
-
-    def _repr_latex_(self) -> str: ...
-
-
-Block = str | Equation | Row | Table | Figure | Illustration  # a plain string is a sentence
+Block = str | Equation | Row | Table | Illustration  # a plain string is a sentence
 
 
 @dataclass(frozen=True, repr=False)

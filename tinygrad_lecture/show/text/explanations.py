@@ -139,7 +139,9 @@ def _gradient(work: Working, part: Part, j: int, i: int | None) -> list[Block]:
         remark += ", for each use in each example" if work.run.examples > 1 else ", for each use"
     blocks: list[Block] = [equation._replace(remark=remark)]
     if direct := entry(part.direct_W, part.direct_b, j, i):
-        blocks.append(f"direct = {work.number(direct)} reaches it by another way, such as a penalty.")
+        blocks.append(
+            f"direct = {work.number(direct)} reaches it by another way, such as a penalty."
+        )
     return blocks
 
 
@@ -155,9 +157,10 @@ def _error_signal(work: Working, use: Use, j: int) -> list[Block]:
     """One δ, then the gradient of the unit's output, then those of the operations that read it."""
     *arriving, delta = work.delta(use, j)
     delta = delta._replace(left=f"{delta.left} = {work.partial(use, work.a(use, j))}")
-    if arriving and not delta.remark:
-        delta = delta._replace(remark=work.slope_rule(use.weights.activations[j - 1]))
-    blocks: list[Block] = [delta, *arriving]
+    blocks: list[Block] = [delta]
+    if arriving and (slope := work.slope_rule(use.weights.activations[j - 1])):
+        blocks.append(f"Here {slope}.")
+    blocks += arriving
     waiting = [use.z[j - 1]]
     for node in waiting:  # the list grows as we walk it
         for term in terms_into(work.wiring, node):
@@ -194,9 +197,9 @@ def _through_time(work: Working, use: Use) -> list[Block]:
         if len(sizes) > 7:
             sizes[3:-3] = ["…"]
         return [
-            "This layer's output reaches its next use only through other operations, such as a gate "
-            f"or a skip. So through time, {delta} is not a product of slopes and weights, and it "
-            f"need not fade. Going back, {size}{delta} is {', '.join(sizes)}."
+            "This layer's output reaches its next use only through other operations, such as a "
+            f"gate or a skip. So through time, {delta} is not a product of slopes and weights, and "
+            f"it need not fade. Going back, {size}{delta} is {', '.join(sizes)}."
         ]
     sent = [size_of(signals.tolist()) for _, signals in steps]
     factors = [sent[0], *(new / old for old, new in pairwise(sent) if old)]

@@ -88,5 +88,3 @@ def _character(character: str) -> str:
     if not character.isprintable():
         return r"\ "
     return character if character.isascii() else rf"\text{{{character}}}"
-
-

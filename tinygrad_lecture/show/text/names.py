@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from ...engine import Value
-from ...engine.node import newest_first
+from ...engine.backward import newest_first
 from ...engine.vectors import VectorOp, average, total, weighted_sum
 from ...nn.structure import is_plain_mlp, modules_behind
 from ...record import Run
@@ -37,7 +37,7 @@ class Place(NamedTuple):
 class Names:
     """The names of `nodes`, which come newest first. Given a `run`, its units are as in that.
 
-    No two share a name: a label that was given several times becomes c⁽¹⁾, c⁽²⁾, … as they were made.
+    No two share a name: a label given several times becomes c⁽¹⁾, c⁽²⁾, … in order of making.
     """
 
     def __init__(self, nodes: Sequence[Value], notation: Notation, run: Run | None = None) -> None:
@@ -45,7 +45,9 @@ class Names:
         self._labels = _distinct_labels(nodes)
         taken = {label.translate(_LEVELLED) for label in self._labels.values()}
         symbols = _loss_symbols(nodes, notation) | (_given_symbols(run) if run else {})
-        self._symbols = {v: s for v, s in symbols.items() if str(s).translate(_LEVELLED) not in taken}
+        self._symbols = {
+            v: s for v, s in symbols.items() if str(s).translate(_LEVELLED) not in taken
+        }
         unnamed = (
             v for v in reversed(nodes) if not (v.label or v in self.places or v in self._symbols)
         )

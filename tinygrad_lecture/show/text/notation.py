@@ -1,4 +1,4 @@
-"""The symbols for a network's numbers: the lecture's, the primer's, Nielsen's, or one's own.
+"""The symbols for a network's numbers: the lecture's, the primer's, Nielsen's, Ng's or one's own.
 
 Methods always take the lecture's indices. Only what is shown changes.
 """
@@ -137,6 +137,11 @@ NOTATIONS = {
         Notation(prediction=Symbol("a", "L"), first_weights=2, brackets=False),
         a="z", z="a", W="w", t="y", loss="C", L="C",
     ),
+    # Andrew Ng's Deep Learning Specialization, which puts a layer's number in square brackets.
+    "ng": _changed(
+        Notation(input_layer=0),
+        a="z", z="a", delta="dz", y="ŷ", t="y", loss="L", L="J", lr="α", activation="g",
+    ),
 }  # fmt: skip
 
 
@@ -151,7 +156,7 @@ def notation_named(name: GivenNotation) -> Notation:
         return _changed(notation_named(changes.pop("like", "lecture")), **changes)
     if not isinstance(name, str) or name.strip().lower() not in NOTATIONS:
         raise ValueError(
-            'notation is "lecture", "primer", "nielsen" or a dict of your own symbols, such as '
-            f'{{"a": "net", "z": "o"}}, not {name!r}'
+            'notation is "lecture", "primer", "nielsen", "ng" or a dict of your own symbols, '
+            f'such as {{"a": "net", "z": "o"}}, not {name!r}'
         )
     return NOTATIONS[name.strip().lower()]

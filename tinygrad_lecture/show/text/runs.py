@@ -14,8 +14,8 @@ from . import as_latex
 from .matrices import MatrixWorking
 from .notation import GivenNotation
 from .numbers import counted, tidy
-from .working import Working, share_note, signal_loss
 from .tables import Table, cell
+from .working import Working, share_note, signal_loss
 from .zeros import short_reason
 
 MAX_PRINTED = 60  # connections, or uses

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import sys
 from collections.abc import Callable, Sequence
 from itertools import islice, product
 
@@ -24,51 +26,215 @@ _TITLES = {
 }
 
 
-def document(work: Working, schedule: Schedule, index: int) -> Document:
-    """Step `index`, where -1 is the start. The sums over units are those of example 1."""
-    run, count = work.run, len(schedule.steps)
-    if index < 0:
-        delta, z = work.notation.error_signal, work.notation.unit_output
-        stages = f"the forward pass, the error signals {delta}, the gradients {delta} × {z}"
-        if schedule.lr is not None:
-            stages += ", the update"
-        return Document("Start", [f"{count:,} steps, a {schedule.by} at a time: {stages}."])
+class Stages:
+    """A `complete` step leaves out no row, and no formula that its rule has given."""
 
-    step = schedule.steps[index]
-    part, block, forward = step.part, step.block, step.stage == "forward"
-    where = work.title(part) if part else "the parameters outside any layer"
-    notes = share_note(run)
-    if isinstance(block, Use):
-        where = where if run.is_chain else block.title
-        blocks = (_outputs if forward else _error_signals)(work, block, step.units)
-        notes = left_out(len(step.units) - MAX_ROWS, "unit", "stepping by unit shows each")
-    elif block:
-        where = f"{block.title} (a skip)" if block.kind == "skip" else block.title
-        blocks = _operations(work, step)
-        notes = left_out(len(step.nodes) - MAX_ROWS, "result", "stepping by unit shows each")
-    else:
-        blocks = _weights(work, step, part) if part else _other_parameters(work, step)
+    def __init__(self, work: Working, schedule: Schedule, complete: bool = False) -> None:
+        self.work, self.schedule, self.complete = work, schedule, complete
+        self.most_rows = sys.maxsize if complete else MAX_ROWS
 
-    if index == schedule.start("error") - 1:
-        blocks += _losses(work, follows=isinstance(block, Use) or bool(step.nodes))
-    if block and run.examples > 1:
-        notes.append(f"The units' numbers are for {run.row} 1 of {run.examples:,}.")
-    if part and schedule.by == "unit":
-        where = f"unit {step.units[0]} of {where}"
-    if part and not block:
-        where = f"the weights into {where}"
-    return Document(f"Step {index + 1} of {count}: {_TITLES[step.stage]} {where}", blocks + notes)
+    def document(self, index: int) -> Document:
+        """Step `index`, where -1 is the start. The sums over units are those of example 1."""
+        work, schedule = self.work, self.schedule
+        run, count = work.run, len(schedule.steps)
+        if index < 0:
+            delta, z = work.notation.error_signal, work.notation.unit_output
+            stages = f"the forward pass, the error signals {delta}, the gradients {delta} × {z}"
+            if schedule.lr is not None:
+                stages += ", the update"
+            return Document("Start", [f"{count:,} steps, a {schedule.by} at a time: {stages}."])
+
+        step = schedule.steps[index]
+        part, block, forward = step.part, step.block, step.stage == "forward"
+        where = work.title(part) if part else "the parameters outside any layer"
+        notes = share_note(run)
+        if isinstance(block, Use):
+            where = where if run.is_chain else block.title
+            blocks = (self._outputs if forward else self._error_signals)(block, step.units)
+            notes = left_out(
+                len(step.units) - self.most_rows, "unit", "stepping by unit shows each"
+            )
+        elif block:
+            labelled = [work.name(node) for node in step.nodes if node.label]
+            where = first_few(labelled, 4) or block.title
+            if block.kind == "skip":
+                where += " (a skip)"
+            blocks = self._operations(step)
+            notes = left_out(
+                len(step.nodes) - self.most_rows, "result", "stepping by unit shows each"
+            )
+        else:
+            blocks = self._weights(step, part) if part else self._other_parameters(step)
+
+        if index == schedule.start("error") - 1:
+            blocks += self._losses(follows=isinstance(block, Use) or bool(step.nodes))
+        if block and run.examples > 1:
+            notes.append(f"The units' numbers are for {run.row} 1 of {run.examples:,}.")
+        if part and schedule.by == "unit":
+            where = f"unit {step.units[0]} of {where}"
+        if part and not block:
+            where = f"the weights into {where}"
+        return Document(
+            f"Step {index + 1} of {count}: {_TITLES[step.stage]} {where}", blocks + notes
+        )
+
+    def _briefly(self, equation: Equation) -> Equation:
+        """Without the formula, which the step's rule has given."""
+        return equation if self.complete else equation._replace(formula="")
+
+    def _outputs(self, use: Use, units: range) -> list[Block]:
+        work = self.work
+        n, l = work.notation, use.part.number or ""
+        bias = "" if use.part.b is None else f" + {n.b(l)}"
+        rule = f"{n.a(l)} = {n.w_into(l)} {n.z_into(l)}{bias}: each unit takes one row."
+        if not work.run.is_chain:
+            inputs = [
+                work.name(x) if isinstance(x, Value) else work.number(x) for x in use.inputs[:9]
+            ]
+            rule += f" The inputs are {first_few(inputs, 8)}."
+        rows = [
+            Row([self._briefly(work.pre_activation(use, j))])
+            for j in _first_needs(use, units)[: self.most_rows]
+        ]
+        for row, j in zip(rows, units, strict=False):
+            output = work.output(use, j)._replace(follows=True)
+            row.append(self._briefly(output) if use.softmax else output._replace(numbers=[]))
+        if use.softmax:
+            rule += f" Then the softmax makes the {n.unit_output}s add up to 1."
+        return [rule, *rows]
+
+    def _error_signals(self, use: Use, units: range) -> list[Block]:
+        work = self.work
+        n, l = work.notation, use.part.number or ""
+        rows = [Row(work.delta(use, j)) for j in _first_needs(use, units)[: self.most_rows]]
+        rule = f"{n.delta(l)} = {work.partial(use, n.a(l))}"
+        if len(rows[0]) == 1:  # no activation comes between a and what reads it
+            return [f"The error signal is {rule}.", *rows[: len(units)]]
+        if use.softmax:
+            for row in rows[len(units) :]:
+                row.pop()
+            return [f"{rule}. Each {n.pre_activation} moves all the outputs of the softmax.", *rows]
+        for j, row in zip(units, rows, strict=False):
+            if row[-1].formula.endswith(row[0].left):
+                row[-1] = self._briefly(row[-1])
+            if use.part.off[use.row, j - 1]:
+                row[-1] = row[-1]._replace(remark="the unit is off")
+        rule = (
+            f"{n.delta(l, 'j')} = {n.activation}′({n.a(l, 'j')}) × {work.partial(use, n.z(l, 'j'))}"
+        )
+        rule += ": the slope times what comes back to the output."
+        if slope := work.slope_rule(use.weights.activations[units[0] - 1]):
+            rule += f" Here {slope}."
+        return [rule, *rows]
+
+    def _operations(self, step: NetworkStep) -> list[Block]:
+        """Operations outside any layer: their results, or the gradients of those."""
+        work = self.work
+        assert step.block is not None
+        if step.block.kind == "loss":
+            return ["The loss says how far the output is from what is wanted."]
+        nodes, here, wiring = step.nodes[: self.most_rows], set(step.nodes), work.wiring
+        if step.stage == "forward":
+            rule = "These operations are outside any layer."
+            if step.block.kind == "skip":
+                rule = "A skip adds the input to what the layers made of it."
+            equations = [
+                work.value(v)._replace(follows=not here.isdisjoint(v.inputs)) for v in nodes
+            ]
+        elif nodes[0] in wiring.bypassed and not any(work.gradient(v).formula for v in nodes):
+            return [
+                "The cross-entropy hands its gradient past these results, straight to the scores."
+            ]
+        else:
+            rule = "Each result gets local slope × gradient from everything that reads it."
+            equations = [
+                work.gradient(v)._replace(
+                    follows=any(r in here for r, _ in wiring.readers.get(v, ()))
+                )
+                for v in nodes
+            ]
+        return [rule, *(Row([equation]) for equation in equations)]
+
+    def _losses(self, follows: bool) -> list[Row]:
+        work = self.work
+        run, n = work.run, work.notation
+        losses = {str(objective(run, n)): run.root}
+        if run.loss_name and run.examples > 1:
+            losses = {str(n.example_loss.at(1)): run.root.inputs[0]} | losses
+        rows = []
+        for name, node in losses.items():
+            numbers = [numbers_of(node, work.digits)] if run.loss_name or is_loss(node) else []
+            answer = work.number(node._data)
+            rows.append(Row([Equation(name, "", numbers, answer, follows=follows or bool(rows))]))
+        return rows
+
+    def _weights(self, step: NetworkStep, part: Part) -> list[Block]:
+        """The gradients of a part's weights, or their update."""
+        work = self.work
+        run, n, l, lr = work.run, work.notation, part.number or "", step.schedule.lr or 0.0
+
+        def equation(j: int, i: int | None) -> Equation:
+            if step.stage == "gradient":
+                return self._briefly(work.weight_gradient(part, j, i))
+            old, gradient = entry(part.W, part.b, j, i), entry(part.grad_W, part.grad_b, j, i)
+            return self._briefly(work.update(work.parameter(part, j, i), old, lr, gradient))
+
+        rule = f"∂{objective(run, n)}/∂{n.w_into(l, 'j', 'i')}"
+        rule += f" = {n.delta(l, 'j')} × {n.z_into(l, 'i')}"
+        if not l and not all(use.alone for use in part.uses):
+            rule += ", summed over the uses"
+        if run.examples > 1:
+            rule += f", {'summed' if run.scale == 1 else 'averaged'} over the {run.row}s"
+        if part.direct_W.any():
+            rule += ", plus what reaches the weight directly"
+        rule += "." if part.b is None else ". A bias's input is 1."
+        if step.stage == "update":
+            rule = self._update_rule(n.w_into(l), lr)
+
+        senders: list[int | None] = list(range(1, part.W.shape[1] + 1))
+        if part.b is not None:
+            senders.append(None)
+        rows = self._by_unit(step.units, senders, equation)
+        return [rule, *rows, *_more_parameters(len(step.units) * len(senders), rows)]
+
+    def _other_parameters(self, step: NetworkStep) -> list[Block]:
+        """The same for the parameters outside any layer."""
+        work = self.work
+        shown, lr = work.run.loose[: self.most_rows], step.schedule.lr or 0.0
+        if step.stage == "update":
+            rule = self._update_rule("θ", lr)
+            rows = [
+                Row([self._briefly(work.update(work.name(p.node), p.value, lr, p.grad))])
+                for p in shown
+            ]
+        else:
+            rule = "Each gets local slope × gradient from everything that reads it."
+            rows = [Row([work.parameter_gradient(p.node, p.grad)]) for p in shown]
+        return [rule, *rows, *_more_parameters(len(work.run.loose), rows)]
+
+    def _update_rule(self, W: object, lr: float) -> str:
+        work = self.work
+        formula, rate = work.update(str(W), 0, lr, 0).formula, work.notation.step_size
+        rule = f"The new {W} is {formula}, with {rate} = {tidy(lr)}."
+        return f"{rule} The network itself is not changed."
+
+    def _by_unit(
+        self,
+        units: range,
+        senders: Sequence[int | None],
+        equation: Callable[[int, int | None], Equation],
+    ) -> list[Row]:
+        """Rows that each hold as many of one unit's parameters as fit."""
+        most = max(1, LINE_LENGTH // (len(equation(units[0], senders[0]).line()) + 4))
+        across = math.ceil(len(senders) / math.ceil(len(senders) / most))  # as even as can be
+        starts = islice(product(units, range(0, len(senders), across)), self.most_rows)
+        return [Row(equation(j, i) for i in senders[start : start + across]) for j, start in starts]
 
 
 def text(subject: NetworkStep | NetworkSteps) -> str:
     """A step, or a stepper's current step, as aligned text."""
     index = subject.index if isinstance(subject, NetworkStep) else subject.position
-    return str(document(Working(subject.run), subject.schedule, index))
-
-
-def _briefly(equation: Equation) -> Equation:
-    """Without the formula, which the step's rule has given."""
-    return equation._replace(formula="")
+    return str(Stages(Working(subject.run), subject.schedule).document(index))
 
 
 def _first_needs(use: Use, units: range) -> range:
@@ -76,132 +242,5 @@ def _first_needs(use: Use, units: range) -> range:
     return range(1, len(use.a) + 1) if use.softmax and units.start == 1 else units
 
 
-def _outputs(work: Working, use: Use, units: range) -> list[Block]:
-    n, l = work.notation, use.part.number or ""
-    bias = "" if use.part.b is None else f" + {n.b(l)}"
-    rule = f"{n.a(l)} = {n.w_into(l)} {n.z_into(l)}{bias}: each unit takes one row."
-    if not work.run.is_chain:
-        inputs = [work.name(x) if isinstance(x, Value) else work.number(x) for x in use.inputs[:9]]
-        rule += f" The inputs are {first_few(inputs, 8)}."
-    rows = [Row([_briefly(work.pre_activation(use, j))]) for j in _first_needs(use, units)[:MAX_ROWS]]
-    for row, j in zip(rows, units, strict=False):
-        output = work.output(use, j)._replace(follows=True)
-        row.append(_briefly(output) if use.softmax else output._replace(numbers=[]))
-    if use.softmax:
-        rule += f" Then the softmax makes the {n.unit_output}s add up to 1."
-    return [rule, *rows]
-
-
-def _error_signals(work: Working, use: Use, units: range) -> list[Block]:
-    n, l = work.notation, use.part.number or ""
-    rows = [Row(work.delta(use, j)) for j in _first_needs(use, units)[:MAX_ROWS]]
-    rule = f"{n.delta(l)} = {work.partial(use, n.a(l))}"
-    if len(rows[0]) == 1:  # no activation comes between a and what reads it
-        return [f"The error signal is {rule}.", *rows[: len(units)]]
-    if use.softmax:
-        for row in rows[len(units) :]:
-            row.pop()
-        return [f"{rule}. Each {n.pre_activation} moves all the outputs of the softmax.", *rows]
-    for j, row in zip(units, rows, strict=False):
-        if row[-1].formula.endswith(row[0].left):
-            row[-1] = _briefly(row[-1])
-        if use.part.off[use.row, j - 1]:
-            row[-1] = row[-1]._replace(remark="the unit is off")
-    rule = f"{n.delta(l, 'j')} = {n.activation}′({n.a(l, 'j')}) × {work.partial(use, n.z(l, 'j'))}"
-    rule += ": the slope times what comes back to the output."
-    if slope := work.slope_rule(use.weights.activations[units[0] - 1]):
-        rule += f" Here {slope}."
-    return [rule, *rows]
-
-
-def _operations(work: Working, step: NetworkStep) -> list[Block]:
-    """Operations outside any layer: their results, or the gradients of those."""
-    assert step.block is not None
-    if step.block.kind == "loss":
-        return ["The loss says how far the output is from what is wanted."]
-    nodes, here, wiring = step.nodes[:MAX_ROWS], set(step.nodes), work.wiring
-    if step.stage == "forward":
-        rule = "These operations are outside any layer."
-        if step.block.kind == "skip":
-            rule = "A skip adds the input to what the layers made of it."
-        equations = [work.value(v)._replace(follows=not here.isdisjoint(v.inputs)) for v in nodes]
-    elif nodes[0] in wiring.bypassed and not any(work.gradient(v).formula for v in nodes):
-        return ["The cross-entropy hands its gradient past these results, straight to the scores."]
-    else:
-        rule = "Each result gets local slope × gradient from everything that reads it."
-        equations = [
-            work.gradient(v)._replace(follows=any(r in here for r, _ in wiring.readers.get(v, ())))
-            for v in nodes
-        ]
-    return [rule, *(Row([equation]) for equation in equations)]
-
-
-def _losses(work: Working, follows: bool) -> list[Row]:
-    run, n = work.run, work.notation
-    losses = {str(objective(run, n)): run.root}
-    if run.loss_name and run.examples > 1:
-        losses = {str(n.example_loss.at(1)): run.root.inputs[0]} | losses
-    rows = []
-    for name, node in losses.items():
-        numbers = [numbers_of(node, work.digits)] if run.loss_name or is_loss(node) else []
-        answer = work.number(node._data)
-        rows.append(Row([Equation(name, "", numbers, answer, follows=follows or bool(rows))]))
-    return rows
-
-
-def _weights(work: Working, step: NetworkStep, part: Part) -> list[Block]:
-    """The gradients of a part's weights, or their update."""
-    run, n, l, lr = work.run, work.notation, part.number or "", step.schedule.lr or 0.0
-
-    def equation(j: int, i: int | None) -> Equation:
-        if step.stage == "gradient":
-            return _briefly(work.weight_gradient(part, j, i))
-        old, gradient = entry(part.W, part.b, j, i), entry(part.grad_W, part.grad_b, j, i)
-        return _briefly(work.update(work.parameter(part, j, i), old, lr, gradient))
-
-    rule = f"∂{objective(run, n)}/∂{n.w_into(l, 'j', 'i')} = {n.delta(l, 'j')} × {n.z_into(l, 'i')}"
-    if not l and not all(use.alone for use in part.uses):
-        rule += ", summed over the uses"
-    if run.examples > 1:
-        rule += f", {'summed' if run.scale == 1 else 'averaged'} over the {run.row}s"
-    if part.direct_W.any():
-        rule += ", plus what reaches the weight directly"
-    rule += "." if part.b is None else ". A bias's input is 1."
-    if step.stage == "update":
-        rule = _update_rule(work, n.w_into(l), lr)
-
-    senders: list[int | None] = list(range(1, part.W.shape[1] + 1))
-    if part.b is not None:
-        senders.append(None)
-    rows = _by_unit(step.units, senders, equation)
-    return [rule, *rows, *_more_parameters(len(step.units) * len(senders), rows)]
-
-
-def _other_parameters(work: Working, step: NetworkStep) -> list[Block]:
-    """The same for the parameters outside any layer."""
-    shown, lr = work.run.loose[:MAX_ROWS], step.schedule.lr or 0.0
-    if step.stage == "update":
-        rule = _update_rule(work, "θ", lr)
-        rows = [Row([_briefly(work.update(work.name(p.node), p.value, lr, p.grad))]) for p in shown]
-    else:
-        rule = "Each gets local slope × gradient from everything that reads it."
-        rows = [Row([work.parameter_gradient(p.node, p.grad)]) for p in shown]
-    return [rule, *rows, *_more_parameters(len(work.run.loose), rows)]
-
-
 def _more_parameters(count: int, rows: Sequence[Row]) -> list[str]:
     return left_out(count - sum(map(len, rows)), "parameter", "each follows the same rule")
-
-
-def _update_rule(work: Working, W: object, lr: float) -> str:
-    formula, rate = work.update(str(W), 0, lr, 0).formula, work.notation.step_size
-    return f"The new {W} is {formula}, with {rate} = {tidy(lr)}. The network itself is not changed."
-
-
-def _by_unit(
-    units: range, senders: Sequence[int | None], equation: Callable[[int, int | None], Equation]
-) -> list[Row]:
-    """Rows that each hold as many of one unit's parameters as fit."""
-    across = max(1, LINE_LENGTH // (len(equation(units[0], senders[0]).line()) + 8))
-    starts = islice(product(units, range(0, len(senders), across)), MAX_ROWS)
-    return [Row(equation(j, i) for i in senders[start : start + across]) for j, start in starts]

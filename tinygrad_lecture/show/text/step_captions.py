@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from ...engine import Flow, Step, Steps, Value
-from ...engine.node import newest_first
+from ...engine.backward import newest_first
 from ...record.stages import MAX_ROWS
 from .arithmetic import bracketed, formula_of, numbers_of
 from .document import Block, Document, Equation, Row
@@ -67,7 +67,9 @@ class Pass:
             return ""
         return "gets nothing: not selected" if flow.upstream else "gets nothing"
 
-    def document(self, step: Step | None, digits: int = DIGITS, number: str = "") -> Document:
+    def document(
+        self, step: Step | None, digits: int = DIGITS, complete: bool = False, number: str = ""
+    ) -> Document:
         """What `step` says, or the start for None. `number` may begin its title."""
         count = len(self._before)
         if step is None:
@@ -75,16 +77,21 @@ class Pass:
             return Document(title, [self._opening(count)])
         node, operands = step.node, self.operands(step.node)
         blocks: list[Block] = [self._rule(node, digits)]
-        reached = set()
-        for flow, before in zip(step.flows[:MAX_ROWS], self._before[step.index], strict=False):
-            blocks.append(Row([self._flow(node, operands, flow, before, flow.target in reached, digits)]))
+        flows, reached = step.flows if complete else step.flows[:MAX_ROWS], set()
+        for flow, before in zip(flows, self._before[step.index], strict=False):
+            equation = self._flow(node, operands, flow, before, digits)
+            if flow.target in reached:  # its sum so far is an answer of this step
+                equation = equation._replace(follows=True)
+            blocks.append(Row([equation]))
             reached.add(flow.target)
-        blocks += left_out(len(step.flows) - MAX_ROWS, "operand", "the stepper's table() has them all")
+        blocks += left_out(len(step.flows) - len(flows), "operand", "table() has them all")
         number = number or f"Step {step.index + 1} of {count}:"
         made = f"{self.names(node)} = {formula_of(node, operands)} = {tidy(node.data, digits)}"
         return Document(f"{number} {made}", blocks)
 
-    def with_values(self, sequence: Sequence[Step], index: int, digits: int) -> Document:
+    def with_values(
+        self, sequence: Sequence[Step], index: int, digits: int, complete: bool
+    ) -> Document:
         """Step `index` of: each operation forwards, the output's gradient, each one backwards."""
         count = len(sequence)
         number = f"Step {index + 1} of {2 * count + 1}:"
@@ -93,21 +100,20 @@ class Pass:
             return Document("Start", [f"{forward} Then the gradients, newest first."])
         if index < count:
             node = sequence[count - 1 - index].node
-            name = self.names(node)
-            value = Equation(name, "", [numbers_of(node, digits)], tidy(node.data, digits))
+            name, formula = self.names(node), self.formula(node)
+            value = Equation(name, formula, [numbers_of(node, digits)], tidy(node.data, digits))
             rule = "Its operands are known, so its value is, and its local derivatives."
-            return Document(f"{number} forward, {name} = {self.formula(node)}", [rule, Row([value])])
+            return Document(f"{number} forward, {name} = {formula}", [rule, Row([value])])
         if index == count:
             title = f"{number} the backward pass starts at {self.names.operand(self.root)}"
             own = Equation(self._derivative(self.root), answer="1")
             return Document(title, ["The output changes with itself at the rate 1.", Row([own])])
-        return self.document(sequence[index - count - 1], digits, f"{number} backward,")
+        return self.document(sequence[index - count - 1], digits, complete, f"{number} backward,")
 
     def _flow(
-        self, node: Value, operands: Sequence[str], flow: Flow, before: float | None, again: bool,
-        digits: int,
-    ) -> Equation:  # fmt: skip
-        """upstream × local, added to the sum `before`. `again` says that this step made that sum."""
+        self, node: Value, operands: Sequence[str], flow: Flow, before: float | None, digits: int
+    ) -> Equation:
+        """upstream × local, added to the sum `before`."""
         assert node.op is not None
         left = self._derivative(flow.target)
         if self._last[flow.target] is not flow:
@@ -120,7 +126,7 @@ class Pass:
         numbers = f"{factor(flow.upstream, digits)} × {factor(flow.local, digits)}"
         if before is not None:
             formula, numbers = f"sum so far + {formula}", f"{tidy(before, digits)} + {numbers}"
-        return Equation(left, formula, [numbers], answer, note, again)
+        return Equation(left, formula, [numbers], answer, note)
 
     def _derivative(self, node: Value) -> str:
         return f"∂{self.names.operand(self.root)}/∂{self.names.operand(node)}"
@@ -160,7 +166,8 @@ class ForwardPass(Pass):
         return f"∂{self.names.operand(node)}/∂{self.names.operand(self.seed)}"
 
     def _opening(self, count: int) -> str:
-        opening = f"Forward mode: its tangent {self._derivative(self.seed)} is 1, and every other input's is 0."
+        own = self._derivative(self.seed)
+        opening = f"Forward mode: its tangent {own} is 1, and every other input's is 0."
         if count:
             opening += f" It goes forward through {counted(count, 'operation')}, oldest first."
         return opening

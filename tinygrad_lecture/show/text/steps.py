@@ -19,16 +19,18 @@ def workings(
     notation: GivenNotation = "lecture",
     digits: int | None = None,
     evaluate: bool = False,
+    complete: bool = False,
 ) -> Callable[[int], Document]:
     """A function from a step's index, or -1 for the start, to its sentences and `Row`s.
 
-    With `evaluate`, a graph's values are worked out before its backward pass.
+    With `evaluate`, a graph's values are worked out before its backward pass. A `complete`
+    step, as a worksheet needs it, leaves out no row and no formula.
     """
     if isinstance(subject, (NetworkStep, NetworkSteps)):
         work = Working(subject.run, notation, digits)
-        return partial(stage_captions.document, work, subject.schedule)
+        return stage_captions.Stages(work, subject.schedule, complete).document
     whole, sequence, _ = step_captions.locate(subject, notation)
     figures = checked_digits(digits)
     if evaluate:
-        return partial(whole.with_values, sequence, digits=figures)
-    return lambda index: whole.document(sequence[index] if index >= 0 else None, figures)
+        return partial(whole.with_values, sequence, digits=figures, complete=complete)
+    return lambda index: whole.document(sequence[index] if index >= 0 else None, figures, complete)

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...engine import Value
-from ...engine.op import OPERATIONS
+from ...engine.op_texts import OPERATIONS
 from ...engine.vectors import SoftmaxOutput, VectorOp, probabilities
 from ...nn.activations import title
 from ...record import Array, Block, Part, Run, Use
@@ -80,7 +80,8 @@ class Working:
         formula = f"Σᵢ {n.w_into(l, j, 'i')} {n.z_into(self.where(use), 'i')}"
         numbers = self._products(part.W[j - 1].tolist(), use.numbers["inputs"])
         if part.b is not None:
-            formula, numbers = f"{formula} + {n.b(l, j)}", f"{numbers} + {self.factor(part.b[j - 1])}"
+            formula += f" + {n.b(l, j)}"
+            numbers += f" + {self.factor(part.b[j - 1])}"
         return Equation(self.a(use, j), formula, [numbers], self.number(use.numbers["a"][j - 1]))
 
     def output(self, use: Use, j: int) -> Equation:
@@ -91,8 +92,7 @@ class Working:
             formula, numbers = self.a(use, j), ""
         elif use.softmax:
             formula = f"exp({self.a(use, j)}) / Σₖ exp({self.notation.a(self.where(use), 'k')})"
-            powers = " + ".join(f"exp({self.number(x)})" for x in a)
-            numbers = f"exp({self.number(a[j - 1])}) / ({powers})" if len(a) <= self.most else ""
+            numbers = arithmetic.softmax_of(a, j - 1, self.digits)
         return Equation(self.z(use, j), formula, [numbers], self.number(use.numbers["z"][j - 1]))
 
     def value(self, node: Value) -> Equation:
@@ -114,7 +114,7 @@ class Working:
             return [self._sum(left, summands, delta)]  # the loss went straight to the scores
         first = self._sum(self.partial(use, self.z(use, j)), self._summands(by_z), arriving)
         if use.softmax:
-            through = self._through_softmax(use, use.z, use.numbers["z"], j - 1, self.z(use, j))
+            through = self._through_softmax(use, use.z, use.numbers["z"], j - 1)
         else:
             name, slope = title(use.weights.activations[j - 1]), use.slope(j - 1)
             through = Summand(
@@ -150,7 +150,9 @@ class Working:
         if direct := entry(part.direct_W, part.direct_b, j, i):
             formula, numbers = f"{formula} + direct", f"{numbers} + {self.factor(direct)}"
         left = f"∂{objective(run, n)}/∂{self.parameter(part, j, i)}"
-        return Equation(left, formula, [numbers], self.number(entry(part.grad_W, part.grad_b, j, i)))
+        return Equation(
+            left, formula, [numbers], self.number(entry(part.grad_W, part.grad_b, j, i))
+        )
 
     def parameter_gradient(self, node: Value, gradient: float) -> Equation:
         """The same for a parameter outside any layer."""
@@ -165,7 +167,9 @@ class Working:
         """One step of gradient descent for the parameter `name`."""
         n, new = self.notation, old - lr * gradient
         # With too few figures a small step would not show.
-        digits = next((d for d in range(self.digits, 7) if tidy(new, d) != tidy(old, d)), self.digits)
+        digits = next(
+            (d for d in range(self.digits, 7) if tidy(new, d) != tidy(old, d)), self.digits
+        )
         formula = f"{name} − {n.step_size} × ∂{objective(self.run, n)}/∂{name}"
         numbers = f"{tidy(old, digits)} − {tidy(lr)} × {self.factor(gradient)}"
         return Equation(f"new {name}", formula, [numbers], tidy(new, digits))
@@ -187,10 +191,12 @@ class Working:
 
     def _summands(self, terms: Sequence[Term]) -> list[Summand]:
         found = []
+        all_layers = all(term.kind == "layer" for term in terms)  # their symbols name them
         for term in terms:
             readers = [reader for reader, _ in term.readers]
             if isinstance(readers[0], Use):
-                found.append(self._from_layer(term, readers[0], len(terms) == 1))
+                summand = self._from_layer(term, readers[0], alone=len(terms) == 1)
+                found.append(summand if all_layers else summand._replace(source=self.source(term)))
                 continue
             nodes = [reader for reader in readers if isinstance(reader, Value)]
             if term.kind == "loss" and not all(map(is_loss, nodes)):
@@ -206,9 +212,8 @@ class Working:
             for (position, *_), outputs in softmaxes.items():
                 assert isinstance(position, int)
                 shares = probabilities(next(iter(outputs.values())).saved)
-                name = self.operand(outputs[position]) if position in outputs else "its output"
                 each = [outputs.get(k) for k in range(len(shares))]
-                found.append(self._through_softmax(term.block, each, shares, position, name))
+                found.append(self._through_softmax(term.block, each, shares, position))
         return found
 
     def _from_layer(self, term: Term, reader: Use, alone: bool) -> Summand:
@@ -222,7 +227,6 @@ class Working:
             numbers if alone else bracketed(numbers),
             self.factor(term.amount),
             term.amount,
-            "" if alone and term.kind != "time" else self.source(term),
         )
 
     def _from_operation(self, term: Term, reader: Value, position: int, slope: float) -> Summand:
@@ -250,14 +254,18 @@ class Working:
         )
 
     def _through_softmax(
-        self, block: Block, nodes: Sequence[Value | None], y: Sequence[float], k: int, name: str
+        self, block: Block, nodes: Sequence[Value | None], y: Sequence[float], k: int
     ) -> Summand:
         """What score k gets from all the outputs `nodes`, whose numbers are `y`."""
         grads = [passed_on(self.wiring, node) for node in nodes]
         mean = sum(share * grad for share, grad in zip(y, grads, strict=True))
+        names = ["output" if node is None else self.operand(node) for node in nodes]
+        terms = [f"{name} × {self.partial(block, name)}" for name in names]
+        if len(terms) > 3:
+            terms[1:-1] = ["…"]
         start = f"{self.number(y[k])} × ({self.number(grads[k])} − "
         return Summand(
-            f"{name} × ({self.partial(block, name)} − Σ output × its gradient)",
+            f"{names[k]} × ({self.partial(block, names[k])} − ({' + '.join(terms)}))",
             f"{start}({self._products(y, grads)}))",
             f"{start}{self.factor(mean)})",
             y[k] * (grads[k] - mean),
@@ -295,7 +303,9 @@ class Working:
 
     def _operands(self, node: Value) -> list[str]:
         if not (is_loss(node) and isinstance(node.op, VectorOp)):
-            return [self.operand(x) if isinstance(x, Value) else self.factor(x) for x in node.inputs]
+            return [
+                self.operand(x) if isinstance(x, Value) else self.factor(x) for x in node.inputs
+            ]
         n, (outputs, *others) = self.notation, node.op.parts(node.inputs)
         indices = range(1, len(outputs) + 1) if len(outputs) > 1 else [None]
         letters = [n.prediction, n.target, Symbol(n.pre_activation)][: 1 + len(others)]
@@ -330,7 +340,9 @@ class Working:
 
     def has_rows(self, part: Part) -> bool:
         """Whether a weight's gradient is a sum over uses or examples."""
-        return bool(len(part.uses) != 1 or self.run.examples > 1 or (self.run.batched and part.number))
+        return bool(
+            len(part.uses) != 1 or self.run.examples > 1 or (self.run.batched and part.number)
+        )
 
     def source(self, term: Term) -> str:
         """Where a term came from."""
@@ -351,5 +363,7 @@ class Working:
             return f"{name}′({a}) is 1 where {a} is positive, and 0 elsewhere"
         if activation == "sigmoid":
             return f"{name}′({a}) = {name}({a}) × (1 − {name}({a}))"
+        if activation == "linear":
+            return "it is 1"
         op = OPERATIONS.get(activation)
         return f"{name}′({a}) = {op.rule(0, [a])}" if op and op.rules else ""

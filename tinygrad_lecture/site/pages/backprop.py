@@ -14,9 +14,9 @@ from ...live import Html, Menu, Number, Slider, action, button, tag
 from ...nn import MLP
 from ...nn.activations import NAMED
 from ...record import Run
+from ...show.text.as_html import html_symbols
 from ...show.text.notation import notation_named
 from ...show.text.numbers import number, tidy
-from ...show.text.typesetting import Document, html_symbols
 from ...train import SGD
 from .boxes import Entries, Sizes, activation_menus, box, matrix
 from .player_page import PlayerPage
@@ -213,15 +213,11 @@ class Backprop(PlayerPage):
         l, j, i = self.settings["pick"]
         connection = _run(setup).connection(l, j, i)
         place = _count(setup.sizes[:l]) + (j - 1) * (setup.sizes[l - 1] + 1) + i - 1
-        blocks = [  # an equation is set on one line here, so its remark follows the result
-            b if isinstance(b, str) or not b.remark else b._replace(remark=f"   ({b.remark})")
-            for b in connection.explain(digits=4).blocks
-        ]
         stops = [k / 10 for k in range(-30, 31)]
         slider = Slider("Move this weight", 0, stops=stops)
         return tag(
             "div.card.explanation",
-            Html(Document("", blocks).html(standalone=False)),
+            Html(connection.explain(digits=4).document.html(standalone=False)),
             slider.html(f"weights.{place}", to_figures(connection.weight, 4)),
             data_reveal=True,
         )

@@ -12,7 +12,8 @@ from ...lecture.exercises.generator import ACTIVATIONS
 from ...lecture.exercises.marks import Marks
 from ...lecture.exercises.questions import Question
 from ...live import Control, Html, Number, Page, TextBox, action, button, tag
-from ...show.text.typesetting import Document, html_symbols
+from ...show.text.as_html import html_symbols
+from ...show.text.document import Document
 from .boxes import Entries, Sizes, activation_menus, box, matrix
 
 MAX_LAYERS, MAX_UNITS = 5, 5
