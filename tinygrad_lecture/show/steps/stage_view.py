@@ -27,7 +27,7 @@ from ..scene.panes import CloseUp, Panes
 from ..scene.picture import Drawing
 from ..scene.step_layouts import SLIDE, STILL, TALL, WIDE, Room, Rooms, Shot, StepPictures, Tip
 from ..scene.style import BACKWARD, FORWARD
-from ..text.pen import signal_loss
+from ..text.working import signal_loss
 
 MOST_VECTORS = 5  # on each side of a close-up of other operations
 

@@ -43,7 +43,7 @@ class MatrixWorking:
             return [self._equation(n.delta(l), formula, numbers, run.delta(l))]
         error = self._equation(by_y, formula, numbers, y - t)
         if run.layer(l).rule != "softmax":
-            return [error, self._through_slope(l, by_y)]
+            return [error, self._through_slope(l, f"{n.prediction}(1 − {n.prediction}) ⊙ {by_y}")]
         yk = n.prediction.at("k")
         formula = f"{n.prediction} ⊙ ({by_y} − Σₖ {yk} ∂{self.loss}/∂{yk})"
         numbers = (y, " ⊙ ", y - t - y @ (y - t))
@@ -55,7 +55,7 @@ class MatrixWorking:
         by_z, numbers = f"∂{self.loss}/∂{n.z(l)}", [run.W(l).T, _column(run.delta(l + 1))]
         return [
             self._equation(by_z, f"({n.w(l)})ᵀ{n.delta(l + 1)}", numbers, run.grad_z(l)),
-            self._through_slope(l, by_z),
+            self._through_slope(l, f"{n.activation}′({n.a(l)}) ⊙ {by_z}"),
         ]
 
     def gradient(self, part: Part) -> Equation:
@@ -94,10 +94,9 @@ class MatrixWorking:
 
         return tuple(map(written, pieces))
 
-    def _through_slope(self, l: int, by_z: str) -> Equation:
+    def _through_slope(self, l: int, formula: str) -> Equation:
         run, n = self.run, self.notation
         numbers = run.layer(l).slope[0], " ⊙ ", _term(run.grad_z(l))
-        formula = f"{n.activation}′({n.a(l)}) ⊙ {by_z}"
         return self._equation(n.delta(l), formula, numbers, run.delta(l))
 
     def _equation(

@@ -14,7 +14,7 @@ from ...engine.op_texts import OPERATIONS
 from ...engine.vectors import SoftmaxOutput, VectorOp, probabilities
 from ...nn.activations import title
 from ...record import Array, Block, Part, Run, Use
-from ...record.stretches import operation
+from ...record.blocks import operation
 from ...record.terms import Term, passed_on, terms_into, terms_of
 from . import arithmetic
 from .arithmetic import bracketed, tidied
