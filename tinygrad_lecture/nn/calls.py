@@ -85,9 +85,14 @@ class Scope:
         self._token = self.calls = None  # type: ignore[assignment]
 
     @cached_property
+    def modules(self) -> dict[str, Any]:
+        """The model under "", and its modules by path."""
+        return named_modules(self.model)
+
+    @cached_property
     def paths(self) -> dict[int, str]:
         """The attribute path of each module of the model, by its `id`."""
-        return {id(module): path for path, module in named_modules(self.model).items()}
+        return {id(module): path for path, module in self.modules.items()}
 
     @property
     def spans(self) -> list[tuple[str, int, int]]:

@@ -49,23 +49,18 @@ def backprop(objective: Objective) -> Run:
     ends = [max(v.serial for v in [loss, *y]) for loss, y in zip(losses, results, strict=True)]
     ends, flat = list(accumulate(ends, max)), _values(results)
 
-    def example(made: Any) -> int:
-        return min(bisect_left(ends, made.serial), len(ends) - 1)
+    def example(serial: int) -> int:
+        return min(bisect_left(ends, serial) + 1, len(ends))
 
     nodes = [node for node in _made(signal, flat, calls) if node.serial <= ends[-1]]
     if is_plain_mlp(model):  # a call that its loss makes is no example: that gradient is direct
-        calls = [c for c in calls if c.serial < results[example(c)][0].serial]
+        calls = [c for c in calls if c.serial < results[example(c.serial) - 1][0].serial]
     else:
         calls = [*calls, *_calls(nodes)]
-    modules, spans = model.named_modules(), scope.spans
+    modules = scope.modules
     inputs = recorder.examples if recorder else None
     loss_name = objective.loss.__name__ if objective.loss in LOSS_FOR_OUTPUT.values() else None
-    weights, timeline = _read(modules, nodes, calls, spans)
-    for k, (made, *_) in enumerate(timeline):
-        timeline[k] = timeline[k]._replace(example=(n := example(made) + 1))
-        if isinstance(made, Use):
-            made.example = n
-
+    weights, timeline = _read(modules, nodes, calls, scope.spans, example)
     loose, leaves = _leaves(modules, weights)
     leaves |= dict.fromkeys(_values(inputs or []), "")
     wiring = Wiring(timeline, signal, flat, leaves, frozenset(losses if loss_name else ()))
@@ -160,11 +155,11 @@ def _surely_the_models(timeline: Sequence[Moment]) -> list[Value]:
     return found
 
 
-def _calls(nodes: Iterable[Value]) -> list[Any]:
+def _calls(nodes: Iterable[Value]) -> list[Call]:
     return list(dict.fromkeys(node.origin[0] for node in nodes if node.origin))
 
 
-def _made(reached: Gradients, outputs: Sequence[Value], calls: Iterable[Any]) -> list[Value]:
+def _made(reached: Gradients, outputs: Sequence[Value], calls: Iterable[Call]) -> list[Value]:
     """The operations and units' outputs, oldest first, also where a plain 0 cut them off."""
     made = dict.fromkeys(node for node in reached if node.op or node.origin)
     waiting = [*outputs, *(x for call in {*calls, *_calls(made)} for x in call.inputs)]
@@ -176,7 +171,11 @@ def _made(reached: Gradients, outputs: Sequence[Value], calls: Iterable[Any]) ->
 
 
 def _read(
-    modules: Mapping[str, Any], made: Sequence[Value], calls: Sequence[Any], spans: Iterable[Span]
+    modules: Mapping[str, Any],
+    made: Sequence[Value],
+    calls: Sequence[Call],
+    spans: Iterable[Span],
+    example_at: Callable[[int], int] = lambda serial: 1,
 ) -> tuple[dict[str, Weights], list[Moment]]:
     """Each part's weights, in order of first use; and the uses and the other operations."""
     parts = parts_of(modules)
@@ -187,7 +186,9 @@ def _read(
     others: list[Use | Value] = [node for node in made if node.op and node not in inside]
     module_at = _innermost(spans)
     in_order = sorted([*uses, *others], key=lambda item: item.serial)
-    return weights, [Moment(item, 1, module_at(item.serial)) for item in in_order]
+    for use in uses:
+        use.example = example_at(use.serial)
+    return weights, [Moment(x, example_at(x.serial), module_at(x.serial)) for x in in_order]
 
 
 def _innermost(spans: Iterable[Span]) -> Callable[[int], tuple[str, int]]:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +16,14 @@ from .. import display
 from .terms import rule_of, terms_of
 from .uses import Array, Use, Weights, frozen
 
-Run = Any  # the record that holds a part, which is defined in terms of its parts
+if TYPE_CHECKING:
+    from .run import Run
 
 
 class Part(display.Shown):
     """A Layer or a Neuron in a run. Its gradient is `run.scale` · Σ δ zᵀ over the rows + `direct`.
 
-    `inputs`, `a`, `z`, `delta` and `grad_z` (∂ℓ/∂z, which is not δ) have a row per use: in call
+    `inputs`, `a`, `z`, `delta` and `grad_z` have a row per use: in call
     order, one example after another.
     """
 
@@ -30,15 +31,6 @@ class Part(display.Shown):
         self.run, self.name, self.weights, self.uses = run, name, weights, uses
         self.number: int | None = None  # the lecture's l, if the run is a chain
         self.activations, self.W, self.b = weights.activations, weights.W, weights.b
-        (units, width), signal = self.W.shape, run.wiring.signal
-        self.inputs = frozen([use.numbers["inputs"] for use in uses]).reshape(-1, width)
-        self.a, self.z = (
-            frozen([use.numbers[key] for use in uses]).reshape(-1, units) for key in ("a", "z")
-        )
-        self.delta, self.grad_z = (
-            frozen([[signal.get(node, 0.0) for node in row] for row in rows]).reshape(-1, units)
-            for rows in ([use.a for use in uses], [use.z for use in uses])
-        )
         if run.share_of:
             return
         counts, seen = Counter(use.example for use in uses), Counter[int]()
@@ -53,10 +45,37 @@ class Part(display.Shown):
         return self.name or "the layer"
 
     @cached_property
+    def inputs(self) -> Array:
+        """What it was called on."""
+        return frozen([use.numbers["inputs"] for use in self.uses]).reshape(-1, self.W.shape[1])
+
+    @cached_property
+    def a(self) -> Array:
+        """The pre-activations."""
+        return self._by_unit([use.numbers["a"] for use in self.uses])
+
+    @cached_property
+    def z(self) -> Array:
+        """The outputs."""
+        return self._by_unit([use.numbers["z"] for use in self.uses])
+
+    @cached_property
+    def delta(self) -> Array:
+        """The error signals, ∂ℓ/∂a."""
+        signal = self.run.wiring.signal
+        return self._by_unit([[signal.get(a, 0.0) for a in use.a] for use in self.uses])
+
+    @cached_property
+    def grad_z(self) -> Array:
+        """∂ℓ/∂z, which is not δ."""
+        signal = self.run.wiring.signal
+        return self._by_unit([[signal.get(z, 0.0) for z in use.z] for use in self.uses])
+
+    @cached_property
     def slope(self) -> Array:
         """σ′(a), with a row per use; nan for a softmax."""
         units = range(len(self.W))
-        return frozen([[use.slope(j) for j in units] for use in self.uses]).reshape(self.a.shape)
+        return self._by_unit([[use.slope(j) for j in units] for use in self.uses])
 
     @cached_property
     def products(self) -> Array:
@@ -142,13 +161,14 @@ class Part(display.Shown):
 
     def unit(self, j: int, use: int | None = None, example: int | None = None) -> Unit:
         """Unit j: in all its rows, in those of one `example`, or in the `use`-th of these."""
-        lecture_index(j, f"unit j {self._where}", len(self.W))
+        where = f"in layer {self.number}" if self.number else f"of {self.name}"
+        lecture_index(j, f"unit j {where}", len(self.W))
         rows = list(range(len(self.uses)))
         if example is not None:
             lecture_index(example, "example", self.run.examples)
             rows = [r for r in rows if self.uses[r].example == example or self.run.share_of]
         if use is not None:
-            rows = [rows[lecture_index(use, f"use {self._where}", len(rows))]]
+            rows = [rows[lecture_index(use, f"use {where}", len(rows))]]
         return Unit(self, j, tuple(rows), use is not None)
 
     def plot(self, notation: Any = "lecture", ax: Any = None) -> Any:
@@ -163,9 +183,8 @@ class Part(display.Shown):
             return float(rows[0])
         return rows + 0.0
 
-    @property
-    def _where(self) -> str:
-        return f"in layer {self.number}" if self.number else f"of {self.name}"
+    def _by_unit(self, rows: Sequence[Sequence[float]]) -> Array:
+        return frozen(rows).reshape(-1, len(self.W))  # it keeps its width if there are no rows
 
     def __repr__(self) -> str:
         from ..show.text import runs
@@ -189,7 +208,7 @@ class Connection(display.Shown):
     @property
     def l(self) -> int:
         """In a chain, the l of w⁽ˡ⁾ⱼ,ᵢ: the layer that it starts from."""
-        return int(self.run.layers.index(self.part)) + 1
+        return self.run.layers.index(self.part) + 1
 
     @property
     def label(self) -> str:
@@ -220,7 +239,7 @@ class Connection(display.Shown):
     @property
     def scale(self) -> float:
         """What multiplies Σ δ·z: 1/N for a mean over N examples, else 1."""
-        return float(self.run.scale)
+        return self.run.scale
 
     @property
     def direct(self) -> float:
@@ -264,7 +283,7 @@ class Unit(display.Shown):
     @property
     def l(self) -> int:
         """In a chain, its layer."""
-        return int(self.run.layers.index(self.part)) + 2
+        return self.run.layers.index(self.part) + 2
 
     @property
     def uses(self) -> list[Use]:

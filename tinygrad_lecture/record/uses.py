@@ -22,6 +22,7 @@ from ..nn.examples import Array as Array
 from ..nn.structure import units_of
 
 Seat = tuple[Call, int]  # a call, and one of its units
+Made = dict[Call, dict[str, list[Any]]]  # for each call, its units' "a" nodes and "z" nodes
 
 
 class Block:
@@ -97,27 +98,28 @@ class Use(Block):
     number: int
     alone: bool  # whether it is the part's only use in that example
 
-    def __init__(
-        self, name: str, weights: Weights, seats: Sequence[Seat], nodes: Mapping[Any, Value]
-    ) -> None:
+    def __init__(self, name: str, weights: Weights, seats: Sequence[Seat], made: Made) -> None:
         super().__init__("use", name, 1)
-        call = seats[0][0]
-        self.weights, self.seats, self.inputs = weights, seats, call.inputs
+        self.weights, self.seats, self.inputs = weights, seats, seats[0][0].inputs
         self.softmax = "softmax" in weights.activations
-        self.a: list[Any] = [nodes.get((call, unit, "a")) for call, unit in seats]
-        self.z: list[Any] = [nodes.get((call, unit, "z")) for call, unit in seats]
+        self.a: list[Any] = [made[call]["a"][unit] for call, unit in seats]
+        self.z: list[Any] = [made[call]["z"][unit] for call, unit in seats]
         self.inside: list[Value] = []  # the nodes between a and z, of an activation of one's own
-        self.numbers = {
-            "inputs": call.numbers,
-            "a": [call.a[unit] for call, unit in seats],
-            "z": [call.z[unit] for call, unit in seats],
-        }
-        self._rules = [call.activations[unit] for call, unit in seats]  # a name, or else the slope
+        self._rules: list[Any] = [call.activations[unit] for call, unit in seats]  # or the slope
         for j, activation in enumerate(self._rules):
             if activation == "linear" or not isinstance(activation, str):
                 self._rules[j] = self._open_activation(j, activation)
         self.nodes = [v for v in dict.fromkeys([*self.a, *self.inside, *self.z]) if v is not None]
-        self.serial = min([node.serial for node in self.nodes], default=call.serial)
+        self.serial = self.nodes[0].serial if self.nodes else seats[0][0].serial
+
+    @cached_property
+    def numbers(self) -> dict[str, Sequence[float]]:
+        """Its "inputs", and each unit's "a" and "z"."""
+        return {
+            "inputs": self.seats[0][0].numbers,
+            "a": [call.a[unit] for call, unit in self.seats],
+            "z": [call.z[unit] for call, unit in self.seats],
+        }
 
     @property
     def title(self) -> str:
@@ -165,12 +167,16 @@ def readings(made: Use | Value) -> list[tuple[Use | Value, int, Value]]:
     return [reading for reading in found if isinstance(reading[2], Value)]
 
 
-def find_uses(parts: Mapping[str, Any], nodes: Sequence[Value], calls: Sequence[Any]) -> list[Use]:
+def find_uses(parts: Mapping[str, Any], nodes: Sequence[Value], calls: Sequence[Call]) -> list[Use]:
     """The uses of `parts` among `calls`, each with those of `nodes` that it made."""
-    noted = {node.origin: node for node in nodes if node.origin}
+    made: Made = {call: {"a": [None] * len(call.a), "z": [None] * len(call.a)} for call in calls}
+    for node in nodes:
+        if node.origin and node.origin[0] in made:
+            call, unit, role = node.origin
+            made[call][role][unit] = node
     uses, first = [], dict[str, tuple[Any, Weights]]()
-    for name, seats in seats_of(parts, list(dict.fromkeys(calls))):
-        units = [_parameters(*seat) for seat in seats]
+    for name, seats in seats_of(parts, list(made)):
+        units = _parameters(seats)
         if name not in first:
             first[name] = units, Weights(units, [call.name(unit) for call, unit in seats])
         if units != first[name][0]:
@@ -178,17 +184,21 @@ def find_uses(parts: Mapping[str, Any], nodes: Sequence[Value], calls: Sequence[
                 f"the weights changed between the calls of {name or 'the layer'} that this loss "
                 "is built from"
             )
-        uses.append(Use(name, first[name][1], seats, noted))
+        uses.append(Use(name, first[name][1], seats, made))
     return uses
 
 
-def _parameters(call: Any, unit: int) -> tuple[Any, Any, Any, Any]:
-    w, _, b = weighted_sum.parts(call.operands[unit])
-    numbers, _, bias = weighted_sum.parts(call.saved[unit])
-    return w, b, numbers, bias
+def _parameters(seats: Sequence[Seat]) -> list[tuple[Any, Any, Any, Any]]:
+    """Each unit's weights and bias, as Values and then as numbers. A sum's operands are w, z, b."""
+    n, units = len(seats[0][0].inputs), []
+    for call, unit in seats:
+        values, numbers = call.operands[unit], call.saved[unit]
+        b, bias = (values[-1], numbers[-1]) if len(values) > 2 * n else (None, None)
+        units.append((values[:n], b, numbers[:n], bias))
+    return units
 
 
-def seats_of(parts: Mapping[str, Any], calls: Sequence[Any]) -> Iterator[tuple[str, list[Seat]]]:
+def seats_of(parts: Mapping[str, Any], calls: Sequence[Call]) -> Iterator[tuple[str, list[Seat]]]:
     """Each use, as its part's name and its units."""
     names = {id(module): name for name, module in parts.items()}
     homes = {
@@ -218,10 +228,10 @@ def seats_of(parts: Mapping[str, Any], calls: Sequence[Any]) -> Iterator[tuple[s
             yield from ((names[key], [(call, unit)]) for unit, key in known)
 
 
-def _alike(call: Any, other: Any) -> bool:
+def _alike(call: Call, other: Call) -> bool:
     pairs = zip(call.inputs, other.inputs, strict=False)
     same_nodes = all(x is y or type(x) is type(y) is float for x, y in pairs)
-    return same_nodes and bool(call.numbers == other.numbers)
+    return same_nodes and call.numbers == other.numbers
 
 
 def frozen(rows: Any) -> Array:
