@@ -219,7 +219,9 @@ def test_an_attribute_of_that_name_stays_the_users(name):
 
 def test_a_connection_out_of_range_says_what_its_numbers_mean():
     run = MLP(2, [3, 2, 1]).backprop([1, 2], 0)
-    with pytest.raises(IndexError, match=r"unit i of layer l to unit j.*j is up to 2 and i up to 3"):
+    with pytest.raises(
+        IndexError, match=r"unit i of layer l to unit j.*j is up to 2 and i up to 3"
+    ):
         run.connection(2, 3, 1)
     with pytest.raises(IndexError, match="l is up to 3; for l = 1, j is up to 3 and i up to 2;"):
         run.connection(0, 1, 1)

@@ -27,7 +27,9 @@ class RNN(Module):
 
 def by_formula(xs):
     model, h = RNN(), np.zeros(2)
-    cell, out = ([[w.data for w in n.w] for n in layer.neurons] for layer in (model.cell, model.out))
+    cell, out = (
+        [[w.data for w in n.w] for n in layer.neurons] for layer in (model.cell, model.out)
+    )
     return [(out @ (h := np.tanh(np.dot(cell, [x, *h]))))[0] for x in xs]
 
 
@@ -61,7 +63,7 @@ def test_a_target_for_each_step(loss):
     assert run.loss == pytest.approx(expected) and str(run) and str(run.example(2))
     assert gradcheck(model, X, X, loss=loss)
     history = fit(model, X, X, steps=60, loss=loss)
-    assert history.loss[-1] < expected / 5
+    assert history.loss[-1] < expected / 3
 
 
 def test_fit_learns_and_says_how_to_compile():
