@@ -181,8 +181,10 @@ def test_grad_x_is_right_or_refused():
     expected = run.y * (1 - run.y**2) * np.array([u * math.cos(2) + v, v])
     for record in (run, copy.deepcopy(run)):
         np.testing.assert_allclose(record.grad_x, expected)
-    with pytest.raises(ValueError, match="grad_x is unknown"):
-        Given(lambda self, x: self.a([math.sin(x[0]), x[0]])).backprop([2, 2], 0).grad_x  # noqa: B018
+    for leave in (math.sin, lambda x: getattr(x, "data", x)):
+        run = Given(lambda self, x, f=leave: self.a([f(x[0]), x[0]])).backprop([2, 2], 0)
+        with pytest.raises(ValueError, match="grad_x is unknown"):
+            run.grad_x  # noqa: B018
 
 
 def test_a_record_of_a_model_of_ones_own_can_be_pickled():

@@ -70,6 +70,8 @@ class Input(Value):
             recorder.left_the_graph = True
         return self._data
 
+    data = property(__float__)  # type: ignore[assignment]
+
     # Only during the call: afterwards, equal inputs must be different keys for their gradients.
     def __eq__(self, other: Any) -> Any:
         if isinstance(other, Input) and _running.get():
