@@ -82,7 +82,7 @@ def test_a_custom_activation_never_comes_back_as_another(path):
         (TEXT[:-30], "damaged"),
         ("[" * 100_000, "damaged"),
         ('{"W": []}', "not a model file"),
-        (TEXT.replace('"version": 1', '"version": 2'), "newer"),
+        (TEXT.replace('"version": 1', '"version": 3'), "newer"),
         (TEXT.replace("6.5", "NaN"), "damaged.*finite"),
         (TEXT.replace("6.5", '"6.5"'), "damaged"),
         (TEXT.replace("6.5", "true"), "damaged"),

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..nn.nested import as_numbers
 from .backends import program_type
 from .confirmation import confirm, rows_to_confirm
 from .memory import Array, table_of
 from .program import Program, equal_blocks
 from .refusal import Untraceable
 from .source import Blueprint, Source
-from .trace.recording import RowFunction, flattened
+from .trace.recording import RowFunction
 
 NUMBERS_PER_BLOCK, SMALLEST_BLOCK = 2**16, 64  # the first stay in cache
 WORTH_MACHINE_CODE = 3e7  # nodes × rows. NumPy does so many in the time that LLVM takes to start
@@ -80,8 +81,7 @@ class Predictor:
         confirm(program, lambda: [self._plain(table[0]).ravel()], compiled)
 
     def _plain(self, x: Array) -> Array:
-        results, shape = flattened(self._function(x.tolist()))
-        return np.reshape([getattr(y, "_data", y) for y in results], shape)
+        return np.array(as_numbers(self._function(x.tolist())))
 
 
 def _outputs(program: Program, table: Array) -> Array | None:

@@ -63,7 +63,7 @@ def attributes(thing: Any) -> dict[str, Any]:
     for kind in reversed(type(thing).__mro__):
         if is_users(kind.__module__):
             found |= {name: x for name, x in vars(kind).items() if not name.startswith("__")}
-            found |= {name: getattr(thing, name, None) for name in _slots(kind)}
+        found |= {name: getattr(thing, name, None) for name in _slots(kind)}
     return found | getattr(thing, "__dict__", {})
 
 

@@ -1,9 +1,11 @@
 """Finding a model's modules and parameters among its attributes, and naming them by their paths."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from inspect import isclass
+from numbers import Real
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeGuard
 
 from ..engine import Op, Value
 from ..engine.backward import newest_first
@@ -19,6 +21,11 @@ def is_module(thing: Any) -> bool:
     return callable(getattr(type(thing), "parameters", None))
 
 
+def is_held_value(thing: Any) -> TypeGuard[Value]:
+    """Whether it is a Value of the model's own, and not an input that `backprop` lent it."""
+    return isinstance(thing, Value) and not isinstance(thing, Real)
+
+
 def is_stock(kind: type) -> bool:
     """Whether a class is one of this package's own kinds of module, and not a subclass."""
     return kind.__module__ in _STOCK
@@ -30,27 +37,32 @@ def walk(model: Any, enter: Callable[[Any], Any] = lambda thing: True) -> Iterat
     A model holds what is in its attributes, and so on down through collections, modules and
     objects of the user's own classes. Nothing is held through a function or a global.
     """
-    seen = {id(model)}
+    seen = {id(model): model}  # they are kept, so that no id is used again
 
-    def under(prefix: str, holder: Any) -> Iterator[tuple[str, Any]]:
-        named = attributes(holder).items() if has_members(holder) else ()
-        for key, thing in (*entries(holder), *named):
+    def under(prefix: str, held: Iterable[tuple[Any, Any]]) -> Iterator[tuple[str, Any]]:
+        for key, thing in held:
+            if type(thing) in ATOMS:
+                continue
             if isinstance(thing, Value):
-                yield f"{prefix}{key}", thing
-            elif type(thing) not in ATOMS and id(thing) not in seen:
-                seen.add(id(thing))
+                if is_held_value(thing):
+                    yield f"{prefix}{key}", thing
+            elif id(thing) not in seen:
+                seen[id(thing)] = thing
                 yield f"{prefix}{key}", thing
                 if enter(thing):
-                    yield from under(f"{prefix}{key}.", thing)
+                    yield from under(f"{prefix}{key}.", entries(thing))
+                    if has_members(thing):
+                        yield from under(f"{prefix}{key}.", attributes(thing).items())
 
-    return under("", model)
+    return under("", attributes(model).items())
 
 
 def has_members(thing: Any) -> bool:
     """Whether its attributes count as the model's. A record's or a history's do not."""
     if isclass(thing) or isinstance(thing, (Value, Op)):
         return False
-    return is_module(thing) or is_users(type(thing).__module__) or type(thing) is SimpleNamespace
+    kind = type(thing)
+    return is_module(thing) or is_users(kind.__module__) or kind in (SimpleNamespace, partial)
 
 
 def require_held(model: Any) -> None:
@@ -76,9 +88,9 @@ def named_modules(model: Any) -> dict[str, Any]:
     return {"": model} | {path: m for path, m in below if is_module(m)}
 
 
-def named_leaves(model: Any) -> dict[str, Value]:
+def named_leaves(model: Any, enter: Callable[[Any], Any] = lambda thing: True) -> dict[str, Value]:
     """Every leaf that the model holds or lists, by path. A shared one comes under each path."""
-    named = {path: v for path, v in walk(model) if isinstance(v, Value) and v.op is None}
+    named = {path: v for path, v in walk(model, enter) if isinstance(v, Value) and v.op is None}
     if any(map(_lists_its_own, named_modules(model).values())):
         held = set(named.values())
         named |= {f"parameters.{k}": p for k, p in enumerate(model.parameters()) if p not in held}
@@ -99,7 +111,9 @@ def find_parameters(model: Any) -> list[Value]:
     for result in sorted(found.keys() - explained, key=lambda v: v.serial, reverse=True):
         if result not in explained:
             behind = newest_first(result)
-            if not any(v in leaves or v.origin or v.op is detach for v in behind):
+            if not any(
+                v in leaves or v.origin or v.op is detach or isinstance(v, Real) for v in behind
+            ):
                 raise _computed(found[result], result)
             explained.update(behind)
     return list(leaves)

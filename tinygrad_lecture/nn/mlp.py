@@ -18,7 +18,6 @@ from .given_weights import read_weights
 from .initial_weights import Init, Seed, checked_sizes, generator
 from .layers import Layer
 from .module import Module
-from .storage import mlp_file
 
 
 class MLP(Module):
@@ -103,17 +102,24 @@ class MLP(Module):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the network as JSON, for `load`; or, if it has code of its own, for `restore`."""
-        paths = () if type(self) is MLP else self.named_parameters()
-        if self.is_plain and all(".neurons." in path for path in paths):
+        from .storage import mlp_file
+
+        if mlp_file.can_hold(self):
             mlp_file.save(self, path)
         else:
             super().save(path)
 
     @classmethod
-    def load(cls, path: str | PathLike[str], activation: Activations | None = None) -> Self:
-        """Read a saved network. One with a custom activation needs it again, as `activation`."""
-        net: Self = mlp_file.load(cls, path, activation)
-        return net
+    def load(
+        cls,
+        path: str | PathLike[str],
+        activation: Activations | None = None,
+        output: Activation | None = None,
+    ) -> Self:
+        """Read a saved network. A custom `activation` or `output` must be given again."""
+        from .storage import mlp_file
+
+        return mlp_file.load(cls, path, activation, output)
 
     def __repr__(self) -> str:
         return f"MLP of [{', '.join(map(repr, self.layers))}]"

@@ -37,7 +37,7 @@ class Module:
         return False
 
     def parameters(self) -> list[Value]:
-        """The leaves in its attributes, lists, tuples, dicts and sub-modules, each once."""
+        """The leaves that it holds, in its attributes or anywhere inside them, each once."""
         from .structure import weights_and_biases
 
         return weights_and_biases(self) or members.find_parameters(self)
@@ -108,13 +108,13 @@ class Module:
         return comparison.gradcheck(self, X, T, **options)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the parameters by name as JSON, exactly. A failed save leaves an old file whole."""
+        """Write the Values that it holds as JSON. A failed save leaves an old file whole."""
         from .storage import parameter_file
 
         parameter_file.save(self, path)
 
     def restore(self, path: str | PathLike[str]) -> Self:
-        """Take the parameters from a file that `save` wrote for a model built by the same code."""
+        """Take the Values from a file that `save` wrote for a model built by the same code."""
         from .storage import parameter_file
 
         parameter_file.restore(self, path)

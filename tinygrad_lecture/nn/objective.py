@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -195,7 +194,8 @@ class Objective:
                     lambda: [self.loss_of_row(self.examples, row) for row in rows],
                     varied(),
                     readings.places,
-                    partial(undoing, self.model, self.loss),
+                    self.model,
+                    self.loss,
                 )
             cleared.update(() if leak else readings.places)
         return ForwardPass(outputs, losses, leak)

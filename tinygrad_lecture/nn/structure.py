@@ -6,8 +6,10 @@ from typing import Any, TypeGuard
 from ..engine import Value
 from .calls import Call
 from .layers import Layer, Neuron
-from .members import is_module, is_stock
+from .members import has_members, is_stock
 from .mlp import MLP
+
+_USUAL_ATTRIBUTES = {"layers", "neurons", "softmax", "columns", "target_columns", "training"}
 
 
 def is_plain_mlp(model: object) -> TypeGuard[MLP]:
@@ -53,14 +55,16 @@ def modules_behind(calls: Iterable[Call]) -> dict[str, Any]:
 
 def weights_and_biases(model: Any) -> list[Value]:
     """The parameters of a model of this package's own classes. Empty if a search is needed."""
+    if not (is_stock(type(model)) and vars(model).keys() <= _USUAL_ATTRIBUTES):
+        return []
     own: list[Value] = []
-    for layer in layers_of(model) if is_stock(type(model)) else ():
+    for layer in layers_of(model):
         if not is_stock(type(layer)):
             return []
         for unit in units_of(layer):
             if type(unit) is not Neuron:
                 return []
-            if type(unit.activation) is not str and is_module(unit.activation):
+            if type(unit.activation) is not str and has_members(unit.activation):
                 return []
             own += unit.w if unit.b is None else (*unit.w, unit.b)
     return own if len({p for p in own if isinstance(p, Value) and p.op is None}) == len(own) else []

@@ -11,6 +11,7 @@ from ...engine import Value
 from ...engine.floats import as_float
 from ...engine.node import next_serial
 from ...engine.reach import Reach
+from ...nn.nested import as_numbers, flattened, mapped
 from .guard import Guard
 from .probes import Probe
 from .rules import Signature, TracedRule, builtin_rule, is_builtin, trace_rule
@@ -25,7 +26,8 @@ class Recording:
         self.start = next_serial()
         self.probes = [*map(Probe, row)]
         self._guard = Guard(reach)
-        self.results, self.shape = flattened(self._guard.call(function, [*self.probes]))
+        results = mapped(_checked, self._guard.call(function, [*self.probes]))
+        self.results, self.shape = flattened(results), np.shape(as_numbers(results))
         self.made = [value for value in self._guard.made if value.serial > self.start]
 
     def rule_for(self, signature: Signature) -> TracedRule:
@@ -36,8 +38,5 @@ class Recording:
         return rule
 
 
-def flattened(results: Any) -> tuple[list[Any], tuple[int, ...]]:
-    """The Values and floats in nested lists of equal lengths, and the lists' shape."""
-    array = np.array(results, object)
-    entries = [x if isinstance(x, Value) else as_float(x, "an output") for x in array.flat]
-    return entries, array.shape
+def _checked(output: Any) -> Value | float:
+    return output if isinstance(output, Value) else as_float(output, "an output")

@@ -7,16 +7,21 @@ from os import PathLike
 from typing import Any
 
 from ...files import full_path, write_atomically
+from ..columns import keep_columns, kept_columns
 from ..initial_weights import MAX_PARAMETERS
 
 MLP_FORMAT, MODULE_FORMAT = "tinygrad_lecture.MLP", "tinygrad_lecture.Module"
-VERSIONS = {MLP_FORMAT: 1, MODULE_FORMAT: 1}
+VERSIONS = {MLP_FORMAT: 2, MODULE_FORMAT: 2}  # the newest
+_COLUMNS = "columns", "target_columns"
 MAX_FILE_BYTES = 256 * 2**20  # above the file of the largest network allowed
 
 
-def write(path: str | PathLike[str], form: str, entries: dict[str, Any]) -> None:
-    """Write a model file, with a line for each entry."""
-    document = {"format": form, "version": VERSIONS[form]} | entries
+def write(
+    path: str | PathLike[str], model: Any, form: str, version: int, entries: dict[str, Any]
+) -> None:
+    """Write a model file, with a line for each entry, and then the model's column names."""
+    document = {"format": form, "version": version} | entries
+    document |= {key: names for key in _COLUMNS if (names := kept_columns(model, key))}
     try:
         lines = [
             f"  {json.dumps(k)}: {json.dumps(v, allow_nan=False)}" for k, v in document.items()
@@ -65,13 +70,20 @@ def blaming(path: str | PathLike[str]) -> Iterator[None]:
         raise ValueError(f"{path} is damaged: {error}") from None
 
 
-def columns_in(document: dict[str, Any]) -> tuple[str, ...]:
-    """The inputs' names, if the file has them."""
-    names = document.get("columns", [])
-    named = isinstance(names, list) and all(isinstance(name, str) for name in names)
-    if not named or len(names) != len(set(names)):
-        raise ValueError("its columns are not different names")
-    return tuple(names)
+def columns_in(document: dict[str, Any]) -> dict[str, list[str]]:
+    """The names of the inputs and of the targets. A file need not have them."""
+    columns = {key: document.get(key, []) for key in _COLUMNS}
+    for key, names in columns.items():
+        named = isinstance(names, list) and all(isinstance(name, str) for name in names)
+        if not named or len(names) != len(set(names)):
+            raise ValueError(f"its {key} are not different names")
+    return columns
+
+
+def put_columns(model: Any, columns: dict[str, list[str]]) -> None:
+    """Give a model the names that `columns_in` found."""
+    for key, names in columns.items():
+        keep_columns(model, names, key)
 
 
 def flat_numbers(nested: Any) -> list[Any]:

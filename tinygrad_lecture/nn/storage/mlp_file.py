@@ -1,124 +1,140 @@
 """An MLP's file, which holds enough to build the network again."""
 
-import math
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 
-from ...engine import Value
-from ...engine.sweep import gradients
-from ..activations import Activation, activate, name_of, resolve
-from .document import MLP_FORMAT, blaming, columns_in, flat_numbers, read, write
+from ..activations import Activation, Activations, is_softmax, name_of, resolve
+from ..columns import kept_columns
+from ..members import named_leaves, require_held
+from ..mlp import MLP
+from .document import MLP_FORMAT, blaming, columns_in, flat_numbers, put_columns, read, write
+from .probes import agree, probes_of, read_probes
 
-# A file holds no code. A custom activation is known again by its values and slopes at these points.
-PROBES = (-700, -41, -9.7, -4.3, -1.9, -0.83, -0.21, 0, 0.013, 0.37, 0.91, 2.3, 5.3, 11, 43, 700)
+Network = TypeVar("Network", bound=MLP)
+OUTPUTS_OF_FORMAT_1 = ("linear", "sigmoid", "softmax")
 
 
-def save(net: Any, path: str | PathLike[str]) -> None:
+def can_hold(net: MLP) -> bool:
+    """Whether matrices and an activation for each layer say all about the network."""
+    if not net.is_plain:
+        return False
+    units = [unit for layer in net.layers for unit in layer.neurons]
+    weights = [p for unit in units for p in (*unit.w, unit.b) if p is not None]
+    return (
+        len(set(weights)) == len(weights)
+        and set(weights) == set(named_leaves(net).values())
+        and len(kept_columns(net)) in (0, net.sizes[0])
+        and len({unit.b is None for unit in units}) == 1
+        and all(u.activation == x.neurons[0].activation for x in net.layers for u in x.neurons)
+    )
+
+
+def save(net: MLP, path: str | PathLike[str]) -> None:
     """See `MLP.save`."""
-    neurons = [neuron for layer in net.layers for neuron in layer.neurons]
-    if len(net.parameters()) < sum(len(n.w) + (n.b is not None) for n in neurons):
-        raise ValueError("the network shares a Value between connections, which a file cannot hold")
-    has_bias = {neuron.b is not None for neuron in neurons}
-    if len(has_bias) > 1 or net.output not in ("linear", "sigmoid", "softmax"):
-        raise ValueError("only a network that MLP.from_weights could build can be saved")
+    require_held(net)
     W, b = net.weights()
+    *hidden, output = (_describe(layer.activation) for layer in net.layers)
     document = {
         "sizes": net.sizes,
-        "activations": [_describe(layer.activation) for layer in net.layers[:-1]],
-        "output": net.output,
+        "activations": hidden,
+        "output": output,
         "W": [matrix.tolist() for matrix in W],
-        "b": [vector.tolist() for vector in b] if has_bias == {True} else None,
+        "b": None if net.layers[0].neurons[0].b is None else [vector.tolist() for vector in b],
     }
-    if len(net.columns) == net.sizes[0]:
-        document["columns"] = list(net.columns)
-    write(path, MLP_FORMAT, document)
+    write(path, net, MLP_FORMAT, 1 if output in OUTPUTS_OF_FORMAT_1 else 2, document)
 
 
-def load(cls: Any, path: str | PathLike[str], activation: Any) -> Any:
+def load(
+    cls: type[Network],
+    path: str | PathLike[str],
+    activation: Activations | None,
+    output: Activation | None,
+) -> Network:
     """See `MLP.load`."""
     document = read(path)
     if document["format"] != MLP_FORMAT:
         raise ValueError(
-            f"{path} holds the parameters of a model with code of its own, and a file holds no "
-            "code: build the model as before, then call its restore(path)"
+            f"{path} holds a model that needs code of its own, such as a class or the lines that "
+            "tie its weights, and a file holds no code: build the model as before, then call its "
+            "restore(path)"
         )
     with blaming(path):
-        saved = list(document["activations"])
-        for entry in saved:
-            if not isinstance(entry, str) and not {"custom", "probes"} <= entry.keys():
-                raise ValueError(f"{entry!r:.60} is not an activation")
+        saved = _activations_in(document)
         flat_numbers([document["W"], document["b"]])
-        names = [entry if isinstance(entry, str) else "linear" for entry in saved]
-        net = cls.from_weights(document["W"], document["b"], names, document["output"] or "")
+        *hidden, last = (entry if isinstance(entry, str) else "linear" for entry in saved)
+        net = cls.from_weights(document["W"], document["b"], hidden, last)
         if net.sizes != document["sizes"]:
             raise ValueError(f"its weights have sizes {net.sizes}, not {document['sizes']!r:.60}")
-        net.columns = columns_in(document)
-        if "columns" in document and len(net.columns) != net.sizes[0]:
+        columns = columns_in(document)
+        if "columns" in document and len(columns["columns"]) != net.sizes[0]:
             raise ValueError(f"its columns are not {net.sizes[0]} different names")
-    for layer, chosen in zip(net.layers, _activations(saved, activation, path), strict=False):
-        for neuron in layer.neurons:
-            neuron.activation = chosen
+    put_columns(net, columns)
+    given = [*_one_per_hidden_layer(saved[:-1], activation, path), output]
+    for layer, entry, choice in zip(net.layers, saved, given, strict=True):
+        _check(entry, choice, "output" if layer is net.layers[-1] else "activation", path)
+        if not isinstance(entry, str):
+            for neuron in layer.neurons:
+                neuron.activation = resolve(choice)
     return net
 
 
 def by_name(document: dict[str, Any]) -> dict[str, Any]:
     """The same network, as any Module's file would hold it."""
-    names = [a if isinstance(a, str) else a["custom"] for a in document["activations"]]
     parameters = {f"layers.{k}.W": W for k, W in enumerate(document["W"])}
     parameters |= {f"layers.{k}.b": b for k, b in enumerate(document["b"] or ())}
-    activations = {f"layers.{k}": name for k, name in enumerate([*names, document["output"]])}
-    return document | {"parameters": parameters, "activations": activations}
+    saved = {f"layers.{k}": entry for k, entry in enumerate(_activations_in(document))}
+    return document | {
+        "parameters": parameters,
+        "activations": {path: _name(entry) for path, entry in saved.items()},
+        "probes": {path: x["probes"] for path, x in saved.items() if not isinstance(x, str)},
+    }
 
 
-def _describe(activation: Activation) -> Any:
+def _describe(activation: Activation) -> str | dict[str, Any]:
     if isinstance(activation, str):
         return activation
-    return {"custom": name_of(activation), "probes": [[x, *_probe(activation, x)] for x in PROBES]}
+    return {"custom": name_of(activation), "probes": probes_of(activation)}
 
 
-def _probe(activation: Activation, x: float) -> list[float | None]:
-    """The activation's value and slope at x; None where it has none."""
-    a = Value(x)
-    try:
-        z = activate(activation, a)
-    except (ValueError, ArithmeticError):
-        return [None, None]
-    return [y if math.isfinite(y) else None for y in (z.data, gradients(z).get(a, 0.0))]
+def _activations_in(document: dict[str, Any]) -> list[Any]:
+    """Each layer's, the output's last: a name, or what `_describe` gives for a custom one."""
+    return [
+        x if isinstance(x, str) else {"custom": x["custom"], "probes": read_probes(x["probes"])}
+        for x in (*document["activations"], document["output"])
+    ]
 
 
-def _activations(saved: list[Any], given: Any, path: str | PathLike[str]) -> list[Any]:
-    """The hidden layers' activations: the saved names, and `given` for the custom ones."""
-    custom = [not isinstance(entry, str) for entry in saved]
+def _name(entry: Any) -> Any:
+    return entry if isinstance(entry, str) else entry["custom"]
+
+
+def _one_per_hidden_layer(saved: list[Any], given: Any, path: str | PathLike[str]) -> list[Any]:
+    """A single activation stands for the custom ones, or for all if none is custom."""
     if isinstance(given, (list, tuple)):
         if len(given) != len(saved):
             raise ValueError(f"{path} has {len(saved)} hidden layer(s), not {len(given)}")
-    elif given is None or any(custom):
-        given = [given if own else entry for own, entry in zip(custom, saved, strict=True)]
-    else:
-        given = [given] * len(saved)
-    for entry, choice in zip(saved, given, strict=True):
-        name = entry if isinstance(entry, str) else entry["custom"]
-        if choice is None:
+        return list(given)
+    if all(isinstance(entry, str) for entry in saved):
+        return [given] * len(saved)
+    return [None if isinstance(entry, str) else given for entry in saved]
+
+
+def _check(entry: Any, given: Activation | None, argument: str, path: str | PathLike[str]) -> None:
+    """Refuse an activation that is not the saved one. A named one need not be given."""
+    if given is None:
+        if not isinstance(entry, str):
             raise ValueError(
-                f"{path} was saved with the custom activation {name!r}, and a file holds no code: "
-                "pass it again, as MLP.load(path, activation=...)"
+                f"{path} was saved with the custom activation {_name(entry)!r}, and a file holds "
+                f"no code: pass it again, as MLP.load(path, {argument}=...)"
             )
-        if not _matches(entry, resolve(choice), path):
-            raise ValueError(f"{path} was saved with the activation {name!r}, and this one differs")
-    return [resolve(choice) for choice in given]
-
-
-def _matches(entry: Any, activation: Activation, path: str | PathLike[str]) -> bool:
-    if isinstance(entry, str):
-        return resolve(entry) == activation
-    try:
-        probes = [(float(x), [value, slope]) for x, value, slope in entry["probes"]]
-        if not probes or not all(y is None or math.isfinite(y) for _, ys in probes for y in ys):
-            raise ValueError
-    except (ValueError, TypeError, OverflowError):
-        raise ValueError(f"{path} is damaged: an activation's probes are not numbers") from None
-    return all(
-        then == now or (then is not None and now is not None and math.isclose(then, now))
-        for x, recorded in probes
-        for then, now in zip(recorded, _probe(activation, x), strict=True)
-    )
+        return
+    if is_softmax(given) or is_softmax(entry):
+        same = is_softmax(given) and is_softmax(entry)
+    elif isinstance(entry, str):
+        same = resolve(entry) == resolve(given)
+    else:
+        same = agree(entry["probes"], probes_of(resolve(given)))
+    if not same:
+        raise ValueError(
+            f"{path} was saved with the activation {_name(entry)!r}, and this one differs"
+        )

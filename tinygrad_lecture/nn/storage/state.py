@@ -1,0 +1,110 @@
+"""The Values that a model's calls leave in it, such as a running mean or a hidden state.
+
+A model that has just been built may have something else there, or nothing. So the attribute is
+written whole, with its lists and dicts, and is made anew when it is restored.
+"""
+
+import copy
+import dis
+from collections import deque
+from collections.abc import Mapping
+from contextlib import ExitStack
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ...engine import Value
+from ...engine.floats import is_number
+from ...engine.reach import Reach, attributes, entries
+from ..members import has_members, is_held_value, is_stock, walk
+
+
+def set_in_calls(model: Any) -> set[str]:
+    """The names of the attributes that the model's code assigns to after it is built."""
+    codes = (code for code in Reach([model]).code if not code.co_name.endswith("_init__"))
+    lines = (line for code in codes for line in dis.get_instructions(code))
+    return {line.argval for line in lines if line.opname == "STORE_ATTR"}
+
+
+def state_of(model: Any) -> dict[str, dict[str, Any]]:
+    """By the path of their owner, the attributes that hold results, or Values set in a call."""
+    assigned, state = set_in_calls(model), dict[str, dict[str, Any]]()
+    for path, owner in _owners(model).items():
+        for name, held in attributes(owner).items():
+            inside = walk(SimpleNamespace(held=held), lambda thing: not has_members(thing))
+            changes = name in assigned and not is_stock(type(owner))
+            if any(is_held_value(v) and (v.op or changes) for _, v in inside):
+                state.setdefault(path, {})[name] = _written(held)
+    return state
+
+
+def put_state(model: Any, state: dict[str, dict[str, Any]], on_failure: ExitStack) -> None:
+    """Set those of the attributes that the model has, or will have once it is called."""
+    assigned, owners = set_in_calls(model), _owners(model)
+    for path in state.keys() & owners.keys():
+        owner, before = owners[path], attributes(owners[path])
+        for name, written in state[path].items():
+            if name in before or name in assigned:
+                object.__setattr__(owner, name, _rebuilt(written, before.get(name)))
+                if name in before:
+                    on_failure.callback(object.__setattr__, owner, name, before[name])
+                else:
+                    on_failure.callback(object.__delattr__, owner, name)
+
+
+def _owners(model: Any) -> dict[str, Any]:
+    return {"": model} | {path: thing for path, thing in walk(model) if has_members(thing)}
+
+
+def _written(thing: Any) -> list[Any]:
+    """Its kind and its content. A number goes as text, since JSON has no inf."""
+    if is_held_value(thing):
+        return ["result", repr(thing._data)] if thing.op else ["leaf", None]
+    if thing is None or isinstance(thing, (int, str)):
+        return ["plain", thing]
+    if isinstance(thing, Value) or is_number(thing):
+        return ["float", repr(float(thing))]
+    if isinstance(thing, np.ndarray) and thing.ndim:
+        return ["array", [*map(_written, thing)]]
+    if isinstance(thing, Mapping):
+        return ["dict", [[_written(key), _written(entry)] for key, entry in thing.items()]]
+    if isinstance(thing, (list, tuple, deque)):
+        return ["tuple" if isinstance(thing, tuple) else "list", [*map(_written, thing)]]
+    return ["other", None]
+
+
+def _rebuilt(written: list[Any], old: Any) -> Any:
+    """What `_written` describes. A leaf, or a thing of another kind, stays the model's own."""
+    kind, content = written
+    match kind:
+        case "result":
+            return Value(float(content)).detach()
+        case "leaf":  # its number is among the parameters
+            return old if is_held_value(old) and not old.op else Value(0.0)
+        case "float":
+            return float(content)
+        case "plain" | "other":
+            return content if kind == "plain" else old
+    inside = dict(enumerate(old) if isinstance(old, np.ndarray) else entries(old))
+    if kind == "dict":
+        keys = [_rebuilt(key, None) for key, _ in content]
+        made = {k: _rebuilt(x, inside.get(k)) for k, (_, x) in zip(keys, content, strict=True)}
+        return _like(old, made) if isinstance(old, dict) else made
+    row = [_rebuilt(entry, inside.get(k)) for k, entry in enumerate(content)]
+    match kind:
+        case "array":
+            return np.array(row)
+        case "tuple":
+            return getattr(old, "_make", tuple)(row)
+        case "list":
+            return _like(old, row) if isinstance(old, (list, deque)) else row
+    raise ValueError(f"{kind!r:.60} is no kind of state")
+
+
+def _like(old: Any, content: Any) -> Any:
+    """A container with the settings of `old`, such as a deque's length or a dict's default."""
+    new = copy.copy(old)
+    new.clear()
+    (new.update if isinstance(new, dict) else new.extend)(content)
+    return new
