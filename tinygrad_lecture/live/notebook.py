@@ -14,6 +14,7 @@ import traitlets
 from IPython import display
 
 from ..assets import asset
+from ..show import charts
 from ..show.text.markup import Html, tag
 from .page import Page
 
@@ -28,6 +29,7 @@ class LiveWidget(anywidget.AnyWidget):
 
     _esm = asset(__package__, "front.js") + asset(__package__, "notebook.js")
     _css = asset(__package__, "front.css") + asset(__package__, "notebook.css")
+    _css += asset(charts.__name__, "chart.css")
     still_id = traitlets.Unicode().tag(sync=True)
     frame = traitlets.Unicode().tag(sync=True)
 

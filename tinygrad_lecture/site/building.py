@@ -50,6 +50,7 @@ def site_files(say: Callable[[str], object] = print) -> dict[str, bytes]:
     files = runtime_files(say)
     for path in [*(PACKAGE / "site/assets").iterdir(), *(PACKAGE / "live/assets").glob("front.*")]:
         files[path.name] = path.read_bytes()
+    files["front.css"] += (PACKAGE / "show/charts/assets/chart.css").read_bytes()
     files["player.js"] = script().encode()
     source = [p for p in PACKAGE.rglob("*") if p.suffix in (".py", ".html", ".css", ".js")]
     files["package.zip"] = zipped(

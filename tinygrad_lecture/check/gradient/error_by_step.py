@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...show.charts.as_figure import axes, label, legend, logarithmic, styled
-from ...show.palette import MARKERS
+from ...show.charts.chart import Chart, shown
+from ...show.charts.panels import Line, Panel, around
+from ...show.palette import MARKERS, colour
 from .differences import Ladder
 from .wording import reason, worst_first
 
@@ -17,34 +18,28 @@ if TYPE_CHECKING:
     from .report import Report, Row
 
 MAX_LINES = 4
+STEPS = "step h\n← rounding error · truncation error →"
 
 
-@styled()
 def plot(report: Report, names: Sequence[str], ax: Any) -> Any:
-    """Draw the named rows, or the most telling ones, and return the figure."""
+    """Draw the named rows, or the most telling ones."""
     if not report.rows:
         raise ValueError(f"nothing was measured, so there is nothing to plot. {reason(report)}")
     by_name = {row.name: row for row in report.rows}
     if unknown := [name for name in names if name not in by_name]:
         raise ValueError(f"no row is called {unknown[0]!r}; report.table() lists their names")
     rows = [by_name[name] for name in names] or worst_first(report.rows)[:MAX_LINES]
-    figure, ax = axes(ax, size=(8, 5))
+    lines, depths = [], []
     for k, row in enumerate(rows):
         steps, gaps = _gaps(row)
-        shown = gaps > 0  # a logarithmic axis has no 0
-        name = f"∂/∂{row.name}: {row.verdict}{', exact at every step' * (not gaps.any())}"
-        ax.plot(steps[shown], gaps[shown], marker=MARKERS[k % len(MARKERS)], ms=5, label=name)
+        name = f"∂/∂{row.name}: {row.verdict}{'' if gaps.any() else ', exact at every step'}"
+        lines.append(Line(steps, gaps, colour(k), marker=MARKERS[k % len(MARKERS)], name=name))
         # Leave room for where the V would have been, so that a wrong slope is seen to miss it.
         depth = row.uncertainty if 0 < row.uncertainty < math.inf else 1e-12
-        ax.update_datalim([(steps[0], depth), (steps[-1], 1e3 * depth)])
-    ax.loglog()
-    ax.autoscale()
-    logarithmic(ax, "x")
-    logarithmic(ax, "y")
-    steps_axis = "step h\n← more rounding error          more truncation error →"
-    label(ax, "Central difference against the claimed slope", steps_axis, "distance between them")
-    legend(ax)
-    return figure
+        depths += [depth, 1e3 * depth]
+    x = around(STEPS, *(line.x for line in lines), log=True)
+    y = around("distance between them", depths, *(line.y for line in lines), log=True)
+    return shown(Chart([Panel("Central difference against the claimed slope", x, y, lines)]), ax)
 
 
 def _gaps(row: Row) -> tuple[Any, Any]:

@@ -1,1 +1,1 @@
-"""What each demo plots, as data. `demos` shows it live, and `figures` draws it with Matplotlib."""
+"""The lecture's pictures, as data. `demos` shows them live, and `figures` still."""

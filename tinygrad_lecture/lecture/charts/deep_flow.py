@@ -9,13 +9,14 @@ from ...arguments import choice, count, within
 from ...engine.floats import to_figures
 from ...nn import Layer, Module
 from ...record import Array
-from ...show.charts.chart import Axis, Chart, Dots, Drawn, Line, Panel, around
-from ...show.palette import BLUE, INK, RED
+from ...show.charts.chart import Chart
+from ...show.charts.panels import Axis
+from ...show.charts.signal_sizes import sizes_in, sizes_panel
 from ...show.text.numbers import number
 
 WIDTH, EXAMPLES, MAX_DEPTH = 8, 3, 40
 ACTIVATIONS, SCALES = ("sigmoid", "tanh", "relu", "linear"), ("glorot", "he")
-STEADY = 10  # how much δ may change from end to end before the title speaks of it
+STEADY, DRASTIC = 30, 100  # factors by which δ may change and "hold", and must to "vanish"
 
 
 class Deep(Module):
@@ -54,37 +55,28 @@ def gradient_flow(
     net = Deep(depth, activation, init, within(gain, "gain", 0.01, 10), skips, seed)
     draws = np.random.default_rng(seed)
     run = net.backprop(draws.normal(size=(EXAMPLES, WIDTH)), draws.normal(size=EXAMPLES))
-    parts = [run[f"layers.{k}"] for k in range(depth)]
-    inputs, signals = np.array([p.inputs for p in parts]), np.array([p.delta for p in parts])
-    z, delta = _size(inputs), _size(signals)
-    product = _size(signals[..., :, None] * inputs[..., None, :])
-    forward = _panel("Forward", [(z, BLUE, "o", "z, the layer's input")])
-    curves = [(delta, RED, "s", "δ, the error signal"), (product, INK, "^", "δ·z, the gradient")]
-    if not delta[0]:
-        return Chart([forward, _panel("Backward: δ is 0", curves)], "No gradient gets through.")
-    ratio = delta[0] / delta[-1]
-    fate = "vanishes" if ratio < 1 / STEADY else "explodes" if ratio > STEADY else "holds"
-    caption = (
-        f"δ in the first hidden layer is {number(to_figures(ratio, 2), 5)} times δ in the last."
-    )
-    return Chart([forward, _panel(f"Backward: δ {fate}", curves)], caption)
+    sizes = sizes_in([run[f"layers.{k}"].uses for k in range(depth)])
+    delta, x = sizes[1], Axis("hidden layer", 0.6, depth + 0.4, whole=True)
+    if not delta.all():
+        title, caption = "δ is 0", "No gradient gets through to the first layer."
+        if delta[0]:
+            caption = f"Hidden layer {delta.argmin() + 1} gets no gradient."
+    else:
+        swing = number(to_figures(delta.max() / delta.min(), 2), 5)
+        title = f"On its way back, δ {fate(delta)}"
+        caption = f"The largest δ is {swing} times the smallest."
+    # Always these powers of ten, so that the axis stands still while little changes.
+    return Chart([sizes_panel(title, x, sizes, np.append(sizes, [1e-3, 10]))], caption)
 
 
-def _size(numbers: Array) -> Array:
-    """The root mean square for each layer. `hypot` keeps the squares in range."""
-    rows = numbers.reshape(len(numbers), -1)
-    return np.asarray(np.hypot.reduce(rows, axis=1) / np.sqrt(rows.shape[1]))
-
-
-def _panel(title: str, curves: list[tuple[Array, str, str, str]]) -> Panel:
-    layers = np.arange(len(curves[0][0])) + 1
-    marks: list[Drawn] = []
-    for size, colour, marker, name in curves:
-        marks += [
-            Line(layers, size, colour, 2),
-            Dots(layers, size, colour, marker=marker, name=name),
-        ]
-    # Always at least these powers of ten, so that a level curve looks level.
-    every = np.concatenate([[1e-3, 10], *(size[size > 1e-300] for size, *_ in curves)])
-    y = Axis("root mean square", every.min() / 2, every.max() * 2, log=True)
-    return Panel(title, around("hidden layer", layers, whole=True), y, marks)
+def fate(delta: Array) -> str:
+    """What the whole curve of δ does, judged by the straight line that fits its logarithm best."""
+    heights, layers = np.log(delta), np.linspace(0, 1, len(delta))
+    if np.ptp(heights) <= np.log(STEADY):
+        return "holds"
+    rise = np.polyfit(layers, heights, 1)[0]  # towards the output, which is where δ starts
+    if abs(rise) < np.ptp(heights - rise * layers):
+        return "is uneven"
+    if abs(rise) < np.log(DRASTIC):
+        return "shrinks" if rise > 0 else "grows"
+    return "vanishes" if rise > 0 else "explodes"

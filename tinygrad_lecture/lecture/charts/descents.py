@@ -3,7 +3,8 @@
 import numpy as np
 
 from ...arguments import count, positive, within
-from ...show.charts.chart import Area, Axis, Chart, Dots, Line, Panel, around
+from ...show.charts.chart import Chart
+from ...show.charts.panels import Area, Axis, Dots, Line, Panel, around
 from ...show.palette import BLUE, GREY, INK, ORANGE, RED
 from ...show.text.numbers import number
 from ..descent import constant_path, long_run_variance, sign_paths
@@ -20,8 +21,7 @@ def step_size(eta: float = 0.5, steps: int = 6, start: float = 2.0) -> Chart:
     curve, shade = np.linspace(-reach, reach, 101), RED if eta > 2 else BLUE
     marks = [
         Line(curve, curve**2 / 2, GREY, name="L = ½θ²"),
-        Line(theta, loss, shade, 2, name="steps"),
-        Dots(theta, loss, shade),
+        Line(theta, loss, shade, 2, marker="o", name="steps"),
         Dots([start], loss[:1], INK, 11, marker="s", name="start"),
     ]
     title = f"η = {number(eta)}: {_behaviour(eta) if start else 'stays at the minimum'}"
@@ -30,7 +30,7 @@ def step_size(eta: float = 0.5, steps: int = 6, start: float = 2.0) -> Chart:
     )
     right = Panel(
         "The loss at each step", around("step", step, whole=True), around("loss", 0, loss),
-        [Line(step, loss, shade), Dots(step, loss, shade)],
+        [Line(step, loss, shade, marker="o")],
     )  # fmt: skip
     first = f"θ {number(start)} → {number(theta[1])}, loss {number(loss[0])} → {number(loss[1])}"
     return Chart([left, right], f"Step 1: {first}")
@@ -54,7 +54,7 @@ def sgd_noise(eta: float = 0.5, batch_size: int = 4, steps: int = 60, seed: int 
         Area([0, steps], -np.sqrt(V), np.sqrt(V), ORANGE, alpha=0.3, name=band),
         *(Line(step, path, width=1, alpha=0.4) for path in paths[1:]),
         Line(step, paths[0], width=2, name=f"SGD, {PATHS} runs"),
-        Line(step, full, INK, dashed=True, name="full gradient descent"),
+        Line(step, full, INK, dashes=1, name="full gradient descent"),
     ]
     reach = max(2.2, 1.05 * float(np.abs(paths).max()), 1.05 * np.sqrt(V))
     title = f"η = {number(eta)}, B = {B}: V = η / (B(2 − η)) = {number(V)}"

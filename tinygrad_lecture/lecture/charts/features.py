@@ -7,7 +7,8 @@ import numpy as np
 
 from ...arguments import count, positive
 from ...nn.losses import squared_error
-from ...show.charts.chart import Area, Axis, Chart, Dots, Drawn, Line, Panel
+from ...show.charts.chart import Chart
+from ...show.charts.panels import Area, Axis, Dots, Drawn, Line, Panel
 from ...show.palette import GREY, INK, colour
 from ...show.text.numbers import counted, number
 from ..basis import AdaptiveBasis, two_bumps

@@ -8,8 +8,9 @@ import numpy as np
 
 from ...arguments import choice, count, finite, listed, within
 from ...record import Array
-from ...show.charts.chart import PAPER, Area, Axis, Chart, Dots, Drawn, Line, Panel, Words, around
-from ...show.palette import BLUE, GREY, INK, ORANGE, RED, colour
+from ...show.charts.chart import Chart
+from ...show.charts.panels import Area, Axis, Dots, Drawn, Line, Panel, Words, around
+from ...show.palette import BLUE, GREY, INK, ORANGE, PAPER, RED, colour
 from ...show.text.numbers import number
 from .. import constructions
 
@@ -31,7 +32,7 @@ def sigmoid_staircase(
     net = constructions.sigmoid_staircase(f, count(units, "units", 1000), steepness)
     wanted, y = _sampled(f) if callable(target) else _sampled_once(f), net.predict(FINE)
     error, x = np.abs(y - wanted), around("x", FINE)
-    curves = [Line(FINE[::4], wanted[::4], INK, 2, dashed=True, name="target")]
+    curves = [Line(FINE[::4], wanted[::4], INK, 2, dashes=1, name="target")]
     curves += [Line(FINE[::2], y[::2], name="network")]
     title = f"Units M = {net.sizes[1]}, steepness k = {number(steepness, 4)}"
     errors = Axis("|y − target|", 0, max(np.ptp(wanted) / 4, 1.05 * error.max()) or 1)
@@ -94,7 +95,7 @@ def depth(depth: int = 3, matched: int = 1) -> Chart:
     curves = [
         Area(x, 0, target, GREY, alpha=0.25, name="target"),
         Line(x, deep, BLUE, 3.5, name=f"depth {depth}"),
-        Line(x, shallow, ORANGE, 2, dashed=True, name="one layer"),
+        Line(x, shallow, ORANGE, 2, dashes=1, name="one layer"),
     ]
     errors = [number(round(float(np.abs(y - target).max()), 9), 2) for y in (deep, shallow)]
     title = "Largest error: deep {}, one layer {}".format(*errors)
@@ -103,7 +104,7 @@ def depth(depth: int = 3, matched: int = 1) -> Chart:
     bars: list[Drawn] = []
     for k, (n, shade) in enumerate(zip(units, (BLUE, ORANGE), strict=True)):
         bars += [Area([k - 0.4, k + 0.4], 0, n, shade), Words(k, n + 0.05 * top, str(n), 17)]
-    which = Axis("", -0.5, 1.5, ticks={0: "deep", 1: "one layer"})
+    which = Axis("", -0.5, 1.5, labels=((0, "deep"), (1, "one layer")))
     verdict = "The same curve" if matched == depth else "Different curves"
     return Chart(
         [

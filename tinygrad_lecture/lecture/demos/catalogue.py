@@ -220,7 +220,7 @@ def gradient_flow(**settings: Any) -> Demo:
     demo = RandomDemo(
         "gradient flow",
         deep_flow.gradient_flow,
-        depth=_counter("hidden layers", 10, range(2, 21)),
+        depth=_counter("hidden layers", 10, [*range(2, 21), 25, 30, 35, 40]),
         activation=Menu(
             "activation", "sigmoid", {name: title(name) for name in deep_flow.ACTIVATIONS}
         ),

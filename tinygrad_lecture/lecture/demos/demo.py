@@ -10,11 +10,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ...live import Control, Html, Menu, Page, Sliders, tag
-from ...show.charts.as_html import chart_html
+from ...show.charts.chart import shown
 
 if TYPE_CHECKING:
     from ...live.notebook import LiveWidget
-    from ...show.charts.as_figure import Plot
 
 
 class Demo(Page):
@@ -28,9 +27,9 @@ class Demo(Page):
         self._lock = threading.RLock()  # a notebook's controls may call from another thread
 
     def view(self) -> Html:
-        shown = [self.control(key) for key in self.controls if key not in self.hidden]
+        controls = [self.control(key) for key in self.controls if key not in self.hidden]
         picture = self.picture()
-        return tag("div", tag("div.row.card", shown, tag("div.row", self.buttons())), picture)
+        return tag("div", tag("div.row.card", controls, tag("div.row", self.buttons())), picture)
 
     def buttons(self) -> Iterable[Html]:
         """The buttons after the controls."""
@@ -38,14 +37,16 @@ class Demo(Page):
 
     def picture(self) -> Html:
         """What is shown below the controls."""
-        return chart_html(self._chart(**self.settings))
+        return Html(self.chart().html(live=True))
 
-    def figure(self) -> Plot:
-        """The picture as a Matplotlib figure."""
-        from ..figures.charted import figure_of  # a browser has no Matplotlib
-
+    def chart(self) -> Any:
+        """The chart, or the picture, as the controls stand."""
         with self._lock:
-            return figure_of(self._chart(**self.settings))
+            return self._chart(**self.settings)
+
+    def figure(self) -> Any:
+        """The picture as a Matplotlib figure or, without Matplotlib, as it is."""
+        return shown(self.chart())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the picture for a slide, as .png, .svg or .pdf."""

@@ -9,14 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...arguments import count
-from ...live import (
-    Control,
-    Menu,
-    Slider,
-    Sliders,
-    Switch,
-    TextBox,
-)  # fmt: skip
+from ...live import Control, Menu, Slider, Sliders, Switch, TextBox
 from ...live.controls import OWN, evenly
 from ...nn.activations import title
 from ..playground import ACTIVATIONS, Playground, Settings

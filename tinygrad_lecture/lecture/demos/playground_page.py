@@ -6,26 +6,18 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ...arguments import count
 from ...engine.floats import to_figures
-from ...live import (
-    Download,
-    Html,
-    Number,
-    Sliders,
-    action,
-    button,
-    pressable,
-    tag,
-)  # fmt: skip
+from ...live import Download, Html, Number, Sliders, action, button, pressable, tag
 from ...live.controls import OWN
 from ...nn import MLP
 from ...record import Run
 from ...show.charts.as_html import panel_html
+from ...show.charts.chart import Chart
 from ...show.text.numbers import counted, number
 from ..charts import playground_panels
 from ..charts.playground_panels import SYMBOLS
@@ -34,9 +26,6 @@ from ..playground_data import FEATURES
 from ..playground_table import read_table
 from .demo import Demo
 from .playground_controls import controls, packed, unpacked
-
-if TYPE_CHECKING:
-    from ...show.charts.as_figure import Plot
 
 TRAINING = {field.name for field in fields(Settings)}
 MAX_SPEED = 1000
@@ -69,12 +58,10 @@ class PlaygroundDemo(Demo):
             picked = self.settings["point"] or self.state.worst_point()
             return self.state.backprop(picked if n is None else n)
 
-    def figure(self) -> Plot:
-        from ..figures.charted import playground_figure  # a browser has no Matplotlib
-
+    def chart(self) -> Chart:
         with self._lock:
             view = {key: self.settings[key] for key in ("point", "show_test", "discrete")}
-            return playground_figure(self.state, **view)
+            return playground_panels.chart(self.state, **view)
 
     # Settings
 
@@ -206,7 +193,9 @@ class PlaygroundDemo(Demo):
         )
         self._axes = output.x, output.y
         clickable = {"data_do": pressable(self.pick_near)["data_do"], "data_where": True}
-        data = ["data", *["noise"] * isinstance(s["data"], str), "test", "seed", "l1", "l2"]
+        data = ["data", "noise", "test", "seed", "l1", "l2"]
+        if not isinstance(s["data"], str):
+            data.remove("noise")
         run = [self.play_button(), button("Step", self.step), button("Reset", self.reset)]
         learning = map(self.control, ["lr", "batch_size", "speed", "activation", "optimizer"])
         network = panel_html(playground_panels.network(state, levels, s["point"], handles))
@@ -285,7 +274,7 @@ class PlaygroundDemo(Demo):
             button("Close", self.pick, 0, data_key="Escape"),
         ]
         place = ", ".join(map(number, points.train[0][point - 1]))
-        note = " These numbers are for the standardised data." * points.standardised
+        note = " These numbers are for the standardised data." if points.standardised else ""
         return tag(
             "section.inspector",
             tag("h3", f"Backprop for point {point}, at ({place}).{note}"),

@@ -1,1 +1,1 @@
-"""Plots with axes."""
+"""Every plot with axes is a `Chart`. It is drawn by `as_figure` in Matplotlib, or by `as_html`."""

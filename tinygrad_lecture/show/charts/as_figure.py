@@ -1,4 +1,4 @@
-"""The one look of every Matplotlib plot: large type, thick lines, colours everyone tells apart.
+"""A chart in Matplotlib: large type, thick lines, and margins worked out from its words.
 
 Figures are made without pyplot, so nothing keeps them alive and a notebook shows each just once.
 """
@@ -7,28 +7,39 @@ from __future__ import annotations
 
 import io
 import os
+import textwrap
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
 import numpy as np
-from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import Locator
 from PIL import Image
 
 from ...files import write_atomically
-from ..palette import BLUE, COLOURS, ORANGE
+from ..palette import COLOURS
 from ..text.numbers import number
-
-DASHES = ("-", "--", "-.", ":")
-LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [ORANGE, "white", BLUE])
+from .panels import (
+    DASHES,
+    MAX_ZOOM,
+    Area,
+    Axis,
+    Board,
+    Dots,
+    Drawn,
+    Line,
+    Panel,
+    Rows,
+    Shading,
+    Words,
+)
 
 STYLE: dict[str, Any] = {
     "font.size": 14,
@@ -38,16 +49,18 @@ STYLE: dict[str, Any] = {
     "axes.titlepad": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": cycler(color=COLOURS),
-    "axes.formatter.useoffset": False,
     "xtick.labelsize": 13,
     "ytick.labelsize": 13,
     "legend.fontsize": 13,
-    "legend.framealpha": 0.9,
     "legend.edgecolor": "none",
-    "lines.linewidth": 2.5,
+    "legend.columnspacing": 1.1,
+    "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.3,
     "figure.dpi": 90,
 }
+# In inches: a figure of one panel, one of several, a plot's height, a line of text, and a letter.
+NARROW, WIDE, HEIGHT, LINE, LETTER = 8, 10.8, 3.2, 0.28, 0.115
+SIDES = {"start": "left", "middle": "center", "end": "right"}
 
 _lock = threading.RLock()  # Matplotlib's settings are global, and sliders may run in a thread
 
@@ -97,40 +110,188 @@ class Plot(Figure):
         return self.png()
 
 
-def axes(ax: Axes | None = None, size: tuple[float, float] = (8, 4.4)) -> tuple[Any, Axes]:
-    """A new figure and its one plot; or, given `ax`, that plot and the figure it belongs to."""
-    if ax is None:
-        with styled():
-            ax = Plot(size, layout="constrained").subplots()
-    return ax.figure, ax
+@styled()
+def figure_of(rows: Rows, title: str, caption: str) -> Plot:
+    """A new figure with a plot for each panel, and each legend below its plot."""
+    width = WIDE if len(rows[0]) > 1 else NARROW
+    figure = Plot((width, 1))
+    # The figure's height is not known yet, so places are in inches from its top.
+    plots = [panel for row in rows for panel in row if isinstance(panel, Panel)]
+    longest = max((len(text) for p in plots for text in p.y.ticks().values()), default=0)
+    margin, boxes = 0.6 + LETTER * max(longest, 3), []
+    title, caption = _wrapped(title, width), _wrapped(caption, width)
+    top = 0.1 + _height(title)
+    for row in rows:
+        whole = sum(panel.share for panel in (row if isinstance(row[0], Panel) else rows[0]))
+        cells = [width * panel.share / whole for panel in row]
+        rooms = [c - margin if isinstance(p, Panel) else c for p, c in zip(row, cells, strict=True)]
+        titles = [_wrapped(panel.title, room) for panel, room in zip(row, rooms, strict=True)]
+        top += 0.12 + max(map(_height, titles))
+        left, tallest = 0.0, 0.0
+        for panel, cell, room, heading in zip(row, cells, rooms, titles, strict=True):
+            across, up, under = _size(panel, room)
+            start = left + cell - room + (room - across - 0.3 * isinstance(panel, Panel)) / 2
+            ax = figure.add_axes((0, 0, 1, 1))
+            _draw(ax, replace(panel, title=heading), across, up)
+            middle = (left + cell / 2 - start) / across
+            under += _legend_below(ax, cell, (middle, -under / up))
+            boxes.append((start, top + up, across, up))
+            left, tallest = left + cell, max(tallest, up + under)
+        top += tallest
+    height = top + _height(caption) + 0.1
+    figure.set_size_inches(width, height)
+    for ax, (left, down, across, up) in zip(figure.axes, boxes, strict=True):
+        ax.set_position((left / width, 1 - down / height, across / width, up / height))
+    figure.text(0.5, 1 - 0.1 / height, title, size=16, ha="center", va="top", parse_math=False)
+    figure.text(0.5, 0.1 / height, caption, ha="center", va="bottom", parse_math=False)
+    return figure
 
 
-def label(ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
-    """Title a plot and its axes. The text is shown as typed, dollar signs and all."""
-    ax.set_title(title, parse_math=False)
-    ax.set_xlabel(x, parse_math=False)
-    ax.set_ylabel(y, parse_math=False)
+@styled()
+def added_to(ax: Axes, panel: Panel | Board) -> Any:
+    """Draw on the user's own axes, apart from what is there already. Returns their figure."""
+    used = ax.has_data()
+    panel = replace(panel, title=panel.title or ax.get_title("left"), marks=_apart(ax, panel.marks))
+    _draw(ax, panel, *ax.bbox.size / ax.figure.dpi)
+    if used:
+        ax.autoscale()
+    _legend(ax, loc="best")
+    return ax.figure
 
 
-def legend(ax: Axes, **options: Any) -> None:
-    """Add a legend whose text is shown as typed."""
-    for text in ax.legend(**options).get_texts():
-        text.set_parse_math(False)
+def _apart(ax: Axes, marks: Sequence[Drawn]) -> list[Drawn]:
+    """`marks`, where a curve whose colour or name is taken gets a free colour or a number."""
+    colours = {line.get_color() for line in ax.lines if isinstance(line.get_color(), str)}
+    own = dict.fromkeys(mark.colour for mark in marks if isinstance(mark, Line) and mark.name)
+    free = (colour for colour in COLOURS if colour not in colours and colour not in own)
+    swapped = {colour: next(free, colour) for colour in own if colour in colours}
+    names, apart = ax.get_legend_handles_labels()[1], []
+    for mark in marks:
+        if isinstance(mark, Line):
+            copies = sum(name == mark.name or name.startswith(f"{mark.name} (") for name in names)
+            name = f"{mark.name} ({copies + 1})" if copies else mark.name
+            mark = replace(mark, name=name, colour=swapped.get(mark.colour, mark.colour))
+        apart.append(mark)
+    return apart
 
 
-def as_typed(name: Any) -> str:
-    """A name for a legend. Matplotlib would drop one that starts with an underscore."""
-    return f"\N{ZERO WIDTH SPACE}{name}" if str(name).startswith("_") else str(name)
+def _wrapped(text: str, inches: float) -> str:
+    return textwrap.fill(text, max(int(inches / LETTER) - 1, 6))
 
 
-def logarithmic(ax: Axes, which: str = "y") -> None:
-    """Make an axis logarithmic, with plain numbers for ticks. Call it once the data is drawn."""
-    ax.set(**{f"{which}scale": "log"})
-    axis = ax.yaxis if which == "y" else ax.xaxis
-    low, high = sorted(ax.get_ylim() if which == "y" else ax.get_xlim())
-    if high < 5 * low:
-        axis.set_major_locator(MaxNLocator(4))
-    else:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=6))
-    axis.set_major_formatter(FuncFormatter(lambda x, _: number(x, 4)))
-    axis.set_minor_locator(NullLocator())
+def _height(text: str) -> float:
+    return LINE * len(text.splitlines())
+
+
+def _size(panel: Panel | Board, room: float) -> tuple[float, float, float]:
+    """A plot's width and height, and the height of the words under it."""
+    if isinstance(panel, Board):
+        zoom = min((room - 0.12) / panel.width, MAX_ZOOM / 72)
+        return zoom * panel.width, zoom * panel.height, 0
+    under = 0.35 + _height(panel.x.name)
+    if panel.x.slanted:
+        under += 0.7 * LETTER * max(len(text) for _, text in panel.x.labels)
+    if panel.shape:
+        up = min((room - 0.3) / panel.shape, 1.25 * HEIGHT)
+        return up * panel.shape, up, under
+    return room - 0.3, HEIGHT * panel.tall, under
+
+
+def _legend_below(ax: Axes, room: float, anchor: tuple[float, float]) -> float:
+    """Add a legend in as few rows as fit the `room`. Returns its height."""
+    entries = np.array([0.7 + 0.1 * len(name) for name in ax.get_legend_handles_labels()[1]])
+    columns = max(len(entries), 1)
+    while columns > 1 and sum(map(max, np.array_split(entries, columns))) > room:
+        columns -= 1
+    _legend(ax, loc="upper center", bbox_to_anchor=anchor, ncols=columns, borderaxespad=0)
+    return LINE * -(-len(entries) // columns) + 0.05
+
+
+def _legend(ax: Axes, **place: Any) -> None:
+    if ax.get_legend_handles_labels()[1]:
+        for text in ax.legend(**place).get_texts():
+            text.set_parse_math(False)  # text is shown as typed, dollar signs and all
+
+
+def _draw(ax: Axes, panel: Panel | Board, across: float, up: float) -> None:
+    zoom = 72 * across / panel.width if isinstance(panel, Board) else 1
+    for order, mark in enumerate(panel.marks):
+        _mark(ax, mark, zoom, zorder=2 + order / len(panel.marks))
+    if isinstance(panel, Panel):
+        _scale(ax, "x", panel.x, 5.5, room=7 * across)
+        _scale(ax, "y", panel.y, 5.5 if up > 1.5 else 2.9)
+        ax.set_title(panel.title, parse_math=False)
+        return
+    ax.set(xlim=(0, panel.width), ylim=(0, panel.height))
+    ax.set_axis_off()
+    ax.set_title(panel.title, loc="center", size=13, pad=5, parse_math=False)
+    for image in ax.images:
+        left, right, bottom, top = image.get_extent()
+        frame = [left, right, right, left, left], [bottom, bottom, top, top, bottom]
+        ax.plot(*frame, "0.3", lw=1, clip_on=False)
+
+
+class _Ticks(Locator):
+    """An `Axis`'s ticks for whatever range is in view, since a user may draw more or zoom."""
+
+    def __init__(self, axis: Axis, most: float, room: float) -> None:
+        self.own, self.most, self.room = axis, most, room
+        self.texts: dict[float, str] = {}
+
+    def __call__(self) -> list[float]:
+        assert self.axis is not None
+        low, high = sorted(map(float, self.axis.get_view_interval()))
+        self.texts = replace(self.own, low=low, high=high).ticks(self.most, self.room)
+        return list(self.texts)
+
+    def text(self, x: float, _: int | None) -> str:
+        """What is written at a tick."""
+        return self.texts.get(x) or number(x, 5)
+
+
+def _scale(ax: Axes, which: str, axis: Axis, most: float, room: float = np.inf) -> None:
+    drawn, ticks = getattr(ax, f"{which}axis"), _Ticks(axis, most, room)
+    # With auto=None, what a user adds later still widens the axis.
+    getattr(ax, f"set_{which}lim")(axis.low, axis.high, auto=None)
+    if axis.log:
+        with np.errstate(over="ignore"):
+            getattr(ax, f"set_{which}scale")("log", nonpositive="mask")
+        getattr(ax, f"set_{which}lim")(axis.low, axis.high, auto=None)
+        drawn.minorticks_off()
+    drawn.set_label_text(axis.name, parse_math=False)
+    if axis.labels:
+        slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if axis.slanted else {}
+        drawn.set_ticks(*zip(*axis.labels, strict=True), parse_math=False, **slant)
+    elif axis.log or drawn.get_scale() == "linear":
+        drawn.set_major_locator(ticks)
+        drawn.set_major_formatter(ticks.text)
+
+
+def _mark(ax: Axes, mark: Drawn, zoom: float, **look: Any) -> None:
+    # Matplotlib would leave a name that starts with an underscore out of the legend.
+    name = f"\N{ZERO WIDTH SPACE}{mark.name}" if mark.name.startswith("_") else mark.name
+    look |= {"label": name or None, "alpha": None if mark.alpha == 1 else mark.alpha}
+    if isinstance(mark, Line):
+        ax.plot(
+            mark.x, mark.y, color=mark.colour, lw=zoom * mark.width, dashes=DASHES[mark.dashes],
+            marker=mark.marker, markersize=7, **look,
+        )  # fmt: skip
+    elif isinstance(mark, Dots):
+        ax.scatter(
+            mark.x, mark.y, (zoom * mark.size) ** 2, marker=mark.marker, facecolors=mark.colour,
+            edgecolors=mark.edge, linewidths=mark.edge_width, **look,
+        )  # fmt: skip
+    elif isinstance(mark, Area):
+        ax.fill_between(mark.x, mark.low, mark.high, color=mark.colour, lw=0, **look)
+    elif isinstance(mark, Words):
+        ax.text(
+            mark.x, mark.y, mark.text, size=zoom * mark.size, ha=SIDES[mark.anchor],
+            va="center_baseline", color=mark.colour, parse_math=False, **look,
+        )  # fmt: skip
+    elif isinstance(mark, Shading):
+        (left, right), (bottom, top), pixels = mark.x, mark.y, mark.pixels / 255
+        on_white = 1 - mark.alpha * pixels[..., 3:] * (1 - pixels[..., :3])
+        ax.imshow(
+            on_white, extent=(left, right, bottom, top), origin="lower", aspect="auto",
+            interpolation="bilinear" if mark.smooth else "nearest",
+        )  # fmt: skip

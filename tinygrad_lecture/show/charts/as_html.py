@@ -6,18 +6,31 @@ On a panel, places are percentages and sizes are pixels, so type and dots keep t
 from __future__ import annotations
 
 import base64
-import math
+import struct
+import zlib
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..palette import BLUE, INK
+from ..palette import BLUE, INK, PAPER
 from ..text.markup import Html, tag
-from ..text.numbers import number
-from .chart import PAPER, Area, Axis, Board, Chart, Dots, Drawn, Line, Panel, Shading, Words
+from .panels import (
+    DASHES,
+    MAX_ZOOM,
+    Area,
+    Axis,
+    Board,
+    Dots,
+    Drawn,
+    Line,
+    Panel,
+    Rows,
+    Shading,
+    Words,
+)
 
-THEMED = {INK: "var(--ink)", PAPER: "var(--paper)", BLUE: "var(--blue)"}
+THEMED = {INK: "currentColor", PAPER: "var(--paper, Canvas)", BLUE: f"var(--blue, {BLUE})"}
 # Matplotlib's markers, as outlines that reach about 1 from their middle.
 OUTLINES = {
     "s": "M-.9-.9H.9V.9H-.9z",
@@ -55,89 +68,88 @@ class Canvas(NamedTuple):
         return f"{space}{shape}</svg>" if self.unit else shape
 
 
-def chart_html(chart: Chart) -> Html:
-    """The panels and the caption."""
-    return tag(
-        "div.chart", map(panel_html, chart.panels), chart.caption and tag("p", chart.caption)
-    )
+def chart_html(rows: Rows, title: str, caption: str, live: bool) -> Html:
+    """The panels, under the title and over the caption."""
+    drawn = [tag("div.panels", [panel_html(panel, live) for panel in row]) for row in rows]
+    heading = title and tag("p", tag("b", title))
+    return tag("div.tgl-chart", heading, drawn, caption and tag("p", caption))
 
 
-def panel_html(panel: Panel | Board) -> Html:
+def panel_html(panel: Panel | Board, live: bool = True) -> Html:
     """One panel with its title and legend."""
     if isinstance(panel, Board):
         w, h = panel.width, panel.height
         canvas = Canvas(Axis("", 0, w), Axis("", 0, h), w, h, "")
-        layers = _layers(panel, canvas, viewBox=f"0 0 {w:g} {h:g}")
+        layers = _layers(panel, canvas, live, viewBox=f"0 0 {w:g} {h:g}")
         shape = f"aspect-ratio:{w:g}/{h:g};max-width:max({w:g}px,{58 * w / h:.0f}vh)"
-        body, flex = tag("div.board", layers, style=shape), f"{w:g} 1 {0.9 * w:.0f}px"
+        body, size = tag("div.board", layers, style=shape), f"flex:{w:g} 1 {0.9 * w:.0f}px"
+        if not live:
+            size += f";max-width:{MAX_ZOOM * w:.0f}px"
     else:
+        shape = f"aspect-ratio:{panel.shape};height:auto" if panel.shape and not live else ""
+        layers = _layers(panel, Canvas(panel.x, panel.y), live)
         body = tag(
             "div.axes",
             tag("div.name.y", panel.y.name),
-            _ticks(panel.y, "y", panel.low),
-            tag("div.plot", _layers(panel, Canvas(panel.x, panel.y)), **panel.live),
-            _ticks(panel.x, "x"),
+            _ticks(panel.y, "y", 5.5 if panel.tall > 0.5 else 2.9),
+            tag("div.plot", layers, style=shape or None, **panel.live),
+            _ticks(panel.x, "x", 5.5),
             tag("div.name.x", panel.x.name),
         )
-        flex = f"{panel.share:g} 1 18em"
+        size = f"flex:{panel.share:g} 1 18em;--tall:{panel.tall:g}"
+        if shape:
+            size += ";max-width:36em"
     legend = [tag("span", _sample(mark), mark.name) for mark in panel.marks if mark.name]
     title = panel.title and tag("figcaption", panel.title)
-    return tag("figure", title, body, tag("div.legend", legend), style=f"flex:{flex}")
-
-
-def ticks(axis: Axis, most: float = 5.5, across: bool = False) -> dict[float, str]:
-    """Round numbers that cut an axis into at `most` parts, with their text.
-
-    `across` a narrow panel, long ones are thinned so that they do not touch.
-
-    >>> list(ticks(Axis("", -0.3, 1.1)).values())
-    ['0', '0.5', '1']
-    """
-    if axis.ticks is not None:
-        return dict(axis.ticks)
-    if axis.log:
-        powers = ticks(Axis("", math.log10(axis.low), math.log10(axis.high), whole=True), most)
-        return {10.0**k: number(10.0**k) for k in powers}
-    rough = max((axis.high - axis.low) / most, 1 if axis.whole else 0)
-    unit = 10.0 ** math.floor(math.log10(rough))
-    step = next(unit * k for k in (1, 2, 5, 10) if unit * k >= rough)
-    steps = range(math.ceil(axis.low / step - 1e-9), math.floor(axis.high / step + 1e-9) + 1)
-    digits = len(str(max(abs(steps.start), abs(steps.stop)))) + 1
-    marks = {k * step: number(k * step, max(digits, 5)) for k in steps}
-    crowded = across and len(marks) * max(map(len, marks.values()), default=0) > 24
-    return dict(list(marks.items())[1::2]) if crowded else marks
+    return tag("figure.tgl-panel", title, body, tag("div.legend", legend), style=size)
 
 
 @lru_cache(maxsize=32)  # most axes stand still
-def _ticks(axis: Axis, which: str, low: bool = False) -> Html:
-    marks = ticks(axis, 2.9 if low and which == "y" else 5.5, across=which == "x")
-    longest = max(map(len, marks.values()), default=0)
-    side, turn = ("left", 0) if which == "x" else ("top", 1)
+def _ticks(axis: Axis, which: str, most: float) -> Html:
+    ticks = axis.ticks(most, room=24) if which == "x" else axis.ticks(most)
+    side, start = ("left", 0) if which == "x" else ("top", 1)
     labels = [
-        tag("span", text, style=f"{side}:{100 * abs(turn - float(axis.share(at))):.2f}%")
-        for at, text in marks.items()
+        tag("span", text, style=f"{side}:{100 * abs(start - float(axis.share(at))):.2f}%")
+        for at, text in ticks.items()
     ]
-    return tag(f"div.ticks.{which}", labels, style=f"width:{max(longest, 3) + 1}ch" * turn or None)
+    longest = f"--longest:{max([3, *map(len, ticks.values())]) + 1}ch"
+    return tag(f"div.ticks.{'x.slanted' if axis.slanted else which}", labels, style=longest)
 
 
-def _layers(panel: Panel | Board, canvas: Canvas, **attributes: Any) -> list[Html]:
-    images = [_image(mark, canvas) for mark in panel.marks if isinstance(mark, Shading)]
+def _layers(panel: Panel | Board, canvas: Canvas, live: bool, **attributes: Any) -> list[Html]:
+    images = [_image(mark, canvas, live) for mark in panel.marks if isinstance(mark, Shading)]
     shapes = [_shape(mark, canvas) for mark in panel.marks if not isinstance(mark, Shading)]
     drawn = tag("svg", Html("".join(shapes)), role="group", aria_label=panel.title, **attributes)
     return [*images, drawn]
 
 
-def _image(mark: Shading, canvas: Canvas) -> Html:
+def _image(mark: Shading, canvas: Canvas, live: bool) -> Html:
     (left, bottom), (right, top) = (
         (100 * x / canvas.width, 100 * y / canvas.height) for x, y in canvas.places(mark.x, mark.y)
     )
-    place = f"left:{left:.2f}%;top:{top:.2f}%;width:{right - left:.2f}%;"
+    style = f"left:{left:.2f}%;top:{top:.2f}%;width:{right - left:.2f}%;height:{bottom - top:.2f}%"
+    style += f";opacity:{mark.alpha}" if mark.smooth else ";image-rendering:pixelated"
+    if not live:
+        source = f"data:image/png;base64,{base64.b64encode(_png(mark.pixels[::-1])).decode()}"
+        return Html(f'<img class="image" alt="" style="{style}" src="{source}"/>')
+    # An <img> would flicker while it is decoded, so a live page's script paints a canvas.
     element = tag(
-        "canvas", height=len(mark.pixels), width=len(mark.pixels[0]), title=mark.tip or None,
-        style=f"{place}height:{bottom - top:.2f}%;opacity:{mark.alpha}", **mark.live,
+        "canvas.image", height=len(mark.pixels), width=len(mark.pixels[0]), style=style,
+        title=mark.tip or None, **mark.live,
     )  # fmt: skip
     pixels = base64.b64encode(mark.pixels[::-1].tobytes()).decode()  # too long to search for & or <
     return Html(f'<canvas data-pixels="{pixels}"{element.removeprefix("<canvas")}')
+
+
+def _png(pixels: Any) -> bytes:
+    """Rows of RGBA bytes as a PNG file. A browser's Python has no library for it."""
+    header = struct.pack(">IIBBBBB", len(pixels[0]), len(pixels), 8, 6, 0, 0, 0)
+    rows = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
+    chunks = [
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in (b"IHDR" + header, b"IDAT" + rows, b"IEND")
+    ]
+    return b"".join([b"\x89PNG\r\n\x1a\n", *chunks])
 
 
 def _colour(colour: str) -> str:
@@ -156,8 +168,12 @@ def _path(places: list[tuple[float, float]]) -> str:
 
 
 def _stroke(line: Line) -> str:
-    dashes = f";stroke-dasharray:{3 * line.width:g} {1.6 * line.width:g}" * line.dashed
-    return f"fill:none;stroke:{_colour(line.colour)};stroke-width:{line.width:.2f}{dashes}"
+    stroke = f"fill:none;stroke:{_colour(line.colour)};stroke-width:{line.width:.2f}"
+    if line.dashes:
+        stroke += ";stroke-dasharray:" + " ".join(
+            f"{line.width * k:g}" for k in DASHES[line.dashes]
+        )
+    return stroke
 
 
 def _shape(mark: Drawn, canvas: Canvas) -> str:
@@ -165,6 +181,8 @@ def _shape(mark: Drawn, canvas: Canvas) -> str:
         path = _path(canvas.places(mark.x, mark.y))
         grip = f'<path class="grip" d="{path}"/>' if mark.live else ""  # wide enough to click
         shape = canvas.stretched(f'<path class="line" d="{path}" style="{_stroke(mark)}"/>{grip}')
+        if mark.marker:
+            shape += _dots(Dots(mark.x, mark.y, mark.colour, marker=mark.marker), canvas)
     elif isinstance(mark, Area):
         along, low, high = np.broadcast_arrays(mark.x, mark.low, mark.high)
         edge = slice(None) if np.ndim(mark.low) else [0, -1]  # a level one needs only its ends
@@ -177,6 +195,7 @@ def _shape(mark: Drawn, canvas: Canvas) -> str:
         shape = tag(
             "text", mark.text, x=f"{x:.2f}{canvas.unit}", y=f"{y:.2f}{canvas.unit}",
             font_size=f"{mark.size:.1f}", text_anchor=mark.anchor,
+            style=f"fill:{_colour(mark.colour)}",
         )  # fmt: skip
     else:
         assert isinstance(mark, Dots)
@@ -212,9 +231,11 @@ _many_dots = lru_cache(32)(_dots)  # a data set is the same in every frame of tr
 def _sample(mark: Drawn) -> Html:
     """A mark as the legend shows it."""
     if isinstance(mark, Line):
-        shape = f'<path d="M0 7H26" style="{_stroke(mark)}"/>'
+        shape = f'<path d="M0 7H30" style="{_stroke(mark)}"/>'
+        if mark.marker:
+            shape += _sample_dot(Dots([], [], mark.colour, marker=mark.marker))
     elif isinstance(mark, Area):
-        shape = f'<rect width="26" height="14" style="fill:{_colour(mark.colour)}"/>'
+        shape = f'<rect width="30" height="14" style="fill:{_colour(mark.colour)}"/>'
     else:
         assert isinstance(mark, Dots)
         shape = _sample_dot(mark)
@@ -223,5 +244,5 @@ def _sample(mark: Drawn) -> Html:
 
 def _sample_dot(dots: Dots) -> str:
     colour = dots.colour if isinstance(dots.colour, str) else PAPER
-    one = Dots(0.7, 0.5, colour, 10, marker=dots.marker, edge=dots.edge, edge_width=dots.edge_width)
+    one = Dots(0.5, 0.5, colour, 10, marker=dots.marker, edge=dots.edge, edge_width=dots.edge_width)
     return _dots(one, Canvas(Axis("", 0, 1), Axis("", 0, 1)))

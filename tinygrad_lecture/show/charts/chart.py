@@ -1,141 +1,90 @@
-"""A plot as data. `chart_html.py` makes live HTML of it, and `lecture.figures` a Matplotlib figure.
-
-Sizes are in points. Marks are drawn in their order, and one with a `name` is in the legend.
-"""
+"""A plot as data, which shows itself and can be saved with or without Matplotlib."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal
+import os
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from ...assets import asset
+from ...files import write_atomically
+from ..text.markup import Html, tag
+from .as_html import chart_html
+from .panels import Board, Panel, Rows
 
-from ..palette import BLUE
-
-PAPER = "#FFFFFF"  # it and INK change places in dark mode
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Drawn:
-    """Something drawn. `live` has attributes for its element, such as those of `pressable`."""
-
-    name: str = ""
-    alpha: float = 1
-    tip: str = ""
-    live: Mapping[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, eq=False)
-class Line(Drawn):
-    """A line through points. It has a gap wherever a coordinate is NaN."""
-
-    x: Any
-    y: Any
-    colour: str = BLUE
-    width: float = 2.5
-    dashed: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class Dots(Drawn):
-    """A marker at each point. `colour` is one colour, or one for each."""
-
-    x: Any
-    y: Any
-    colour: str | Sequence[str] = BLUE
-    size: float = 8
-    _: KW_ONLY
-    marker: str = "o"
-    edge: str = "none"
-    edge_width: float = 1
-
-
-@dataclass(frozen=True, eq=False)
-class Area(Drawn):
-    """The region between two curves, either of which may be a constant."""
-
-    x: Any
-    low: Any
-    high: Any
-    colour: str = BLUE
-
-
-@dataclass(frozen=True, eq=False)
-class Words(Drawn):
-    """Text at a point."""
-
-    x: float
-    y: float
-    text: str
-    size: float = 14
-    _: KW_ONLY
-    anchor: Literal["start", "middle", "end"] = "middle"
-
-
-@dataclass(frozen=True, eq=False)
-class Shading(Drawn):
-    """An image of RGBA bytes, bottom row first, between two x and two y. It lies under the rest."""
-
-    x: Sequence[float]
-    y: Sequence[float]
-    pixels: Any
-
-
-@dataclass(frozen=True)
-class Axis:
-    """An axis. It has round ticks, `whole` ones for a count, or `ticks` with their text."""
-
-    name: str
-    low: float
-    high: float
-    _: KW_ONLY
-    log: bool = False
-    whole: bool = False
-    ticks: Mapping[float, str] | None = field(default=None, hash=False)
-
-    def share(self, x: Any) -> Any:
-        """How far along the axis `x` lies: 0 at its low end and 1 at its high end."""
-        x, low, high = np.asarray(x, float), self.low, self.high
-        if self.log:
-            x, low, high = np.log(np.where(x > 0, x, np.nan)), np.log(low), np.log(high)
-        return (x - low) / (high - low)
-
-
-def around(name: str, *numbers: Any, whole: bool = False) -> Axis:
-    """An axis that holds all the `numbers`, with a margin."""
-    every = np.concatenate([np.ravel(part) for part in numbers])
-    low, high = float(every.min()), float(every.max())
-    room = 0.05 * (high - low or abs(low) or 1)
-    return Axis(name, low - room, high + room, whole=whole)
-
-
-@dataclass(frozen=True, eq=False)
-class Panel:
-    """Marks on a pair of axes. Its `share` of the chart's width is relative to the others'."""
-
-    title: str
-    x: Axis
-    y: Axis
-    marks: Sequence[Drawn]
-    share: float = 1
-    low: bool = False  # whether it is a strip with room for only a few ticks
-    live: Mapping[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, eq=False)
-class Board:
-    """A diagram with no axes, which is scaled as a whole. Its origin is at the bottom left."""
-
-    title: str
-    width: float
-    height: float
-    marks: Sequence[Drawn]
+if TYPE_CHECKING:
+    from ..scene.picture import Picture
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """Panels side by side, or below each other on a narrow screen, over a caption."""
+    """Panels side by side, or in rows of `columns`. A narrow screen puts them below each other."""
 
     panels: Sequence[Panel | Board]
     caption: str = ""
+    _: KW_ONLY
+    title: str = ""
+    columns: int | None = None
+
+    @property
+    def rows(self) -> Rows:
+        """The panels, a row at a time."""
+        n = self.columns or len(self.panels)
+        return [self.panels[start : start + n] for start in range(0, len(self.panels), n)]
+
+    def html(self, live: bool = False) -> Html:
+        """The chart as HTML that needs nothing else or, if `live`, for a page that has chart.css."""
+        style = None if live else tag("style", Html(asset(__package__, "chart.css")))
+        chart = chart_html(self.rows, self.title, self.caption, live)
+        return tag("div" if live else "div.tgl-alone", style, chart)
+
+    def figure(self, ax: Any = None) -> Any:
+        """The chart as a new Matplotlib figure, or its one panel drawn on the axes `ax`."""
+        from . import as_figure
+
+        if ax is None:
+            return as_figure.figure_of(self.rows, self.title, self.caption)
+        [panel] = self.panels
+        return as_figure.added_to(ax, panel)
+
+    def save(self, path: str | os.PathLike[str], dpi: float = 200) -> None:
+        """Write a file. Without Matplotlib it is .html, or .svg for a browser to open."""
+        kind = Path(path).suffix.lower()
+        if kind == ".html":
+            head = '<!doctype html><meta charset="utf-8"><meta name="color-scheme" content="light '
+            head += 'dark"><meta name="viewport" content="width=device-width">'
+            write_atomically(path, head + self.html())
+        elif has_matplotlib():
+            self.figure().save(path, dpi)
+        elif kind == ".svg":
+            body = tag("div", self.html(), xmlns="http://www.w3.org/1999/xhtml")
+            body = Html(body.replace("<svg", '<svg xmlns="http://www.w3.org/2000/svg"'))
+            whole = tag("foreignObject", body, width="100%", height="100%", style="overflow:auto")
+            write_atomically(path, tag("svg", whole, xmlns="http://www.w3.org/2000/svg"))
+        else:
+            raise ValueError(f"without Matplotlib a plot saves as .html or .svg, not {str(path)!r}")
+
+    def _repr_html_(self) -> str:
+        return str(self.html())
+
+    def __repr__(self) -> str:
+        return "<Chart. End a cell with it, or use .save('name.html') to see it.>"
+
+
+def has_matplotlib() -> bool:
+    """Whether Matplotlib can be imported. In a browser it cannot."""
+    try:
+        import_module("matplotlib")
+    except ImportError:
+        return False
+    return True
+
+
+def shown(chart: Chart | Picture, ax: Any = None) -> Any:
+    """What every plotting function returns: a Matplotlib figure if it can, or else the chart."""
+    if not has_matplotlib():
+        return chart
+    return chart.figure(ax) if isinstance(chart, Chart) else chart.figure()

@@ -2,74 +2,71 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from ...record import Array
 from ...train import History
-from ..palette import colour
-from . import as_figure as theme
+from ..palette import BLUE, colour
+from .chart import Chart, shown
+from .panels import Line, Panel, curve, fitted
 
 MAX_POINTS = 2000  # of one curve; a longer run is averaged in blocks
+FEW_POINTS = 25  # a shorter curve has a dot at each
 
 
-@theme.styled()
-def plot(history: History, log: bool | None = None, title: str = "", ax: Axes | None = None) -> Any:
-    """The losses against the step, with the gradient norm if it was recorded. Returns the figure.
+def plot(history: History, log: bool | None = None, title: str = "", ax: Any = None) -> Any:
+    """The losses against the step, with the gradient norm if it was recorded.
 
     Minibatch losses are drawn faintly behind their mean over each epoch. The scale is logarithmic
     when the numbers are positive and span a factor of 30, unless `log` says otherwise.
     """
-    figure, ax = theme.axes(ax)
-    steps = np.arange(history.steps)
-    fine, block = _blocks(history)
+    (fine, block), norms = _blocks(history), history.gradient_norm
+    name = f"training, mean of {block:,} steps" if block > 1 else "training"
+    lines = [loss_curve(0, *_means(history.loss, block), name)]
+    if len(history.validation_loss):
+        lines.append(loss_curve(1, history.validation_steps, history.validation_loss, "validation"))
+    if norms is not None:
+        lines.append(loss_curve(2, *_means(norms, block), "gradient norm"))
+    log = _suits_logarithms(lines) if log is None else log
     if block > fine:
-        ax.plot(_means(steps, fine), _means(history.loss, fine), color="#B9DDF3", lw=1)
-    name = "training" + f", mean of {block:,} steps" * (block > 1)
-    curves: list[Any] = [(name, _means(steps, block), _means(history.loss, block))]
-    curves.append(("validation", history.validation_steps, history.validation_loss))
-    if (norms := history.gradient_norm) is not None:
-        curves.append(("gradient norm", _means(steps, block), _means(norms, block)))
-    for k, (name, x, y) in enumerate(curves):
-        if len(x) or k == 0:
-            marker = "o" if len(x) < 25 else ""
-            ax.plot(x, y, theme.DASHES[k], color=colour(k), marker=marker, label=name)
-    if _suits_logarithms([y for _, _, y in curves]) if log is None else log:
-        theme.logarithmic(ax)
-    ax.locator_params("x", integer=True, nbins=6)
-    theme.label(ax, title, "step", "loss" if norms is None else "loss, gradient norm")
-    theme.legend(ax, loc="best")
-    return figure
+        lines.insert(0, Line(*_means(history.loss, fine), BLUE, 1, alpha=0.3))
+    y = "loss" if norms is None else "loss, gradient norm"
+    return shown(Chart([loss_panel(title, lines, log, y=y)]), ax)
 
 
-@theme.styled()
-def plot_losses(
-    histories: Mapping[str, History], *, title: str = "", ax: Axes | None = None
-) -> Any:
-    """The training losses of several runs, by name, on one plot. Returns the figure.
+def plot_losses(histories: Mapping[str, History], *, title: str = "", ax: Any = None) -> Any:
+    """The losses of several runs, by name, on one plot. A validation loss has its run's colour.
 
     Minibatch losses are averaged over each epoch, and the scale is chosen as in `History.plot`.
     """
-    if not (
-        isinstance(histories, Mapping)
-        and all(hasattr(h, "steps_per_epoch") for h in histories.values())
-    ):
+    runs = histories.values() if isinstance(histories, Mapping) else [None]
+    if not all(isinstance(history, History) for history in runs):
         raise TypeError('give each run a name: plot_losses({"first try": fit(net, X, T)})')
-    figure, ax = theme.axes(ax)
+    validated = any(len(history.validation_loss) for history in histories.values())
+    lines = []
     for k, (name, history) in enumerate(histories.items()):
-        curve = (_means(y, _blocks(history)[1]) for y in (np.arange(history.steps), history.loss))
-        dashes = theme.DASHES[k % len(theme.DASHES)]
-        ax.plot(*curve, dashes, color=colour(k), label=theme.as_typed(name))
-    if _suits_logarithms([np.asarray(line.get_ydata()) for line in ax.lines]):
-        theme.logarithmic(ax)
-    ax.locator_params("x", integer=True, nbins=6)
-    theme.label(ax, title, "step", "loss")
-    if histories:
-        theme.legend(ax, loc="upper left", bbox_to_anchor=(1, 1))
-    return figure
+        # Where there are validation losses, dashes are kept for them.
+        training = _means(history.loss, _blocks(history)[1])
+        lines.append(loss_curve(0 if validated else k, *training, str(name), colour=colour(k)))
+        if len(history.validation_loss):
+            validation = history.validation_steps, history.validation_loss
+            lines.append(loss_curve(1, *validation, f"{name}, validation", colour=colour(k)))
+    return shown(Chart([loss_panel(title, lines, _suits_logarithms(lines))]), ax)
+
+
+def loss_curve(index: int, x: Any, y: Any, name: str, **look: Any) -> Line:
+    """A curve over the course of training. One of only a few points has a dot at each."""
+    return curve(index, x, y, name, marker="o" if len(x) < FEW_POINTS else "", **look)
+
+
+def loss_panel(
+    title: str, lines: Sequence[Line], log: bool, x: str = "step", y: str = "loss"
+) -> Panel:
+    """Curves over the course of training."""
+    return fitted(title, x, y, lines, log="y" if log else "", whole=True)
 
 
 def _blocks(history: History) -> tuple[int, int]:
@@ -78,14 +75,15 @@ def _blocks(history: History) -> tuple[int, int]:
     return fine, max(fine, min(history.steps_per_epoch, history.steps // 20))
 
 
-def _suits_logarithms(curves: list[Array]) -> bool:
-    shown = np.concatenate([[], *curves])
-    shown = shown[np.isfinite(shown)]
-    positive = shown[shown > 0]
-    return bool(len(positive) > 0 and shown.min() >= 0 and positive.max() > 30 * positive.min())
+def _suits_logarithms(lines: Sequence[Line]) -> bool:
+    y = np.concatenate([[], *(line.y for line in lines)])
+    y = y[np.isfinite(y)]
+    positive = y[y > 0]
+    return bool(len(positive) > 0 and y.min() >= 0 and positive.max() > 30 * positive.min())
 
 
-def _means(numbers: Any, block: int) -> Array:
-    """The mean of each `block` numbers in turn. The last block may be short."""
+def _means(numbers: Array, block: int) -> tuple[Array, Array]:
+    """The middle step and the mean of each `block` numbers in turn. The last block may be short."""
     starts = np.arange(0, len(numbers), block)
-    return np.asarray(np.add.reduceat(numbers, starts) / np.diff(starts, append=len(numbers)))
+    lengths = np.diff(starts, append=len(numbers))
+    return starts + (lengths - 1) / 2, np.add.reduceat(numbers, starts) / lengths

@@ -1,6 +1,6 @@
-"""Examples in the plane: reading them, and the grid around them. It needs no Matplotlib."""
+"""Examples in the plane: reading them, and drawing them over what a model makes of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,13 @@ import numpy as np
 from ...nn.columns import check_pairing
 from ...nn.examples import read_examples, read_inputs
 from ...record import Array
-from ..palette import MARKERS
+from ..palette import INK, MARKERS, PAPER, class_colour
+from ..text.numbers import number
+from .panels import Axis, Dots, Drawn, Line, Panel, Shading
+from .shading import class_shades, outline, shades
 
 MAX_CLASSES = len(MARKERS)
+SHAPE = 1.3  # a picture of the plane is so many times as wide as it is high
 
 
 def read_points(X: Any, T: Any) -> tuple[Array, Array]:
@@ -50,3 +54,76 @@ def any_targets(y: Any, t: Any) -> None:
 def widened(low: float, high: float, margin: float) -> tuple[float, float]:
     room = margin * (high - low) if high > low else max(abs(low), 1.0)
     return low - room, high + room
+
+
+def levels_of(numbers: Array, targets: Array) -> Array:
+    """A regression's targets or outputs, with the lowest target at −1 and the highest at 1."""
+    low, high = widened(targets.min(), targets.max(), 0)
+    return np.asarray(2 * (numbers - low) / (high - low) - 1)
+
+
+def plane_panel(
+    title: str, names: Sequence[str], plane: Sequence[Array], marks: Sequence[Drawn]
+) -> Panel:
+    """Marks on axes that an image of the grid fills."""
+    x, y = (Axis(name, *_reach(grid)) for name, grid in zip(names, plane, strict=True))
+    return Panel(title, x, y, marks, shape=SHAPE)
+
+
+def over_plane(plane: Sequence[Array], pixels: Any, alpha: float = 1) -> Shading:
+    """An image with a pixel for each point of the grid."""
+    return Shading(_reach(plane[0]), _reach(plane[1]), pixels, alpha=alpha)
+
+
+def _reach(grid: Array) -> tuple[float, float]:
+    """A pixel's colour is that of its middle, so an image reaches half a pixel past the grid."""
+    return widened(float(grid[0, 0]), float(grid[-1, -1]), 0.5 / (len(grid) - 1))
+
+
+def output_marks(
+    plane: Sequence[Array], levels: Array, classes: bool, discrete: bool = False
+) -> list[Drawn]:
+    """Outputs over the grid, each from −1 to 1, as a shading and then the classes' boundaries."""
+    if len(levels) == 1:
+        leads = levels if classes or discrete else levels[:0]
+        pixels = shades(np.sign(levels[0]) if discrete else levels[0])
+    else:
+        second, first = np.sort(levels, axis=0)[-2:]
+        leads = levels - np.where(levels == first, second, first)
+        margin = (first - second) / 2
+        pixels = class_shades(levels.argmax(axis=0), np.sign(margin) if discrete else margin)
+    lines = [Line(*outline(plane[0], plane[1], lead), INK, 1.8) for lead in leads]
+    return [over_plane(plane, pixels, 0.45 if classes else 1), *lines]
+
+
+def example_marks(
+    sets: Sequence[tuple[Array, Array]], classes: Mapping[float, str] | None
+) -> list[Drawn]:
+    """A dot for each example, by its class or else by its target. A second set is the test set."""
+    size = float(np.clip(110 / np.sqrt(sum(len(X) for X, _ in sets)), 3.5, 11))
+    marks: list[Drawn] = []
+    for held_out, (X, T) in enumerate(sets):
+        if classes is None:
+            fills, width = _colours(levels_of(T, sets[0][1])), 1.6 if held_out else 0.5
+            marks.append(Dots(X[:, 0], X[:, 1], PAPER, size))  # the fills let it through
+            marks.append(Dots(X[:, 0], X[:, 1], fills, size, edge=INK, edge_width=width))
+        for k, (target, name) in enumerate((classes or {}).items()):
+            look: dict[str, Any] = {"colour": class_colour(k), "edge": INK, "edge_width": 0.5}
+            if held_out:
+                look = {"colour": PAPER, "edge": class_colour(k), "edge_width": 1.3}
+            x1, x2 = X[np.equal(T, target)].T
+            marker = MARKERS[k % len(MARKERS)]
+            marks.append(
+                Dots(x1, x2, size=size, marker=marker, name="" if held_out else name, **look)
+            )
+    if classes is None:
+        scale = np.unique(np.linspace(sets[0][1].min(), sets[0][1].max(), 3))
+        for t, fill in zip(scale, _colours(levels_of(scale, scale)), strict=True):
+            marks.append(Dots([], [], fill, edge=INK, edge_width=0.5, name=f"t = {number(t)}"))
+    if len(sets) > 1:
+        marks.append(Dots([], [], PAPER, edge=INK, edge_width=1.5, name="test"))
+    return marks
+
+
+def _colours(levels: Array) -> list[str]:
+    return [f"#{rgba.tobytes().hex()}" for rgba in shades(levels)]

@@ -5,16 +5,18 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...record import Part, Run, Use
+from ...record import Array, Part, Run, Use
 from ..palette import BLUE, INK, MARKERS, RED
-from ..text.working import Working
-from . import as_figure as theme
+from ..text.notation import notation_named
+from .chart import Chart, shown
+from .panels import Axis, Drawn, Panel, Words, around, curve
 
-MAX_PANELS, MAX_TICKS = 4, 24
+MAX_PANELS, MAX_LABELS = 4, 18
 LEAST_RANGE = 1e3  # of the axis, so that a steady gradient looks steady
 
 
@@ -22,43 +24,29 @@ def plot(run: Run, parts: Iterable[Part], by: str | None, notation: Any, ax: Any
     """See `Run.plot`."""
     if by not in (None, "layer", "use"):
         raise ValueError(f'by is "layer" or "use", not {by!r}')
-    pen, parts = Working(run, notation), [part for part in parts if part.uses]
+    n, parts = notation_named(notation), [part for part in parts if part.uses]
     if not parts:
         raise ValueError("there is nothing to plot: the loss uses no such layer")
+    names = {p.name: str(n.layer_number(p.number)) if p.number else p.title for p in parts}
     reused = [part for part in parts if len(_by_use(part)) > 1]
     most = MAX_PANELS if ax is None else 1
-    with theme.styled():
-        if by == "layer" or (by is None and not 0 < len(reused) <= most):
-            names = [
-                str(pen.notation.layer_number(p.number)) if p.number else p.title for p in parts
-            ]
-            figure, ax = theme.axes(ax, (8, 4.6 if run.is_chain else 5.4))
-            _curves(pen, ax, names, [part.uses for part in parts])
-            theme.label(ax, "Sizes by layer", "layer" * run.is_chain, "root mean square")
-            panels = [ax]
-        else:
-            if len(reused := reused or parts) > most:
-                raise ValueError(
-                    f"{len(reused)} layers are too many to plot by use: take one, as in "
-                    f"run[{reused[0].name!r}].plot()"
-                )
-            if ax is None:
-                whole = theme.Plot((4 + 4 * len(reused), 4.6), layout="constrained")
-                ax = whole.subplots(1, len(reused), sharey=True)
-            panels = list(np.ravel(ax))
-            for part, panel in zip(reused, panels, strict=True):
-                groups = _by_use(part)
-                _curves(pen, panel, [str(k + 1) for k in range(len(groups))], groups)
-                y = "root mean square" * (panel is panels[0])
-                theme.label(panel, f"Sizes in {pen.title(part)}", "use", y)
-            figure = panels[0].figure
-        panels[0].set_yscale("log")
-        low, high = panels[0].get_ylim()
-        spare = max(1.0, LEAST_RANGE * low / high) ** 0.5
-        panels[0].set_ylim(low / spare, high * spare)
-        theme.logarithmic(panels[0])
-        theme.legend(panels[0])
-    return figure
+    if by == "layer" or (by is None and not 0 < len(reused) <= most):
+        every = math.ceil(len(parts) / (MAX_LABELS // 2 if run.is_chain else MAX_LABELS))
+        labels = tuple(enumerate(names.values(), 1))[::every]
+        x = Axis("layer" if run.is_chain else "", 0.6, len(parts) + 0.4, labels=labels)
+        sizes = sizes_in([part.uses for part in parts])
+        return shown(Chart([sizes_panel("Sizes by layer", x, sizes, sizes, n)]), ax)
+    if len(reused := reused or parts) > most:
+        raise ValueError(
+            f"{len(reused)} layers are too many to plot by use: take one, as in "
+            f"run[{reused[0].name!r}].plot()"
+        )
+    each, panels = [sizes_in(_by_use(part)) for part in reused], []
+    for part, sizes in zip(reused, each, strict=True):
+        title = f"Sizes in {'layer ' if part.number else ''}{names[part.name]}"
+        x = Axis("use", 0.6, sizes.shape[1] + 0.4, whole=True)
+        panels.append(sizes_panel(title, x, sizes, np.hstack(each), n))
+    return shown(Chart(panels, columns=2 if len(panels) == MAX_PANELS else None), ax)
 
 
 def _by_use(part: Part) -> list[list[Use]]:
@@ -69,33 +57,39 @@ def _by_use(part: Part) -> list[list[Use]]:
     return list(groups.values()) if part.run.row == "use" or not part.number else [[*part.uses]]
 
 
-def _curves(pen: Working, ax: Any, names: Sequence[str], groups: Sequence[Sequence[Use]]) -> None:
-    sizes = []
+def size(numbers: Iterable[float]) -> float:
+    """The root mean square. Squaring would lose what has vanished or exploded; `hypot` does not."""
+    numbers = list(numbers)
+    return math.hypot(*numbers) / math.sqrt(len(numbers)) if numbers else math.nan
+
+
+def sizes_in(groups: Sequence[Sequence[Use]]) -> Array:
+    """Rows for the sizes of z, δ and δ·z, with a column for each group of uses."""
+    columns = []
     for uses in groups:
-        z = [_size(use.part.inputs[use.row]) for use in uses]
-        delta = [_size(use.part.delta[use.row]) for use in uses]
-        sizes.append(
-            [_size(z), _size(delta), _size([x * y for x, y in zip(z, delta, strict=True)])]
-        )
-    d, z_ = pen.notation.error_signal, pen.notation.unit_output
-    labels = f"{z_}, the input", f"{d}, the error signal", f"{d}·{z_}, the gradient"
-    for k, (y, colour) in enumerate(zip(np.array(sizes).T, (BLUE, RED, INK), strict=True)):
-        style = {"color": colour, "marker": MARKERS[k], "markersize": 8 if len(y) < 40 else 0}
-        drawn = np.where(np.isfinite(y) & (y > 0), y, np.nan)
-        ax.plot(drawn, linestyle=theme.DASHES[k], label=labels[k], **style)
-        for x in np.flatnonzero(np.isnan(drawn))[:MAX_TICKS]:  # no log scale has a place for them
-            height = 0.02 + 0.06 * k if y[x] == 0 else 0.82 + 0.06 * k
-            place = ax.get_xaxis_transform()
-            ax.text(x, height, f"{y[x]:g}", color=colour, ha="center", transform=place)
-    if np.isnan([line.get_ydata() for line in ax.lines[-3:]]).all():
-        ax.set_ylim(0.1, 10)
-    wordy = sum(map(len, names[:MAX_TICKS])) > 48
-    every = math.ceil(len(names) / (MAX_TICKS if wordy else MAX_TICKS // 2))
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if wordy else {}
-    ax.set_xticks(range(0, len(names), every), names[::every], parse_math=False, **slant)
-    ax.set_xlim(-0.4, len(names) - 0.6)
+        z = [size(use.part.inputs[use.row].tolist()) for use in uses]
+        delta = [size(use.part.delta[use.row].tolist()) for use in uses]
+        columns.append([size(z), size(delta), size(x * y for x, y in zip(z, delta, strict=True))])
+    return np.array(columns).T
 
 
-def _size(numbers: Any) -> float:
-    """The root mean square. `hypot` keeps the squares from underflowing."""
-    return math.hypot(*numbers) / math.sqrt(len(numbers))
+def sizes_panel(
+    title: str, x: Axis, sizes: Array, among: Array, notation: Any = "lecture"
+) -> Panel:
+    """The three curves of `sizes_in`, against 1, 2, …, on a scale that holds all of `among`."""
+    y, n = around("root mean square", among, log=True), notation_named(notation)
+    spare = max(1.0, LEAST_RANGE * (y.low / y.high)) ** 0.5
+    y = replace(y, low=y.low / spare, high=y.high * spare)
+    d, z = n.error_signal, n.unit_output
+    names = f"{z}, the input", f"{d}, the error signal", f"{d}·{z}, the gradient"
+    places = np.arange(sizes.shape[1]) + 1
+    marks: list[Drawn] = []
+    for k, (row, name, colour) in enumerate(zip(sizes, names, (BLUE, RED, INK), strict=True)):
+        marker = MARKERS[k] if len(row) < 30 else ""
+        marks.append(curve(k, places, row, name, colour=colour, marker=marker))
+        # A log scale has no place for 0 or infinity, so they are written at its ends.
+        lost = np.flatnonzero(~np.isfinite(row) | (row == 0))
+        for i in lost[:: math.ceil(len(row) / MAX_LABELS)]:
+            height = y.at((0.04 if row[i] == 0 else 0.82) + 0.07 * k)
+            marks.append(Words(i + 1, height, f"{row[i]:g}", colour=colour))
+    return Panel(title, x, y, marks)

@@ -8,17 +8,17 @@ import numpy as np
 from ...arguments import count, finite, listed, positive
 from ...engine import Value, grad
 from ...record import Array
-from ...show.charts.as_figure import Plot, label, legend, styled
-from ...show.charts.plane import plane_around
+from ...show.charts.chart import Chart
+from ...show.charts.panels import Dots, Drawn, Line
+from ...show.charts.plane import SHAPE, over_plane, plane_around, plane_panel
 from ...show.charts.predictions import outputs
-from ...show.palette import GREY, INK, MARKERS, colour
+from ...show.charts.shading import outline
+from ...show.palette import GREY, INK, MARKERS, colour, rgb
 from ...show.text.numbers import number
 
 GRID, CONTOURS, MAX_STARTS, FAR = 50, 12, 8, 1e6
-SHAPE = np.array([1.3, 1.0])  # of the part of the plane that is shown
 
 
-@styled()
 def descent_paths(
     loss: Callable[[Any, Any], Any],
     starts: Sequence[Sequence[float]],
@@ -26,33 +26,27 @@ def descent_paths(
     steps: int = 50,
     names: Sequence[str] = ("θ₁", "θ₂"),
     title: str = "",
-) -> Plot:
-    """A path from each start, with a dot per step and a star at its end. Darker ground is lower."""
+) -> Chart:
+    """A path from each start, with a dot per step and a star at its end. Greyer ground is lower."""
     eta, steps = positive(eta, "eta"), count(steps, "steps", 10_000)
     paths = [_descend(loss, start, eta, steps) for start in listed(starts, "starts", MAX_STARTS)]
     low, high = np.concatenate(paths).min(axis=0), np.concatenate(paths).max(axis=0)
-    reach = np.max((high - low) / SHAPE) * SHAPE / 2
-    x, y = plane_around((low + high) / 2 + np.array([-reach, reach]), GRID)
+    # Both axes have one scale, so that a step is seen to cross the contours at a right angle.
+    reach = np.max((high - low) / [SHAPE, 1]) * np.array([SHAPE, 1]) / 2 + (low == high).all()
+    x, y = plane = plane_around((low + high) / 2 + np.array([-reach, reach]), GRID)
     heights = outputs(lambda at: _height(loss, at), np.column_stack([x.ravel(), y.ravel()]))
-    figure = Plot((8.6, 5), layout="constrained")
-    ax = figure.subplots()
+    heights = heights.reshape(x.shape)
     # Equal areas between contours, or the steep rim would take them all.
-    levels = np.unique(np.nanquantile(heights, np.linspace(0, 1, CONTOURS + 1)))
-    if len(levels) > 1:
-        shades = [str(grey) for grey in np.linspace(0.68, 1, len(levels) - 1)]
-        ax.contourf(x, y, heights.reshape(x.shape), levels, colors=shades)
-        ax.contour(
-            x, y, heights.reshape(x.shape), levels, colors=GREY, linewidths=0.4, linestyles="-"
-        )
+    levels = np.nanquantile(heights, np.linspace(0, 1, CONTOURS + 1))
+    ground = np.full((GRID, GRID, 4), [*rgb(GREY), 0], np.uint8)
+    ground[..., 3] = np.nan_to_num(np.interp(heights, levels, np.linspace(150, 0, len(levels))))
+    marks: list[Drawn] = [over_plane(plane, ground)]
+    marks += [Line(*outline(x, y, heights - level), GREY, 0.6) for level in levels[1:-1]]
     for k, path in enumerate(paths):
-        name = f"from ({number(path[0, 0])}, {number(path[0, 1])})"
-        ax.plot(*path.T, marker=MARKERS[k % len(MARKERS)], color=colour(k), lw=1.5, label=name)
-        ax.plot(*path[-1], "*", color=colour(k), markeredgecolor=INK, markersize=19, zorder=3)
-    ax.set_aspect("equal")  # so that a step is seen to cross the contours at a right angle
-    ax.locator_params(nbins=5)
-    label(ax, title, *names)
-    legend(ax, loc="upper left", bbox_to_anchor=(1, 1))
-    return figure
+        name, (x, y) = f"from ({number(path[0, 0])}, {number(path[0, 1])})", path.T
+        marks.append(Line(x, y, colour(k), 1.5, marker=MARKERS[k], name=name))
+        marks.append(Dots(x[-1:], y[-1:], colour(k), 19, marker="*", edge=INK))
+    return Chart([plane_panel(title, names, plane, marks)])
 
 
 def _descend(loss: Callable[..., Any], start: Any, eta: float, steps: int) -> Array:

@@ -5,16 +5,11 @@ from typing import Any
 import numpy as np
 
 from ...record import Array
-from ...show.palette import BLUE, ORANGE, class_colour
-
-
-def _rgb(colour: str) -> list[int]:
-    return list(bytes.fromhex(colour[1:]))
-
+from ..palette import BLUE, ORANGE, class_colour, rgb
 
 # From orange to blue through nothing, so that the middle is the paper's colour, light or dark.
 _SCALE = np.array(
-    [[*_rgb(BLUE if k > 0 else ORANGE), 2 * abs(k)] for k in range(-127, 128)], np.uint8
+    [[*rgb(BLUE if k > 0 else ORANGE), 2 * abs(k)] for k in range(-127, 128)], np.uint8
 )
 
 
@@ -23,14 +18,9 @@ def shades(level: Array) -> Any:
     return _SCALE.take((127.5 + 127 * np.nan_to_num(level).clip(-1, 1)).astype(np.intp), axis=0)
 
 
-def colours(level: Array) -> list[str]:
-    """The same as "#rrggbbaa"."""
-    return [f"#{rgba.tobytes().hex()}" for rgba in shades(level)]
-
-
 def class_shades(winner: Any, strength: Array) -> Any:
     """RGBA bytes in each winning class's colour, with a `strength` from 0 to 1."""
-    table = np.array([[*_rgb(class_colour(k)), 0] for k in range(winner.max() + 1)], np.uint8)
+    table = np.array([[*rgb(class_colour(k)), 0] for k in range(winner.max() + 1)], np.uint8)
     pixels = table.take(winner, axis=0)
     pixels[..., 3] = 255 * strength.clip(0, 1)
     return pixels

@@ -1,0 +1,208 @@
+"""What a chart is made of: marks, axes, and the panels that hold them.
+
+Sizes are in points. Marks are drawn in their order, and one with a `name` is in the legend.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..palette import BLUE, INK, colour
+from ..text.numbers import number
+
+DASHES = ((), (3.4, 1.6), (6, 1.6, 1, 1.6), (1, 1.6))  # on and off, in line widths
+LARGEST = 1e300  # an axis ends here, so that its margins and its length are still floats
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Drawn:
+    """Something drawn. `live` has attributes for its element, such as those of `pressable`."""
+
+    name: str = ""
+    alpha: float = 1
+    tip: str = ""
+    live: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Line(Drawn):
+    """A line through points, with a gap at any that has no place on the axes, such as NaN."""
+
+    x: Any
+    y: Any
+    colour: str = BLUE
+    width: float = 2.5
+    _: KW_ONLY
+    dashes: int = 0  # an index into DASHES
+    marker: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Dots(Drawn):
+    """A marker at each point. `colour` is one colour, or one for each."""
+
+    x: Any
+    y: Any
+    colour: str | Sequence[str] = BLUE
+    size: float = 8
+    _: KW_ONLY
+    marker: str = "o"
+    edge: str = "none"
+    edge_width: float = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Area(Drawn):
+    """The region between two curves, either of which may be a constant."""
+
+    x: Any
+    low: Any
+    high: Any
+    colour: str = BLUE
+
+
+@dataclass(frozen=True, eq=False)
+class Words(Drawn):
+    """Text at a point."""
+
+    x: float
+    y: float
+    text: str
+    size: float = 14
+    _: KW_ONLY
+    anchor: Literal["start", "middle", "end"] = "middle"
+    colour: str = INK
+
+
+@dataclass(frozen=True, eq=False)
+class Shading(Drawn):
+    """An image of RGBA bytes, bottom row first, between two x and two y. It lies under the rest."""
+
+    x: Sequence[float]
+    y: Sequence[float]
+    pixels: Any
+    smooth: bool = True
+
+
+def curve(index: int, x: Any, y: Any, name: str, **look: Any) -> Line:
+    """One of several lines, told from the others by both its colour and its dashes."""
+    return Line(x, y, name=name, **{"colour": colour(index), "dashes": index % len(DASHES)} | look)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """An axis. It has round ticks, `whole` ones for a count, or the `labels` that it is given."""
+
+    name: str
+    low: float
+    high: float
+    _: KW_ONLY
+    log: bool = False
+    whole: bool = False
+    labels: tuple[tuple[float, str], ...] = ()
+
+    def share(self, x: ArrayLike) -> Any:
+        """How far along the axis `x` lies: 0 at its low end and 1 at its high end."""
+        x, low, high = np.asarray(x, float), self.low, self.high
+        if self.log:
+            x, low, high = np.log(np.where(x > 0, x, np.nan)), np.log(low), np.log(high)
+        return np.where(np.isinf(x), np.nan, x - low) / (high - low)
+
+    def at(self, share: float) -> float:
+        """The number that lies so far along the axis."""
+        if self.log:
+            return float(self.low ** (1 - share) * self.high**share)
+        return self.low + share * (self.high - self.low)
+
+    @property
+    def slanted(self) -> bool:
+        """Whether its labels are too long to stand side by side."""
+        return sum(len(text) for _, text in self.labels) > 24
+
+    def ticks(self, most: float = 5.5, room: float = math.inf) -> dict[float, str]:
+        """Round numbers that cut the axis into at `most` pieces, with their text.
+
+        If they have more characters in all than there is `room` for, every other one is left out.
+
+        >>> list(Axis("", -0.3, 1.1).ticks().values())
+        ['0', '0.5', '1']
+        """
+        if self.labels:
+            return dict(self.labels)
+        if self.log and self.high > 5 * self.low:
+            low, high = math.log10(self.low), math.log10(self.high)
+            places = [10.0**k for k in _multiples(low, high, max((high - low) / most, 1))]
+            if high - low < 2:
+                powers = range(math.floor(low), math.ceil(high) + 1)
+                places = [first * 10.0**k for k in powers for first in (1, 2, 5)]
+            ticks = {x: number(x, 5) for x in places if self.low <= x <= self.high}
+        else:
+            rough = max((self.high - self.low) / most, 1 if self.whole else 0)
+            digits = len(f"{max(abs(self.low), abs(self.high)) / rough:.0f}") + 1
+            ticks = {x: number(x, max(digits, 5)) for x in _multiples(self.low, self.high, rough)}
+        crowded = len(ticks) * max(map(len, ticks.values()), default=0) > room
+        return dict(list(ticks.items())[1::2]) if crowded and len(ticks) > 3 else ticks
+
+
+def _multiples(low: float, high: float, rough: float) -> list[float]:
+    """The multiples of the first round number that is at least `rough`."""
+    unit = 10.0 ** math.floor(math.log10(rough))
+    step = next(unit * k for k in (1, 2, 5, 10) if unit * k >= rough)
+    first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
+    return [k * step for k in range(first, last + 1)]
+
+
+def around(name: str, *numbers: ArrayLike, whole: bool = False, log: bool = False) -> Axis:
+    """An axis that holds all the `numbers` that it can, with a margin."""
+    every = np.concatenate([[], *map(np.ravel, numbers)])
+    every = every[np.isfinite(every)].clip(-LARGEST, LARGEST)
+    every = np.log10(every[every > 0]) if log else every
+    low, high = (float(every.min()), float(every.max())) if len(every) else (0.0, 1.0)
+    flat = high - low <= 1e-12 * abs(low) + 1 / LARGEST
+    room = 0.05 * (max(abs(low), 1) if flat else high - low)
+    if log:
+        return Axis(name, 10 ** max(low - room, -305), 10 ** min(high + room, 305), log=True)
+    return Axis(name, low - room, high + room, whole=whole)
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Marks on a pair of axes. Its `share` of the chart's width is relative to the others'."""
+
+    title: str
+    x: Axis
+    y: Axis
+    marks: Sequence[Drawn]
+    share: float = 1
+    tall: float = 1  # as a multiple of the usual height
+    shape: float | None = None  # the width over the height, where that matters
+    live: Mapping[str, Any] = field(default_factory=dict)
+
+
+def fitted(
+    title: str, x: str, y: str, marks: Sequence[Line | Dots], log: str = "", whole: bool = False
+) -> Panel:
+    """A panel whose axes hold its marks. `log` is "x", "y" or "xy", and `whole` is about x."""
+    across = around(x, *(mark.x for mark in marks), log="x" in log, whole=whole)
+    return Panel(title, across, around(y, *(mark.y for mark in marks), log="y" in log), marks)
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    """A diagram with no axes, which is scaled as a whole. Its origin is at the bottom left."""
+
+    title: str
+    width: float
+    height: float
+    marks: Sequence[Drawn]
+    share: float = 1
+
+
+MAX_ZOOM = 1.6  # of a board
+Rows = Sequence[Sequence[Panel | Board]]
