@@ -7,8 +7,8 @@ from pytest import approx
 
 from tinygrad_lecture import MLP
 from tinygrad_lecture.lecture import demos, descent, figures
-from tinygrad_lecture.lecture.charts import deep_flow, descents, features, shading
-from tinygrad_lecture.show.charts.as_html import ticks
+from tinygrad_lecture.lecture.charts import deep_flow, descents, features, pixels
+from tinygrad_lecture.show.charts import shading
 from tinygrad_lecture.show.scene.lettering import plain
 from tinygrad_lecture.show.scene.png_and_pdf import SceneArtist
 
@@ -24,7 +24,8 @@ def words(figure):
 
 
 def curves(ax):
-    return {line.get_label(): np.array(line.get_ydata(), float) for line in ax.lines}
+    dots = {dots.get_label(): np.array(dots.get_offsets()[:, 1]) for dots in ax.collections}
+    return dots | {line.get_label(): np.array(line.get_ydata(), float) for line in ax.lines}
 
 
 def cut_off(figure):
@@ -72,7 +73,7 @@ def test_no_text_is_cut_off_at_any_setting_of_the_step_size():
         for text in (
             lambda chart: chart.caption,
             lambda chart: chart.panels[0].title,
-            lambda chart: max(ticks(chart.panels[1].y).values(), key=len),
+            lambda chart: max(chart.panels[1].y.ticks().values(), key=len),
         )
     ]
     for settings in [*wordiest, (0.05, 6, -0.5), (4.999, 20, -99.9), (1e-9, 3, 1e-30)]:
@@ -94,21 +95,80 @@ def test_gradient_flow_agrees_with_the_matrix_recursion():
     for W, slope in zip(hidden[::-1], slopes[::-1], strict=True):
         sizes.insert(0, np.sqrt(np.mean((upstream * slope) ** 2)))
         upstream = upstream + (upstream * slope) @ W
-    backward = figures.gradient_flow(5, "tanh", "glorot", 1.5, True, 2).axes[1]
-    assert backward.lines[0].get_ydata() == approx(sizes)
+    [ax] = figures.gradient_flow(5, "tanh", "glorot", 1.5, True, 2).axes
+    assert curves(ax)["δ, the error signal"] == approx(sizes)
+
+
+def test_the_gradient_flow_demo_has_the_curves_of_run_plot():
+    net, draws = deep_flow.Deep(6, "relu", "he", 1, False, 1), np.random.default_rng(1)
+    run = net.backprop(draws.normal(size=(3, 8)), draws.normal(size=3))
+    demo = curves(figures.gradient_flow(6, "relu", "he", seed=1).axes[0])
+    assert len(demo) == 3
+    for name, sizes in curves(run.plot("layer").axes[0]).items():
+        assert demo[name] == approx(sizes[:-1])  # the demo leaves out the output layer
+
+
+def flows(**settings):
+    """For ten seeds, the demo's verdict and its curve of δ."""
+    panels = [deep_flow.gradient_flow(seed=seed, **settings).panels[0] for seed in range(10)]
+    name = "δ, the error signal"
+    return [(p.title.split("δ ")[1], next(m.y for m in p.marks if m.name == name)) for p in panels]
 
 
 @pytest.mark.parametrize(
-    ("settings", "fate"),
+    "settings",
     [
-        ({}, "vanishes"),
-        ({"skips": True}, "holds"),
-        ({"activation": "relu", "init": "he"}, "holds"),
-        ({"activation": "relu", "init": "he", "gain": 3}, "explodes"),
+        {"activation": "relu", "init": "he", "depth": 40},
+        {"skips": True, "depth": 20},
+        {"skips": True, "gain": 10},
+        {"activation": "tanh", "gain": 4, "depth": 20},
     ],
 )
-def test_gradient_flow_names_what_happens(settings, fate):
-    assert deep_flow.gradient_flow(**settings).panels[1].title.endswith(fate)
+def test_the_verdict_is_true_of_the_whole_curve(settings):
+    for verdict, delta in flows(**settings):
+        if not delta.all():
+            assert verdict == "is 0"
+            continue
+        first, *_, last = (np.exp(np.log(third).mean()) for third in np.array_split(delta, 3))
+        assert (verdict == "holds") == (delta.max() <= 30 * delta.min())
+        assert verdict not in ("vanishes", "shrinks") or first < last / 3
+        assert verdict not in ("explodes", "grows") or first > 3 * last
+        assert verdict not in ("vanishes", "explodes") or delta.max() > 50 * delta.min()
+
+
+@pytest.mark.parametrize(
+    ("powers", "verdict"),
+    [
+        ([-6, -4, -2, 0], "vanishes"),
+        ([-1.8, -1.2, -0.6, 0], "shrinks"),
+        ([0, 0, 0, -1.2], "holds"),
+        ([0, -2.5, -1, 0], "is uneven"),
+        ([0, 0, 0, 0, 0, 0, 0, -4], "is uneven"),
+        ([6, 4, 2, 0], "explodes"),
+    ],
+)
+def test_the_ends_alone_do_not_decide_the_verdict(powers, verdict):
+    assert deep_flow.fate(10.0 ** np.array(powers)) == verdict
+
+
+RELU = {"activation": "relu", "init": "he"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "verdicts"),
+    [
+        ({}, {"vanishes"}),  # task 1
+        ({"gain": 4}, {"vanishes", "shrinks"}),
+        (RELU, {"holds"}),  # task 2
+        (RELU | {"gain": 0.5}, {"vanishes"}),
+        (RELU | {"gain": 3}, {"explodes"}),
+        (RELU | {"depth": 40}, {"vanishes", "shrinks", "is 0"}),  # task 3
+        ({"skips": True}, {"holds"}),  # task 4
+    ],
+)
+def test_notebook_11s_tasks_show_what_they_claim_for_most_weights(settings, verdicts):
+    found = [verdict for verdict, _ in flows(**settings)]
+    assert found[0] in verdicts and sum(verdict in verdicts for verdict in found) >= 8, found
 
 
 def test_a_boundary_is_drawn_where_the_level_is_zero():
@@ -173,7 +233,7 @@ def test_runs_side_by_side_are_independent_and_settle_to_their_variance():
 
 def test_sgd_settles_to_its_variance_and_a_sweep_to_its_cycle():
     assert descent.long_run_variance(0.5, 4) == approx(1 / 12)
-    etas, measured = figures.long_run_variance().axes[0].lines[0].get_data()
+    etas, measured = figures.long_run_variance().axes[0].collections[0].get_offsets().data.T
     assert measured == approx(etas / (4 * (2 - etas)), rel=0.2)
     sweep = descent.constant_path([1, -1], 2, 0.5, 60, 1, sampling="cyclic")
     assert sweep[-2:] == approx([1 / 3, -1 / 3])
@@ -181,14 +241,14 @@ def test_sgd_settles_to_its_variance_and_a_sweep_to_its_cycle():
 
 def test_descent_paths_follow_the_gradient_and_may_look_beyond_the_domain():
     [ax] = figures.descent_paths(lambda a, b: a * a / 2 - b * b, [(2, 0), (1, 1)], 0.5, 3).axes
-    assert ax.lines[0].get_xydata().tolist() == [[2, 0], [1, 0], [0.5, 0], [0.25, 0]]
-    assert ax.lines[2].get_ydata().tolist() == [1, 2, 4, 8]
+    assert ax.lines[-2].get_xydata().tolist() == [[2, 0], [1, 0], [0.5, 0], [0.25, 0]]
+    assert ax.lines[-1].get_ydata().tolist() == [1, 2, 4, 8]
     assert figures.descent_paths(lambda a, b: a - a.log() + b * b, [(0.1, 1), (5, 1)]).png()
     with pytest.raises(ValueError, match="diverges"):
         figures.descent_paths(lambda a, b: a * a + b * b, [(1, 1)], eta=3)
 
 
-@pytest.mark.parametrize(("one_scale", "top"), [(True, 4), (False, 1e-9)])
-def test_images_share_a_scale_unless_told_not_to(one_scale, top):
-    figure = figures.images([[1e-9, 0, 0, 0], [1, 2, 3, -4]], one_scale=one_scale)
-    assert figure.axes[0].images[0].get_clim() == (-top, top)
+@pytest.mark.parametrize(("one_scale", "opacity"), [(True, 0), (False, 254)])
+def test_images_share_a_scale_unless_told_not_to(one_scale, opacity):
+    chart = pixels.images([[1e-9, 0, 0, 0], [1, 2, 3, -4]], one_scale=one_scale)
+    assert chart.panels[0].marks[0].pixels[-1, 0, 3] == opacity  # at the top left

@@ -57,7 +57,7 @@ def test_a_demo_shows_the_packages_numbers_and_fits_any_screen(visit, name):  # 
         visit(name, **LINKS[name]),
         getattr(demos, name.replace("-", "_"))(**LINKS[name]),
     )
-    chart = demo._chart(**demo.settings)
+    chart = demo.chart()
     assert isinstance(chart, Chart)
     assert visitor.page.locator("figcaption").all_inner_texts() == [p.title for p in chart.panels]
     assert chart.caption in visitor.text()

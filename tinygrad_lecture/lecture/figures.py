@@ -52,3 +52,10 @@ long_run_variance = _figure(bounds.long_run_variance)
 descent_paths = _figure(landscape.descent_paths)
 training_loop = _figure(training_stages.training_loop)
 images = _figure(pixels.images)
+
+__all__ = [  # noqa: RUF022 (in the lecture's order)
+    "adaptive_basis", "playground", "next_layer", "sigmoid_staircase", "weighted_relus", "depth",
+    "step_size", "sgd_noise", "gradient_flow",
+    "descent_lemma", "gradient_bound", "unbiasedness", "batch_variance", "noise_floor",
+    "long_run_variance", "descent_paths", "training_loop", "images",
+]  # fmt: skip

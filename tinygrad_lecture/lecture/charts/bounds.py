@@ -51,7 +51,7 @@ def gradient_bound(eta_times_beta: float = 1.0, steps: int = 100) -> Chart:
         measured(T, np.minimum.accumulate(run.gradient_squared)),
         theory(T, 2 * run.loss[0] / (run.eta * T), name="2(L(θ₀) − L_inf) / (ηT)"),
     ]
-    title = f"The 1/T bound for logistic regression, β = {number(run.beta)}, η = {number(run.eta)}"
+    title = f"Logistic regression, with β = {number(run.beta)}, η = {number(run.eta)}"
     return Chart([fitted(title, "steps T", "smallest ‖∇L‖²", lines, log="xy")])
 
 

@@ -203,8 +203,10 @@ def _legend_below(ax: Axes, room: float, anchor: tuple[float, float]) -> float:
     columns = max(len(entries), 1)
     while columns > 1 and sum(map(max, np.array_split(entries, columns))) > room:
         columns -= 1
+    rows = max(-(-len(entries) // columns), 1)
+    columns = -(-len(entries) // rows)  # so that the rows are about equally full
     _legend(ax, loc="upper center", bbox_to_anchor=anchor, ncols=columns, borderaxespad=0)
-    return LINE * -(-len(entries) // columns) + 0.05
+    return LINE * rows + 0.05 if columns else 0
 
 
 def _legend(ax: Axes, **place: Any) -> None:

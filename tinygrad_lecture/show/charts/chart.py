@@ -36,7 +36,7 @@ class Chart:
         return [self.panels[start : start + n] for start in range(0, len(self.panels), n)]
 
     def html(self, live: bool = False) -> Html:
-        """The chart as HTML that needs nothing else or, if `live`, for a page that has chart.css."""
+        """The chart as HTML that needs nothing else or, if `live`, for a page with chart.css."""
         style = None if live else tag("style", Html(asset(__package__, "chart.css")))
         chart = chart_html(self.rows, self.title, self.caption, live)
         return tag("div" if live else "div.tgl-alone", style, chart)

@@ -5,17 +5,16 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.contour import ContourSet
 from pytest import approx
 
-from tinygrad_lecture import MLP, Neuron, datasets, fit, plot_boundary, plot_curves
+from tinygrad_lecture import MLP, Neuron, datasets, fit, plot_boundary, plot_curves, plot_losses
 
 CORNERS = [[-1, -1], [-1, 1], [1, -1], [1, 1]]
 
 
 def boundary(figure):
-    sets = [c for c in figure.axes[0].collections if isinstance(c, ContourSet) and not c.filled]
-    return np.concatenate([path.vertices for lines in sets for path in lines.get_paths()])
+    points = np.concatenate([line.get_xydata() for line in figure.axes[0].lines])
+    return points[~np.isnan(points[:, 0])]
 
 
 def legend(figure):
@@ -42,8 +41,8 @@ def test_a_frame_is_drawn_in_the_order_that_the_network_was_trained_on():
     fit(net, frame, [-1, -1, 1, 1], steps=0)
     swapped = frame[["b", "a"]]
     ax = plot_boundary(net, swapped, [-1, -1, 1, 1], test=(swapped[1:2], [-1])).axes[0]
-    dots = [c.get_offsets().tolist() for c in ax.collections if not isinstance(c, ContourSet)]
-    assert (ax.get_xlabel(), dots[:2]) == ("a", [CORNERS[:2], CORNERS[1:2]])
+    dots = [c.get_offsets().tolist() for c in ax.collections]
+    assert (ax.get_xlabel(), dots[:3:2]) == ("a", [CORNERS[:2], CORNERS[1:2]])
 
 
 def test_several_classes_meet_where_the_top_two_tie():
@@ -57,8 +56,8 @@ def test_several_classes_meet_where_the_top_two_tie():
 def test_any_module_or_none_may_be_plotted_and_regression_gets_a_scale():
     X, T = datasets.hills(30)
     for model in Neuron(2, "tanh", seed=0), None:
-        (scale,) = plot_boundary(model, X, T).axes[0].child_axes
-        assert scale.get_ylim() == approx((T.min(), T.max()))
+        low, _, high = (name.replace("−", "-") for name in legend(plot_boundary(model, X, T)))
+        assert (low, high) == (f"t = {T.min():.3g}", f"t = {T.max():.3g}")
 
 
 def test_names_are_shown_as_typed():
@@ -108,6 +107,17 @@ def test_a_history_plots_each_epochs_mean_and_the_validation_loss():
     assert means.get_ydata() == approx(run.loss.reshape(30, 4).mean(axis=1))
     assert norms.get_ydata() == approx(run.gradient_norm.reshape(30, 4).mean(axis=1))
     assert validation.get_xydata() == approx(np.c_[run.validation_steps, run.validation_loss])
+
+
+def test_several_runs_show_their_validation_losses_in_their_own_colours():
+    runs = {"short": history(steps=10), "long": history(steps=40)}
+    lines = {line.get_label(): line for line in plot_losses(runs).axes[0].lines}
+    for name, run in runs.items():
+        training, validation = lines[name], lines[f"{name}, validation"]
+        assert validation.get_xydata() == approx(np.c_[run.validation_steps, run.validation_loss])
+        assert validation.get_color() == training.get_color()
+        assert validation.is_dashed() and not training.is_dashed()
+    assert lines["short"].get_color() != lines["long"].get_color()
 
 
 def test_a_history_prints_its_ends():

@@ -48,7 +48,11 @@ def test_the_flow_is_each_layers_gradient_and_its_dead_units(examples):
 def test_a_connection_has_a_line_for_each_example(reduction):
     X, T = data(4)
     history = fit(MLP(2, [6, 1], seed=0), X, T, 0.05, 20, reduction=reduction, snapshots=3)
-    delta, z, product, weight = map(curves, history.plot_connection(1, 3, 2).axes)
+    axes = history.plot_connection(1, 3, 2).axes
+    product, weight = map(curves, axes[2:])
+    # The first two panels share the third's legend.
+    by_colour = {line.get_color(): line.get_label() for line in axes[2].lines}
+    delta, z = ({by_colour[c.get_color()]: c.get_ydata() for c in ax.lines} for ax in axes[:2])
     _, deltas, gradients, _ = map(
         np.array, zip(*(by_matrices(theta, X, T) for theta in history.snapshots), strict=True)
     )
@@ -74,7 +78,7 @@ def test_a_gradient_of_zero_is_marked_and_a_unit_that_only_gives_zero_is_not_dea
     net = MLP.from_weights([[[0, 0]], [[0]]], activation="tanh")
     figure = fit(net, *data(), 0.1, 2, snapshots=3).plot_flow()
     [ax] = figure.axes
-    assert len(curves(ax)["a layer at 0"]) == 3
+    assert {c.get_label(): len(c.get_offsets()) for c in ax.collections} == {"a layer at 0": 3}
     assert figure.png()
 
 
