@@ -137,3 +137,9 @@ def test_what_a_user_adds_to_a_figure_is_in_view_and_has_ticks():
     [ax] = plot_curves({"abs": abs}).axes
     ax.plot([0, 40], [0, 1])
     assert ax.get_xticks() == approx([0, 10, 20, 30, 40])
+
+
+def test_limits_that_a_user_has_set_are_kept():
+    ax = Figure().add_subplot(ylim=(-5, 5))
+    plot_curves({"abs": abs}, (0, 100), ax=ax)
+    assert ax.get_ylim() == (-5, 5) and ax.get_xlim() == approx((-5, 105))

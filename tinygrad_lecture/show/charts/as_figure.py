@@ -154,7 +154,7 @@ def added_to(ax: Axes, panel: Panel | Board) -> Any:
     panel = replace(panel, title=panel.title or ax.get_title("left"), marks=_apart(ax, panel.marks))
     _draw(ax, panel, *ax.bbox.size / ax.figure.dpi)
     if used:
-        ax.autoscale()
+        ax.autoscale_view()
     _legend(ax, loc="best")
     return ax.figure
 
@@ -253,13 +253,13 @@ class _Ticks(Locator):
 
 def _scale(ax: Axes, which: str, axis: Axis, most: float, room: float = np.inf) -> None:
     drawn, ticks = getattr(ax, f"{which}axis"), _Ticks(axis, most, room)
-    # With auto=None, what a user adds later still widens the axis.
-    getattr(ax, f"set_{which}lim")(axis.low, axis.high, auto=None)
+    free = getattr(ax, f"get_autoscale{which}_on")()  # unless the user has set its limits
+    if free:
+        ax.set(**{f"{which}lim": (axis.low, axis.high)})
     if axis.log:
-        with np.errstate(over="ignore"):
-            getattr(ax, f"set_{which}scale")("log", nonpositive="mask")
-        getattr(ax, f"set_{which}lim")(axis.low, axis.high, auto=None)
+        getattr(ax, f"set_{which}scale")("log", nonpositive="mask")
         drawn.minorticks_off()
+    ax.set(**{f"autoscale{which}_on": free})  # so that what is added later widens it
     drawn.set_label_text(axis.name, parse_math=False)
     if axis.labels:
         slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if axis.slanted else {}

@@ -162,12 +162,12 @@ def around(name: str, *numbers: ArrayLike, whole: bool = False, log: bool = Fals
     """An axis that holds all the `numbers` that it can, with a margin."""
     every = np.concatenate([[], *map(np.ravel, numbers)])
     every = every[np.isfinite(every)].clip(-LARGEST, LARGEST)
-    every = np.log10(every[every > 0]) if log else every
+    every = np.log10(every[every > 0].clip(1 / LARGEST)) if log else every
     low, high = (float(every.min()), float(every.max())) if len(every) else (0.0, 1.0)
     flat = high - low <= 1e-12 * abs(low) + 1 / LARGEST
     room = 0.05 * (max(abs(low), 1) if flat else high - low)
     if log:
-        return Axis(name, 10 ** max(low - room, -305), 10 ** min(high + room, 305), log=True)
+        return Axis(name, 10.0 ** max(low - room, -305), 10.0 ** min(high + room, 305), log=True)
     return Axis(name, low - room, high + room, whole=whole)
 
 
