@@ -4,6 +4,7 @@ import json
 import re
 from html import unescape
 
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -135,6 +136,15 @@ def test_a_picked_point_survives_a_smaller_training_set():
     move(demo, "test", 0.9)
     assert demo.settings["point"] == 30 and demo.message == ""
     assert demo.backprop().z(1).tolist() == demo.state.points.train[0][-1].tolist()
+
+
+def test_a_connections_tip_works_out_its_gradient_for_the_picked_point():
+    demo = demos.playground(hidden=[2], point=7)
+    tips = re.findall(r"<title>(∂ℓ/∂[wb]⁽.*?)</title>", demo.frame()["html"])[:9]
+    run = demo.backprop()
+    wanted = [x for l in (2, 3) for x in np.c_[run.grad_W(l - 1), run.delta(l)].ravel()]
+    found = [float(tip.split(" = ")[-1].replace("−", "-")) for tip in tips]
+    assert found == approx(wanted, rel=0.01) and "δ⁽²⁾₁" in tips[0] and "×" in tips[0]
 
 
 def test_your_own_data_stays_in_the_menu():

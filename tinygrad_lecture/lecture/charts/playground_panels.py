@@ -21,6 +21,7 @@ from ...show.palette import BLUE, GREY, INK, ORANGE, PAPER, PINK, RED
 from ...show.scene.marks import Box
 from ...show.text.notation import NOTATIONS
 from ...show.text.numbers import number
+from ...show.text.working import Working
 from ..playground import Playground
 from ..playground_data import FEATURES, Points
 
@@ -185,16 +186,17 @@ def _amounts(
     if point:
         run = state.backprop(point)
         amounts = [np.c_[run.grad_W(l - 1), run.delta(l)] for l in range(2, len(run.sizes) + 1)]
+        working, parts = Working(run, digits=3), list(run.parts.values())
     else:
         amounts = [np.column_stack(layer) for layer in zip(*state.model.weights(), strict=True)]
 
     def tip(l: int, j: int, i: int | None) -> str:
         if not tipped:
             return ""
-        amount = amounts[l - 1][j - 1, (i or 0) - 1]
         if point:
-            return f"δ·z = {number(amount)}"
-        return f"{'w' if i else 'b'} = {number(amount)}"
+            return working.weight_gradient(parts[l - 1], j, i).line()
+        row = amounts[l - 1][j - 1]
+        return f"w = {number(row[i - 1])}" if i else f"b = {number(row[-1])}"
 
     return amounts, tip
 

@@ -26,20 +26,7 @@ from PIL import Image
 from ...files import write_atomically
 from ..palette import COLOURS
 from ..text.numbers import number
-from .panels import (
-    DASHES,
-    MAX_ZOOM,
-    Area,
-    Axis,
-    Board,
-    Dots,
-    Drawn,
-    Line,
-    Panel,
-    Rows,
-    Shading,
-    Words,
-)
+from .panels import DASHES, Area, Axis, Board, Dots, Drawn, Line, Panel, Rows, Shading, Words
 
 STYLE: dict[str, Any] = {
     "font.size": 14,
@@ -60,6 +47,7 @@ STYLE: dict[str, Any] = {
 }
 # In inches: a figure of one panel, one of several, a plot's height, a line of text, and a letter.
 NARROW, WIDE, HEIGHT, LINE, LETTER = 8, 10.8, 3.2, 0.28, 0.115
+MAX_ZOOM = 1.6  # of a board
 SIDES = {"start": "left", "middle": "center", "end": "right"}
 
 _lock = threading.RLock()  # Matplotlib's settings are global, and sliders may run in a thread

@@ -15,20 +15,7 @@ import numpy as np
 
 from ..palette import BLUE, INK, PAPER
 from ..text.markup import Html, tag
-from .panels import (
-    DASHES,
-    MAX_ZOOM,
-    Area,
-    Axis,
-    Board,
-    Dots,
-    Drawn,
-    Line,
-    Panel,
-    Rows,
-    Shading,
-    Words,
-)
+from .panels import DASHES, Area, Axis, Board, Dots, Drawn, Line, Panel, Rows, Shading, Words
 
 THEMED = {INK: "currentColor", PAPER: "var(--paper, Canvas)", BLUE: f"var(--blue, {BLUE})"}
 # Matplotlib's markers, as outlines that reach about 1 from their middle.
@@ -82,9 +69,7 @@ def panel_html(panel: Panel | Board, live: bool = True) -> Html:
         canvas = Canvas(Axis("", 0, w), Axis("", 0, h), w, h, "")
         layers = _layers(panel, canvas, live, viewBox=f"0 0 {w:g} {h:g}")
         shape = f"aspect-ratio:{w:g}/{h:g};max-width:max({w:g}px,{58 * w / h:.0f}vh)"
-        body, size = tag("div.board", layers, style=shape), f"flex:{w:g} 1 {0.9 * w:.0f}px"
-        if not live:
-            size += f";max-width:{MAX_ZOOM * w:.0f}px"
+        body, size = tag("div.board", layers, style=shape), f"flex:0 1 {max(w, 96):g}px"
     else:
         shape = f"aspect-ratio:{panel.shape};height:auto" if panel.shape and not live else ""
         layers = _layers(panel, Canvas(panel.x, panel.y), live)

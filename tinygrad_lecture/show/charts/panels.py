@@ -204,5 +204,4 @@ class Board:
     share: float = 1
 
 
-MAX_ZOOM = 1.6  # of a board
 Rows = Sequence[Sequence[Panel | Board]]
