@@ -103,7 +103,7 @@ def test_one_example_makes_a_unit_off_and_only_all_of_a_batch_make_it_dead():
 
 def test_the_layers_of_a_deep_network_share_one_colour_scale():
     run = MLP(2, [8] * 10 + [1], "sigmoid", seed=0).backprop([1, -1], 1)
-    scale = Network.of(run, Options()).gradients
+    scale = Network.of(run, Options()).colours.gradients
     shares = [scale.share(abs(run.grad_W(l)).max()) for l in (1, 4, 7, 10)]
     assert shares[0] > 0 and min(np.diff(shares)) > 0.15
     assert {"δ and gradients:", "1e-6", "0.01", "largest gradient: 4.1e-7"} <= set(texts(draw(run)))

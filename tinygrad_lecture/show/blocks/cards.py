@@ -16,10 +16,11 @@ from ...engine import Value, softmax
 from ...nn.nested import flattened
 from ...record import Array, Block, Run, Stretch, Use
 from ..network import grids
+from ..network.cards import fact, listing
 from ..network.grids import Cell, Grid
 from ..network.layer_numbers import Network, kind_of, list_name
 from ..scene.lettering import Line, line, roughly, shortened, width
-from ..scene.marks import ALWAYS, Box, Group, Scene, Text, answer, beside, stacked, written
+from ..scene.marks import ALWAYS, Box, Group, Scene, Text, beside, stacked, written
 from ..scene.style import BACKWARD, FORWARD, INK, MUTED, PANEL, PAPER, Stroke
 from ..text.numbers import counted, number
 from ..text.working import signal_loss
@@ -108,8 +109,8 @@ class BlockWording:
         if self.shown == "shapes":
             return []
         if stack.kind == "loss":
-            loss = line(number(self.run.example(1).loss, net.digits), bold=True)
-            return [_fact(line(signal_loss(self.run, n, 1), " = "), loss, done)]
+            loss = number(self.run.example(1).loss, net.digits)
+            return [listing([fact(signal_loss(self.run, n, 1), loss, INK, done)])]
         if stack.kind == "use":
             return self._factors([block for block in stack.blocks if isinstance(block, Use)])
         if not self.has_colours or stack.kind in ("parameters", "folded"):
@@ -118,7 +119,9 @@ class BlockWording:
             entries = stack.entries if len(stack.entries) <= 3 else []
             return [written(line(number(x._data, net.digits), colour=FORWARD)) for x in entries]
         if stack.kind == "softmax":
-            return self._matrices([Grid((), _probabilities(stack), net.values, lambda row: done)])
+            return self._matrices(
+                [Grid((), _probabilities(stack), net.colours.values, lambda row: done)]
+            )
         return self._labelled(stack.blocks)
 
     def _factors(self, uses: Sequence[Use]) -> list[Scene]:
@@ -127,13 +130,18 @@ class BlockWording:
         z = np.array([use.part.inputs[use.row] for use in uses])
         delta = np.array([use.part.delta[use.row] for use in uses])
         name = line(n.error_signal, colour=BACKWARD)
-        size = line(roughly(math.hypot(*delta.flat)), colour=BACKWARD, bold=True)
-        length = _fact(line("‖", name, "‖ = ", colour=BACKWARD), size, self.reached("error", uses))
+        size, known = roughly(math.hypot(*delta.flat)), self.reached("error", uses)
+        length = listing([fact(f"‖{n.error_signal}‖", size, BACKWARD, known)])
         if not self.has_colours:
             return [length]
         factors = [
-            Grid(line(n.z_into(""), colour=FORWARD), z, net.values, self._by_row("forward", uses)),
-            Grid(name, delta, net.gradients, self._by_row("error", uses)),
+            Grid(
+                line(n.z_into(""), colour=FORWARD),
+                z,
+                net.colours.values,
+                self._by_row("forward", uses),
+            ),
+            Grid(name, delta, net.colours.gradients, self._by_row("error", uses)),
         ]
         has_numbers = self.shown == "numbers" and factors[1].can_number(MOST_NUMBERED)
         return self._matrices(factors) if has_numbers else [*self._matrices(factors), length]
@@ -148,8 +156,8 @@ class BlockWording:
             gradients = padded([list(map(self.run.gradient, row)) for row in rows])
             by_name = line("∂", loss, "/∂", name, colour=BACKWARD)
             forward, error = self._by_row("forward", blocks), self._by_row("error", blocks)
-            found.append(Grid(line(name, colour=FORWARD), values, net.values, forward))
-            found.append(Grid(by_name, gradients, net.gradients, error))
+            found.append(Grid(line(name, colour=FORWARD), values, net.colours.values, forward))
+            found.append(Grid(by_name, gradients, net.colours.gradients, error))
         return self._matrices(found) if found else []
 
     def _by_row(self, stage: str, blocks: Sequence[Block]) -> Callable[[int], range]:
@@ -197,11 +205,6 @@ def padded(rows: Sequence[Sequence[float]]) -> Array:
     """A short row, as under a causal mask, ends in zeros."""
     longest = max(map(len, rows))
     return np.array([[*row, *[0.0] * (longest - len(row))] for row in rows])
-
-
-def _fact(name: Line, value: Line, when: range) -> Scene:
-    scene = written(value)
-    return beside([written(name), Scene([answer(scene.marks, when)], scene.width, scene.height)])
 
 
 def _probabilities(stack: Stack) -> Array:

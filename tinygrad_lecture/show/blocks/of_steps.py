@@ -23,7 +23,7 @@ from ..scene.style import MUTED, Stroke
 from .cards import BlockWording, card, labelled
 from .diagram import BlockDiagram
 from .grouping import Stack, stacks_of
-from .view import Lit, highlighted, lit_blocks, networks, notes_on
+from .view import Lit, highlighted, lit_blocks, model_of, notes_on
 
 MOST_BLOCKS = 24  # more never fit on one line
 NEIGHBOUR, PITCH, GAP = 26, 32, 30  # a neighbour's height, the same with its space, and an arrow
@@ -42,7 +42,7 @@ def of_pass(
     about = [[block_of.get(nodes[max(index, 0)], last)] for index in shown]
     lit = lit_blocks(run, [(node, ALWAYS) for node in highlighted(run, options.highlight)])
     detail = "sizes" if timing.passed else "shapes"
-    wording = BlockWording(run, networks(run, options)[0], detail, reached)
+    wording = BlockWording(run, model_of(run, options), detail, reached)
     return overviews(wording, shown, about, room, lit)
 
 

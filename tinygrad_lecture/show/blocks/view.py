@@ -45,9 +45,10 @@ def drawing(run: Run, options: Options, about: str = "", folded: int = 0) -> Dra
 
     `folded` is the number of nodes in a graph that it stands for.
     """
-    nets = networks(run, options)
+    model = model_of(run, options)
+    nets = [model.opened_at(part) for part in run.parts.values()]
     lit = lit_blocks(run, [(node, ALWAYS) for node in highlighted(run, options.highlight)])
-    diagram = fullest_diagram(BlockWording(run, nets[0], "shapes" if about else "numbers"), lit)
+    diagram = fullest_diagram(BlockWording(run, model, "shapes" if about else "numbers"), lit)
     notes = [*[note for net in nets for note in net.labels_note()][:4], *notes_on(diagram)]
     if options.edges == "weights":
         notes.append("An arrow between blocks has no one weight.")
@@ -64,25 +65,24 @@ def drawing(run: Run, options: Options, about: str = "", folded: int = 0) -> Dra
     else:
         notes.append("For each parameter's gradient: run.loose.")
 
-    nets = [net.weights_alone() for net in nets] if about else nets
+    if about:
+        model, nets = model.weights_alone(), [net.weights_alone() for net in nets]
     parts, left = [diagram.scene], BODY.height - diagram.scene.height - 24
     if 0 < len(run.parts) <= MAX_HEAT_MAPS:
         matrices = panels([(net, 1) for net in nets], left)
         parts += [matrices] if matrices.height <= left else []
     coloured = len(parts) > 1 or (diagram.wording.has_colours and run.parts)
-    fullest = max(nets, key=lambda net: (any(r.direct_W.any() for r in net.rows), net.count))
+    fullest = max([model, *nets], key=lambda net: (net.has_direct, net.count))
     body = stacked(parts, 24, centred=True)
     scene = titled(fullest, body, fullest.scales if coloured else {}, notes, about)
     what = f"{about}." if about else f"δ·z for a model of {counted(len(run.parts), 'layer')}."
     return Drawing(scene, " ".join([what, *notes]), *diagram.skeleton(-1))
 
 
-def networks(run: Run, options: Options) -> list[Network]:
-    """Each layer as a network of its own. A model without layers gets an empty one."""
+def model_of(run: Run, options: Options) -> Network:
+    """The notation and the colours for a run's blocks. Each layer can be opened from it."""
     options.refuse("blocks; open one with draw(run[name])", "layers", "use")
-    options = replace(options, highlight=None, edges=None)  # the diagram shows these
-    like = Network([], options, run, opened="model")
-    return [replace(Network.of(part, options), like=like) for part in run.parts.values()] or [like]
+    return Network.of(run, replace(options, highlight=None, edges=None))  # the blocks show these
 
 
 def highlighted(run: Run, chosen: object) -> list[Value]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from ...engine.undo import undoing
@@ -15,7 +14,7 @@ from ...nn.structure import layers_of, parts_of
 from ...record import Run
 from ...record.uses import Weights
 from ..network import view as network_view
-from ..network.layer_numbers import Network
+from ..network.layer_numbers import Colours, Network
 from ..options import Options
 from ..scene.picture import Drawing
 from . import view as block_view
@@ -27,7 +26,8 @@ def drawing(model: Module, options: Options) -> Drawing:
         raise ValueError("a network alone has no gradients: draw net.backprop(x, t)")
     options.refuse("a model; draw its loss or its run", "around", "depth", "use")
     if model.is_plain:
-        return network_view.drawing(Network([*map(Weights.of, layers_of(model))], options))
+        layers = [*map(Weights.of, layers_of(model))]
+        return network_view.drawing(Network(layers, options, Colours.of_weights(layers)))
     about, parts = f"The layers of {type(model).__name__}", parts_of(model.named_modules())
     run = None if options.x is None else _called(model, options.x)
     for x in _guesses(parts) if run is None else ():
@@ -38,10 +38,11 @@ def drawing(model: Module, options: Options) -> Drawing:
         return network_view.drawing(Network.of(run, options).weights_alone())
     if run:
         return block_view.drawing(run, options, about)
-    nets = [Network([Weights.of(part)], options, opened=name) for name, part in parts.items()]
-    if not nets:
+    if not parts:
         raise ValueError(f"{type(model).__name__} has no layers: give an input, draw(model, x=…)")
-    nets = [replace(net, peers=[other.weights[0] for other in nets]) for net in nets]
+    named = {name: Weights.of(part) for name, part in parts.items()}
+    colours = Colours.of_weights(named.values())
+    nets = [Network([weights], options, colours, opened=name) for name, weights in named.items()]
     body = network_view.panels([(net, 1) for net in nets], network_view.BODY.height)
     note = "To see how they are joined, give an input: draw(model, x=…)."
     scene = network_view.titled(nets[0], body, nets[0].scales, [note], about)

@@ -40,7 +40,7 @@ class Equations:
         layer, weights = net.layer(l), net.weights[l - 2]
         inputs, outputs = (line(net.layer_label(k) or n.z(k), colour=FORWARD) for k in (l - 1, l))
         return [
-            Grid(line(n.w(l - 1)), weights.W, net.values, lit=self.lit),
+            Grid(line(n.w(l - 1)), weights.W, net.colours.values, lit=self.lit),
             self._vector(inputs, layer.inputs)._replace(lit=()),
             *(() if weights.b is None else ("+", self._vector(line(n.b(l)), weights.b[None]))),
             "=",
@@ -63,7 +63,9 @@ class Equations:
         terms: Terms = []
         if not net.opened and l < len(run.sizes):
             after, later = run.layer(l + 1), line(n.delta(l + 1), colour=BACKWARD)
-            terms.append(Grid(line(transposed(n.w(l))), after.W.T, net.values, lit=self.lit))
+            terms.append(
+                Grid(line(transposed(n.w(l))), after.W.T, net.colours.values, lit=self.lit)
+            )
             terms.append(self._vector(later, after.delta)._replace(lit=()))
             if part.elsewhere.any():
                 terms += ["+", self._vector(line("direct", colour=BACKWARD), part.elsewhere)]
@@ -80,10 +82,12 @@ class Equations:
         """δ zᵀ, in which z has a row for each example or use."""
         net, l, n, layer = self.net, self.l, self.net.symbols, self.net.layer(self.l)
         delta = self._vector(line(n.delta(l), colour=BACKWARD), layer.delta)
-        z = Grid(line(n.z(l - 1), colour=FORWARD), layer.inputs, net.values)
+        z = Grid(line(n.z(l - 1), colour=FORWARD), layer.inputs, net.colours.values)
         rule = net.rule(n.delta(l), transposed(n.z(l - 1)))
         title = line("its share of " if net.share else "", "∂", net.loss, "/∂", n.w(l - 1), " = ")
-        product = Grid(line(title, rule), layer.grad_W, net.gradients, self.worked_out, self.lit)
+        product = Grid(
+            line(title, rule), layer.grad_W, net.colours.gradients, self.worked_out, self.lit
+        )
         z, product = z._replace(most=(MOST_EXAMPLES, MOST_COLUMNS)), self._ringed(product)
         return grids.outer_product(delta, z, product, digits, room, key)
 
@@ -94,23 +98,25 @@ class Equations:
         with np.errstate(all="ignore"):
             new = W - lr * gradient
         return [
-            Grid(line(name), W, net.values, lit=self.lit),
+            Grid(line(name), W, net.colours.values, lit=self.lit),
             f"− {number(lr, 6)} ×",
-            Grid(line("∂", net.loss, "/∂", name), gradient, net.gradients, lit=self.lit),
+            Grid(line("∂", net.loss, "/∂", name), gradient, net.colours.gradients, lit=self.lit),
             "=",
-            Grid(line("new ", name), new, net.values, self.worked_out, self.lit),
+            Grid(line("new ", name), new, net.colours.values, self.worked_out, self.lit),
         ]
 
     def parameters(self) -> Terms:
         """W and b, side by side."""
         net, n, weights = self.net, self.net.symbols, self.net.weights[self.l - 2]
-        terms: Terms = [self._ringed(Grid(line(n.w(self.l - 1)), weights.W, net.values))]
+        terms: Terms = [self._ringed(Grid(line(n.w(self.l - 1)), weights.W, net.colours.values))]
         if weights.b is not None:
             terms.append(self._vector(line(n.b(self.l)), weights.b[None]))
         return terms
 
     def _vector(self, title: Line, rows: Array) -> Grid:
-        scale = self.net.gradients if title[0].colour == BACKWARD else self.net.values
+        scale = (
+            self.net.colours.gradients if title[0].colour == BACKWARD else self.net.colours.values
+        )
         return Grid(title, rows.T, scale, lit=self.lit, most=(MOST_ROWS, MOST_EXAMPLES))
 
     def _result(self, title: Line, rows: Array) -> Grid:

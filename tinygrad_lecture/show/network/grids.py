@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -205,7 +206,7 @@ def pooled(matrix: Array, block: tuple[int, int]) -> Array:
 def numbered(grids: Sequence[Grid], digits: int, size: int = SIZE) -> Cell:
     """The cell that holds any number of these grids."""
     entries = (x for grid in grids for x in grid.matrix.ravel().tolist())
-    widest = max(width(line(number(x, digits)), size) for x in entries)
+    widest = max(_entry(x, digits)[1] for x in entries) * size / SIZE
     return Cell(max(34, round(widest) + 10), ROW * size // SIZE, digits, size)
 
 
@@ -229,7 +230,7 @@ def _cells(grid: Grid, cell: Cell, size: tuple[int, int]) -> list[Mark]:
             if colour := _shade(entry, shades) if isinstance(shades, Scale) else shades.get(row):
                 fills[when][colour] += f"M{x} {y}h{across}v{down}h-{across}z"
             if digits:
-                text = line(number(entry, digits), colour=style.INK if entry else MUTED)
+                text, _ = _entry(entry, digits)
                 on_top[when].append(Text(x + across / 2, y + down / 2, text, size=lettering))
             elif not math.isfinite(entry):
                 signs += cross(x + across / 2, y + down / 2, 4)
@@ -252,6 +253,14 @@ def _cells(grid: Grid, cell: Cell, size: tuple[int, int]) -> list[Mark]:
     return marks
 
 
+@lru_cache(maxsize=4096)  # a number is in several steps' matrices, each tried in several layouts
+def _entry(x: float, digits: int) -> tuple[Line, float]:
+    """A cell's text, and its width."""
+    text = line(number(x, digits), colour=style.INK if x else MUTED)
+    return text, width(text)
+
+
+@lru_cache(maxsize=4096)
 def _shade(x: float, scale: Scale) -> str | None:
     if not x or not math.isfinite(x):
         return None

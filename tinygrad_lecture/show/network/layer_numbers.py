@@ -1,12 +1,11 @@
-"""What the network view shows: a module's weights, or all the numbers of a run."""
+"""The numbers behind a network's picture: a module's weights, or all those of a run."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import pairwise, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from ...record import Array, Connection, Part, Run, Use, lecture_index
 from ...record.uses import Weights
 from ..options import Options
 from ..scene.lettering import Line, line, shortened
-from ..scene.style import BACKWARD, FORWARD, INK, MUTED, Scale
+from ..scene.style import BACKWARD, FORWARD, Scale
 from ..text.notation import Notation, Symbol, Where
 from ..text.numbers import checked_digits, number, tidy
 from ..text.working import objective
@@ -25,76 +24,108 @@ from ..text.working import objective
 LISTED_EXAMPLES = 3  # a larger batch shows each unit's range
 LISTED_LABELS, LONGEST_LABEL, LONGEST_LIST_NAME = 8, 24, 12
 
+Unit = tuple[int, int]  # l and j
+Link = tuple[int, int, int]  # a connection's l, j and i
 
-class Rows(NamedTuple):
-    """A layer's numbers, with a row for each use that is shown. See `Part`."""
 
-    inputs: Array
-    a: Array
-    z: Array
-    delta: Array
-    off: Array
-    grad_W: Array
-    direct_W: Array
-    uses: Sequence[Use]
+class OneUse:
+    """A `Part` cut down to one row. Its gradient is that use's share."""
+
+    def __init__(self, use: Use) -> None:
+        part, row, self.uses = use.part, [use.row], [use]
+        self.inputs, self.a, self.z = part.inputs[row], part.a[row], part.z[row]
+        self.delta, self.off, self.direct_W = part.delta[row], part.off[row], np.zeros(part.W.shape)
+        with np.errstate(all="ignore"):
+            self.grad_W = self.delta.T @ self.inputs + 0.0
+
+
+class Colours(NamedTuple):
+    """The two colour scales that all of a model's layers share, so that they can be compared."""
+
+    values: Scale  # for weights, a and z
+    gradients: Scale  # for δ and δ·z
+
+    @classmethod
+    def of(cls, run: Run) -> Colours:
+        """Those for the numbers of `run`."""
+        parts = run.parts.values()
+        values = Scale.of(*(m for part in parts for m in (part.W, part.inputs, part.z)))
+        # A recurrent layer's δ fades from use to use, as a chain's does from layer to layer.
+        uses = (row for part in parts for row in part.delta[part.example == 1])
+        return cls(values, Scale.of(*uses, *(m for p in parts for m in (p.delta, p.grad_W))))
+
+    @classmethod
+    def of_weights(cls, layers: Iterable[Weights]) -> Colours:
+        """Those for a model without a run."""
+        return cls(Scale.of(*(weights.W for weights in layers)), Scale.of())
 
 
 class _Unnumbered(Notation):
     """For one layer on its own, whose name is in the title."""
 
     def _symbol(self, letter: str, l: Where, first: int) -> Symbol:
-        return Symbol(letter, of="in" * (l == 1 and letter == self.unit_output))
+        return Symbol(letter, of="in" if l == 1 and letter == self.unit_output else "")
 
 
 @dataclass(frozen=True)
 class Network:
-    """The numbers and their wording. Indices are the lecture's; `W[0]` is W⁽¹⁾.
+    """The numbers and their names. Indices are the lecture's; `W[0]` is W⁽¹⁾.
 
     A part of a larger model is `opened` as a network of one layer.
     """
 
     weights: Sequence[Weights]
     options: Options
+    colours: Colours
     run: Run | None = None
-    rows: Sequence[Rows] = ()
+    rows: Sequence[Part | OneUse] = ()
     names: Sequence[str] = ()  # the layers' attribute paths, where they say more than l does
     opened: str = ""
-    peers: Sequence[Weights] = ()  # other layers in the picture, which share its colour scale
-    share: bool = False  # whether the gradients are one use's share
-    like: Network | None = None  # another view of the run, which has worked out the colour scales
 
     @classmethod
     def of(cls, subject: Run | Part | Use, options: Options) -> Network:
-        """Read a chain's record, a part of any record, or one use of that."""
+        """Read a record, a part of one, or one use of that. Only a chain's record has layers."""
         options.refuse("a network; draw its loss to see the graph", "around", "depth")
-        if isinstance(subject, Use):
-            part, row = subject.part, slice(subject.row, subject.row + 1)
-            inputs, a, z, delta, off = (getattr(part, name)[row] for name in Rows._fields[:5])
-            with np.errstate(all="ignore"):
-                share = delta.T @ inputs + 0.0
-            rows = Rows(inputs, a, z, delta, off, share, np.zeros(part.W.shape), [subject])
-            name = subject.title + f", example {subject.example}" * (part.run.examples > 1)
-            return cls([part.weights], options, part.run, [rows], opened=name, share=True)
-        run, parts = (
-            (subject.run, [subject]) if isinstance(subject, Part) else (subject, subject.layers)
-        )
-        numbers = [Rows(*(getattr(part, name) for name in Rows._fields)) for part in parts]
-        net = cls([part.weights for part in parts], options, run, numbers)
-        if isinstance(subject, Part):
-            return replace(net, opened=subject.title)
-        return replace(net, names=[p.name * (not p.name.startswith("layers.")) for p in parts])
+        run = subject.part.run if isinstance(subject, Use) else getattr(subject, "run", subject)
+        parts = run.layers if run.is_chain else ()
+        names = ["" if part.name.startswith("layers.") else part.name for part in parts]
+        weights, opened = [part.weights for part in parts], "" if parts else "model"
+        whole = cls(weights, options, Colours.of(run), run, parts, names, opened)
+        return whole if isinstance(subject, Run) else whole.opened_at(subject)
+
+    def opened_at(self, subject: Part | Use) -> Network:
+        """One layer of the same run, or one use of it."""
+        name, rows = subject.title, subject if isinstance(subject, Part) else OneUse(subject)
+        if isinstance(subject, Use) and subject.part.run.examples > 1:
+            name += f", example {subject.example}"
+        return replace(self, weights=[subject.weights], rows=[rows], opened=name)
 
     def weights_alone(self) -> Network:
         """The same network, without a run's numbers."""
-        peers = [*self.run.weights.values()] if self.run else []
-        return replace(self, run=None, rows=(), peers=peers)
+        layers = self.run.weights.values() if self.run else self.weights
+        return replace(self, run=None, rows=(), colours=Colours.of_weights(layers))
 
     @cached_property
     def W(self) -> list[Array]:
         """The weight matrices."""
         return [weights.W for weights in self.weights]
 
-    def layer(self, l: int) -> Rows:
+    @cached_property
+    def sizes(self) -> list[int]:
+        """The number of units in each layer, inputs first."""
+        return [self.W[0].shape[1], *map(len, self.W)]
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        """Each (l, j)."""
+        return [(l, j + 1) for l, size in enumerate(self.sizes, 1) for j in range(size)]
+
+    @cached_property
+    def connections(self) -> list[Link]:
+        """Each (l, j, i), in the order of the weight matrices' entries."""
+        return [(l - 1, j, i + 1) for l, j in self.units if l > 1 for i in range(self.sizes[l - 2])]
+
+    def layer(self, l: int) -> Part | OneUse:
         """The numbers of the units of layer l."""
         return self.rows[l - 2]
 
@@ -102,25 +133,15 @@ class Network:
         """The outputs of layer l, which for l = 1 are the inputs."""
         return self.rows[0].inputs if l == 1 else self.layer(l).z
 
-    def connections(self) -> Iterator[tuple[int, int, int]]:
-        """Each (l, j, i)."""
-        for l, (senders, receivers) in enumerate(pairwise(self.sizes), start=1):
-            yield from product([l], range(1, receivers + 1), range(1, senders + 1))
-
     @property
     def count(self) -> int:
         """How many rows a gradient is summed over."""
         return len(self.rows[0].a) if self.rows else 0
 
     @property
-    def row(self) -> str:
-        """What a row stands for."""
-        return "use" if self.opened or not self.run else self.run.row
-
-    @cached_property
-    def sizes(self) -> list[int]:
-        """The number of units in each layer, inputs first."""
-        return [self.W[0].shape[1], *map(len, self.W)]
+    def share(self) -> bool:
+        """Whether the gradients are one use's share."""
+        return bool(self.rows) and isinstance(self.rows[0], OneUse)
 
     @cached_property
     def symbols(self) -> Notation:
@@ -146,38 +167,18 @@ class Network:
         sizes = list(map(str, self.sizes))
         return "-".join(sizes if len(sizes) <= 12 else [*sizes[:3], "…", *sizes[-2:]])
 
-    @cached_property
-    def values(self) -> Scale:
-        """The one colour scale for the weights, a and z of all the layers."""
-        if self.like:
-            return self.like.values
-        if not self.run:
-            return Scale.of(*self.W, *(weights.W for weights in self.peers))
-        return Scale.of(
-            *(m for part in self.run.parts.values() for m in (part.W, part.inputs, part.z))
-        )
-
-    @cached_property
-    def gradients(self) -> Scale:
-        """The one colour scale for δ and δ·z, so that the layers can be compared."""
-        if self.like:
-            return self.like.gradients
-        parts = self.run.parts.values() if self.run else ()
-        # A recurrent layer's δ fades from use to use, as a chain's does from layer to layer.
-        uses = (row for part in parts for row in part.delta[part.example == 1])
-        return Scale.of(*uses, *(m for part in parts for m in (part.delta, part.grad_W)))
-
     @property
     def scales(self) -> dict[str, Scale]:
         """What the colour key lists."""
+        values, gradients = self.colours
         if not self.run:
-            return {"weights": self.values}
-        return {f"{self.symbols.error_signal} and gradients": self.gradients, "values": self.values}
+            return {"weights": values}
+        return {f"{self.symbols.error_signal} and gradients": gradients, "values": values}
 
     @cached_property
-    def highlighted(self) -> tuple[int, int, int] | None:
+    def highlighted(self) -> Link | None:
         """The (l, j, i) of the connection to highlight."""
-        chosen: Any = self.options.highlight
+        chosen = self.options.highlight
         if chosen is None:
             return None
         if isinstance(chosen, Connection):
@@ -196,7 +197,7 @@ class Network:
         if self.opened:
             return (shortened(self.opened, LONGEST_LABEL), kind) if l > 1 else (kind, "")
         name = shortened(self.names[l - 2], 14) if self.names and l > 1 and len(self.W) < 6 else ""
-        return f"layer {self.symbols.layer_number(l)}" + f": {name}" * bool(name), kind
+        return f"layer {self.symbols.layer_number(l)}: {name}".removesuffix(": "), kind
 
     @property
     def off_word(self) -> str:
@@ -204,11 +205,11 @@ class Network:
         several = self.run and self.run.examples > 1 and self.run.row == "example"
         return "dead" if several and not self.share else "off"
 
-    def off(self, l: int) -> list[bool]:
-        """For each unit, whether it was off in every row."""
-        if not self.count or l == 1:
-            return [False] * self.sizes[l - 1]
-        return list(self.layer(l).off.all(axis=0).tolist())
+    @cached_property
+    def off(self) -> set[Unit]:
+        """The units that were off in every row."""
+        layers = enumerate(self.rows if self.count else (), start=2)
+        return {(l, int(j) + 1) for l, rows in layers for j in np.flatnonzero(rows.off.all(axis=0))}
 
     def unit_label(self, l: int, j: int) -> str:
         """The label that the user gave to a unit's output, if it is the same in every use."""
@@ -223,7 +224,7 @@ class Network:
         return (use.z if l > 1 else use.inputs for use in uses[:LISTED_LABELS])
 
     @cached_property
-    def labels(self) -> dict[tuple[int, int, int], str]:
+    def labels(self) -> dict[Link, str]:
         """The labels that the user gave, by (l, j, i). A bias's i is one past the last input."""
         cells = (
             (l, *cell) for l, weights in enumerate(self.weights, 1) for cell in weights.special
@@ -240,47 +241,30 @@ class Network:
     def labels_note(self) -> list[str]:
         """The labels, for a picture that has no room for them beside their weights."""
         some = [f"{text} is {self.name(*c, False)}" for c, text in self.labels.items()]
-        listed = first_few(some, LISTED_LABELS)
-        return [f"Labels{f' in {self.opened}' * bool(self.opened)}: {listed}."] * bool(some)
+        whose = f"Labels in {self.opened}" if self.opened else "Labels"
+        return [f"{whose}: {first_few(some, LISTED_LABELS)}."] if some else []
 
     def listed(self, numbers: Array) -> str:
         """A number per example, or the range of many."""
         if len(numbers) <= LISTED_EXAMPLES:
-            return ", ".join(number(x, self.digits) for x in numbers)
+            return ", ".join(number(x, self.digits) for x in numbers.tolist())
         ends = (number(x, self.digits) for x in (numbers.min(), numbers.max()))
         return " to ".join(dict.fromkeys(ends))
 
     def rule(self, delta: str | Symbol, z: str | Symbol) -> Line:
         """How this run's gradients are made: δ × z, with any sum, scale and direct part."""
         assert self.run is not None
-        direct, scaled = any(rows.direct_W.any() for rows in self.rows), self.run.scale != 1
-        lead = f"(1/{self.run.examples}) " * (scaled and not self.share) + "Σ " * (self.count != 1)
-        factors = line(delta, colour=BACKWARD), " × ", line(z, colour=FORWARD)
-        return line(lead, *factors, " + direct part" * direct)
+        text = line(line(delta, colour=BACKWARD), " × ", line(z, colour=FORWARD))
+        if self.count != 1:
+            text = line("Σ ", text)
+        if self.run.scale != 1 and not self.share:
+            text = line(f"(1/{self.run.examples}) ", text)
+        return line(text, " + direct part") if self.has_direct else text
 
-    def weight(self, l: int, j: int, i: int, named: bool = True) -> Line:
-        """w⁽ˡ⁾ⱼ,ᵢ = its value."""
-        value = number(self.W[l - 1][j - 1, i - 1], self.digits)
-        colour = MUTED if self.run else INK
-        return line(self.name(l, j, i), " = ", value, colour=colour) if named else line(value)
-
-    def gradient(self, l: int, j: int, i: int, worked: bool = True) -> Line:
-        """δ × z = the gradient, or the gradient alone where it is a sum over examples."""
-        rows = self.layer(l + 1)
-        result = line(number(rows.grad_W[j - 1, i - 1], self.digits), bold=True)
-        if not worked:
-            return result
-        if self.count != 1 or (self.run and self.run.scale != 1 and not self.share):
-            return line("grad ", result)
-        direct = rows.direct_W[j - 1, i - 1]
-        return line(
-            line(number(rows.delta[0, j - 1], self.digits), colour=BACKWARD),
-            " × ",
-            line(number(rows.inputs[0, i - 1], self.digits, bracket=True), colour=FORWARD),
-            f" + {number(direct, self.digits, bracket=True)}" if direct else "",
-            " = ",
-            result,
-        )
+    @cached_property
+    def has_direct(self) -> bool:
+        """Whether anything reaches a weight by another way than its connection."""
+        return any(rows.direct_W.any() for rows in self.rows)
 
     def tip(self, l: int, j: int, i: int) -> str:
         """All about one connection, in a line of plain text."""

@@ -24,7 +24,8 @@ from ..scene.style import BACKWARD, FORWARD, MUTED
 from ..text.numbers import number
 from ..text.working import share_note
 from . import grids
-from .diagram import Detail, Diagram, fullest_diagram
+from .cards import Detail
+from .diagram import Diagram, fullest_diagram
 from .equations import Equations
 from .layer_numbers import LISTED_EXAMPLES, Network
 
@@ -91,7 +92,7 @@ def panels(matrices: Sequence[tuple[Network, int]], height: float) -> Scene:
 def _panel(net: Network, l: int, digits: int) -> Scene:
     equations, (name, kind) = Equations(net, l + 1), net.heading(l + 1)
     about = f"  {net.sizes[l - 1]} → {net.sizes[l]} {kind}"
-    if off := sum(net.off(l + 1)):
+    if off := sum(layer == l + 1 for layer, _ in net.off):
         about += f", {off} {net.off_word}"
     heading = line(line(name if net.opened else f"into {name}", bold=True), about, colour=MUTED)
     if not net.count or net.options.edges == "weights":
@@ -127,8 +128,9 @@ def _notes(net: Network, diagram: Diagram | None) -> list[str]:
         how = f"a unit shows {shown}"
         if as_matrices:
             how = f"they run across {n.error_signal} and down {n.unit_output}"
+        row = "use" if net.opened or not run else run.row
         one = "draw(…, use=1)" if net.opened else "draw(run.example(n))"
-        notes.append(f"The sum is over {net.count:,} {net.row}s; {how}. For one: {one}.")
+        notes.append(f"The sum is over {net.count:,} {row}s; {how}. For one: {one}.")
     if not diagram or diagram.detail is not Detail.FULL:
         notes += net.labels_note()
     if run and not run.per_example:

@@ -113,6 +113,9 @@ class Deferred(Sequence[Mark]):
     def __getitem__(self, index: Any) -> Any:
         return self._marks()[index]
 
+    def __iter__(self) -> Iterator[Mark]:
+        return iter(self._marks())
+
 
 @dataclass(frozen=True)
 class Scene:

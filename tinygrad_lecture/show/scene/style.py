@@ -17,8 +17,6 @@ POSITIVE, NEGATIVE = "#0072b2", "#d55e00"
 FORWARD, BACKWARD = "#00704f", "#8a1f8f"  # z and values; δ and gradients
 LIT, GLOW = "#ffd84d", "#fff6d1"
 
-THICKEST = 7.0
-
 
 class Stroke(NamedTuple):
     """How a line is drawn. `dash` holds the lengths of a dash and a gap."""
@@ -34,8 +32,8 @@ HALO = Stroke(LIT, 13)
 
 def largest(*arrays: ArrayLike) -> float:
     """The largest finite magnitude, which a colour or a width is measured against."""
-    sizes = [np.abs(array, dtype=float) for array in arrays]
-    return max((float(size[np.isfinite(size)].max(initial=0.0)) for size in sizes), default=0.0)
+    sizes = (np.abs(array, dtype=float) for array in arrays)
+    return max((float(size.max(initial=0, where=size < np.inf)) for size in sizes), default=0.0)
 
 
 class Scale(NamedTuple):
@@ -66,15 +64,19 @@ class Scale(NamedTuple):
         return [10.0**power for power in powers[:: math.ceil(len(powers) / 5)]][::-1]
 
 
-def signed(x: float, top: float, thickest: float = THICKEST) -> Stroke:
+def signed(x: float, top: float, among_many: bool = False) -> Stroke:
     """Width for size; colour for sign, and dashes too, so that it survives in greyscale."""
     if x == 0:
         return NOTHING_FLOWS
     if math.isnan(x):
         return Stroke(INK, 2.5, (2, 3))
     share = abs(x) / top if abs(x) < top else 1.0
-    width = round(thickest * (0.17 + 0.83 * share), 1)
-    return Stroke(POSITIVE, width) if x > 0 else Stroke(NEGATIVE, width, (10, 5))
+    colour, dash = (POSITIVE, ()) if x > 0 else (NEGATIVE, (10, 5))
+    if among_many:  # the small must fade, or the large are lost
+        return Stroke(
+            tint(colour, round(0.34 + 0.66 * share, 1)), round(0.8 + 3.7 * share, 1), dash
+        )
+    return Stroke(colour, round(1.2 + 5 * share, 1), dash)
 
 
 @lru_cache(maxsize=256)

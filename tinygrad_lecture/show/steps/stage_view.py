@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, product
 
 import numpy as np
 
@@ -16,7 +15,8 @@ from ..blocks import of_steps as block_steps
 from ..blocks import view as block_view
 from ..blocks.cards import BlockWording, labelled, padded
 from ..network import grids
-from ..network.diagram import Detail, fullest_diagram
+from ..network.cards import Detail
+from ..network.diagram import fullest_diagram
 from ..network.equations import Equations, Terms
 from ..network.layer_numbers import Network
 from ..network.view import BODY, MAX_HEAT_MAPS, panels
@@ -67,24 +67,19 @@ def drawing(schedule: Schedule, options: Options, index: int) -> Drawing:
 def tips(schedule: Schedule, options: Options) -> Iterator[Tip]:
     """Every connection's w, δ, z and δ·z, whether or not a picture has room for it."""
     run, whole = schedule.run, _network(schedule, options)
-    known = {step.part: step.index for step in schedule.steps[::-1] if step.stage == "gradient"}
-    by_unit = schedule.by == "unit"
-    for net in [whole] if run.is_chain else block_view.networks(run, options)[: len(run.parts)]:
-        parts = [use.part for rows in net.rows for use in rows.uses[:1]]
-        for l, j, i in net.connections() if parts else ():
-            part = parts[l - 1]
-            name = whole.options.symbols.w_into(part.number or part.name, j, i)
-            step = known[part] + (j - 1 if by_unit else 0)
-            text = f"{part.title}: {net.tip(l, j, i)}" if net.opened else net.tip(l, j, i)
-            yield Tip(str(name), text, step, (l, j, i) if run.is_chain else ())
+    for part in (part for part in run.parts.values() if part.uses):
+        net, l = (whole, part.number - 1) if part.number else (whole.opened_at(part), 1)
+        for j, i in product(range(1, len(part.W) + 1), range(1, part.W.shape[1] + 1)):
+            name = str(options.symbols.w_into(part.number or part.name, j, i))
+            text = net.tip(l, j, i) if part.number else f"{part.title}: {net.tip(l, j, i)}"
+            known = schedule.index("gradient", part.number or part, j)
+            yield Tip(name, text, known, (l, j, i) if part.number else ())
 
 
 def _network(schedule: Schedule, options: Options) -> Network:
     """A chain's numbers; for any other model, just the notation and the colour scales."""
     options.refuse("a stepper, which goes through every layer", "layers")
-    if schedule.run.is_chain:
-        return Network.of(schedule.run, options)
-    return Network([], replace(options, highlight=None), schedule.run, opened="model")
+    return (Network.of if schedule.run.is_chain else block_view.model_of)(schedule.run, options)
 
 
 def _start(schedule: Schedule, net: Network) -> Drawing:
@@ -99,8 +94,7 @@ def _start(schedule: Schedule, net: Network) -> Drawing:
     else:
         blocks = block_view.fullest_diagram(_wording(schedule, net), {})
         above = Drawing(blocks.scene, "A model's blocks, before the pass.", *blocks.skeleton(-1))
-        layers = block_view.networks(run, net.options)[: len(run.parts)]
-        matrices = [(layer.weights_alone(), 1) for layer in layers]
+        matrices = [(net.opened_at(part).weights_alone(), 1) for part in run.parts.values()]
     below = [panels(matrices, BODY.height)] if 0 < len(matrices) <= MAX_HEAT_MAPS else []
     return above._replace(scene=stacked([above.scene, *below], 20, centred=True))
 
@@ -153,7 +147,7 @@ def _of_layer(net: Network, steps: Sequence[NetworkStep], room: Room) -> Scene:
     assert first.part is not None
     use = first.block if isinstance(first.block, Use) else None
     if net.opened:
-        net = replace(Network.of(use or first.part, net.options), like=net)
+        net = net.opened_at(use or first.part)
     lit = [(row, range(step.index, step.index + 1)) for row, step in enumerate(steps)]
     by_unit = schedule.by == "unit"
     equations = Equations(
@@ -162,9 +156,9 @@ def _of_layer(net: Network, steps: Sequence[NetworkStep], room: Room) -> Scene:
         lambda row: range(steps[row if by_unit else 0].index, END),
         lit if by_unit else (),
     )
-    key = {net.symbols.error_signal: net.gradients, "values": net.values}
+    key = {net.symbols.error_signal: net.colours.gradients, "values": net.colours.values}
     if first.stage == "forward":
-        return grids.equation(equations.forward(), net.digits, room, {"values": net.values})
+        return grids.equation(equations.forward(), net.digits, room, {"values": net.colours.values})
     if use:
         return grids.equation(equations.error(use), net.digits, room, key)
     if first.stage == "gradient":
@@ -195,9 +189,13 @@ def _of_operations(net: Network, steps: Sequence[NetworkStep], room: Room) -> Sc
                 "∂", signal_loss(run, n, 1) if block else net.loss, "/∂", name, colour=BACKWARD
             )
             gradients = list(map(run.gradient, nodes)) if block else [p.grad for p in run.loose]
-            grid = grids.Grid(title, np.array([gradients]), net.gradients)
+            grid = grids.Grid(title, np.array([gradients]), net.colours.gradients)
         terms += [grid._replace(when=lambda row: known), ""]
-    key = {"values": net.values} if last.stage == "forward" else {"gradients": net.gradients}
+    key = (
+        {"values": net.colours.values}
+        if last.stage == "forward"
+        else {"gradients": net.colours.gradients}
+    )
     return grids.equation(terms[:-1], net.digits, room, key)
 
 
@@ -214,4 +212,4 @@ def _operands(net: Network, block: Block) -> Terms:
 
 def _values(net: Network, name: str, rows: Sequence[Sequence[Value]]) -> grids.Grid:
     numbers = padded([[node._data for node in row] for row in rows])
-    return grids.Grid(line(shortened(name, 16), colour=FORWARD), numbers, net.values)
+    return grids.Grid(line(shortened(name, 16), colour=FORWARD), numbers, net.colours.values)
