@@ -152,8 +152,8 @@ class BlockWording:
         loss = signal_loss(self.run, net.symbols, 1)
         for name in list(lists[0])[:MOST_NAMED]:
             rows = [each.get(name, []) for each in lists]
-            values = padded([[node._data for node in row] for row in rows])
-            gradients = padded([list(map(self.run.gradient, row)) for row in rows])
+            values = _padded([[node._data for node in row] for row in rows])
+            gradients = _padded([list(map(self.run.gradient, row)) for row in rows])
             by_name = line("∂", loss, "/∂", name, colour=BACKWARD)
             forward, error = self._by_row("forward", blocks), self._by_row("error", blocks)
             found.append(Grid(line(name, colour=FORWARD), values, net.colours.values, forward))
@@ -201,7 +201,7 @@ def labelled(nodes: Sequence[Value]) -> dict[str, list[Value]]:
     return lists
 
 
-def padded(rows: Sequence[Sequence[float]]) -> Array:
+def _padded(rows: Sequence[Sequence[float]]) -> Array:
     """A short row, as under a causal mask, ends in zeros."""
     longest = max(map(len, rows))
     return np.array([[*row, *[0.0] * (longest - len(row))] for row in rows])
@@ -211,7 +211,7 @@ def _probabilities(stack: Stack) -> Array:
     """A row for each softmax."""
     nodes = [node for block in stack.blocks for node in block.nodes]
     calls = groupby(nodes, lambda node: tuple(map(id, node.inputs)))
-    return padded([softmax(next(outputs).saved) for _, outputs in calls])
+    return _padded([softmax(next(outputs).saved) for _, outputs in calls])
 
 
 def _numbered(noun: str, numbers: Sequence[int]) -> str:

@@ -235,7 +235,7 @@ class Diagram:
         matrices = self.net.W if of_weights else [rows.grad_W for rows in self.net.rows]
         top, numbers = style.largest(*matrices), (x for M in matrices for x in M.ravel().tolist())
         pairs = zip(self.net.connections, numbers, strict=True)
-        return {link: style.signed(x, top, among_many=self.dots) for link, x in pairs}
+        return {link: style.signed(x, top, 4.5 if self.dots else 6, self.dots) for link, x in pairs}
 
     def _edges(self, paths: dict[Link, str]) -> list[Mark]:
         weights = self._strokes(True) if self.weights_shown else {}

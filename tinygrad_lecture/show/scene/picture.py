@@ -17,7 +17,7 @@ from . import dot, pgf, svg
 from .marks import MARGIN, Box, Scene
 from .style import PAPER
 
-SMALLEST_ZOOM = 0.55  # a notebook scrolls a wide picture rather than shrink it further
+SMALLEST_ZOOM = 0.75  # a notebook scrolls a wide picture rather than shrink its text below 12 px
 
 
 class Drawing(NamedTuple):

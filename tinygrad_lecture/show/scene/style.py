@@ -64,19 +64,19 @@ class Scale(NamedTuple):
         return [10.0**power for power in powers[:: math.ceil(len(powers) / 5)]][::-1]
 
 
-def signed(x: float, top: float, among_many: bool = False) -> Stroke:
-    """Width for size; colour for sign, and dashes too, so that it survives in greyscale."""
+def signed(x: float, top: float, thickest: float = 6, fading: bool = False) -> Stroke:
+    """Width for size; colour for sign, and dashes too, so that it survives in greyscale.
+
+    Among hundreds of edges the small ones must be `fading`, or the large ones are lost.
+    """
     if x == 0:
         return NOTHING_FLOWS
     if math.isnan(x):
         return Stroke(INK, 2.5, (2, 3))
     share = abs(x) / top if abs(x) < top else 1.0
     colour, dash = (POSITIVE, ()) if x > 0 else (NEGATIVE, (10, 5))
-    if among_many:  # the small must fade, or the large are lost
-        return Stroke(
-            tint(colour, round(0.34 + 0.66 * share, 1)), round(0.8 + 3.7 * share, 1), dash
-        )
-    return Stroke(colour, round(1.2 + 5 * share, 1), dash)
+    colour = tint(colour, round(0.34 + 0.66 * share, 1)) if fading else colour
+    return Stroke(colour, round(thickest * (0.17 + 0.83 * share), 1), dash)
 
 
 @lru_cache(maxsize=256)

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, product
 
 import numpy as np
 
 from ...engine import Value
-from ...record import Block, Use
+from ...record import Block, Run, Use
 from ...record.stages import NetworkStep, Schedule
 from ..blocks import of_steps as block_steps
 from ..blocks import view as block_view
-from ..blocks.cards import BlockWording, labelled, padded
+from ..blocks.cards import BlockWording
 from ..network import grids
 from ..network.cards import Detail
 from ..network.diagram import fullest_diagram
 from ..network.equations import Equations, Terms
-from ..network.layer_numbers import Network
+from ..network.grids import Grid
+from ..network.layer_numbers import Network, list_name
 from ..network.view import BODY, MAX_HEAT_MAPS, panels
 from ..options import Options
 from ..scene.lettering import line, shortened
@@ -27,6 +28,8 @@ from ..scene.panes import CloseUp, Panes
 from ..scene.picture import Drawing
 from ..scene.step_layouts import SLIDE, STILL, TALL, WIDE, Room, Rooms, Shot, StepPictures, Tip
 from ..scene.style import BACKWARD, FORWARD
+from ..text.names import names_of
+from ..text.notation import Notation
 from ..text.working import signal_loss
 
 MOST_VECTORS = 5  # on each side of a close-up of other operations
@@ -134,12 +137,12 @@ def _wording(schedule: Schedule, net: Network) -> BlockWording:
 
 def _close_ups(schedule: Schedule, net: Network, shown: range, room: Room) -> Iterator[Shot]:
     """What the steps in `shown` work out. The steps for a layer's units share one picture."""
-    for _, group in groupby(schedule.steps, lambda step: (step.stage, step.part, step.block)):
+    for _, group in groupby(schedule.steps, lambda s: (s.stage, s.part, s.block) if s.part else s):
         steps = list(group)
         when = range(steps[0].index, steps[-1].index + 1)
         if when.start < shown.stop and shown.start < when.stop:
-            of_steps = _of_layer if steps[0].part else _of_operations
-            yield Shot(when, of_steps(net, steps, room))
+            scene = _of_layer(net, steps, room) if steps[0].part else _of_rest(net, steps[0], room)
+            yield Shot(when, scene)
 
 
 def _of_layer(net: Network, steps: Sequence[NetworkStep], room: Room) -> Scene:
@@ -167,49 +170,42 @@ def _of_layer(net: Network, steps: Sequence[NetworkStep], room: Room) -> Scene:
     return grids.equation(equations.update(schedule.lr or 0.0), net.options.digits or 5, room, key)
 
 
-def _of_operations(net: Network, steps: Sequence[NetworkStep], room: Room) -> Scene:
-    """The results of operations between layers, or their gradients, a row for each list."""
-    last, n = steps[-1], net.options.symbols
-    run, block, known = last.run, last.block, range(last.index, END)
-    if block:
-        lists = labelled(block.nodes)
-        if rest := [node for node in block.handed_on if not node.label]:
-            lists[str(signal_loss(run, n, 1)) if block.kind == "loss" else "result"] = rest
-    else:
-        lists = {"parameters": [parameter.node for parameter in run.loose]}
-
+def _of_rest(net: Network, step: NetworkStep, room: Room) -> Scene:
+    """A step that is about no layer: its operands and its results, or their gradients, as rows."""
+    run, n, (values, gradients) = step.run, net.options.symbols, net.colours
+    nodes = (step.nodes or step.block.handed_on) if step.block else [p.node for p in run.loose]
+    found, known = dict(zip(nodes, step.result.tolist(), strict=True)), range(step.index, END)
     terms: Terms = []
-    if block and last.stage == "forward":
-        terms += [*_operands(net, block), "→"]
-    for name, nodes in list(lists.items())[:MOST_VECTORS]:
-        if last.stage == "forward":
-            grid = _values(net, name, [nodes])
-        else:
-            title = line(
-                "∂", signal_loss(run, n, 1) if block else net.loss, "/∂", name, colour=BACKWARD
-            )
-            gradients = list(map(run.gradient, nodes)) if block else [p.grad for p in run.loose]
-            grid = grids.Grid(title, np.array([gradients]), net.colours.gradients)
-        terms += [grid._replace(when=lambda row: known), ""]
-    key = (
-        {"values": net.colours.values}
-        if last.stage == "forward"
-        else {"gradients": net.colours.gradients}
-    )
-    return grids.equation(terms[:-1], net.digits, room, key)
+    if step.stage == "forward":
+        read = {x: None for v in nodes for x in v.inputs if isinstance(x, Value) and x not in found}
+        operands = _vectors(run, n, read)
+        for name, vector in operands if len(operands) <= MOST_VECTORS else ():
+            numbers = np.array([[node._data for node in vector]])
+            terms += ["", Grid(line(name, colour=FORWARD), numbers, values)]
+    backwards = step.stage in ("error", "gradient")
+    loss = signal_loss(run, n, 1) if step.block else net.loss
+    for k, (name, vector) in enumerate(_vectors(run, n, found)[-MOST_VECTORS:]):
+        title = line("∂", loss, "/∂", name, colour=BACKWARD) if backwards else line(name)
+        numbers = np.array([[found[node] for node in vector]])
+        result = Grid(title, numbers, gradients if backwards else values, lambda row: known)
+        terms += ["→" if terms and not k else "", result]
+    key = {"gradients": gradients} if backwards else {"values": values}
+    return grids.equation(terms, net.digits, room, key)
 
 
-def _operands(net: Network, block: Block) -> Terms:
-    """What a block takes from the others, by name, with a row for each use of a layer."""
-    given = defaultdict[str, list[list[Value]]](list)
-    for source, nodes in block.sources.items():
-        for name, some in (labelled(nodes) or {source.name or source.title: nodes}).items():
-            given[name].append(some)
-    if len(given) > MOST_VECTORS:
-        return []
-    return [term for name, rows in given.items() for term in ("", _values(net, name, rows))]
-
-
-def _values(net: Network, name: str, rows: Sequence[Sequence[Value]]) -> grids.Grid:
-    numbers = padded([[node._data for node in row] for row in rows])
-    return grids.Grid(line(shortened(name, 16), colour=FORWARD), numbers, net.colours.values)
+def _vectors(run: Run, n: Notation, nodes: Iterable[Value]) -> list[tuple[str, list[Value]]]:
+    """The nodes in named groups: by label, or else by the layer or operation that made them."""
+    names, senders, groups = names_of(run, n), run.wiring.senders, defaultdict(list)
+    for node in sorted(nodes, key=lambda node: node.serial):
+        layer = senders[node][0].part.title if node in senders else ""
+        name = list_name(node) or layer or run.wiring.leaves.get(node)
+        groups[name or (node.op.symbol if node.op else "", run.wiring.blocks.of.get(node))].append(
+            node
+        )
+    vectors = []
+    for name, vector in groups.items():
+        if not isinstance(name, str):  # it goes by the names in the working
+            first, *others = map(names, vector)
+            name = ", ".join([first, "…", others[-1]] if len(others) > 1 else [first, *others])
+        vectors.append((shortened(name, 16), vector))
+    return vectors
