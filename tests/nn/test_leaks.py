@@ -96,6 +96,16 @@ def test_the_line_named_is_the_one_that_leaks():
         Through(lambda m, h: centred(m, softmax(m, logged(m, h))[::-1][:3] + h[:1])).backprop(X, T)
 
 
+@pytest.mark.parametrize("use", USES)
+def test_a_leak_that_the_next_calls_do_not_have_is_found(use):
+    def now_and_then(model, h):
+        model.seen.append(None)
+        return [v * v.data for v in h] if len(model.seen) % 10 == 1 else h
+
+    with pytest.raises(TypeError, match=r"v \* v\.data"):
+        USES[use](Through(now_and_then))
+
+
 def test_looking_for_a_leak_leaves_no_trace():
     model = Through(logged)
     model.backprop(X, T)

@@ -13,6 +13,7 @@ import math
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,13 @@ from .floats import as_float
 from .node import Node
 from .op import DOMAIN_ERRORS
 from .value import Value
-from .watching import Watcher, current_watcher, watching
+from .watching import NOBODY, Watcher, current_watcher, watching
 
 Place = tuple[str, int, int]  # a file, a line and an instruction
 Nudge = Callable[[float], float]
 # In proportion, which suits a small probability; and by a fixed amount, which suits sin(x).
 NUDGES: list[Nudge] = [lambda x: 1e-6 * x, lambda x: -1e-6 * x, lambda x: 1e-6]
+MAX_CALLS = 12  # in the wait for a line that runs only now and then
 _NOT_THE_USERS = f"{Path(__file__).parents[1]}{os.sep}", copy.__file__
 
 
@@ -87,16 +89,37 @@ def find_leak(
     """Why the results of `compute`, which read `.data` at `places`, lack part of their gradient.
 
     None if they lack nothing. `code` is the user's model, loss or function that `compute` calls.
-    Every run starts from the same state and draws the same random numbers, and leaves no trace.
+    These runs print nothing and leave no trace.
     """
     from .reach import Reach  # these need NumPy, which plain Value code does not load
     from .undo import Snapshot
 
-    snapshot = Snapshot(Reach(code))
     varying: dict[Node, bool] = dict.fromkeys(variables, True)
+    unseen, snapshot = {place[:2] for place in places}, Snapshot(Reach(code))
+    with snapshot.undoing():
+        for _ in range(MAX_CALLS):
+            if leak := _leak_from_here(compute, varying, places, snapshot.undoing):
+                return leak
+            # A model with state or randomness may not do now what it did in the real call.
+            with watching(NOBODY), watching(readings := Readings()), suppress(*DOMAIN_ERRORS):
+                compute()
+            unseen -= {place[:2] for place in readings.places}
+            if not unseen:
+                break
+            snapshot = Snapshot(Reach(code))
+    return None
+
+
+def _leak_from_here(
+    compute: Callable[[], Sequence[Any]],
+    varying: dict[Node, bool],
+    places: Collection[Place],
+    undoing: Callable[[], AbstractContextManager[None]],
+) -> str | None:
+    """Every run starts from the same state, and draws the same random numbers."""
 
     def run(nudge: Nudge, place: Place | None = None) -> list[float]:
-        with snapshot.undoing(), watching(_Nudger(varying, nudge, place)):
+        with undoing(), watching(_Nudger(varying, nudge, place)):
             try:
                 return [getattr(y, "_data", y) for y in compute()]
             except DOMAIN_ERRORS:  # nudged off the edge of a domain

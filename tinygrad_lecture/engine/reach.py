@@ -11,7 +11,7 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from itertools import chain, repeat
+from itertools import chain, compress, repeat
 from types import (
     BuiltinMethodType,
     CellType,
@@ -36,6 +36,8 @@ PACKAGE = __name__.partition(".")[0]
 STANDARD = sys.stdlib_module_names - {"__main__"}
 ABSENT = object()
 ATOMS = {float, int, bool, str, bytes, complex, range, slice, type(None), type(...)}
+_ROWS, _DEEPEST_DATA = {list, tuple}, 6
+_DATA = ATOMS | _ROWS
 _INERT = {*ATOMS, Decimal, re.Pattern, getattr(builtins, "sentinel", int)}
 _MUTABLE = list, dict, set, deque
 _COLLECTIONS = *_MUTABLE, tuple, frozenset, getattr(builtins, "frozendict", dict)  # Python 3.15
@@ -55,6 +57,17 @@ def entries(thing: Any) -> Iterable[tuple[Any, Any]]:
     if isinstance(thing, np.ndarray) and thing.dtype == object:
         return ((".".join(map(str, index)), entry) for index, entry in np.ndenumerate(thing))
     return ()
+
+
+def is_plain_data(thing: Any) -> bool:
+    """Whether it is only numbers or text in lists and tuples. It is quick even for a data set."""
+    level = [thing]
+    for _ in range(_DEEPEST_DATA):
+        kinds = [*map(type, level)]
+        if not _DATA.issuperset(kinds):
+            return False
+        level = [*chain.from_iterable(compress(level, map(_ROWS.__contains__, kinds)))]
+    return not level
 
 
 def attributes(thing: Any) -> dict[str, Any]:

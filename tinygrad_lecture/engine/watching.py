@@ -1,7 +1,6 @@
 """Being told when code takes a number out of a Value, which the graph cannot see."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -47,11 +46,17 @@ _watcher = ContextVar("watcher", default=NOBODY)
 current_watcher = _watcher.get
 
 
-@contextmanager
-def watching(watcher: Watcher) -> Iterator[None]:
-    """Put `watcher` in charge for this block, in this thread."""
-    token = _watcher.set(watcher)
-    try:
-        yield
-    finally:
-        _watcher.reset(token)
+class watching:
+    """Put `watcher` in charge for a `with` block, in this thread.
+
+    It runs at each call of a custom activation, for which `@contextmanager` is too slow.
+    """
+
+    def __init__(self, watcher: Watcher) -> None:
+        self._watcher = watcher
+
+    def __enter__(self) -> None:
+        self._token = _watcher.set(self._watcher)
+
+    def __exit__(self, *_: object) -> None:
+        _watcher.reset(self._token)

@@ -10,7 +10,7 @@ from typing import Any, TypeGuard
 from ..engine import Op, Value
 from ..engine.backward import newest_first
 from ..engine.operations import detach
-from ..engine.reach import ATOMS, Reach, attributes, entries, is_users
+from ..engine.reach import ATOMS, Reach, attributes, entries, is_plain_data, is_users
 
 _HERE = __name__.rpartition(".")[0] + "."
 _STOCK = {_HERE + name for name in ("layers", "embedding", "mlp")}
@@ -41,15 +41,13 @@ def walk(model: Any, enter: Callable[[Any], Any] = lambda thing: True) -> Iterat
 
     def under(prefix: str, held: Iterable[tuple[Any, Any]]) -> Iterator[tuple[str, Any]]:
         for key, thing in held:
-            if type(thing) in ATOMS:
-                continue
             if isinstance(thing, Value):
                 if is_held_value(thing):
                     yield f"{prefix}{key}", thing
-            elif id(thing) not in seen:
+            elif type(thing) not in ATOMS and id(thing) not in seen:
                 seen[id(thing)] = thing
                 yield f"{prefix}{key}", thing
-                if enter(thing):
+                if not is_plain_data(thing) and enter(thing):
                     yield from under(f"{prefix}{key}.", entries(thing))
                     if has_members(thing):
                         yield from under(f"{prefix}{key}.", attributes(thing).items())
@@ -99,12 +97,16 @@ def named_leaves(model: Any, enter: Callable[[Any], Any] = lambda thing: True) -
 
 def find_parameters(model: Any) -> list[Value]:
     """The leaves under `model`, each once. A sub-module with its own `parameters` is asked."""
+    from .structure import weights_and_biases  # which knows Layer, and so imports this file
+
     found: dict[Value, str] = {}
-    for path, thing in walk(model, lambda module: not _lists_its_own(module)):
+    answered: set[int] = set()
+    for path, thing in walk(model, lambda thing: id(thing) not in answered):
         if isinstance(thing, Value):
             found.setdefault(thing, path)
-        elif _lists_its_own(thing):
-            found |= dict.fromkeys(thing.parameters(), path)
+        elif (asked := _lists_its_own(thing)) or (own := weights_and_biases(thing)):
+            found |= dict.fromkeys(thing.parameters() if asked else own, path)
+            answered.add(id(thing))
     leaves = {v: path for v, path in found.items() if v.op is None}
     # A result is a note such as `self.last = h`, unless nothing of the model's went into it.
     explained = set(leaves)
