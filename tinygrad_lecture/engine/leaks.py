@@ -98,14 +98,12 @@ def find_leak(
     unseen, snapshot = {place[:2] for place in places}, Snapshot(Reach(code))
     with snapshot.undoing():
         for _ in range(MAX_CALLS):
-            if leak := _leak_from_here(compute, varying, places, snapshot.undoing):
+            leak = _leak_from_here(compute, varying, places, unseen, snapshot.undoing)
+            if leak or not unseen:
                 return leak
-            # A model with state or randomness may not do now what it did in the real call.
-            with watching(NOBODY), watching(readings := Readings()), suppress(*DOMAIN_ERRORS):
+            # A model with state or randomness did not do now what it did in the real call. Go on.
+            with watching(NOBODY), suppress(*DOMAIN_ERRORS):
                 compute()
-            unseen -= {place[:2] for place in readings.places}
-            if not unseen:
-                break
             snapshot = Snapshot(Reach(code))
     return None
 
@@ -114,18 +112,24 @@ def _leak_from_here(
     compute: Callable[[], Sequence[Any]],
     varying: dict[Node, bool],
     places: Collection[Place],
+    unseen: set[tuple[str, int]],
     undoing: Callable[[], AbstractContextManager[None]],
 ) -> str | None:
-    """Every run starts from the same state, and draws the same random numbers."""
+    """Each run has the same state and random numbers. The lines that run leave `unseen`."""
+
+    def results() -> list[float]:
+        try:
+            return [getattr(y, "_data", y) for y in compute()]
+        except DOMAIN_ERRORS:  # nudged off the edge of a domain
+            return []
 
     def run(nudge: Nudge, place: Place | None = None) -> list[float]:
         with undoing(), watching(_Nudger(varying, nudge, place)):
-            try:
-                return [getattr(y, "_data", y) for y in compute()]
-            except DOMAIN_ERRORS:  # nudged off the edge of a domain
-                return []
+            return results()
 
-    still = run(lambda x: 0.0)
+    with undoing(), watching(NOBODY), watching(readings := Readings()):
+        still = results()
+    unseen -= {place[:2] for place in readings.places}
 
     def follows(nudge: Nudge, place: Place | None) -> bool:
         """Whether a result moves in proportion to the nudge: not by a jump, noise or rounding."""

@@ -133,6 +133,8 @@ class Reach:
             waiting = [x for x in waiting if id(x) not in self.reached]
         self.containers += self._instances
         for owner in self._shared:
+            if isinstance(owner, ModuleType) and not is_users(owner.__name__):
+                continue  # a library's variables, such as sys.stdout, are not the user's state
             names = self._names if isinstance(owner, type) else self._names & vars(owner).keys()
             self.variables += zip(repeat(owner), (*names, "__call__"))
 
