@@ -99,7 +99,7 @@ def test_a_flat_list_is_read_the_other_way_where_the_first_layer_misleads():
 
 def test_fit_says_how_to_give_one_example_with_as_many_targets():
     both = Given(lambda self, x: self.a(x), outputs=2)
-    with pytest.raises(ValueError, match=r"If X is just one, pass \[X\] and \[T\]"):
+    with pytest.raises(ValueError, match=r"If X is just one example, pass \[X\] and \[T\]"):
         fit(both, [1, 2], [0, 1], steps=1)
 
 
@@ -165,6 +165,23 @@ def test_code_written_for_floats_gives_backprop_the_same_in_one_call(features):
     model, runs = Given(lambda self, x: self.a(features(x))), []
     assert calls_in(lambda: runs.append(model.backprop([2, 2], 0))) == 1
     assert runs[0].y == model.predict([2, 2])[0]
+
+
+def test_equal_inputs_are_different_variables_to_a_derivative_inside_the_model():
+    def curvature(self, x):
+        x = [v if isinstance(v, Value) else Value(v) for v in x]
+        return tl.hessian(self.a(x), x)[0][1] * self.a.neurons[0].w[0]
+
+    model = Given(curvature)
+    assert model.backprop([1, 1], 0).y == model.predict([1, 1])[0]
+
+
+def test_an_error_in_the_models_code_names_the_example():
+    model = Given(lambda self, x: self.a(x))
+    with pytest.raises(ValueError, match=r"given row 1 of X .*\[1.0, 2.0, 3.0\]"):
+        model.loss([[1, 2], [1, 2, 3]], range(2))
+    with pytest.raises(ValueError, match="T needs a target for each"):
+        model.loss([1, 2, 3], [0, 1])
 
 
 def test_a_function_that_takes_only_floats_gets_them():

@@ -7,50 +7,59 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from ..engine import Value
-from ..engine.floats import is_list, is_number
+from ..engine.floats import is_number
 from ..engine.node import next_serial
-from .calls import Scope, listing_scope
+from .calls import listing_scope
 from .embedding import Embedding
-from .examples import Table, read_table, with_width
+from .examples import Table, read_table, row_name, with_width
 from .initial_weights import is_as_drawn
 from .layers import Layer, Neuron
 from .members import named_modules
 from .mlp import MLP
+from .nested import has_entries
 from .structure import parts_of, units_of
 
 Result = TypeVar("Result")
 Caller = Callable[[Any, Any], Any]  # from a model and an example to the model's output
 _UNSUITABLE = (TypeError, ValueError, IndexError, AttributeError)  # what a wrong shape causes
+_SLICING = "A model gets its data as lists: for im[0:3, 0:3], first write im = np.array(im)"
+_INDEXING = "A model gets its data as floats: for values[k], write take(values, k)"
 
 
 def output_of(model: Any, x: Any) -> Any:
     """The model's output for one example, as Values even where max(a, 0) gave a number."""
+    return _as_values(model(x))
+
+
+def output_for(model: Any, inputs: Table, row: int, call: Caller = output_of) -> Any:
+    """The same for one of `inputs`. An error in the model's code says what it was given."""
     try:
-        return _as_values(model(x))
-    except TypeError as error:
-        if str(error) == "list indices must be integers or slices, not tuple":
-            hint = "A model gets its data as lists: for im[0:3, 0:3], first write im = np.array(im)"
-            error.args = (f"{error}. {hint}",)
-        elif "indices must be integers" in str(error):
-            hint = "A model gets its data as floats: for values[k], write take(values, k)"
-            error.args = (f"{error}. {hint}",)
+        return call(model, inputs[row])
+    except _UNSUITABLE as error:
+        if str(error).startswith("list indices must be integers"):
+            error.args = (f"{error}. {_SLICING if str(error).endswith('tuple') else _INDEXING}",)
+        elif not getattr(model, "is_plain", False):
+            note = f"The model was given {row_name(row, 'X')}: {inputs[row]!r:.60}."
+            if row == 0 and inputs.batched:
+                note += " If X is just one example, pass [X] and [T]."
+            elif row == 0 and inputs.is_flat:
+                note += " If each number is an example, T needs a target for each."
+            error.add_note(note)
         raise
 
 
 def first_output(model: Any, inputs: Table, row: int = 0, call: Caller = output_of) -> Any:
-    """The same for the first call on some data, which is when a mistake in the model shows."""
+    """The same for a first call, which refuses a model that makes new layers at each call."""
     start = next_serial()
     with listing_scope(model) as scope:
-        try:
-            y = call(model, inputs[row])
-        except _UNSUITABLE as error:
-            if inputs.batched and not getattr(model, "is_plain", False):
-                each = "row" if inputs.shape else "number"
-                error.add_note(
-                    f"Each {each} of X was taken as an example. If X is just one, pass [X] and [T]."
+        y = output_for(model, inputs, row, call)
+        for made in scope.calls:
+            unit = made.neurons[0]
+            if unit.w[0].serial > start and is_as_drawn(unit) and id(made.owner) not in scope.paths:
+                raise ValueError(
+                    f"{type(model).__name__} makes a new {made.owner!r} at each call, so its "
+                    "weights can never learn: make it in __init__, and keep it in an attribute"
                 )
-            raise
-        _check_layers_are_kept(scope, start)
     return y
 
 
@@ -65,7 +74,7 @@ def readings_of(model: Any, X: Any, T: Any = None) -> list[Table]:
     if not numbers.is_flat:
         return [numbers]
     one = numbers.as_one()
-    if T is not None and len(numbers) != (len(T) if is_list(T) else 1):
+    if T is not None and len(numbers) != (len(T) if has_entries(T) else 1):
         return [one]
     width = _first_width(model)
     takes_a_list = width > 1 and (T is None or width == len(numbers))
@@ -93,17 +102,6 @@ def _first_width(model: Any) -> int:
         return model.sizes[0]
     first = next(iter(parts_of(named_modules(model)).values()), None)
     return 1 if first is None else len(units_of(first)[0].w)
-
-
-def _check_layers_are_kept(scope: Scope, start: int) -> None:
-    """Refuse a model that has drawn random weights since the serial `start`, and let them go."""
-    for call in scope.calls or ():
-        unit = call.neurons[0]
-        if unit.w[0].serial > start and is_as_drawn(unit) and id(call.owner) not in scope.paths:
-            raise ValueError(
-                f"{type(scope.model).__name__} makes a new {call.owner!r} at each call, so its "
-                "weights can never learn: make it in __init__, and keep it in an attribute"
-            )
 
 
 def _as_values(y: Any) -> Any:

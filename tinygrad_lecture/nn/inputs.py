@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from numbers import Real
@@ -57,6 +58,12 @@ def _as_a_float(method: Callable[..., Any]) -> Any:
     return lambda self, *operands: method(float(self), *operands)
 
 
+def _is_the_models_code() -> bool:
+    """Whether a model compares two inputs. To a backward pass, equal inputs are different nodes."""
+    asking = sys._getframe(2).f_globals.get("__name__", "")
+    return bool(_running.get()) and asking.partition(".")[0] != __name__.partition(".")[0]
+
+
 class Input(Value):
     """A number of the data, or one worked out from the data alone.
 
@@ -72,14 +79,13 @@ class Input(Value):
 
     data = property(__float__)  # type: ignore[assignment]
 
-    # Only during the call: afterwards, equal inputs must be different keys for their gradients.
     def __eq__(self, other: Any) -> Any:
-        if isinstance(other, Input) and _running.get():
+        if isinstance(other, Input) and _is_the_models_code():
             return self._data == other._data
         return super().__eq__(other)
 
     def __hash__(self) -> int:
-        return hash(self._data) if _running.get() else id(self) >> 4
+        return hash(self._data) if _running.get() and _is_the_models_code() else id(self) >> 4
 
     def __repr__(self) -> str:
         return repr(self._data)

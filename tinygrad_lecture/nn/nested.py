@@ -8,13 +8,16 @@ from ..engine import Value
 Shape = tuple[int, ...]
 
 
+def has_entries(x: Any) -> bool:
+    """Whether `x` is a list, or is like one: a tuple, a range, an array, a series or a dict."""
+    return hasattr(x, "__len__") and not isinstance(x, (str, bytes)) and getattr(x, "ndim", 1) > 0
+
+
 def mapped(function: Callable[[Any], Any], x: Any) -> Any:
-    """`function` of each entry, in nested lists. Tuples, arrays and dicts count as lists."""
-    if isinstance(x, (Value, float)):
+    """`function` of each entry, in nested lists."""
+    if isinstance(x, (Value, float)) or not has_entries(x):
         return function(x)
-    if isinstance(x, (list, tuple, dict)) or getattr(x, "ndim", 0):
-        return [mapped(function, entry) for entry in (x.values() if isinstance(x, dict) else x)]
-    return function(x)
+    return [mapped(function, entry) for entry in (x.values() if isinstance(x, dict) else x)]
 
 
 def flattened(x: Any) -> list[Any]:

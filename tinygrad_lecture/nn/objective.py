@@ -14,12 +14,21 @@ from ..engine.node import next_serial
 from ..engine.undo import undoing
 from ..engine.vectors import average, total
 from ..engine.watching import watching
-from .calling import Caller, Result, first_output, on_the_reading_that_works, output_of, readings_of
+from .calling import (
+    Caller,
+    Result,
+    first_output,
+    on_the_reading_that_works,
+    output_for,
+    output_of,
+    readings_of,
+)
 from .calls import Scope
 from .columns import in_order, kept_columns, names_of
 from .examples import Examples, Table, check_targets, paired, read_table, with_width
 from .losses import LOSS_FOR_OUTPUT, Loss, apply_loss, check_loss, default_loss, squared_error
 from .nested import Shape, flattened, shaped
+from .prediction import output_at
 from .structure import is_plain_mlp
 
 MAX_GRAPH_BYTES = 4_000_000_000
@@ -151,7 +160,7 @@ class Objective:
     def output_of_row(self, examples: Examples, row: int, call: Caller = output_of) -> Any:
         """The model's output for one of the training or held-out examples."""
         if self._first is not None:
-            return call(self.model, examples.inputs[row])
+            return output_for(self.model, examples.inputs, row, call)
         start = next_serial()
         y = first_output(self.model, examples.inputs, row, call)
         nodes = next_serial() - start
@@ -165,7 +174,7 @@ class Objective:
 
     def output_at(self, x: list[Any]) -> Any:
         """The model's output for an example that is given as a flat row."""
-        return output_of(self.model, shaped(x, self.shape))
+        return output_at(self.model, self.shape, x)
 
     def loss_at(self, x: list[Any], t: Any) -> Value:
         """The loss of an example whose input and target are given as flat rows."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.node import next_serial
-from .calling import first_output, on_the_reading_that_works, output_of, readings_of
+from .calling import first_output, on_the_reading_that_works, output_for, output_of, readings_of
 from .columns import in_order, kept_columns
 from .examples import Table, finite
 from .mode import evaluating
@@ -53,4 +53,4 @@ def _outputs(model: Module, inputs: Table) -> Any:
         if (y := predictor.compiled(inputs.rows[len(first) :])) is not None:
             return np.concatenate([np.reshape(first, (1, *y.shape[1:])), y]) if first else y
     rest = range(len(first), len(inputs))
-    return first + [as_numbers(output_of(model, inputs[row])) for row in rest]
+    return first + [as_numbers(output_for(model, inputs, row)) for row in rest]

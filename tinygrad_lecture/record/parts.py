@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Part(display.Shown):
     """A Layer or a Neuron in a run. Its gradient is `run.scale` · Σ δ zᵀ over the rows + `direct`.
 
-    `inputs`, `a`, `z`, `delta` and `grad_z` have a row per use: in call
+    `inputs`, `a`, `z`, `delta` and `grad_z` (∂ℓ/∂z, which is not δ) have a row per use: in call
     order, one example after another.
     """
 
@@ -31,6 +31,15 @@ class Part(display.Shown):
         self.run, self.name, self.weights, self.uses = run, name, weights, uses
         self.number: int | None = None  # the lecture's l, if the run is a chain
         self.activations, self.W, self.b = weights.activations, weights.W, weights.b
+        (units, width), signal = self.W.shape, run.wiring.signal
+        self.inputs = frozen([use.numbers["inputs"] for use in uses]).reshape(-1, width)
+        self.a, self.z = (
+            frozen([use.numbers[key] for use in uses]).reshape(-1, units) for key in ("a", "z")
+        )
+        self.delta, self.grad_z = (
+            frozen([[signal.get(node, 0.0) for node in row] for row in rows]).reshape(-1, units)
+            for rows in ([use.a for use in uses], [use.z for use in uses])
+        )
         if run.share_of:
             return
         counts, seen = Counter(use.example for use in uses), Counter[int]()
@@ -45,37 +54,10 @@ class Part(display.Shown):
         return self.name or "the layer"
 
     @cached_property
-    def inputs(self) -> Array:
-        """What it was called on."""
-        return frozen([use.numbers["inputs"] for use in self.uses]).reshape(-1, self.W.shape[1])
-
-    @cached_property
-    def a(self) -> Array:
-        """The pre-activations."""
-        return self._by_unit([use.numbers["a"] for use in self.uses])
-
-    @cached_property
-    def z(self) -> Array:
-        """The outputs."""
-        return self._by_unit([use.numbers["z"] for use in self.uses])
-
-    @cached_property
-    def delta(self) -> Array:
-        """The error signals, ∂ℓ/∂a."""
-        signal = self.run.wiring.signal
-        return self._by_unit([[signal.get(a, 0.0) for a in use.a] for use in self.uses])
-
-    @cached_property
-    def grad_z(self) -> Array:
-        """∂ℓ/∂z, which is not δ."""
-        signal = self.run.wiring.signal
-        return self._by_unit([[signal.get(z, 0.0) for z in use.z] for use in self.uses])
-
-    @cached_property
     def slope(self) -> Array:
         """σ′(a), with a row per use; nan for a softmax."""
         units = range(len(self.W))
-        return self._by_unit([[use.slope(j) for j in units] for use in self.uses])
+        return frozen([[use.slope(j) for j in units] for use in self.uses]).reshape(self.a.shape)
 
     @cached_property
     def products(self) -> Array:
@@ -182,9 +164,6 @@ class Part(display.Shown):
         if single or (len(self.uses) == len(rows) == 1 and not self.run.batched):
             return float(rows[0])
         return rows + 0.0
-
-    def _by_unit(self, rows: Sequence[Sequence[float]]) -> Array:
-        return frozen(rows).reshape(-1, len(self.W))  # it keeps its width if there are no rows
 
     def __repr__(self) -> str:
         from ..show.text import runs

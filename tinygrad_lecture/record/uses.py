@@ -105,21 +105,17 @@ class Use(Block):
         self.a: list[Any] = [made[call]["a"][unit] for call, unit in seats]
         self.z: list[Any] = [made[call]["z"][unit] for call, unit in seats]
         self.inside: list[Value] = []  # the nodes between a and z, of an activation of one's own
+        self.numbers = {
+            "inputs": seats[0][0].numbers,
+            "a": [call.a[unit] for call, unit in seats],
+            "z": [call.z[unit] for call, unit in seats],
+        }
         self._rules: list[Any] = [call.activations[unit] for call, unit in seats]  # or the slope
         for j, activation in enumerate(self._rules):
             if activation == "linear" or not isinstance(activation, str):
                 self._rules[j] = self._open_activation(j, activation)
         self.nodes = [v for v in dict.fromkeys([*self.a, *self.inside, *self.z]) if v is not None]
         self.serial = self.nodes[0].serial if self.nodes else seats[0][0].serial
-
-    @cached_property
-    def numbers(self) -> dict[str, Sequence[float]]:
-        """Its "inputs", and each unit's "a" and "z"."""
-        return {
-            "inputs": self.seats[0][0].numbers,
-            "a": [call.a[unit] for call, unit in self.seats],
-            "z": [call.z[unit] for call, unit in self.seats],
-        }
 
     @property
     def title(self) -> str:
