@@ -42,6 +42,7 @@ from .engine import (
 from .lazy import loader
 from .nn import (
     MLP,
+    Dropout,
     Embedding,
     Layer,
     Module,
@@ -63,9 +64,10 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 __all__ = [
-    "MLP", "SGD", "Adam", "Embedding", "Layer", "Module", "Neuron", "Op", "Value", "atan",
-    "binary_cross_entropy", "check_engine", "cos", "cosh", "cross_entropy", "datasets", "dot",
-    "draw", "erf", "exp", "fit", "gelu", "grad", "gradcheck", "hessian", "hvp", "jacobian", "jvp",
+    "MLP", "SGD", "Adam", "Dropout", "Embedding", "Layer", "Module", "Neuron", "Op", "Value",
+    "atan", "binary_cross_entropy", "check_engine", "cos", "cosh", "cross_entropy", "datasets",
+    "dot", "draw", "erf", "exp", "fit", "gelu", "grad", "gradcheck", "hessian", "hvp", "jacobian",
+    "jvp",
     "label", "leaky_relu", "lecture", "log", "log1p", "log2", "log10", "maximum", "mean", "minimum",
     "plot_boundary", "plot_curves", "plot_losses", "relu", "sigmoid", "silu", "sin", "sinh",
     "softmax", "softplus", "sqrt", "squared_error", "steps", "take", "tan", "tanh",

@@ -1,9 +1,9 @@
 import platform
-import sys
 
 import pytest
 
 from tinygrad_lecture.compiler import backends, prediction
+from tinygrad_lecture.compiler.training.trainer import CompiledTrainer
 from tinygrad_lecture.train.plain import PlainTrainer
 
 
@@ -40,10 +40,14 @@ def processor(request, monkeypatch):
 @pytest.fixture
 def no_plain_steps(monkeypatch):
     """Fails if the compiled path hands a step over, which could hide wrong code."""
-    advance = PlainTrainer.advance
+    advance = CompiledTrainer.advance
 
-    def only_on_its_own(self, most):
-        assert not sys._getframe(1).f_globals["__name__"].endswith("training.trainer")
-        advance(self, most)
+    def fail(*_):
+        pytest.fail("the compiled path handed a step to the plain path")
 
-    monkeypatch.setattr(PlainTrainer, "advance", only_on_its_own)
+    def on_its_own(self, most):
+        with monkeypatch.context() as patch:  # it raises if the method has been renamed
+            patch.setattr(PlainTrainer, "_loss_and_gradient", fail)
+            advance(self, most)
+
+    monkeypatch.setattr(CompiledTrainer, "advance", on_its_own)

@@ -1,5 +1,6 @@
 """Neurons, layers and networks, and their losses."""
 
+from .dropout import Dropout
 from .embedding import Embedding
 from .labels import label
 from .layers import Layer, Neuron
@@ -9,6 +10,7 @@ from .module import Module
 
 __all__ = [
     "MLP",
+    "Dropout",
     "Embedding",
     "Layer",
     "Module",

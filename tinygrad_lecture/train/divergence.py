@@ -9,9 +9,10 @@ import numpy as np
 from ..engine.op import DOMAIN_ERRORS
 from ..engine.undo import undoing
 from ..nn.examples import numbers_in
+from ..nn.mode import evaluating
+from ..nn.objective import Objective
 from ..record import Array
 from .history import History
-from .objective import Objective
 from .optimizers import holding
 
 RUNAWAY = 1e30  # a loss that has grown by this factor stops the run at once
@@ -48,11 +49,15 @@ def check_ending(objective: Objective, history: History, start: Array) -> None:
     leapt = abs(end).max() > HOPELESS**0.5 * max(1, abs(start).max())  # no loss shows the last step
     if not history.steps or not (leapt or history.loss[-1] > HOPELESS):
         return
-    examples = objective.examples
+    model, examples = objective.model, objective.examples
     rows = examples.sample(ROWS_TO_JUDGE)
 
     def mean_loss(values: Array) -> float:
-        with holding(optimizer.parameters, values), undoing(objective.model, objective.loss):
+        with (
+            undoing(model, objective.loss),
+            holding(optimizer.parameters, values),
+            evaluating(model),
+        ):
             try:
                 losses = (objective.loss_of_row(examples, row)._data for row in rows)
                 return sum(losses) / len(rows)

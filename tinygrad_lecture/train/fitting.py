@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..arguments import amount, choice, whole
 from ..engine import Value
-from ..engine.undo import undoing
-from ..nn import Module
+from ..nn import Dropout, Module
 from ..nn.columns import keep_columns
 from ..nn.losses import Loss
+from ..nn.members import named_modules, require_held
+from ..nn.objective import Objective
+from ..nn.structure import parts_of, units_of
 from ..record import Array
-from .advice import warn_if_unscaled
-from .history import History, Log
+from .baseline import warn_if_unlearned
+from .bfgs import BFGS
+from .history import History, Log, Snapshots
 from .loop import Callback, Loop
-from .objective import Objective, read_objective, require_gradient
-from .optimizers import SGD, Adam, Optimizer, ScaledAdam, assign, leaves
+from .optimizers import SGD, Adam, Optimizer, assign, leaves
 from .plain import PlainTrainer
 from .progress import Progress
-from .sampling import Batches
-from .scaling import note_ending, scaled_adam
-from .snapshots import Snapshots
+from .refusals import require_current, require_gradient
+from .sampling import Batches, Masks
+from .standardising import ScaledAdam, standardise, weights_of
 
 OPTIMIZERS: dict[str, Callable[[Iterable[Value]], Optimizer]] = {"sgd": SGD, "adam": Adam}
 DEFAULT_STEPS = 1000
+MAX_FORMULA = 100  # parameters. BFGS keeps a number for each pair of them
 MAX_VALIDATIONS = 100  # unless `every` asks for more
 
 
@@ -64,8 +68,8 @@ def fit(
     >>> net.predict([10]).round(3).tolist()
     [21.0]
 
-    Given `lr`, it is the lecture's gradient descent. Given neither `lr` nor `optimizer`, it is Adam
-    with steps that suit the units of the data, to which a new model's random weights are rescaled.
+    Given `lr`, it is the lecture's gradient descent. Given neither `lr` nor `optimizer`, it suits
+    data in any units: a network gets Adam as on standardised data, and a formula gets BFGS.
 
     Each step uses the whole set, or `batch_size` examples chosen by `sampling`: "shuffle",
     "replacement" or "cyclic". `optimizer` is "sgd", "adam", or an optimiser to go on with, such as
@@ -84,7 +88,7 @@ def fit(
         raise TypeError(f"callback is a function of the history, not {callback!r:.60}")
     if isinstance(compiled, str) and compiled != "numpy":
         raise ValueError(f'compiled is True, False, "numpy" or None, not {compiled!r:.60}')
-    objective = read_objective(model, X, T, loss, validation, reduction, l1, l2, clip)
+    objective = _objective(model, X, T, loss, validation, reduction, l1, l2, clip)
     if callback or snapshots:  # the caller's arrays may be shuffled or changed before we are done
         objective = objective.with_own_data()
     batches = Batches(len(objective.examples.X), batch_size, sampling, seed)
@@ -93,7 +97,13 @@ def fit(
         every = whole(every, "every", 1)
     else:
         every = 1 if callback else _validation_interval(steps, batches)
-    updater, rescaled = _optimizer(objective, optimizer, parameters, lr, momentum)
+    trained = _trained(objective, optimizer, parameters)
+    modules = {} if objective.is_standard else named_modules(model)
+    masks = Masks(seed) if any(isinstance(m, Dropout) for m in modules.values()) else None
+    if optimizer is None and lr is None:
+        updater, rescaled = _default(objective, trained, momentum, batches.full and not masks)
+    else:
+        updater, rescaled = _chosen(optimizer or "sgd", trained, lr, momentum), None
     validations = steps // every + 2 if objective.validation else 0
     log = Log(updater, steps, validations, record_norms, record_path)
     if snapshots is not None:
@@ -101,16 +111,41 @@ def fit(
     if rescaled is not None and steps:
         assign(updater.parameters, rescaled.tolist())
         log.rescaled = True
-    plain = PlainTrainer(objective, updater, batches, log, Progress(steps, progress))
+    plain = PlainTrainer(objective, updater, batches, log, Progress(steps, progress), masks)
     if isinstance(model, Module) and objective.columns:
         keep_columns(model, objective.columns)
     if isinstance(model, Module) and objective.targets:
         keep_columns(model, objective.targets, "target_columns")
     history = Loop(plain, steps, compiled).run(every, callback)
-    if isinstance(updater, ScaledAdam) and steps:
-        note_ending(objective, updater)
-    warn_if_unscaled(objective, history)
+    warn_if_unlearned(objective, history)
     return history
+
+
+def _objective(
+    model: Module,
+    X: Any,
+    T: Any,
+    loss: Loss | None,
+    validation: tuple[Any, Any] | None,
+    reduction: str,
+    l1: float,
+    l2: float,
+    clip: float | None,
+) -> Objective:
+    objective = Objective.of(model, X, T, loss, choice(reduction, "reduction", ("mean", "sum")))
+    objective.l1, objective.l2 = amount(l1, "l1"), amount(l2, "l2")
+    objective.clip = math.inf if clip is None or clip == math.inf else amount(clip, "clip")
+    if objective.clip == 0:
+        raise ValueError("clip=0 would stop every update: leave it out to train without clipping")
+    if validation is None:
+        return objective
+    if not isinstance(validation, (tuple, list)) or len(validation) != 2:
+        raise TypeError("validation is a pair of inputs and targets: (X, T)")
+    try:
+        objective.validation = objective.read(*validation)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"in the validation set, {error}") from None
+    return objective
 
 
 def _length(steps: int | None, epochs: int | None, batches: Batches) -> int:
@@ -126,33 +161,49 @@ def _validation_interval(steps: int, batches: Batches) -> int:
     return batches.per_epoch * max(1, -(-steps // (batches.per_epoch * MAX_VALIDATIONS)))
 
 
-def _optimizer(
-    objective: Objective,
-    optimizer: str | Optimizer | None,
-    parameters: Iterable[Value] | None,
-    lr: float | None,
-    momentum: float | None,
+def _trained(
+    objective: Objective, optimizer: str | Optimizer | None, parameters: Iterable[Value] | None
+) -> list[Value]:
+    """The parameters to train: an optimiser's own, or those given, or else all of the model's."""
+    if isinstance(optimizer, Optimizer):
+        if type(optimizer).step is not Optimizer.step:
+            raise TypeError("fit runs an optimiser's rule(), not its step(): override rule instead")
+        if parameters is not None and set(leaves(parameters)) != set(optimizer.parameters):
+            raise ValueError("parameters differs from the optimiser's own: give only the optimiser")
+        require_current(objective, optimizer.parameters)
+        return optimizer.parameters
+    if parameters is not None:
+        return leaves(parameters)
+    if not objective.is_standard:
+        require_held(objective.model)
+    return leaves(objective.model.parameters())
+
+
+def _default(
+    objective: Objective, trained: list[Value], momentum: float | None, is_steady: bool
 ) -> tuple[Optimizer, Array | None]:
-    """The optimiser and, if they are not the model's own, the weights to start from."""
+    """The default optimiser, and any other weights to start from.
+
+    A line search needs a loss that `is_steady`: the same function at every step.
+    """
+    require_gradient(objective, trained)
+    layers = parts_of(named_modules(objective.model)).values()
+    neurons = [neuron for layer in layers for neuron in units_of(layer)]
+    in_layers = {p for neuron in neurons for p in weights_of(neuron)}
+    is_formula = len(trained) <= MAX_FORMULA and in_layers.isdisjoint(trained)
+    if is_formula and is_steady and momentum is None and objective.clip == math.inf:
+        return BFGS(trained), None
+    adam = ScaledAdam(trained)
+    if momentum is not None:
+        adam.betas = amount(momentum, "momentum", below=1), adam.betas[1]
+    return adam, standardise(adam, objective, neurons) if neurons else None
+
+
+def _chosen(
+    optimizer: str | Optimizer, trained: list[Value], lr: float | None, momentum: float | None
+) -> Optimizer:
     if not isinstance(optimizer, Optimizer):
-        trained = leaves(objective.model.parameters() if parameters is None else parameters)
-    elif type(optimizer).step is not Optimizer.step:
-        raise TypeError("fit runs an optimiser's rule(), not its step(): override rule instead")
-    elif parameters is not None and set(leaves(parameters)) != set(optimizer.parameters):
-        raise ValueError("parameters differs from the optimiser's own: give only the optimiser")
-    else:
-        trained = optimizer.parameters
-    if parameters is not None or isinstance(optimizer, Optimizer) or not objective.is_standard:
-        require_gradient(objective, trained)
-    if optimizer is None and lr is None:
-        with undoing(objective.model, objective.loss):
-            adam, start = scaled_adam(objective, trained)
-        if momentum is not None:
-            adam.betas = amount(momentum, "momentum", below=1), adam.betas[1]
-        return adam, start
-    if not isinstance(optimizer, Optimizer):
-        name = "sgd" if optimizer is None else optimizer
-        kind = OPTIMIZERS[choice(name, "optimizer, unless it is an Optimizer,", OPTIMIZERS)]
+        kind = OPTIMIZERS[choice(optimizer, "optimizer, unless it is an Optimizer,", OPTIMIZERS)]
         optimizer = kind(trained)
     if momentum is not None:
         if not isinstance(optimizer, SGD):
@@ -160,4 +211,4 @@ def _optimizer(
         optimizer.momentum = amount(momentum, "momentum")
     if lr is not None:
         optimizer.lr = lr
-    return optimizer, None
+    return optimizer

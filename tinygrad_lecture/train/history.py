@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import operator
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .. import display
-from ..record import Array, Run
-from .optimizers import Optimizer
+from ..arguments import whole
+from ..engine.undo import undoing
+from ..nn import Module
+from ..nn.examples import Examples
+from ..nn.mode import evaluating
+from ..nn.objective import Objective
+from ..record import Array, Run, backprop
+from .optimizers import Optimizer, holding, leaves
 from .sampling import Indices
-from .series import MAX_NUMBERS, Series
-from .snapshots import Snapshots
+
+MAX_NUMBERS = 250_000_000  # in one history: 2 GB
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,7 +117,7 @@ class Log:
         count = len(optimizer.parameters)
         most = MAX_NUMBERS // (1 + bool(norms) + bool(path) * count)
         if steps > most:
-            limit = f"{most:,} steps" + " with record_path" * bool(path)
+            limit = f"{most:,} steps with record_path" if path else f"{most:,} steps"
             raise ValueError(
                 f"a run has at most {limit}, not {steps:,}: its history would fill the memory. "
                 "To train for longer, pass history.optimizer to another run"
@@ -146,3 +156,68 @@ class Log:
             rescaled=self.rescaled,
             _snapshots=self.snapshots,
         )
+
+
+class Snapshots:
+    """`count` copies of all the parameters, trained or not, evenly spaced from start to end."""
+
+    def __init__(self, objective: Objective, count: int, steps: int) -> None:
+        self.objective, self.parameters = objective, leaves(objective.model.parameters())
+        count = min(whole(count, "snapshots", 2), steps + 1)
+        if count > (most := MAX_NUMBERS // len(self.parameters)):
+            raise ValueError(f"snapshots is at most {most:,} for this model: more fill the memory")
+        self._due = np.linspace(0, steps, count).round().astype(int).tolist()
+        self.steps, self.values = Series(count, dtype=np.int64), Series(count, len(self.parameters))
+
+    def next_after(self, step: int) -> int:
+        """The step at which the next one is due."""
+        return int(self._due[bisect_right(self._due, step)])
+
+    def take(self, step: int) -> None:
+        """Copy the weights as they are after `step` updates, unless that is done."""
+        if not self.steps or self.steps.array[-1] < step:
+            self.values.extend([[p._data for p in self.parameters]])
+            self.steps.extend([step])
+
+    def backprop(self, k: int, examples: Examples, reduction: str) -> Run:
+        """The record at snapshot k."""
+        objective, count = self.objective, len(self.steps)
+        if not isinstance(objective.model, Module):
+            raise TypeError("only a Module has a δ·z record: make the model a subclass of it")
+        if not -count <= operator.index(k) < count:
+            raise IndexError(f"there are {count} snapshots, so k is from 0 to {count - 1}, not {k}")
+        with self.at(k):
+            return backprop(replace(objective, examples=examples, reduction=reduction))
+
+    @contextmanager
+    def at(self, k: int) -> Iterator[None]:
+        """A block in which the model is as at snapshot k, in evaluation mode. It is then undone."""
+        model, loss = self.objective.model, self.objective.loss
+        with (
+            undoing(model, loss),
+            holding(self.parameters, self.values.array[k]),
+            evaluating(model),
+        ):
+            yield
+
+
+class Series:
+    """An array that fills from its start. Rows take up memory only once they are written."""
+
+    def __init__(self, *shape: int, dtype: type = float) -> None:
+        self._buffer: Any = np.empty(shape, dtype)
+        self._length = 0
+
+    def __len__(self) -> int:
+        return self._length
+
+    def extend(self, rows: Any) -> None:
+        """Add `rows`."""
+        end = self._length + len(rows)
+        self._buffer[self._length : end] = rows
+        self._length = end
+
+    @property
+    def array(self) -> Any:
+        """The rows so far."""
+        return self._buffer[: self._length]

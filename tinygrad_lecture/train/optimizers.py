@@ -10,23 +10,25 @@ import numpy as np
 
 from ..arguments import amount
 from ..engine import Value
+from ..engine.operations import absolute
 from ..record import Array
 
 
 class Optimizer:
     """Moves `parameters` against their gradients. A subclass defines `rule`.
 
-    `state` has a row for each of the `slots` numbers that the rule remembers per parameter, and
-    `steps` counts the updates so far.
+    `state` has a row for each of the `slots` numbers that the rule remembers per parameter. They
+    start at 0. `steps` counts the updates so far.
     """
 
-    slots = 0
+    slots = 1
 
-    def __init__(self, parameters: Iterable[Value], lr: float) -> None:
+    def __init__(self, parameters: Iterable[Value], lr: float = 0.1) -> None:
         self.parameters = leaves(parameters)
         self.lr = lr
         self.state = np.zeros((self.slots, len(self.parameters)))
         self.steps = 0
+        self._has_stepped_by_hand = False
 
     @property
     def lr(self) -> float:
@@ -52,6 +54,14 @@ class Optimizer:
 
     def step(self) -> None:
         """Update every parameter from its `.grad`."""
+        # Only the first call is judged. Later, a loss such as max(0, …) may be a bare number.
+        untouched = all(p.latest is None and not p.grad for p in self.parameters)
+        if untouched and not self._has_stepped_by_hand:
+            raise ValueError(
+                "no backward pass has reached these parameters, so the step would change nothing: "
+                "call model.loss(X, T).backward() first. backprop() only makes a record"
+            )
+        self._has_stepped_by_hand = True
         self.accept(*self.propose(np.array([p.grad or 0.0 for p in self.parameters], float)))
 
     def values(self) -> Array:
@@ -60,9 +70,13 @@ class Optimizer:
 
     def propose(self, gradient: Array) -> tuple[Array, Array]:
         """The parameters and state that one update would give. Nothing changes."""
-        with np.errstate(all="ignore"):
-            values, state = self.update(self.values(), gradient, self.state, self.steps + 1)
-        return values, np.array(state).reshape(self.state.shape)
+        try:
+            with np.errstate(all="ignore"):
+                values, state = self.update(self.values(), gradient, self.state, self.steps + 1)
+            return np.ravel(values), np.array(state, float).reshape(-1, len(gradient))
+        except (IndexError, ValueError) as error:
+            error.add_note(f"The state has {self.slots} row(s). For more, set slots in the class.")
+            raise
 
     def update(self, values: Array, gradient: Array, state: Any, step: int) -> tuple[Array, Any]:
         """`values` and `state` after update number `step`."""
@@ -89,8 +103,6 @@ class SGD(Optimizer):
     >>> w.data
     1.0
     """
-
-    slots = 1
 
     def __init__(self, parameters: Iterable[Value], lr: float = 0.1, momentum: float = 0.0) -> None:
         super().__init__(parameters, lr)
@@ -140,29 +152,9 @@ class Adam(Optimizer):
         return p - size * mean / (square**0.5 * correction + eps), [mean, square]
 
 
-class ScaledAdam(Adam):
-    """Adam, stepping as it would on standardised data while the weights keep the data's units.
-
-    A unit whose input x has mean m and spread s computes w·x + b = u·(x − m)/s + c, where
-    w = u/s and b = c − m·w. This runs Adam on u and c, and moves w and b to match. For each
-    parameter, `scale` is its 1/s, `shift` is its m, and `anchor` is the place of its b.
-    """
-
-    def __init__(self, parameters: Iterable[Value], lr: float = 0.01) -> None:
-        super().__init__(parameters, lr)
-        count = len(self.parameters)
-        self.scale, self.shift, self.anchor = np.ones(count), np.zeros(count), np.arange(count)
-
-    def update(self, values: Array, gradient: Array, state: Any, step: int) -> tuple[Array, Any]:
-        """The chain rule gives the gradient for u and c, and Adam's step is carried back."""
-        standard = self.scale * (gradient - self.shift * gradient[self.anchor])
-        move, state = self.rule(0.0, standard, state, self.coefficients(step))
-        return values + self.in_own_units(move), state
-
-    def in_own_units(self, standard: Array) -> Array:
-        """Every w and b, from every u and c."""
-        w = self.scale * standard
-        return w - np.bincount(self.anchor, self.shift * w, len(w))
+def penalised(g: Any, p: Any, l1: Any, l2: Any) -> Any:
+    """Gradient `g` with the slope of l1·|p| + l2·p²/2 added."""
+    return g + l1 * absolute.partials[0](p) + l2 * p
 
 
 def clip_factor(norm: Any, limit: Any) -> Any:

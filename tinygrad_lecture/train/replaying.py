@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from ..engine import Value, sweep
-from ..engine.undo import undoing
 from ..engine.vectors import total
 from ..nn.calls import Scope
 from ..nn.examples import Examples
@@ -21,13 +20,12 @@ from ..nn.prediction import output_at
 from ..nn.structure import units_of
 from ..record import Array
 from .divergence import DivergenceError
-from .history import Log
+from .history import Log, Snapshots
 from .loop import Loop
-from .optimizers import Optimizer, holding
+from .optimizers import Optimizer
 from .plain import PlainTrainer
 from .progress import Progress
 from .sampling import Batches
-from .snapshots import Snapshots
 
 # Parameters visited in a few seconds. For more than that, a plot makes do with a sample.
 WORK = {"llvm": 1e10, "numpy": 2e9, "plain": 3e6}
@@ -66,11 +64,7 @@ def gradients(snapshots: Snapshots, examples: Examples) -> Array:
     replay, steps = _Replay(snapshots), len(snapshots.steps)
     batches, log = Batches(len(examples.X), None, "cyclic", 0), Log(replay, steps, 0, False, False)
     plain = PlainTrainer(objective, replay, batches, log, Progress(steps, wanted=True))
-    with (
-        holding(replay.parameters, replay.path[0]),
-        undoing(objective.model, objective.loss),
-        suppress(DivergenceError),
-    ):
+    with snapshots.at(0), suppress(DivergenceError):
         Loop(plain, steps, None).run(steps, None)
     return replay.gradients[: max(1, len(log.loss))]
 
@@ -78,11 +72,7 @@ def gradients(snapshots: Snapshots, examples: Examples) -> Array:
 def signals(snapshots: Snapshots, k: int, examples: Examples, neuron: Any, i: int) -> Array:
     """δ and z of a neuron's weight i, from 0, at snapshot k: a row for each of its uses."""
     objective, calls = snapshots.objective, list[Any]()
-    with (
-        holding(snapshots.parameters, snapshots.values.array[k]),
-        undoing(objective.model, objective.loss),
-        Scope(objective.model, calls),
-    ):
+    with snapshots.at(k), Scope(objective.model, calls):
         losses = [objective.loss_of_row(examples, row) for row in range(len(examples.X))]
     uses = [call for call in calls if neuron in call.neurons]
     grads = sweep.gradients(total(*losses), since=uses[0]) if uses else {}
@@ -103,7 +93,7 @@ def dead_units(snapshots: Snapshots, examples: Examples, count: int) -> list[dic
     sizes = Predictor(partial(_sizes, objective.model, objective.shape, neurons))
     found = [dict.fromkeys(layers, 0) for _ in range(count)]
     for k, dead in enumerate(found if neurons else ()):
-        with holding(snapshots.parameters, snapshots.values.array[k]), undoing(objective.model):
+        with snapshots.at(k):
             silent = dict(zip(neurons, sizes(examples.X).sum(axis=0) == 0, strict=True))
         if any(silent.values()):  # an off unit gives 0, but so may others: a record tells
             for name, part in snapshots.backprop(k, one, "sum").parts.items():

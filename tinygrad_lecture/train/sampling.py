@@ -1,18 +1,22 @@
-"""Which examples each step sees."""
+"""The chance in a run: which examples each step sees, and the masks that Dropout gives them."""
 
 from __future__ import annotations
 
 import random
 from functools import lru_cache
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arguments import choice, whole
+from ..nn.dropout import MaskSource
+from ..record import Array
 
 Indices = NDArray[np.int64]
 ROWS_PER_DRAW = 4096  # a call of NumPy's generator costs more than a few hundred indices do
 MAX_BATCH = 1_000_000
+STREAM_GAP = 0x9E3779B97F4A7C15F39CC0605CEDC835  # 2¹²⁸/φ, the jump that NumPy's PCG64 itself uses
 
 
 class Batches:
@@ -40,17 +44,17 @@ class Batches:
         else:
             self.seed = 0 if self.full or self.sampling == "cyclic" else random.getrandbits(64)
 
-    def take(self, first: int, count: int) -> tuple[Indices, Indices]:
-        """For `count` steps from step `first`: their rows end to end, and each batch's size.
+    def take(self, first: int, steps: int) -> tuple[Indices, Indices]:
+        """For `steps` steps from step `first`: their rows end to end, and each batch's size.
 
         When every batch is the whole set, its rows are listed only once.
         """
-        sizes = np.full(count, self.size, np.int64)
+        sizes = np.full(steps, self.size, np.int64)
         if self.full:
             return np.arange(self.examples, dtype=np.int64), sizes
         last = self.per_epoch - 1
         sizes[last - first % self.per_epoch :: self.per_epoch] = self._epoch_rows - last * self.size
-        start, stop = self._rows_before(first), self._rows_before(first + count)
+        start, stop = self.rows_before(first), self.rows_before(first + steps)
         length = self._epochs_per_draw * self._epoch_rows
         pieces = [
             self._draw(number)[max(0, start - number * length) : stop - number * length]
@@ -58,7 +62,8 @@ class Batches:
         ]
         return np.concatenate(pieces), sizes
 
-    def _rows_before(self, step: int) -> int:
+    def rows_before(self, step: int) -> int:
+        """How many examples the steps before this one have taken."""
         epochs, batches = divmod(step, self.per_epoch)
         return epochs * self._epoch_rows + batches * self.size
 
@@ -71,3 +76,37 @@ class Batches:
         if self.sampling == "replacement":
             return generator.integers(self.examples, size=shape).ravel()
         return generator.permuted(in_order, axis=1).ravel()
+
+
+class Masks:
+    """Dropout's masks. Each depends on the seed, on how many examples the run has taken before its
+    own, and on how many masks that example has had already.
+
+    So the plain path, which draws one at a time, and the compiled one get the same masks.
+    """
+
+    def __init__(self, seed: int | None) -> None:
+        seed = random.getrandbits(64) if seed is None else whole(seed, "seed", 0)
+        self._bits, self._position = np.random.PCG64(np.random.SeedSequence(seed).spawn(1)[0]), 0
+
+    def draw(self, example: int, number: int, p: float, out: Array) -> None:
+        """Fill each row of `out` with an example's mask of this `number`, from `example` on."""
+        rows, width = out.shape
+        words = -(-width // 4)  # each gives four entries 16 random bits
+        start = number * STREAM_GAP + example * words
+        self._bits.advance((start - self._position) % 2**128)
+        self._position = start + rows * words
+        draws = self._bits.random_raw((rows, words)).view(np.uint16)
+        kept = draws >= min(round(p * 2**16), 2**16 - 1)
+        np.multiply(kept[:, :width], 1 / (1 - p), out=out)
+
+    def of_example(self, example: int) -> MaskSource:
+        """One example's masks, in turn."""
+        numbers = count()
+
+        def next_mask(width: int, p: float) -> list[float]:
+            mask = np.empty((1, width))
+            self.draw(example, next(numbers), p, mask)
+            return [*mask[0].tolist()]
+
+        return next_mask

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...train.objective import penalised
-from ...train.optimizers import SGD, Adam, ScaledAdam, clip_factor
+from ...train.optimizers import SGD, Adam, clip_factor, penalised
 from ...train.plain import PlainTrainer
-from ..memory import Array
+from ...train.standardising import ScaledAdam
+from ..memory import Array, Indices
 from ..numpy.formulas import for_arrays
-from ..program import Program
+from .traced_loss import TracedLoss
 
 # These keep a stretch short enough for Ctrl-C, and its indices and recorded parameters small.
 WORK_PER_STRETCH = 1e9  # multiplications: some tens of milliseconds
@@ -42,17 +42,17 @@ class Attempt(NamedTuple):
         return all(np.isfinite(x).all() for x in (self.norms, self.end.values, self.end.state))
 
 
-def steps_for(program: Program, plain: PlainTrainer, table: Array, length: int) -> ArraySteps:
+def steps_for(loss: TracedLoss, plain: PlainTrainer, length: int) -> ArraySteps:
     """The fastest way to make the steps of a run of this `length`."""
-    native = program.backend == "llvm" and type(plain.optimizer) in (SGD, Adam, ScaledAdam)
-    return (MachineSteps if native else ArraySteps)(program, plain, table, length)
+    native = loss.program.backend == "llvm" and type(plain.optimizer) in (SGD, Adam, ScaledAdam)
+    return (MachineSteps if native else ArraySteps)(loss, plain, length)
 
 
 class ArraySteps:
     """Runs the optimiser's own code on arrays, so it suits any optimiser and back end."""
 
-    def __init__(self, program: Program, plain: PlainTrainer, table: Array, length: int) -> None:
-        self._program, self._plain, self._table = program, plain, table
+    def __init__(self, loss: TracedLoss, plain: PlainTrainer, length: int) -> None:
+        self._loss, self._plain, program = loss, plain, loss.program
         objective, plan, size = plain.objective, program.plan, program.parameters.size
         # An optimiser of the user's own may look at the model, which must then be up to date.
         self.settles_each = type(plain.optimizer) not in (SGD, Adam, ScaledAdam)
@@ -61,7 +61,8 @@ class ArraySteps:
         work = max(plain.batches.size, 8) * (size + plan.size * WORK_PER_NODE)
         if program.backend == "numpy":
             work += (len(plan.forward) + len(plan.backward)) * WORK_PER_NUMPY_INSTRUCTION
-        stored = max(plain.batches.size, size if plain.log.path is not None else 0)
+        batch = plain.batches.size * (loss.width if loss.has_masks else 1)
+        stored = max(batch, size if plain.log.path is not None else 0)
         limits = length, MAX_STRETCH, WORK_PER_STRETCH / work, NUMBERS_PER_STRETCH / stored
         self.longest = 1 if self.settles_each else max(1, int(min(limits)))
 
@@ -71,17 +72,15 @@ class ArraySteps:
 
     def run(self, start: Checkpoint, count: int) -> Attempt:
         """Try `count` steps."""
-        program, plain, (values, state, step) = self._program, self._plain, start
+        program, plain, (values, state, step) = self._loss.program, self._plain, start
         objective, optimizer, trained = plain.objective, plain.optimizer, program.parameters.trained
-        rows, sizes = plain.batches.take(step, count)
+        table, rows, sizes = self._batches(step, count)
         moves, limit, first = len(rows) > sizes[0], plain.loss_limit(), 0
         penalise = self._penalised and for_arrays(penalised, 4, len(values))
         losses, norms, path = [], [], []
         for size in sizes.tolist():
             program.values[trained] = values
-            loss = program.run(
-                self._table, rows[first : first + size], objective.weight(size), True
-            )
+            loss = program.run(table, rows[first : first + size], objective.weight(size), True)
             if loss is None or not abs(loss) <= limit:
                 break
             first, step, gradient = first + moves * size, step + 1, program.gradient.take(trained)
@@ -99,14 +98,23 @@ class ArraySteps:
                 path.append(values)
         return Attempt(losses, norms, path, Checkpoint(values, np.array(state), step))
 
+    def _batches(self, step: int, count: int) -> tuple[Array, Indices, Indices]:
+        """A table, the rows of it that `count` steps take, and the size of each batch."""
+        batches = self._plain.batches
+        rows, sizes = batches.take(step, count)
+        if batches.full and self._loss.has_masks:
+            rows = np.tile(rows, count)
+        return *self._loss.batches(rows, batches.rows_before(step)), sizes
+
 
 class MachineSteps(ArraySteps):
     """Runs a whole stretch without returning to Python."""
 
-    def __init__(self, program: Any, plain: PlainTrainer, table: Array, length: int) -> None:
+    def __init__(self, loss: TracedLoss, plain: PlainTrainer, length: int) -> None:
         from ..llvm.update import Recipe, Update
 
-        super().__init__(program, plain, table, length)
+        super().__init__(loss, plain, length)
+        program: Any = loss.program
         objective, optimizer = plain.objective, plain.optimizer
         own = len(optimizer.coefficients(1))  # after them come l1, l2 and the limit of the norm
         self._momentum = bool(getattr(optimizer, "momentum", 0))
@@ -132,7 +140,7 @@ class MachineSteps(ArraySteps):
         program, plain, update = self._machine, self._plain, self._update
         objective, trained = plain.objective, program.parameters.trained
         program.values[trained], update.state[:, trained] = start.values, start.state
-        rows, sizes = plain.batches.take(start.steps, count)
+        table, rows, sizes = self._batches(start.steps, count)
         schedule = program.schedule(count)
         numbers = np.arange(start.steps + 1.0, start.steps + 1.0 + count)
         for k, column in enumerate(
@@ -141,7 +149,7 @@ class MachineSteps(ArraySteps):
             schedule[:, k] = column
         schedule[:, -3:] = objective.l1, objective.l2, objective.clip
         update.rewind()
-        report = program.drive(update.tapes, self._table, rows, sizes, schedule, plain.loss_limit())
+        report = program.drive(update.tapes, table, rows, sizes, schedule, plain.loss_limit())
         end = Checkpoint(program.values[trained], update.state[:, trained], start.steps + count)
         path = update.path[:count, trained] if len(update.path) else None
         return Attempt(report[:, 0], np.sqrt(report[:, 1]), path, end)

@@ -3,39 +3,29 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
 from ...engine.op import DOMAIN_ERRORS
-from ...engine.sweep import gradients
-from ...nn.structure import blueprint
-from ...train.optimizers import holding
+from ...nn.mode import evaluating
+from ...train.bfgs import BFGS
 from ...train.plain import PlainTrainer
-from .. import Untraceable
+from ...train.refusals import require_gradient
 from ..backends import program_type
-from ..confirmation import confirm, rows_to_confirm
 from ..matrices import same
-from ..memory import Array, table_of
-from ..program import Program
-from ..source import Source, no_collection
-from .losses import REWRITES
+from ..memory import Array
+from ..refusal import Untraceable
+from ..source import no_collection
 from .steps import Checkpoint, steps_for
-
-NUDGE = 1e-3
+from .traced_loss import TracedLoss
 
 
 class CompiledTrainer:
     """Stands in for `plain`, with the same methods and, to rounding, the same results."""
 
     def __init__(self, plain: PlainTrainer, steps: int, machine_code: bool) -> None:
-        objective = plain.objective
-        sets = [(x.X, x.T) for x in (objective.examples, objective.validation) if x]
-        if any(array.dtype == object for arrays in sets for array in arrays):
-            raise Untraceable("the data holds Values")
-        if len({T.shape[1] for _, T in sets}) > 1:
-            raise Untraceable("the training and validation targets are of different widths")
-        self.plain, self._table, self._kind = plain, table_of(*sets), program_type(machine_code)
+        require_gradient(plain.objective, plain.optimizer.parameters)
+        self.plain, self._kind = plain, program_type(machine_code)
         self.backend, self._length, self._stretch = self._kind.backend, steps, steps
         self._checkpoint: Checkpoint
         self._ahead = False  # whether the checkpoint may be newer than the model
@@ -45,38 +35,26 @@ class CompiledTrainer:
     @no_collection()
     def compile(self, steps: int) -> None:
         """Trace the model and the loss as they are now, and confirm them for a run of `steps`."""
-        objective, optimizer = self.plain.objective, self.plain.optimizer
-        size, (examples, inputs) = self.plain.batches.size, objective.examples.X.shape
-
-        def loss(row: list[Any]) -> Any:
-            return objective.loss_at(row[:inputs], row[inputs:] if row[inputs + 1 :] else row[-1])
-
-        def described() -> Any:
-            known = objective.is_standard and blueprint(objective.model)
-            return ((known[0], objective.loss), known[1]) if known else None
-
-        roots, first = [objective.model, objective.loss], self._table[0].tolist()
-        self._trained = [*optimizer.parameters]
-        source = self._source = Source(loss, roots, first, self._trained, REWRITES, described)
-        if source.reaches(optimizer):
+        plain, objective, size = self.plain, self.plain.objective, self.plain.batches.size
+        self._trained, self._held_out = [*plain.optimizer.parameters], None
+        if examples := objective.validation:  # a model may compute something else in this mode
+            with evaluating(objective.model):
+                self._held_out = TracedLoss(objective, examples, self._trained, None)
+                # On NumPy each block costs many calls, so the blocks are as long as can be.
+                self._held_out.compile(
+                    self._kind, size if self.backend == "llvm" else len(examples), 0
+                )
+        self._loss = TracedLoss(objective, objective.examples, self._trained, plain.masks)
+        if self._loss.source.reaches(plain.optimizer):
             raise Untraceable("the model or the loss reads the optimiser, which changes")
-        self._program = self._kind(source.schedule, size)
-        self._judge: Program | None = None  # for a validation set, if that needs longer blocks
-        self._steps = steps_for(self._program, self.plain, self._table, self._length)
-        rows = rows_to_confirm(self._table[:examples], steps * size, source.has_user_code)
-        if source.has_user_code:  # other weights show up a number that was fixed at the trace
-            values = optimizer.values()
-            values += NUDGE * (abs(values) + 1) * np.cos(np.arange(len(values)))
-            with holding(self._trained, values):
-                self._confirm(rows.pop())
-        for row in rows:
-            self._confirm(row)
+        self._loss.compile(self._kind, size, steps * size)
+        self._steps = steps_for(self._loss, plain, self._length)
         self._load()
         self.traces += 1
 
     def reload(self) -> bool:
         """Take on the present parameters and settings, unless the model or the loss has changed."""
-        holds = self._source.holds() and same(self._trained, self.plain.optimizer.parameters)
+        holds = self._loss.source.holds() and same(self._trained, self.plain.optimizer.parameters)
         if holds := holds and self._steps.suits_the_optimiser():
             self._load()
         return holds
@@ -84,6 +62,11 @@ class CompiledTrainer:
     def advance(self, most: int) -> None:
         """Make at most `most` updates, and return soon."""
         plain, steps, start = self.plain, self._steps, self._checkpoint
+        if isinstance(plain.optimizer, BFGS):  # its line search is Python's, around our gradients
+            plain.advance(most, self._loss_and_gradient)
+            self._leave_notes()
+            self._load()
+            return
         # The first step goes alone, as its loss sets the limit for the rest.
         count = min(most, self._stretch, steps.longest) if plain.log.loss else 1
         with np.errstate(all="ignore"):
@@ -104,16 +87,12 @@ class CompiledTrainer:
             self._load()
 
     def validation_loss(self) -> float:
-        """The loss of the validation set, whose rows follow the training set's."""
-        objective, program = self.plain.objective, self._program
-        rows = np.arange(len(objective.examples.X), len(self._table), dtype=np.int64)
-        if self.backend == "numpy" and len(rows) > 4 * program.block:  # a block costs many calls
-            self._judge = self._judge or self._kind(self._source.schedule, len(rows))
-            self._judge.values[:] = program.values
-            program = self._judge
-        program.values[program.parameters.trained] = self._checkpoint.values
-        with np.errstate(all="ignore"):
-            loss = program.run(self._table, rows, objective.weight(len(rows)), backward=False)
+        """The loss of the validation set."""
+        objective, held_out = self.plain.objective, self._held_out
+        assert held_out and objective.validation
+        rows = np.arange(len(objective.validation), dtype=np.int64)
+        held_out.program.values[held_out.program.parameters.trained] = self._checkpoint.values
+        loss = held_out.run(rows, 0, objective.weight(len(rows)), backward=False)
         if loss is not None and np.isfinite(loss):
             return loss
         self.settle()
@@ -121,38 +100,34 @@ class CompiledTrainer:
 
     def settle(self) -> None:
         """Bring the model and the optimiser up to date."""
-        values, state, done = self._checkpoint
-        plain, source = self.plain, self._source
-        if self._ahead and done > plain.optimizer.steps:
-            plain.optimizer.accept(values, state, done - plain.optimizer.steps)
+        (values, state, done), optimizer = self._checkpoint, self.plain.optimizer
+        if self._ahead and done > optimizer.steps:
+            optimizer.accept(values, state, done - optimizer.steps)
             self._ahead = False
-            if source.leaves_notes:  # such as self.last, which is then of the latest example
-                row = plain.batches.take(done - 1, 1)[0][-1]
-                with suppress(*DOMAIN_ERRORS):
-                    plain.objective.loss_of_row(plain.objective.examples, row)
-                source.accept_notes()
+            self._leave_notes()
+
+    def _leave_notes(self) -> None:
+        """Let what the model keeps for a look, such as self.last, be of the latest example."""
+        batches, done = self.plain.batches, self.plain.optimizer.steps
+        if self._loss.source.leaves_notes:
+            row = batches.take(done - 1, 1)[0][-1]
+            with suppress(*DOMAIN_ERRORS):
+                self._loss.call_plainly(row, batches.rows_before(done) - 1)
+            self._loss.source.accept_notes()
+
+    def _loss_and_gradient(self, values: Array) -> tuple[float, Array] | None:
+        plain, program, step = self.plain, self._loss.program, self.plain.optimizer.steps
+        program.values[program.parameters.trained] = values
+        rows, _ = plain.batches.take(step, 1)
+        weight = plain.objective.weight(len(rows))
+        loss = self._loss.run(rows, plain.batches.rows_before(step), weight, backward=True)
+        gradient = program.gradient[program.parameters.trained]
+        return (loss, gradient) if loss is not None and np.isfinite(gradient).all() else None
 
     def _load(self) -> None:
-        program, optimizer = self._program, self.plain.optimizer
-        program.load(self._source.leaves)
+        program, optimizer = self._loss.program, self.plain.optimizer
+        program.load(self._loss.source.leaves)
+        if self._held_out:
+            self._held_out.program.load(self._held_out.source.leaves)
         values = program.values[program.parameters.trained]
         self._checkpoint = Checkpoint(values, optimizer.state, optimizer.steps)
-
-    def _confirm(self, row: int) -> None:
-        program, objective = self._program, self.plain.objective
-
-        def plain() -> list[Array]:
-            loss = objective.loss_of_row(objective.examples, row)
-            found = gradients(loss)
-            slopes = [found.get(p, 0.0) for p in self.plain.optimizer.parameters]
-            return [np.array(loss._data), np.array(slopes)]
-
-        def compiled() -> list[Array] | None:
-            with np.errstate(all="ignore"):
-                loss = program.run(self._table, np.array([row], np.int64), 1.0, backward=True)
-            slopes = program.gradient[program.parameters.trained]
-            return None if loss is None else [np.array(loss), slopes]
-
-        program.load(self._source.leaves)
-        with self._source.undoing():
-            confirm(program, plain, compiled)

@@ -20,7 +20,7 @@ from .signal_sizes import size
 if TYPE_CHECKING:
     from ...nn.examples import Examples
     from ...record import Run
-    from ...train.snapshots import Snapshots
+    from ...train.history import Snapshots
 
 MAX_KEYS = 12  # of a legend; with more layers the colours between them are in order
 MAX_LINES, MAX_COLOURED = 12, 6  # of one connection, unless one example has more uses

@@ -1,7 +1,9 @@
 """A training history in a few lines."""
 
 from ...train import History
-from ...train.optimizers import Optimizer, ScaledAdam
+from ...train.bfgs import BFGS
+from ...train.optimizers import Optimizer
+from ...train.standardising import ScaledAdam
 from .numbers import tidy
 from .tables import align, preformatted
 
@@ -36,6 +38,8 @@ def html(history: History) -> str:
 
 
 def _optimizer(optimizer: Optimizer) -> str:
+    if isinstance(optimizer, BFGS):
+        return "BFGS with a line search (the default for a formula)"
     if isinstance(optimizer, ScaledAdam):
         return f"Adam, η = {_short(optimizer.lr)} on standardised data (the default)"
     momentum = getattr(optimizer, "momentum", 0)

@@ -1,0 +1,78 @@
+"""Noticing a run that has failed without an error: a constant would do as well as its model."""
+
+from __future__ import annotations
+
+import warnings
+
+import numpy as np
+
+from ..nn.examples import numbers_in
+from ..nn.losses import LOSS_FOR_OUTPUT, squared_error
+from ..nn.objective import Objective
+from .bfgs import BFGS
+from .history import History
+from .standardising import ScaledAdam
+from .trial_run import TrialRun
+
+FAIR_TRIAL = 100  # steps
+FIRST_LOOK, SECOND_LOOK = 16, 200  # examples; most models are cleared by the first
+LITTLE_BETTER = 0.9  # times the loss of a constant
+LARGE = 10  # in the data, or as the input of a tanh or a sigmoid
+
+
+def warn_if_unlearned(objective: Objective, history: History) -> None:
+    """Judge any run of a default optimiser, and any other run of an MLP on large numbers."""
+    if history.steps < FAIR_TRIAL:
+        return
+    X, T = numbers_in(objective.examples.X), numbers_in(objective.examples.T)
+    is_default = isinstance(history.optimizer, (BFGS, ScaledAdam))
+    if not (is_default or objective.is_standard) or not np.ptp(T, axis=0).any():
+        return
+    numbers = (X, T) if objective.loss is squared_error else (X,)
+    largest = max(max(data.max(), -data.min()) for data in numbers)
+    if not is_default and largest <= LARGE:
+        return
+    first = TrialRun(objective, FIRST_LOOK)
+    if _is_no_better(objective, first) and _is_no_better(
+        objective, TrialRun(objective, SECOND_LOOK)
+    ):
+        fault = "the model does little or no better than giving every example the same answer"
+    elif largest > LARGE and not history.rescaled and _is_saturated(first):
+        fault = "many tanh or sigmoid units are saturated and have stopped learning"
+    else:
+        return
+    remedy = "Train a new network without lr and optimizer, or scale the data first"
+    if is_default:
+        remedy = "Its parameters may start too far off: start them closer, or scale the data"
+    size = f", and the data reaches {largest:.4g}" if largest > LARGE else ""
+    warnings.warn(f"{fault}{size}. {remedy}", stacklevel=3)
+
+
+def _is_no_better(objective: Objective, run: TrialRun) -> bool:
+    """Whether it does as well to answer with the mean output, or with the mean target."""
+    if (Y := run.numbers()) is None:
+        return False
+    T, constants = numbers_in(objective.examples.T)[run.rows], [Y.mean(axis=0)]
+    if T.shape[1] == Y.shape[1]:
+        constants.append(T.mean(axis=0))
+    elif objective.loss in LOSS_FOR_OUTPUT.values():  # the targets are labels
+        constants.append(np.bincount(T[:, 0].astype(int), minlength=Y.shape[1]) / len(T))
+    loss = run.losses(Y).mean()
+    for constant in constants:
+        baseline = run.losses(np.broadcast_to(constant, Y.shape)).mean()
+        # A loss of the user's may be 0 anywhere, so a share of it means nothing.
+        margin = 1 - LITTLE_BETTER if objective.loss in LOSS_FOR_OUTPUT.values() else 1e-6
+        if loss >= baseline - margin * abs(baseline):
+            return True
+    return False
+
+
+def _is_saturated(run: TrialRun) -> bool:
+    """Whether most of the hidden tanh and sigmoid units are flat on every example."""
+    flat = [
+        all(abs(call.a[unit]) > LARGE for call in calls)
+        for calls in [*run.calls.values()][:-1]
+        for unit, activation in enumerate(calls[0].activations)
+        if activation in ("tanh", "sigmoid")
+    ]
+    return sum(flat) > len(flat) / 2

@@ -1,0 +1,92 @@
+"""BFGS with a line search, the default optimiser for a formula.
+
+A formula's parameters may be a resistance of 470 and a wavelength of 5e-7, so no one step size
+suits them. BFGS learns each direction's scale from how the gradient changes along its steps.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..engine import Value
+from ..record import Array
+from .optimizers import Optimizer
+
+# Wolfe's conditions: a step must lower the loss by this share of what the slope promises, and end
+# where no more than this share of the slope is left.
+ENOUGH_DECREASE, SLOPE_LEFT = 1e-4, 0.9
+MAX_TRIALS = 60  # each doubles or halves the step
+
+
+class Point(NamedTuple):
+    """Some parameters, with the penalised loss and its gradient there."""
+
+    values: Array
+    loss: float
+    gradient: Array
+
+
+Measure = Callable[[Array], Point | None]  # None where the loss is undefined or not finite
+
+
+class BFGS(Optimizer):
+    """Steps along −H·gradient. H is its `state`, an estimate of the inverse of the Hessian.
+
+    `lr` is the share of that step that the line search tries first.
+    """
+
+    def __init__(self, parameters: Iterable[Value], lr: float = 1.0) -> None:
+        super().__init__(parameters, lr)
+        self.state = np.zeros((len(self.parameters),) * 2)  # nothing is known yet
+
+    def descend(self, here: Point, measure: Measure) -> tuple[Array, Array] | None:
+        """The parameters and the state after one step, or None if it finds no lower point."""
+        # Where the estimate leads nowhere, start afresh: first in proportion to each parameter's
+        # size, and then alike for all, in case one is near 0 only by chance.
+        sizes = np.where(here.values == 0, 1.0, abs(here.values))
+        for scales in (None, sizes, np.ones(len(sizes))):
+            with np.errstate(all="ignore"):
+                H = self.state if scales is None else _first_estimate(scales, here.gradient)
+                if there := _line_search(here, -self.lr * H @ here.gradient, measure):
+                    return there.values, _improved(H, here, there)
+        return None
+
+    def rule(self, p: Array, g: Array, state: Array, coefficients: object) -> tuple[Array, Array]:
+        """It has none, since it must try the loss at several points."""
+        raise TypeError("BFGS runs only in fit: for a loop by hand, use SGD or Adam")
+
+
+def _first_estimate(scales: Array, gradient: Array) -> Array:
+    """An H whose first step moves no parameter by more than a tenth of its scale."""
+    return np.diag(0.1 * scales**2 / abs(scales * gradient).max())
+
+
+def _line_search(here: Point, direction: Array, measure: Measure) -> Point | None:
+    """A lower point along `direction`: halve a step that is too long, and double a short one."""
+    slope = float(here.gradient @ direction)
+    best, length, too_short, too_long = None, 1.0, 0.0, math.inf
+    for _ in range(MAX_TRIALS):
+        if not here.loss + length * slope < here.loss:  # any gain would be lost in rounding
+            break
+        trial = measure(here.values + length * direction)
+        if trial is None or not trial.loss < here.loss + ENOUGH_DECREASE * length * slope:
+            too_long = length
+        elif trial.gradient @ direction < SLOPE_LEFT * slope:
+            best, too_short = trial, length
+        else:
+            return trial
+        length = 2 * length if too_long == math.inf else (too_short + too_long) / 2
+    return best
+
+
+def _improved(H: Array, here: Point, there: Point) -> Array:
+    """The BFGS update: the H nearest the old one that gives this step from this change of slope."""
+    step, change = there.values - here.values, there.gradient - here.gradient
+    curvature = step @ change
+    shear = np.eye(len(H)) - np.outer(step, change) / curvature
+    improved: Array = shear @ H @ shear.T + np.outer(step, step) / curvature
+    return improved if curvature > 0 and np.isfinite(improved).all() else H
