@@ -11,7 +11,7 @@ import tinygrad_lecture as tg
 from tests.train.models import Formula, assert_paths_agree, data, numbers
 from tinygrad_lecture import MLP, Embedding, Layer, Module, Neuron, Op, Value, fit, take
 from tinygrad_lecture.compiler import Predictor, source
-from tinygrad_lecture.compiler.training import trainer as compiled_trainer
+from tinygrad_lecture.compiler.training import traced_loss
 from tinygrad_lecture.train.optimizers import Optimizer
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -255,8 +255,8 @@ def test_what_a_callback_changes_counts_from_the_next_step(name, kind):
 def test_a_callback_that_changes_nothing_costs_no_trace_and_no_copy_of_the_data(make, monkeypatch):
     calls = []
     for name in ("Source", "table_of"):
-        real = getattr(compiled_trainer, name)
-        monkeypatch.setattr(compiled_trainer, name, lambda *x, f=real: calls.append(f) or f(*x))
+        real = getattr(traced_loss, name)
+        monkeypatch.setattr(traced_loss, name, lambda *x, f=real: calls.append(f) or f(*x))
     fit(make(), *data(), 0.1, 9, callback=[].append, compiled=True)
     assert len(calls) == 2
 

@@ -152,4 +152,4 @@ def test_the_record_the_check_the_files_and_the_pictures_work(tmp_path):
     net.save(tmp_path / "net.json")
     assert Net(0.5).restore(tmp_path / "net.json").predict(X).tolist() == net.predict(X).tolist()
     assert history.backprop(-1, X, T).loss == pytest.approx(net.eval().loss(X, T).data)
-    assert "hidden" in draw(net.train())._repr_svg_()
+    assert "hidden" in draw(net.train()).svg

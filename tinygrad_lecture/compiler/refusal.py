@@ -14,3 +14,9 @@ RANDOM = "draws random numbers"
 def refusal(what: str) -> Untraceable:
     """The refusal of code that does `what`."""
     return Untraceable(f"the model or the loss {what}")
+
+
+def unseen(thing: object) -> Untraceable:
+    """The refusal of code that uses something, such as an iterator, that cannot be looked into."""
+    name = f"{type(thing).__module__}.{type(thing).__qualname__}"
+    return refusal(f"uses a {name.removeprefix('builtins.')}, whose state cannot be seen")

@@ -13,7 +13,7 @@ from ..engine import Value
 from ..engine.reach import ATOMS, Reach
 from ..engine.undo import Snapshot
 from .matrices import same
-from .refusal import RANDOM, Untraceable, refusal
+from .refusal import RANDOM, Untraceable, refusal, unseen
 from .schedule import WorkSchedule
 from .trace.probes import Probe
 from .trace.recording import Recording, RowFunction
@@ -116,8 +116,7 @@ class Source:
 def _undisturbed(snapshot: Snapshot) -> Iterator[None]:
     """Undo this block. Refuse code with state that cannot be seen, or that draws random numbers."""
     if unknown := snapshot.reach.unknown:
-        name = f"{type(unknown[0]).__module__}.{type(unknown[0]).__qualname__}"
-        raise refusal(f"uses a {name.removeprefix('builtins.')}, whose state cannot be seen")
+        raise unseen(unknown[0])
     with snapshot.undoing():
         try:
             yield

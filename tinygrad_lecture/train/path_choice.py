@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..engine.reach import Reach
 from ..nn.prediction import WORK_PER_EXAMPLE, work_of
 from .plain import PlainTrainer
 
@@ -29,8 +30,15 @@ def choose(plain: PlainTrainer, steps: int, wanted: bool | str | None) -> tuple[
     """The trainer for a run, and why no faster one runs."""
     if wanted is not None and not wanted:
         return plain, "compiled=False was given"
-    if plain.objective.is_ragged:
+    objective = plain.objective
+    if objective.is_ragged:
         return plain, RAGGED
+    # Asked first, since what follows calls the model, and such a call could not be undone.
+    code = [] if objective.is_standard else [objective.model, objective.given_loss]
+    if unknown := Reach(code).unknown:
+        from ..compiler.refusal import unseen
+
+        return plain, str(unseen(unknown[0]))
     if not wanted and not _pays(plain, steps, WORTH_COMPILING):
         return plain, "the job is too small for compiling to pay"
     from ..compiler import Untraceable
