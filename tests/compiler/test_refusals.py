@@ -301,7 +301,9 @@ def test_the_plain_path_runs_and_gives_the_same_bits(name):
         random.seed(0)
         np.random.seed(0)
         model = make()
-        history = fit(model, [1, 0.5, -1, 2], [0, 1, 0, 1], 0.01, 12, compiled=compiled)
+        options = {"compiled": compiled, "parameters": model.parameters()}
+        steps = 1 if name == "old result" else 12  # after that it is stale, and refused
+        history = fit(model, [1, 0.5, -1, 2], [0, 1, 0, 1], 0.01, steps, **options)
         runs.append((history.loss.tolist(), numbers(model)))
     assert not history.compiled
     assert reason in history.reason

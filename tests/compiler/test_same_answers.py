@@ -308,7 +308,7 @@ def test_a_model_may_ask_whether_its_input_is_a_list_but_not_whether_it_is_a_val
     x = np.linspace(0, 1, 5)
     for X in (x, x[:, None]):
         assert_paths_agree(lambda: Formula(either, 0.5), X, x)
-    assert "Value or a number" in fit(Formula(peeking, 0.5), x, x, steps=2, compiled=True).reason
+    assert not fit(Formula(peeking, 0.5), x, x, steps=2, compiled=True).compiled
 
 
 @pytest.mark.parametrize(

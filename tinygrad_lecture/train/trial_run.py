@@ -34,7 +34,8 @@ class TrialRun:
                     self.outputs.append(objective.output_of_row(examples, row))
                     self.rows.append(row)
         for call in calls:
-            self.calls.setdefault(call.neurons, []).append(call)
+            if len(call.z) == len(call.neurons):  # or else an error cut it short
+                self.calls.setdefault(call.neurons, []).append(call)
 
     def numbers(self) -> Array | None:
         """The outputs with a flat row for each example, if they are all of one length."""
