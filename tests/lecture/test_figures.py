@@ -8,7 +8,7 @@ from pytest import approx
 from tinygrad_lecture import MLP
 from tinygrad_lecture.lecture import demos, descent, figures
 from tinygrad_lecture.lecture.charts import deep_flow, descents, features, pixels
-from tinygrad_lecture.show.charts import shading
+from tinygrad_lecture.show.charts import plane
 from tinygrad_lecture.show.scene.lettering import plain
 from tinygrad_lecture.show.scene.png_and_pdf import SceneArtist
 
@@ -173,7 +173,7 @@ def test_notebook_11s_tasks_show_what_they_claim_for_most_weights(settings, verd
 
 def test_a_boundary_is_drawn_where_the_level_is_zero():
     x, y = np.meshgrid(np.linspace(-2, 2, 49), np.linspace(-3, 3, 49))
-    across, up = (part.reshape(-1, 3)[:, :2] for part in shading.outline(x, y, x**2 + y**2 - 2))
+    across, up = (part.reshape(-1, 3)[:, :2] for part in plane.outline(x, y, x**2 + y**2 - 2))
     assert np.hypot(across, up) == approx(2**0.5, abs=0.01)
     assert np.hypot(np.diff(across), np.diff(up)).sum() == approx(2 * np.pi * 2**0.5, rel=0.01)
 

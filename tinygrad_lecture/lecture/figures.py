@@ -10,6 +10,7 @@ from typing import Any, ParamSpec
 
 from ..show.charts.chart import Chart, shown
 from ..show.scene.picture import Picture
+from . import demos
 from .charts import (
     bounds,
     deep_flow,
@@ -18,7 +19,6 @@ from .charts import (
     forward_pass,
     landscape,
     pixels,
-    playground_panels,
     representation,
     training_stages,
 )
@@ -34,8 +34,15 @@ def _figure(chart: Callable[_Settings, Chart | Picture]) -> Callable[_Settings, 
     return figure
 
 
+def playground(data: Any = "circle", epochs: int = 0, point: int = 0, **settings: Any) -> Any:
+    """The playground after `epochs` of training. It takes the settings of `Playground`.
+
+    A `point` above 0 rings that training example, and the connections then show its δ·z.
+    """
+    return demos.playground(data, epochs, point, **settings).figure()
+
+
 adaptive_basis = _figure(features.adaptive_basis)
-playground = _figure(playground_panels.playground)
 next_layer = _figure(forward_pass.next_layer)
 sigmoid_staircase = _figure(representation.sigmoid_staircase)
 weighted_relus = _figure(representation.weighted_relus)

@@ -10,9 +10,8 @@ from ...engine import Value, grad
 from ...record import Array
 from ...show.charts.chart import Chart
 from ...show.charts.panels import Dots, Drawn, Line
-from ...show.charts.plane import SHAPE, over_plane, plane_around, plane_panel
+from ...show.charts.plane import SHAPE, outline, over_plane, plane_around, plane_panel
 from ...show.charts.predictions import outputs
-from ...show.charts.shading import outline
 from ...show.palette import GREY, INK, MARKERS, colour, rgb
 from ...show.text.numbers import number
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...arguments import count
 from ...show.charts.chart import Chart
 from ...show.charts.panels import Board, Shading
-from ...show.charts.shading import shades
+from ...show.charts.plane import shades
 
 ACROSS, MAX_IMAGES, SIDE = 12, 120, 80
 

@@ -9,13 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arguments import count
 from ...record import Array
 from ...show.charts import plane
 from ...show.charts.chart import Chart
 from ...show.charts.histories import loss_curve
 from ...show.charts.panels import Axis, Board, Dots, Drawn, Line, Panel, Shading, Words
-from ...show.charts.shading import shades
 from ...show.network.layout import Column, unit_boxes
 from ...show.palette import BLUE, GREY, INK, ORANGE, PAPER, PINK, RED
 from ...show.scene.marks import Box
@@ -41,19 +39,9 @@ class Handles(NamedTuple):
     tips: bool  # nobody can read them while the numbers change
 
 
-def playground(data: Any = "circle", epochs: int = 0, point: int = 0, **settings: Any) -> Chart:
-    """The playground after `epochs` of training. It takes the settings of `Playground`.
-
-    A `point` above 0 rings that training example, and the connections then show its δ·z.
-    """
-    state = Playground(data, **settings)
-    state.train(epochs)
-    return chart(state, point)
-
-
 def chart(state: Playground, point: int = 0, **view: bool) -> Chart:
     """A playground as it stands. `view` is passed on to its output's panel."""
-    point, levels = count(point, "point", len(state.points.train[0]), least=0), maps(state)
+    levels = maps(state)
     title = f"Each unit's map, and δ·z for point {point}" if point else "Each unit's map"
     board = replace(network(state, levels, point), title=title, share=1.1)
     return Chart([board, output(state, levels, point, None, **view), losses(state)], columns=2)
@@ -96,7 +84,7 @@ def network(
     largest = max(float(np.abs(layer).max()) for layer in amounts)
     boxes[0] = [boxes[0][features.index(name)] for name in used]
     for k, layer in enumerate(amounts, 1):
-        starts, tiles = list(map(_middle, boxes[k - 1])), shades(levels[k][:, ::2, ::2])
+        starts, tiles = list(map(_middle, boxes[k - 1])), plane.shades(levels[k][:, ::2, ::2])
         across = boxes[k - 1][0].x + boxes[k - 1][0].width, boxes[k][0].x - 4
         for j, (box, (*weights, bias)) in enumerate(zip(boxes[k], layer.tolist(), strict=True), 1):
             y, live = _middle(box), handles.unit(k + 1, j) if handles else {}
@@ -217,7 +205,7 @@ def _plane(points: Points) -> Any:
 @lru_cache(maxsize=4 * len(FEATURES))
 def _feature_map(points: Points, name: str) -> Any:
     z = FEATURES[name].of(*_plane(points))[::2, ::2]
-    return shades(_relative((z - z.mean() * points.standardised).ravel()).reshape(z.shape))
+    return plane.shades(_relative((z - z.mean() * points.standardised).ravel()).reshape(z.shape))
 
 
 @lru_cache(maxsize=4)

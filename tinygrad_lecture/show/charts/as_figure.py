@@ -140,7 +140,7 @@ def added_to(ax: Axes, panel: Panel | Board) -> Any:
     """Draw on the user's own axes, apart from what is there already. Returns their figure."""
     used = ax.has_data()
     panel = replace(panel, title=panel.title or ax.get_title("left"), marks=_apart(ax, panel.marks))
-    _draw(ax, panel, *ax.bbox.size / ax.figure.dpi)
+    _draw(ax, panel, ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi)
     if used:
         ax.autoscale_view()
     _legend(ax, loc="best")

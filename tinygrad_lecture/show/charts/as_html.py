@@ -6,9 +6,11 @@ On a panel, places are percentages and sizes are pixels, so type and dots keep t
 from __future__ import annotations
 
 import base64
+import re
 import struct
 import zlib
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +32,7 @@ OUTLINES = {
     "X": "M0-.5l.6-.6.5.5-.6.6.6.6-.5.5-.6-.6-.6.6-.5-.5.6-.6-.6-.6.5-.5z",
     "*": "M0-1.3L.3-.4H1.2L.5.2.8 1.1 0 .5-.8 1.1-.5.2-1.2-.4H-.3z",
 }
+GAP = re.compile(r"(?:L(?:nan [^L]+|[^L ]+ nan))+L?|^L")
 FAR = 1e5  # a browser drops a line whose end is much further out than this
 
 
@@ -45,8 +48,8 @@ class Canvas(NamedTuple):
     def places(self, x: Any, y: Any) -> list[tuple[float, float]]:
         if not self.unit:  # a board has hundreds of small marks, and NumPy is slow to start
             return [(a, self.height - b) for a, b in zip(x, y, strict=True)]
-        across = np.clip(self.width * self.x.share(np.ravel(x)), -FAR, FAR)
-        down = np.clip(self.height * (1 - self.y.share(np.ravel(y))), -FAR, FAR)
+        across = (self.width * self.x.share(x)).ravel().clip(-FAR, FAR)
+        down = (self.height * (1 - self.y.share(y))).ravel().clip(-FAR, FAR)
         return list(zip(across.tolist(), down.tolist(), strict=True))
 
     def stretched(self, shape: str) -> str:
@@ -120,7 +123,7 @@ def _image(mark: Shading, canvas: Canvas, live: bool) -> Html:
     # An <img> would flicker while it is decoded, so a live page's script paints a canvas.
     element = tag(
         "canvas.image", height=len(mark.pixels), width=len(mark.pixels[0]), style=style,
-        title=mark.tip or None, **mark.live,
+        **mark.live,
     )  # fmt: skip
     pixels = base64.b64encode(mark.pixels[::-1].tobytes()).decode()  # too long to search for & or <
     return Html(f'<canvas data-pixels="{pixels}"{element.removeprefix("<canvas")}')
@@ -142,14 +145,9 @@ def _colour(colour: str) -> str:
 
 
 def _path(places: list[tuple[float, float]]) -> str:
-    steps, pen = [], "M"
-    for x, y in places:
-        if x == x and y == y:
-            steps.append(f"{pen}{x:.2f} {y:.2f}")
-            pen = "L"
-        else:
-            pen = "M"
-    return "".join(steps)
+    """SVG's steps from place to place. The pen is lifted over a NaN."""
+    steps = ("L%.2f %.2f" * len(places)) % tuple(chain.from_iterable(places))
+    return (GAP.sub("M", steps) if "nan" in steps else steps.replace("L", "M", 1)).rstrip("M")
 
 
 def _stroke(line: Line) -> str:
@@ -169,11 +167,8 @@ def _shape(mark: Drawn, canvas: Canvas) -> str:
         if mark.marker:
             shape += _dots(Dots(mark.x, mark.y, mark.colour, marker=mark.marker), canvas)
     elif isinstance(mark, Area):
-        along, low, high = np.broadcast_arrays(mark.x, mark.low, mark.high)
-        edge = slice(None) if np.ndim(mark.low) else [0, -1]  # a level one needs only its ends
-        outline = _path(
-            canvas.places(np.r_[along[edge], along[::-1]], np.r_[low[edge], high[::-1]])
-        )
+        low, high = (_edge(mark.x, y, canvas) for y in (mark.low, mark.high))
+        outline = _path(low + high[::-1])
         shape = canvas.stretched(f'<path d="{outline}" style="fill:{_colour(mark.colour)}"/>')
     elif isinstance(mark, Words):
         ((x, y),) = canvas.places([mark.x], [mark.y])
@@ -189,6 +184,10 @@ def _shape(mark: Drawn, canvas: Canvas) -> str:
         return shape
     tip = tag("title", mark.tip) if mark.tip else None
     return tag("g", tip, Html(shape), opacity=mark.alpha != 1 and mark.alpha, **mark.live)
+
+
+def _edge(x: Any, y: Any, canvas: Canvas) -> list[tuple[float, float]]:
+    return canvas.places(x, y) if np.ndim(y) else canvas.places([x[0], x[-1]], [y, y])
 
 
 def _dots(dots: Dots, canvas: Canvas) -> str:

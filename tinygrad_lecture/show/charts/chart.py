@@ -7,16 +7,13 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from ...assets import asset
 from ...files import write_atomically
 from ..text.markup import Html, tag
 from .as_html import chart_html
 from .panels import Board, Panel, Rows
-
-if TYPE_CHECKING:
-    from ..scene.picture import Picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +80,13 @@ def has_matplotlib() -> bool:
     return True
 
 
-def shown(chart: Chart | Picture, ax: Any = None) -> Any:
+class Printable(Protocol):
+    """A chart, or a picture of a graph or a network."""
+
+    def figure(self) -> Any: ...
+
+
+def shown(chart: Printable, ax: Any = None) -> Any:
     """What every plotting function returns: a Matplotlib figure if it can, or else the chart."""
     if not has_matplotlib():
         return chart

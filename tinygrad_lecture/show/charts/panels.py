@@ -92,7 +92,8 @@ class Shading(Drawn):
 
 def curve(index: int, x: Any, y: Any, name: str, **look: Any) -> Line:
     """One of several lines, told from the others by both its colour and its dashes."""
-    return Line(x, y, name=name, **{"colour": colour(index), "dashes": index % len(DASHES)} | look)
+    look = {"colour": colour(index), "dashes": index % len(DASHES), **look}
+    return Line(x, y, name=name, **look)
 
 
 @dataclass(frozen=True)
