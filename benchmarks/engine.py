@@ -1,4 +1,7 @@
-"""Plain `Value` code beside micrograd and an engine of microgpt's design, on the same user code."""
+"""Plain `Value` code beside micrograd and an engine of microgpt's design, on the same user code.
+
+`--beside FOLDER` adds another checkout of this project.
+"""
 
 import random
 import sys
@@ -8,11 +11,12 @@ from functools import partial
 import four_slots
 import micrograd.engine
 import micrograd.nn
-from timing import duration, machine, print_table, side_by_side
+from timing import duration, machine, other_checkout, print_table, side_by_side
 
 import tinygrad_lecture as tl
 
 sys.setrecursionlimit(1_000_000)  # micrograd's backward pass recurses
+PACKAGES = [tl]
 POINTS = [(random.Random(n).gauss(0, 1), random.Random(-n - 1).gauss(0, 1)) for n in range(1000)]
 
 
@@ -88,62 +92,73 @@ def some_steps(count, sizes, Value):
         step()
 
 
-def both(work, Theirs=micrograd.engine.Value):
-    return {"theirs": partial(work, Theirs), "ours": partial(work, tl.Value)}
+def engines(work, Peer=micrograd.engine.Value):
+    """The same work for a peer, for this checkout, and for any other."""
+    return [partial(work, Value) for Value in (Peer, *(package.Value for package in PACKAGES))]
 
 
-def both_training(sizes, points):
+def training(sizes, points):
     random.seed(0)
-    theirs, ours = micrograd.nn.MLP(2, sizes), tl.MLP(2, sizes)
-    for p, q in zip(theirs.parameters(), ours.parameters(), strict=True):
-        q.data = p.data
-    return {
-        "micrograd": partial(training_step, theirs, points, micrograd.engine.Value),
-        "ours": partial(training_step, ours, points, tl.Value),
-    }
+    theirs = micrograd.nn.MLP(2, sizes)
+    contenders = [partial(training_step, theirs, points, micrograd.engine.Value)]
+    for package in PACKAGES:
+        net = package.MLP(2, sizes)
+        for p, q in zip(theirs.parameters(), net.parameters(), strict=True):
+            q.data = p.data
+        contenders.append(partial(training_step, net, points, package.Value))
+    return contenders
+
+
+def row(name, costs, written):
+    peer, ours, *others = costs
+    cells = [name, written(ours)]
+    for theirs in (peer, *others):
+        cells += [written(theirs), f"{theirs / ours:.2f}×"]
+    return cells
 
 
 def timed(name, contenders, rounds, calls=1):
-    theirs, ours = side_by_side(contenders, rounds, calls).values()
-    return name, duration(theirs), duration(ours), f"{theirs / ours:.1f}×"
+    return row(name, side_by_side(dict(enumerate(contenders)), rounds, calls).values(), duration)
 
 
 def peak_memory(name, contenders):
     peaks = []
-    for work in contenders.values():
+    for work in contenders:
         tracemalloc.start()
         work()
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    return name, *(f"{peak / 1e6:.1f} MB" for peak in peaks), f"{peaks[0] / peaks[1]:.1f}×"
+    return row(name, peaks, lambda peak: f"{peak / 1e6:.1f} MB")
 
 
 def rows():
     # Several calls in a row, so that each side pays for freeing its graphs, as in a real loop.
-    yield timed("Mixed formula, 61 operations", both(mixed_formula), 15, 500)
-    yield timed("Rosenbrock, 64 operations", both(rosenbrock), 15, 500)
-    yield timed("Only + and × of Values, 61 operations", both(sums_and_products), 15, 500)
-    yield timed("Graph of 50,000 nodes", both(partial(line_fit, 50_000)), 5, 3)
-    yield timed("Graph of 500,000 nodes", both(partial(line_fit, 500_000)), 3)
-    yield timed("Training step, 2-16-16-1 on 100 points", both_training([16, 16, 1], 100), 5, 5)
-    yield peak_memory("The same step's peak memory", both_training([16, 16, 1], 100))
-    yield timed("Training step, 2-4-1 on 10 points", both_training([4, 1], 10), 7, 50)
-    yield timed("Training step, 2-48-24-1 on 200 points", both_training([48, 24, 1], 200), 3)
+    yield timed("Mixed formula, 61 operations", engines(mixed_formula), 15, 500)
+    yield timed("Rosenbrock, 64 operations", engines(rosenbrock), 15, 500)
+    yield timed("Only + and × of Values, 61 operations", engines(sums_and_products), 15, 500)
+    yield timed("Graph of 50,000 nodes", engines(partial(line_fit, 50_000)), 5, 3)
+    yield timed("Graph of 500,000 nodes", engines(partial(line_fit, 500_000)), 3)
+    yield timed("Training step, 2-16-16-1 on 100 points", training([16, 16, 1], 100), 5, 5)
+    yield peak_memory("The same step's peak memory", training([16, 16, 1], 100))
+    yield timed("Training step, 2-4-1 on 10 points", training([4, 1], 10), 7, 50)
+    yield timed("Training step, 2-48-24-1 on 200 points", training([48, 24, 1], 200), 3)
 
 
 def rows_beside_four_slots():
     for sizes in (16, 12, 8), (32, 4, 8), (64, 2, 3), (8, 4, 4):
         name = f"{sizes[0] ** 2 * sizes[1]:,} weights at {sizes[2]} positions, 10 steps"
-        yield timed(name, both(partial(some_steps, 10, sizes), four_slots.Value), 3)
+        yield timed(name, engines(partial(some_steps, 10, sizes), four_slots.Value), 3)
     yield peak_memory(
-        "Peak memory, 4,096 weights", both(partial(some_steps, 2, (32, 4, 8)), four_slots.Value)
+        "Peak memory, 4,096 weights", engines(partial(some_steps, 2, (32, 4, 8)), four_slots.Value)
     )
-    yield timed("Mixed formula, 61 operations", both(mixed_formula, four_slots.Value), 15, 500)
+    yield timed("Mixed formula, 61 operations", engines(mixed_formula, four_slots.Value), 15, 500)
 
 
 if __name__ == "__main__":
     print(machine("micrograd"))
-    print_table(["Work, forward and backward", "micrograd", "Ours", "Ratio"], rows())
-    print_table(
-        ["Work, forward and backward", "Four slots", "Ours", "Ratio"], rows_beside_four_slots()
-    )
+    beside = []
+    if other := other_checkout():
+        PACKAGES.append(other)
+        beside = ["The other checkout", "Ratio"]
+    for peer, table in ("micrograd", rows()), ("Four slots", rows_beside_four_slots()):
+        print_table(["Work, forward and backward", "Ours", peer, "Ratio", *beside], table)

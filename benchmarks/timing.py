@@ -1,13 +1,17 @@
-"""What the benchmarks share: timing contenders in turn, and naming the machine."""
+"""What the benchmarks share: timing contenders in turn, loading a checkout, and naming the machine."""
 
+import argparse
 import gc
 import os
 import platform
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from types import ModuleType
 
 
 def side_by_side(
@@ -23,6 +27,18 @@ def side_by_side(
                 work()
             times[name].append((time.perf_counter() - start) / calls)
     return {name: statistics.median(seconds) for name, seconds in times.items()}
+
+
+def other_checkout() -> ModuleType | None:
+    """The package in the folder that `--beside` names on the command line, if it is given."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--beside", type=Path, help="another checkout of this project to time")
+    if (folder := parser.parse_args().beside) is None:
+        return None
+    spec = spec_from_file_location("other_checkout", folder / "tinygrad_lecture" / "__init__.py")
+    package = sys.modules[spec.name] = module_from_spec(spec)
+    spec.loader.exec_module(package)
+    return package
 
 
 def machine(*packages: str) -> str:

@@ -34,7 +34,7 @@ def chain_rule(nodes: Iterable[AnyNode], start: dict[AnyNode, Any]) -> dict[AnyN
         if node.op is None or node not in grads:
             continue  # a leaf has nobody to pass a gradient to, and this node may have none
         upstream = grads[node]
-        for operand, local in zip(node.inputs, node.op.slopes(*node.saved), strict=True):
+        for operand, local in zip(node.inputs, node.op.slopes(*node.saved)):
             # A constant needs no gradient, and a ReLU that is off has the slope None.
             if type(operand) is not float and local is not None:
                 grads[operand] = grads.get(operand, 0.0) + upstream * local

@@ -16,6 +16,7 @@ from .node import NOTHING, Node, next_serial
 from .op import Op
 from .op_checks import DOMAIN_ERRORS
 from .value import Value
+from .weighted_sum import weighted_sum
 
 PLAIN = {name: m for name, m in vars(Value).items() if m in METHODS or m is Value.backward}
 _new = object.__new__
@@ -171,8 +172,18 @@ def _chain_rule(nodes: list[Any], zero: float) -> None:
         op, upstream = node.op, node.grad
         if upstream is zero:
             continue  # nothing arrived, so nothing goes on: not even 0 × ∞
-        if type(node) is not Small:
-            for operand, local in zip(node.inputs, op.slopes(*node.saved)):  # noqa: B905
+        if op is weighted_sum:
+            inputs, saved = node.inputs, node.saved
+            n = len(inputs) // 2
+            for i in range(n):
+                if type(w := inputs[i]) is not float:
+                    w.grad += upstream * saved[n + i]
+                if type(z := inputs[n + i]) is not float:
+                    z.grad += upstream * saved[i]
+            if len(inputs) % 2 and type(b := inputs[-1]) is not float:
+                b.grad += upstream
+        elif type(node) is not Small:
+            for operand, local in zip(node.inputs, op.slopes(*node.saved)):
                 if local is not None and type(operand) is not float:
                     operand.grad += upstream * local
             if op.bypass:

@@ -26,7 +26,7 @@ def tangents(nodes: Sequence[Value], start: Carried) -> Carried:
     for node in reversed(nodes):
         if node.op is None or known.keys().isdisjoint(inputs := node.inputs):
             continue
-        for operand, local in zip(inputs, node.op.slopes(*node.saved), strict=True):
+        for operand, local in zip(inputs, node.op.slopes(*node.saved)):
             if operand in known and local is not None:
                 known[node] = known.get(node, 0.0) + local * known[operand]
     return known

@@ -47,11 +47,14 @@ def resolve(activation: Activation, nonlin: bool = True) -> str | Op | Callable[
     return activation
 
 
-def is_softmax(activation: Activation) -> bool:
-    """Whether it is the one activation that acts on a whole layer."""
-    return activation is softmax or (
-        isinstance(activation, str) and activation.strip().lower() == "softmax"
-    )
+def is_softmax(activation: Activation, units: int = 2) -> bool:
+    """Whether it is the one activation that acts on a whole layer, which has so many `units`."""
+    name = activation.strip().lower() if isinstance(activation, str) else ""
+    if name != "softmax" and activation is not softmax:
+        return False
+    if units < 2:
+        raise ValueError('softmax needs two units or more; for one unit use "sigmoid"')
+    return True
 
 
 def one_per_layer(

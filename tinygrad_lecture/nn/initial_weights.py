@@ -7,8 +7,6 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from ..engine.floats import as_float, is_number
 from ..introspection import arguments_needed
 
@@ -37,12 +35,6 @@ def first_weights(init: Init, activation: Any, nin: int, nout: int, seed: Seed) 
     return [source.gauss(0.0, float(spread)) for _ in range(nin)]
 
 
-def random_state(source: random.Random) -> tuple[Any, ...]:
-    """Something that changes with each draw from `source`, `random` or `numpy.random`."""
-    _, key, *place = np.random.get_state()
-    return source.getstate(), random.getstate(), np.array(key).tobytes(), place
-
-
 def fingerprint(neuron: Any) -> int:
     """A number that changes with any of a unit's weights, or its bias."""
     return hash(tuple([p._data for p in (*neuron.w, neuron.b) if p is not None]))
@@ -62,6 +54,20 @@ def generator(seed: Any) -> Any:
     if not hasattr(seed, "__index__"):
         raise TypeError(f"seed is a whole number or a random.Random, not {seed!r:.60}")
     return random.Random(operator.index(seed))
+
+
+def network_sizes(nin: Any, nouts: Any) -> list[int]:
+    """An MLP's sizes, inputs first, from its first two arguments."""
+    if isinstance(nin, (list, tuple)) and len(nin) > 1:
+        raise TypeError(
+            "MLP takes the number of inputs first, and then a list of the layers' sizes: "
+            f"write MLP({nin[0]}, {list(nin[1:])!r:.60})"
+        )
+    if not hasattr(nouts, "__len__") or len(nouts) == 0:
+        raise ValueError(
+            "give the layer sizes as a list that ends with the outputs, as in MLP(2, [16, 1])"
+        )
+    return checked_sizes([nin, *nouts])
 
 
 def checked_sizes(sizes: Sequence[Any]) -> list[int]:

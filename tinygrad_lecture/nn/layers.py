@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from operator import mul
 from typing import Any
 
 from ..engine import Value
-from ..engine.value import make_node
-from ..engine.vectors import softmax, weighted_sum
+from ..engine.vectors import softmax
 from .activations import Activation, activate, is_softmax, name_of, resolve
 from .calls import Call
 from .initial_weights import (
@@ -17,7 +15,6 @@ from .initial_weights import (
     fingerprint,
     first_weights,
     generator,
-    random_state,
 )
 from .module import Module
 
@@ -38,32 +35,17 @@ class Neuron(Module):
     ) -> None:
         nin, fan_out = checked_sizes([nin, fan_out])
         self.activation = resolve(activation, nonlin)
-        source = generator(seed)
-        before = callable(init) and random_state(source)
-        self.w = [Value(w) for w in first_weights(init, self.activation, nin, fan_out, source)]
+        self.w = [Value(w) for w in first_weights(init, self.activation, nin, fan_out, seed)]
         self.b = Value(0.0) if bias else None
-        is_chosen = before and before == random_state(source)  # as by init=lambda: 0.5
-        self._drawn = None if is_chosen else fingerprint(self)
+        self._drawn: int | None = fingerprint(self)  # lets `fit` tell new weights from yours
 
     def __call__(self, x: Any) -> Value:
         return self._fire(Call(self, [self], x))
 
     def _fire(self, call: Call) -> Value:
-        """a = Σ w·x + b, as one node so that its gradient is δ itself; then σ(a)."""
-        x, b = call.numbers, self.b
-        if len(self.w) != len(x):
-            raise ValueError(f"this unit takes {len(self.w)} input(s) but was given {len(x)}")
-        try:
-            w, bias = [weight._data for weight in self.w], 0.0 if b is None else b._data
-        except AttributeError:
-            raise TypeError("a weight or bias is a Value: to set one, assign to .data") from None
-        number = sum(map(mul, w, x), 0.0) + bias
-        if b is None:
-            a = make_node(number, weighted_sum, (*self.w, *call.inputs), (*w, *x))
-        else:
-            a = make_node(number, weighted_sum, (*self.w, *call.inputs, b), (*w, *x, bias))
+        a = call.weighted_sum(self.w, self.b)  # one node, so its gradient is δ itself
         z = activate(self.activation, a)
-        call.note(a, z, self.activation)
+        call.note(a, z, self.activation)  # so that δ and z can be looked up later
         return z
 
     @property
@@ -104,9 +86,7 @@ class Layer(Module):
         init: Init = None,
     ) -> None:
         nin, nout = checked_sizes([nin, nout])
-        self.softmax = is_softmax(activation)
-        if self.softmax and nout < 2:
-            raise ValueError('softmax needs two units or more; for one unit use "sigmoid"')
+        self.softmax = is_softmax(activation, units=nout)
         each, source = "linear" if self.softmax else activation, generator(seed)
         self.neurons = [
             Neuron(nin, each, nonlin=nonlin, bias=bias, seed=source, fan_out=nout, init=init)
@@ -116,12 +96,14 @@ class Layer(Module):
     def __call__(self, x: Any) -> Any:
         """A list of Values, or one Value when there is one unit."""
         if _are_plain(self.neurons):
-            call = Call(self, self.neurons, x)
+            call = Call(self, self.neurons, x)  # reads x once, for all the units
             z = [neuron._fire(call) for neuron in self.neurons]
-            z = call.note_softmax(softmax(z)) if self.softmax else z
+            if self.softmax:
+                z = call.note_softmax(softmax(z))
         else:  # a unit has a `__call__` of its own
             z = [neuron(x) for neuron in self.neurons]
-            z = softmax(z) if self.softmax else z
+            if self.softmax:
+                z = softmax(z)
         return z[0] if len(z) == 1 else z
 
     @property

@@ -21,6 +21,7 @@ from .loss_ops import binary_op, binary_score_op, class_op, class_score_op, squa
 
 Loss = Callable[[Any, Any], Any]
 SUM_TOLERANCE = 1e-6  # lets float32 target vectors through
+ROUNDING_TOLERANCE = 0.05  # lets probabilities copied from a slide through
 
 
 def squared_error(y: Any, t: Any) -> Any:
@@ -67,6 +68,12 @@ def cross_entropy(y: Any, t: Any) -> Any:
         scores = list(zip(outputs[0].inputs, outputs[0].saved, strict=True))
         return _from_scores(class_score_op, outputs + targets, scores)
     _check_unit_interval(outputs, "cross_entropy's y, such as a softmax's output,")
+    if not is_nearly_whole(mass := sum(operands_of(outputs, "cross_entropy")[1])):
+        raise ValueError(
+            f"cross_entropy's y are probabilities, which sum to 1, but these sum to {mass:.3g}: "
+            "for scores write cross_entropy(softmax(y), t), and for separate yes-or-no outputs "
+            "use binary_cross_entropy"
+        )
     return class_op(*outputs, *targets)
 
 
@@ -138,6 +145,11 @@ def is_probability(x: float) -> bool:
 def is_whole_mass(mass: float) -> bool:
     """Whether a target vector may have this sum."""
     return abs(mass - 1) <= SUM_TOLERANCE
+
+
+def is_nearly_whole(mass: float) -> bool:
+    """Whether the outputs of a cross-entropy may have this sum."""
+    return abs(mass - 1) <= ROUNDING_TOLERANCE
 
 
 def _check_unit_interval(numbers: Sequence[Any], what: str) -> None:

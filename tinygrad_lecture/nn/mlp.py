@@ -15,7 +15,7 @@ from .calls import scoped
 from .columns import in_order, kept_columns
 from .examples import Array
 from .given_weights import read_weights
-from .initial_weights import Init, Seed, checked_sizes, generator
+from .initial_weights import Init, Seed, generator, network_sizes
 from .layers import Layer
 from .module import Module
 
@@ -31,16 +31,14 @@ class MLP(Module):
     def __init__(
         self,
         nin: int,
-        nouts: Sequence[int],
+        nouts: Sequence[int] = (),
         activation: Activations | None = None,
         output: Activation | None = None,
         bias: bool = True,
         seed: Seed = None,
         init: Init = None,
     ) -> None:
-        if not hasattr(nouts, "__len__") or len(nouts) == 0:
-            raise ValueError("give the layer sizes as a list that ends with the outputs: [16, 1]")
-        sizes, source = checked_sizes([nin, *nouts]), generator(seed)
+        sizes, source = network_sizes(nin, nouts), generator(seed)
         kinds = one_per_layer(activation, output, hidden=len(nouts) - 1)
         self.layers = [
             Layer(*shape, kind, bias=bias, seed=source, init=init)

@@ -26,6 +26,7 @@ def _check(holds: Any) -> Op:
 
 
 _PROBABILITY, _WHOLE_MASS = _check(losses.is_probability), _check(losses.is_whole_mass)
+_NEARLY_WHOLE = _check(losses.is_nearly_whole)
 
 
 def _unit_by_unit(graph: Dataflow, op: VectorOp, operands: list[Quantity]) -> Quantity:
@@ -44,6 +45,7 @@ def _classes(graph: Dataflow, op: VectorOp, operands: list[Quantity]) -> Quantit
     y, t = op.parts(operands)
     for x in y:
         graph.apply(_PROBABILITY, x)
+    graph.apply(_NEARLY_WHOLE, graph.total(y))
     if tuple(t) not in graph.labels:
         _mass(graph, t)
     return _unit_by_unit(graph, op, operands)
