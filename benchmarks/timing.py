@@ -1,4 +1,4 @@
-"""What the benchmarks share: timing contenders in turn, loading a checkout, and naming the machine."""
+"""What the benchmarks share: timing contenders in turn, another checkout, and the machine."""
 
 import argparse
 import gc

@@ -119,3 +119,12 @@ def test_bad_calls():
         grad(lambda x: "x")(1)
     with pytest.raises(TypeError, match="backward"):
         grad(Value(1))
+
+
+def test_a_variable_that_does_not_move_cannot_spoil_a_product():
+    def f(x, y):
+        return x.sqrt() + y**3
+
+    assert hvp(f, [0, 1], [0, 1]).tolist() == [0, 6]
+    assert hvp(f, [0, 1], [0, 0]).tolist() == [0, 0]
+    assert tl.jvp(f, [Value(0), 1], [0, 1]).data == 3

@@ -50,3 +50,23 @@ def test_they_are_read_only_and_backward_points_to_steps():
             node._backward()
         with pytest.raises(AttributeError, match=r"steps\(loss\).*Op"):
             node._backward = lambda: None
+
+
+@pytest.mark.parametrize(
+    ("mistake", "words"),
+    [
+        (lambda: Value(2) ^ 2, r"x \*\* 2"),
+        (lambda: 2 ^ (Value(2) * 3), r"x \*\* 2"),
+        (lambda: Value(2)[0], "'Value' object"),
+        (lambda: len(Value(2) * 3), "'Value'"),
+        (lambda: list(MLP(1, [1])([2])), "'Value' object"),
+        (lambda: Value(1.0, (Value(2),), "tanh"), "with Op"),
+        (lambda: Value(1.0, (Value(2),)), "with Op"),
+        (lambda: Value(1.0, _children=(), _op="+"), "with Op"),
+        (lambda: Value(1.0, 2.0), "label is text"),
+        (lambda: MLP([2, 3, 1]), r"write MLP\(2, \[3, 1\]\)"),
+    ],
+)
+def test_a_beginners_mistake_leads_to_the_fix(mistake, words):
+    with pytest.raises(TypeError, match=words):
+        mistake()

@@ -58,16 +58,20 @@ def recipe(node: Node) -> tuple[Any, ...]:
             journal = _Journal()
             _thread.journal = weakref.ref(journal)
         first = journal, _Ancestors(node, journal)
-    return _blank, (type(node), first), (getattr(node, "__dict__", None), slots)
+    return _blank, (_kind(node), first), (getattr(node, "__dict__", None), slots)
 
 
 def twin(node: Node) -> Node:
     """What `copy.copy` gives. A result's twin has the same operands, so it stays on the graph."""
-    copied = _blank(type(node), None)
+    copied = _blank(_kind(node), None)
     for name, held in (_slots(node) | getattr(node, "__dict__", {})).items():
         setattr(copied, name, held)
     copied._data = node._data if node.op else current_watcher().read(node)
     return copied
+
+
+def _kind(node: Node) -> type[Node]:
+    return getattr(node, "_copied_as", type(node))  # the copy of a quick node is a plain one
 
 
 def _slots(node: Node) -> dict[str, Any]:

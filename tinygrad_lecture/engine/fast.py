@@ -1,12 +1,13 @@
-"""Quicker forms of `Value`'s operators and of its backward pass. There is no new calculus here.
+"""Quicker forms of `Value`'s operators, of a unit's sum and of the backward pass.
 
-`install` puts them in place of the plain ones, which give the same numbers more slowly.
+There is no new calculus here. `install` puts the quick methods in place of the plain ones, which
+give the same numbers more slowly.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from operator import attrgetter
+from collections.abc import Callable, Sequence
+from operator import attrgetter, mul
 from threading import RLock
 from typing import Any
 
@@ -35,6 +36,10 @@ def install() -> None:
         setattr(Value, name, quick)
 
 
+# A quick node keeps its operands in its own way, in three slots that it has no other use for.
+_SPARE = [vars(Node)[slot] for slot in ("inputs", "saved", "_latest")]
+
+
 class Small(Value):
     """A result of one operand or two. It is one object, where a plain result has two tuples too.
 
@@ -42,29 +47,59 @@ class Small(Value):
     """
 
     __slots__ = ("y",)
-    left: Any = vars(Node)["inputs"]  # three slots that it would leave empty, by other names
-    right: Any = vars(Node)["_latest"]
-    x: float = vars(Node)["saved"]
+    left, right, x = _SPARE
     y: float
+    _copied_as = Value
 
     @property
-    def inputs(self) -> tuple[Any, ...]:
+    def inputs(self) -> tuple[Any, ...]:  # type: ignore[override]
         return (self.left,) if self.right is None else (self.left, self.right)
 
-    @inputs.setter
-    def inputs(self, operands: tuple[Any, ...]) -> None:
-        self.left, self.right = (*operands, None)[:2]
-
     @property
-    def saved(self) -> tuple[float, ...]:
+    def saved(self) -> tuple[float, ...]:  # type: ignore[override]
         return (self.x,) if self.right is None else (self.x, self.y)
 
-    @saved.setter
-    def saved(self, numbers: tuple[float, ...]) -> None:
-        self.x, self.y = numbers[0], numbers[-1]
+
+class UnitSum(Value):
+    """A unit's weighted sum. It shares `z` and `z_numbers` with the other units of its layer.
+
+    `weights` holds w and b as Values, and then as numbers. Without a bias, both are None.
+    """
+
+    __slots__ = ()
+    weights, z, z_numbers = _SPARE
+    _copied_as = Value
+
+    @property
+    def inputs(self) -> tuple[Any, ...]:  # type: ignore[override]
+        w, b, _, _ = self.weights
+        return (*w, *self.z) if b is None else (*w, *self.z, b)
+
+    @property
+    def saved(self) -> tuple[float, ...]:  # type: ignore[override]
+        _, _, w, b = self.weights
+        return (*w, *self.z_numbers) if b is None else (*w, *self.z_numbers, b)
 
 
-Small.__name__ = "Value"  # for Python's own error messages
+Small.__name__ = UnitSum.__name__ = "Value"  # for Python's own error messages
+
+
+def unit_sum(
+    w: Sequence[Value], z: tuple[Any, ...], b: Value | None, z_numbers: tuple[float, ...]
+) -> UnitSum:
+    """`weighted_sum(*w, *z, b)`, for a unit whose layer has already read the numbers of z."""
+    if len(w) != len(z):
+        raise ValueError(f"this unit takes {len(w)} input(s) but was given {len(z)}")
+    try:
+        numbers, bias = [weight._data for weight in w], None if b is None else b._data
+    except AttributeError:
+        raise TypeError("a weight or bias is a Value: to set one, assign to .data") from None
+    node = _new(UnitSum)
+    node._data, node.op = sum(map(mul, numbers, z_numbers), 0.0) + (bias or 0.0), weighted_sum
+    node.weights, node.z, node.z_numbers = (tuple(w), b, numbers, bias), z, z_numbers
+    node.grad, node.serial = NOTHING, next_serial()
+    node.label, node.origin = "", None
+    return node
 
 
 def _unary(op: Op) -> Callable[[Value], Value]:
@@ -142,7 +177,8 @@ def _start_at_zero(root: Value, zero: float, leaves: list[Any], earlier: list[fl
     """
     nodes: list[Any] = []
     waiting: list[Any] = [root]
-    listed: set[Any] = set()  # units share their weights and inputs, so most need no second look
+    weights: set[Value] = set()  # these come again with each example, and z with each unit
+    z = None
     while waiting:
         node = waiting.pop()
         if node.grad is zero:
@@ -153,14 +189,23 @@ def _start_at_zero(root: Value, zero: float, leaves: list[Any], earlier: list[fl
                 waiting.append(left)
             if (right := node.right) is not None and type(right) is not float:
                 waiting.append(right)
+        elif type(node) is UnitSum:
+            nodes.append(node)
+            w, b, _, _ = node.weights
+            if b is not None and b.grad is not zero:
+                waiting.append(b)
+            if not weights.issuperset(w):
+                weights.update(w)
+                waiting += w
+            if node.z is not z:
+                z = node.z
+                waiting += [x for x in z if type(x) is not float]
         elif node.op is None:
             earlier.append(node.grad)
             leaves.append(node)
         else:
             nodes.append(node)
-            if not listed.issuperset(node.inputs):
-                listed.update(node.inputs)
-                waiting += [x for x in node.inputs if type(x) is not float]
+            waiting += [x for x in node.inputs if type(x) is not float and x.grad is not zero]
         node.grad = zero
     nodes.sort(key=attrgetter("serial"), reverse=True)
     return nodes
@@ -172,31 +217,29 @@ def _chain_rule(nodes: list[Any], zero: float) -> None:
         op, upstream = node.op, node.grad
         if upstream is zero:
             continue  # nothing arrived, so nothing goes on: not even 0 × ∞
-        if op is weighted_sum:
-            inputs, saved = node.inputs, node.saved
-            n = len(inputs) // 2
-            for i in range(n):
-                if type(w := inputs[i]) is not float:
-                    w.grad += upstream * saved[n + i]
-                if type(z := inputs[n + i]) is not float:
-                    z.grad += upstream * saved[i]
-            if len(inputs) % 2 and type(b := inputs[-1]) is not float:
+        if type(node) is Small:
+            if (right := node.right) is not None:
+                by_left, by_right = op.partials
+                if type(left := node.left) is not float:
+                    left.grad += upstream * by_left(node.x, node.y)
+                if type(right) is not float:
+                    right.grad += upstream * by_right(node.x, node.y)
+            elif (local := op.partials[0](node.x)) is not None:
+                node.left.grad += upstream * local
+        elif type(node) is UnitSum:
+            weights, b, w_numbers, _ = node.weights
+            for w, z, w_number, z_number in zip(weights, node.z, w_numbers, node.z_numbers):
+                w.grad += upstream * z_number
+                if type(z) is not float:
+                    z.grad += upstream * w_number
+            if b is not None:
                 b.grad += upstream
-        elif type(node) is not Small:
+        else:
             for operand, local in zip(node.inputs, op.slopes(*node.saved)):
                 if local is not None and type(operand) is not float:
                     operand.grad += upstream * local
             if op.bypass:
                 bypassing.append(node)
-        elif (right := node.right) is None:
-            if (local := op.partials[0](node.x)) is not None:
-                node.left.grad += upstream * local
-        else:
-            by_left, by_right = op.partials
-            if type(left := node.left) is not float:
-                left.grad += upstream * by_left(node.x, node.y)
-            if type(right) is not float:
-                right.grad += upstream * by_right(node.x, node.y)
     for node in bypassing:
         for y, local in zip(node.inputs, bypassed_slopes(node), strict=False):
             y.grad += node.grad * local

@@ -61,7 +61,7 @@ class Value(Conveniences):
     atan = arctan = as_method(ops.atan)  # NumPy asks for the second name
 
     def __new__(cls, *given: Any, **named: Any) -> Any:
-        if cls is Value:
+        if cls is Value and (named or len(given) > 1):
             check_arguments(given, named)
         return object.__new__(Leaf if cls is Value else cls)
 

@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from functools import cached_property, wraps
-from operator import mul
 from typing import Any, TypeVar, cast
 
 from ..engine import Value
+from ..engine.fast import UnitSum
 from ..engine.node import next_serial
-from ..engine.value import make_node
 from ..engine.vectors import operands_of
-from ..engine.weighted_sum import weighted_sum
 from .activations import Activation, name_of
 from .members import named_modules
 
@@ -30,43 +28,27 @@ class Call:
     """
 
     __slots__ = (
-        "a", "activations", "inputs", "neurons", "numbers", "operands", "owner", "saved", "scope",
-        "serial", "z",
+        "a", "activations", "inputs", "neurons", "numbers", "owner", "scope", "serial", "weights",
+        "z",
     )  # fmt: skip
 
     def __init__(self, owner: Any, neurons: Iterable[Any], x: Any) -> None:
         self.owner, self.neurons = owner, tuple(neurons)
         self.inputs, self.numbers = operands_of(_one_example(x), "a unit's input")
         self.serial, self.scope = next_serial(), _current.get()
-        self.operands: list[tuple[Any, ...]] = []  # each weighted sum's
-        self.saved: list[tuple[float, ...]] = []  # their numbers
+        self.weights: list[tuple[Any, Any, Any, Any]] = []  # w and b, and then their numbers
         self.activations: list[Activation] = []
         self.a: list[float] = []
         self.z: list[float] = []
         if self.scope and self.scope.calls is not None:
             self.scope.calls.append(self)
 
-    def weighted_sum(self, w: list[Value], b: Value | None) -> Value:
-        """The node that `weighted_sum(*w, *inputs, b)` gives, without reading the inputs again."""
-        x = self.numbers
-        if len(w) != len(x):
-            raise ValueError(f"this unit takes {len(w)} input(s) but was given {len(x)}")
-        try:
-            numbers, bias = [weight._data for weight in w], 0.0 if b is None else b._data
-        except AttributeError:
-            raise TypeError("a weight or bias is a Value: to set one, assign to .data") from None
-        a = sum(map(mul, numbers, x), 0.0) + bias
-        if b is None:
-            return make_node(a, weighted_sum, (*w, *self.inputs), (*numbers, *x))
-        return make_node(a, weighted_sum, (*w, *self.inputs, b), (*numbers, *x, bias))
-
-    def note(self, a: Value, z: Value, activation: Activation) -> None:
+    def note(self, a: UnitSum, z: Value, activation: Activation) -> None:
         """Add the next unit."""
         unit = len(self.a)
         z.origin = self, unit, "z"
         a.origin = self, unit, "a"
-        self.operands.append(a.inputs)
-        self.saved.append(a.saved)
+        self.weights.append(a.weights)
         self.activations.append(activation)
         self.a.append(a._data)
         self.z.append(z._data)

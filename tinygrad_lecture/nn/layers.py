@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..engine import Value
+from ..engine.fast import unit_sum
 from ..engine.vectors import softmax
 from .activations import Activation, activate, is_softmax, name_of, resolve
 from .calls import Call
@@ -43,7 +44,8 @@ class Neuron(Module):
         return self._fire(Call(self, [self], x))
 
     def _fire(self, call: Call) -> Value:
-        a = call.weighted_sum(self.w, self.b)  # one node, so its gradient is δ itself
+        # a = weighted_sum(w, x, b). It is one node, so its gradient is δ itself.
+        a = unit_sum(self.w, call.inputs, self.b, call.numbers)
         z = activate(self.activation, a)
         call.note(a, z, self.activation)  # so that δ and z can be looked up later
         return z

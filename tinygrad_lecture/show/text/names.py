@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from ...engine import Value
 from ...engine.backward import newest_first
-from ...engine.vectors import VectorOp, average, total, weighted_sum
+from ...engine.vectors import VectorOp, average, total
 from ...nn.structure import is_plain_mlp, modules_behind
 from ...record import Run
 from ...record.chains import layer_numbers
@@ -123,7 +123,7 @@ def _places(nodes: Sequence[Value], run: Run | None) -> dict[Value, Place]:
         is_output = call.owner is output and (role == "z" or call.activations[unit] == "linear")
         alone = is_output and len(call.a) == 1  # y, not y₁
         places[node] = Place(role, l, 0 if alone else j, None, n, is_output)
-        w, _, b = weighted_sum.parts(call.operands[unit])
+        w, b, _, _ = call.weights[unit]
         if role == "a" and w[0] not in places:
             for i, weight in enumerate(w, start=1):
                 places.setdefault(weight, Place("w", l, j, i))
