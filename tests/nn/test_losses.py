@@ -48,7 +48,7 @@ def test_losses_of_plain_probabilities(point):
     assert_matches(
         lambda a, b, t: cross_entropy([a, b], [t, 1 - t]),
         lambda a, b, t: -t * mp.log(a) - (1 - t) * mp.log(b),
-        point[:3],
+        (point[0], 1 - point[0], point[2]),
     )
 
 
@@ -134,6 +134,9 @@ def test_certain_and_right_costs_nothing():
         (lambda: binary_cross_entropy(Value(2), 1), "sigmoid.*0 to 1, not 2"),
         (lambda: binary_cross_entropy(0, 1), "binary_cross_entropy"),
         (lambda: cross_entropy([-1, 2], 0), "softmax.*0 to 1"),
+        (lambda: cross_entropy([0.2, 0.7, 0.9], 0), r"sum to 1\.8.*softmax"),
+        (lambda: cross_entropy([Value(0.2), 0.1], 0), r"sum to 0\.3"),
+        (lambda: softmax([Value(-math.inf), -math.inf]), "unmasked"),
         (lambda: cross_entropy([0.5], 0), "two outputs"),
         (lambda: cross_entropy([0.5, 0.5], -1), "0 to 1, not -1"),
     ],
@@ -141,6 +144,11 @@ def test_certain_and_right_costs_nothing():
 def test_bad_arguments(call, words):
     with pytest.raises(ValueError, match=words):
         call()
+
+
+def test_rounded_probabilities_and_a_partial_mask_are_accepted():
+    assert cross_entropy([0.33, 0.33, 0.33], 0) == -math.log(0.33)
+    assert softmax([-math.inf, 2]) == [0, 1]
 
 
 def test_a_probability_gets_its_gradient_from_a_scaled_loss():

@@ -31,4 +31,4 @@ def test_an_output_of_ones_own_has_squared_error_even_if_it_ends_in_a_sigmoid():
 def test_outputs_that_are_not_probabilities_are_refused_on_every_path(compiled):
     net = tl.MLP.from_weights([[[1.0], [1.0]]], output="sigmoid")
     with pytest.raises(ValueError, match="sum to"):
-        tl.fit(net, [0] * 40 + [3], [0] * 41, 500, 0.0, loss=tl.cross_entropy, compiled=compiled)
+        tl.fit(net, [0] * 40 + [3], [0] * 41, 0.0, 500, loss=tl.cross_entropy, compiled=compiled)

@@ -61,6 +61,26 @@ def _loss_op(
     )
 
 
+def _squared_error(y: Sequence[float], t: Sequence[float]) -> float:
+    return sum(0.5 * (yk - tk) * (yk - tk) for yk, tk in zip(y, t, strict=True))
+
+
+def _squared_error_slopes(y: Sequence[Any], t: Sequence[Any]) -> list[Any]:
+    for_y = [yk - tk for yk, tk in zip(y, t, strict=True)]  # so a linear output has δ = y − t
+    for_t = [-slope for slope in for_y]
+    return for_y + for_t
+
+
+squared_error_op = _loss_op(
+    "squared_error",
+    "½(y − t)²",
+    _squared_error,
+    _squared_error_slopes,
+    "½({y} − {t})²",
+    ("{y} − {t}", "{t} − {y}"),
+)
+
+
 def _times(weight: Any, x: Any) -> Any:
     """weight × x, where a weight of 0 switches the term off even if x is infinite."""
     return weight * x if weight != 0 else 0.0
@@ -78,11 +98,6 @@ def _t_over(t: Any, y: Any) -> Any:
 
 def _log(y: Any) -> Any:
     return log(y) if y != 0 else -math.inf
-
-
-def _squared_error_slopes(y: Sequence[Any], t: Sequence[Any]) -> list[Any]:
-    errors = [yk - tk for yk, tk in zip(y, t, strict=True)]
-    return errors + [-error for error in errors]
 
 
 def _binary_slopes(y: Sequence[Any], t: Sequence[Any]) -> list[Any]:
@@ -129,14 +144,6 @@ _BINARY_RULES = ("(1 − {t}) / (1 − {y}) − {t} / {y}", "log(1 − {y}) − 
 _CLASS_TERM = "−{t} log({y})"
 _CLASS_RULES = ("−{t} / {y}", "−log({y})")
 
-squared_error_op = _loss_op(
-    "squared_error",
-    "½(y − t)²",
-    lambda y, t: sum(0.5 * (yk - tk) * (yk - tk) for yk, tk in zip(y, t, strict=True)),
-    _squared_error_slopes,
-    "½({y} − {t})²",
-    ("{y} − {t}", "{t} − {y}"),
-)
 binary_op = _loss_op(
     "binary_cross_entropy",
     "cross-entropy",

@@ -67,13 +67,8 @@ def cross_entropy(y: Any, t: Any) -> Any:
     if _is_whole_softmax(outputs):
         scores = list(zip(outputs[0].inputs, outputs[0].saved, strict=True))
         return _from_scores(class_score_op, outputs + targets, scores)
-    _check_unit_interval(outputs, "cross_entropy's y, such as a softmax's output,")
-    if not is_nearly_whole(mass := sum(operands_of(outputs, "cross_entropy")[1])):
-        raise ValueError(
-            f"cross_entropy's y are probabilities, which sum to 1, but these sum to {mass:.3g}: "
-            "for scores write cross_entropy(softmax(y), t), and for separate yes-or-no outputs "
-            "use binary_cross_entropy"
-        )
+    if not _are_from_softmax(outputs):  # a part of a softmax need not sum to 1
+        _check_probabilities(outputs)
     return class_op(*outputs, *targets)
 
 
@@ -91,10 +86,10 @@ def default_loss(y: Any) -> Loss:
         raise TypeError(
             "this model gives nested lists: pass loss=, a function of (y, t) to read them"
         )
-    ops = [getattr(output, "op", None) for output in outputs]
-    if all(isinstance(op, SoftmaxOutput) for op in ops):
+    if _are_from_softmax(outputs):
         return cross_entropy
-    return binary_cross_entropy if all(op is sigmoid for op in ops) else squared_error
+    are_sigmoids = all(getattr(output, "op", None) is sigmoid for output in outputs)
+    return binary_cross_entropy if are_sigmoids else squared_error
 
 
 def check_loss(loss: Any) -> None:
@@ -111,6 +106,10 @@ def apply_loss(loss: Loss, y: Any, t: Any) -> Value:
 def _vector(x: Any, user: str) -> tuple[Any, ...]:
     several = isinstance(x, Iterable) and getattr(x, "ndim", 1) > 0
     return operands_of(x if several else [x], user)[0]
+
+
+def _are_from_softmax(y: Sequence[Any]) -> bool:
+    return all(isinstance(getattr(yk, "op", None), SoftmaxOutput) for yk in y)
 
 
 def _is_whole_softmax(y: Sequence[Any]) -> bool:
@@ -156,6 +155,16 @@ def _check_unit_interval(numbers: Sequence[Any], what: str) -> None:
     for x in operands_of(numbers, what)[1]:
         if not is_probability(x):
             raise ValueError(f"{what} must be from 0 to 1, not {x:g}")
+
+
+def _check_probabilities(y: Sequence[Any]) -> None:
+    _check_unit_interval(y, "cross_entropy's y, such as a softmax's output,")
+    if not is_nearly_whole(mass := sum(operands_of(y, "cross_entropy")[1])):
+        raise ValueError(
+            f"cross_entropy's y are probabilities, which sum to 1, but these sum to {mass:.3g}: "
+            "for scores write cross_entropy(softmax(y), t), and for separate yes-or-no outputs "
+            "use binary_cross_entropy"
+        )
 
 
 def _check_sum(targets: Sequence[Any]) -> None:

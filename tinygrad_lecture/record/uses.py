@@ -172,7 +172,7 @@ def find_uses(parts: Mapping[str, Any], nodes: Sequence[Value], calls: Sequence[
             made[call][role][unit] = node
     uses, first = [], dict[str, tuple[Any, Weights]]()
     for name, seats in seats_of(parts, list(made)):
-        units = _parameters(seats)
+        units = [call.weights[unit] for call, unit in seats]
         if name not in first:
             first[name] = units, Weights(units, [call.name(unit) for call, unit in seats])
         if units != first[name][0]:
@@ -182,16 +182,6 @@ def find_uses(parts: Mapping[str, Any], nodes: Sequence[Value], calls: Sequence[
             )
         uses.append(Use(name, first[name][1], seats, made))
     return uses
-
-
-def _parameters(seats: Sequence[Seat]) -> list[tuple[Any, Any, Any, Any]]:
-    """Each unit's weights and bias, as Values and then as numbers. A sum's operands are w, z, b."""
-    n, units = len(seats[0][0].inputs), []
-    for call, unit in seats:
-        values, numbers = call.operands[unit], call.saved[unit]
-        b, bias = (values[-1], numbers[-1]) if len(values) > 2 * n else (None, None)
-        units.append((values[:n], b, numbers[:n], bias))
-    return units
 
 
 def seats_of(parts: Mapping[str, Any], calls: Sequence[Call]) -> Iterator[tuple[str, list[Seat]]]:
