@@ -1,28 +1,52 @@
-"""How long the worked example's 24 steps take to save: python benchmarks/slides.py"""
+"""How long players and slides take: python benchmarks/slides.py [--beside ANOTHER_CHECKOUT]"""
 
 import tempfile
-from functools import partial
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from timing import duration, machine, print_table, side_by_side
+from timing import duration, machine, other_checkout, print_table, side_by_side
 
-from tinygrad_lecture.lecture import worked_example
+import tinygrad_lecture
 
-FILES = {
-    "Player": ("a.html", False),
-    "PDF": ("a.pdf", False),
-    "PDF with questions, 48 pages": ("quiz.pdf", True),
-    "GIF": ("a.gif", False),
-}
+
+def jobs(package: Any, folder: Path) -> dict[str, Callable[[], object]]:
+    """The same work for either checkout."""
+
+    def chain(length: int) -> Any:
+        y = package.Value(0.5)
+        for k in range(length):
+            y = y * package.Value(1 + k / 777) if k % 2 else y + package.Value(k / 7)
+        return y
+
+    example = import_module(f"{package.__name__}.lecture").worked_example()
+    worked = example.backprop([1, -1], 1).steps(by="unit", lr=0.1)
+    deep = package.MLP(8, [16, 16, 16, 2], seed=0).backprop([0.5] * 8, [1, 0])
+    short, long = chain(200), chain(2000)
+    return {
+        "Player, 2,000 operations": lambda: package.steps(long).player().html,
+        "Player, 200 operations": lambda: package.steps(short).player().html,
+        "Player, 200 steps of 8-16-16-16-2": lambda: deep.steps("unit", lr=0.1).player().html,
+        "Worked example's 24 steps, player": lambda: worked.save(folder / "a.html"),
+        "As PDF": lambda: worked.save(folder / "a.pdf"),
+        "As PDF with questions": lambda: worked.save(folder / "a.pdf", quiz=True),
+        "As GIF": lambda: worked.save(folder / "a.gif"),
+    }
+
+
+def row(name: str, contenders: list[dict[str, Callable[[], object]]]) -> list[str]:
+    """This checkout's time and, if there is another, its time and the ratio."""
+    ours, *other = side_by_side(
+        {str(k): each[name] for k, each in enumerate(contenders)}, 3
+    ).values()
+    return [name, duration(ours), *(x for t in other for x in (duration(t), f"{ours / t:.2f}"))]
+
 
 if __name__ == "__main__":
-    stepper = worked_example().backprop([1, -1], 1).steps(by="unit", lr=0.1)
-    with tempfile.TemporaryDirectory() as folder:
-        paths = {name: Path(folder, file) for name, (file, _) in FILES.items()}
-        jobs = {name: partial(stepper.save, paths[name], quiz=FILES[name][1]) for name in FILES}
-        rows = [
-            [name, duration(seconds), f"{paths[name].stat().st_size / 1000:,.0f} kB"]
-            for name, seconds in side_by_side(jobs, rounds=3).items()
-        ]
+    packages = [tinygrad_lecture, *filter(None, [other_checkout()])]
     print(machine("matplotlib", "pillow"))
-    print_table(["Saved as", "Time", "Size"], rows)
+    with tempfile.TemporaryDirectory() as folder:
+        contenders = [jobs(package, Path(folder)) for package in packages]
+        header = ["Work", "Time", "The other checkout", "Ratio"][: 2 * len(packages)]
+        print_table(header, (row(name, contenders) for name in contenders[0]))

@@ -91,7 +91,7 @@ def lab(chromium, home):  # noqa: F811
         nbformat.write(notebook, home / "work" / name)
         page = open_notebook(chromium, server, name)
         command(page, "notebook:run-all-cells")
-        page.locator(".tgl-live").wait_for()
+        page.locator(".tgl-live, .tgl-player").wait_for()
         return page
 
     with jupyterlab(home) as server:
@@ -198,6 +198,30 @@ def test_a_reopened_demo_shows_its_last_picture(lab, home):
     command(page, "notebook:run-all-cells")
     page.get_by_text("η = 1.7: overshoots").wait_for()
     assert not still.is_visible()
+    page.close()
+
+
+def test_a_transformers_player_can_be_read_and_leaves_jupyter_its_keys(lab, home):
+    root = str(NOTEBOOKS.parent)
+    source = f"import sys; sys.path.append({root!r})\nfrom tests.show.steppers import transformer"
+    page = lab("transformer.ipynb", source, "transformer().steps().player(start=20)", "1 + 1")
+    player = page.locator(".tgl-player")
+    player.get_by_role("button", name="Next").click()
+    page.keyboard.press("ArrowRight")
+    player.get_by_text("Step 23 of").wait_for()
+    box, room = player.bounding_box(), page.locator(".jp-WindowedPanel-outer").bounding_box()
+    assert box["height"] <= room["height"]
+    for svg in player.locator(".tgl-stage svg").all():
+        assert svg.evaluate("svg => 16 * svg.getScreenCTM().a") > 11.9
+        assert svg.bounding_box()["width"] <= box["width"] and svg.locator("text:visible").count()
+
+    page.keyboard.press("Control+s")
+    deadline = time.monotonic() + 30
+    while "tgl-holder" not in (home / "work/transformer.ipynb").read_text("utf-8"):
+        assert time.monotonic() < deadline
+        page.wait_for_timeout(100)
+    page.keyboard.press("Shift+Enter")
+    page.locator(".jp-Cell.jp-mod-active", has_text="1 + 1").wait_for()
     page.close()
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from tests.record.models import case
 from tests.show.pictures.reading import awkward, baydin, worked_run
+from tests.show.pictures.transformers import LSTM, Transformer, spelling_loss
 from tinygrad_lecture import MLP, Value, steps
 
 
@@ -20,6 +21,10 @@ def network(sizes, examples=1, activation="relu", output="linear"):
 def model(name, examples=1):
     model, X, T = case(name, examples=examples)
     return model.backprop(X, T)
+
+
+def transformer():
+    return Transformer(16, 2).backprop([[3, 1, 4]], [[1, 4, 1]], loss=spelling_loss)
 
 
 def formula(operations):
@@ -46,6 +51,8 @@ STEPPERS = {
     "recurrent": lambda: (model("recurrent", 2).steps(lr=0.1), {}),
     "attention": lambda: (model("attention").steps(), {}),
     "a normalisation": lambda: (model("a normalisation").steps(lr=0.1), {}),
+    "an LSTM": lambda: (LSTM().backprop([[1, 0.5, -1]], [1]).steps(), {}),
+    "a transformer": lambda: (transformer().steps(), {}),
     "five operations": lambda: (steps(baydin()), {"evaluate": True}),
     "forward mode": lambda: (steps(y := formula(12), wrt=leaf(y, "x")), {}),
     "81 operations": lambda: (steps(formula(81)), {}),

@@ -1,6 +1,7 @@
 """Backprop and Formula in Chromium, against the package and against numbers worked by hand."""
 
 import math
+import unicodedata
 from urllib.parse import parse_qsl
 
 import numpy as np
@@ -8,8 +9,8 @@ import pytest
 
 from tests.site.visiting import chromium, site, tab, visit  # noqa: F401
 from tinygrad_lecture import MLP, Value, lecture, steps
-from tinygrad_lecture.show.steps.presentation import story_of
-from tinygrad_lecture.show.text.numbers import number, with_minus_signs
+from tinygrad_lecture.show.steps.presentation import presented
+from tinygrad_lecture.show.text.numbers import number
 from tinygrad_lecture.site.pages import Backprop, OwnFormula
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -17,10 +18,16 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 def shows(visitor, stepper, step):
     """Whether the player's caption has every number and word of the package's."""
-    caption = story_of(stepper).caption(step - 1)
-    shown = "".join(visitor.page.locator(".tgl-stage .tgl-caption").text_content().split())
-    cells = [caption.title, *(cell for row in caption.rows for cell in row)]
-    return all("".join(with_minus_signs(cell).split()) in shown for cell in cells)
+    working = presented(stepper).working(step - 1)
+    shown = flat(visitor.page.locator(".tgl-stage .tgl-caption").text_content())
+    return all(
+        flat(text) in shown for text in (working.title, *(e.line() for e in working.equations()))
+    )
+
+
+def flat(text):
+    """Without spaces, and with indices and minus signs as plain characters."""
+    return "".join(unicodedata.normalize("NFKC", text).replace("−", "-").split())
 
 
 def in_link(visitor):
@@ -48,7 +55,7 @@ def test_a_changed_number_reaches_this_step_at_once_and_then_every_other(visit):
     assert shows(visitor, run.steps(lr=0.1), 9)
     visitor.page.locator(".player:not([data-preview])").wait_for()
     assert shows(visitor.press("Previous"), run.steps(lr=0.1), 8)
-    visitor.page.get_by_role("button", name="Connection w⁽²⁾₁,₃").press("Enter")
+    visitor.page.get_by_role("combobox", name="Connection").select_option("w⁽²⁾₁,₃")
     assert number(run.connection(2, 1, 3).grad, 4) in visitor.wait().text(".explanation")
     visitor.type("Move this weight", "2")
     assert visitor.page.get_by_role("textbox", name="w⁽²⁾₁,₃").input_value() == "2"
@@ -56,7 +63,7 @@ def test_a_changed_number_reaches_this_step_at_once_and_then_every_other(visit):
 
 def test_descent_moves_the_loss_and_a_link_brings_back_the_same_step(visit):  # noqa: F811
     visitor = visit("backprop", step=5)
-    visitor.page.locator('.edge[data-connection="[1, 1, 2]"] rect').first.click(force=True)
+    visitor.page.locator('.edge[data-name="w⁽¹⁾₁,₂"] rect').first.click(force=True)
     assert in_link(visitor.wait().press("Descend"))["pick"] == "1,1,2"
     W, b = lecture.worked_example().weights()
     run = lecture.worked_example().backprop([1, -1], 1)
@@ -112,7 +119,7 @@ def test_a_link_typed_by_hand_keeps_its_plus_and_names_what_it_cannot_set(visit)
 def test_a_quiz_gives_nothing_away(visit):  # noqa: F811
     visitor = visit("backprop", step=3, quiz=1, pick="1,1,1")
     assert visitor.page.get_by_label("Quiz").is_checked() and not visitor.text(".loss")
-    assert not visitor.page.locator(".explanation").count() and "?" in visitor.text(".tgl-working")
+    assert not visitor.page.locator(".explanation").count() and "?" in visitor.text(".tgl-caption")
     visitor.page.get_by_label("Quiz").uncheck()
     assert "0.005" in visitor.wait().text(".loss") and "quiz" not in in_link(visitor)
 

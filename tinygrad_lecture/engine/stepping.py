@@ -96,6 +96,12 @@ class Stepper(display.Shown, Generic[AnyStep]):
 
         return player.player(self, **options)
 
+    def worksheet(self, **options: Any) -> Any:
+        """Its picture with the results blank, and a question for each. See its `solution()`."""
+        from ..show.steps.worksheet import worksheet
+
+        return worksheet(self, **options)  # type: ignore[arg-type]
+
     def save(self, path: str | PathLike[str], **options: Any) -> None:
         """Write the player (.html) or slides (.pdf, .gif). It takes the player's options."""
         from ..show.steps import saving

@@ -66,7 +66,7 @@ def draw(
     if isinstance(subject, Unit):
         return Picture(of_values.unit_drawing(subject, options))
     if isinstance(subject, presentation.Stepped):
-        return presentation.picture(presentation.story_of(subject, **vars(options)))
+        return presentation.presented(subject, **vars(options)).picture()
     raise TypeError(
         "draw takes a Value or a list of them, a model, a run, a part, a connection, "
         f"a unit or a step, not {type(subject).__name__}"

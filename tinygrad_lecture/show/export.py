@@ -4,7 +4,6 @@ from typing import Any
 
 from ..record import Part, Run, Unit
 from .drawing import draw
-from .scene.picture import Picture
 from .steps import presentation
 from .text.latex import typewritten
 from .text.tables import preformatted
@@ -13,7 +12,7 @@ from .text.tables import preformatted
 def html(record: Any) -> str:
     """Its picture, and then its text. The long text of a run or a part is folded away."""
     if isinstance(record, presentation.Stepped):
-        return presentation.html(record)
+        return presentation.presented(record).html()
     text = preformatted(repr(record))
     if isinstance(record, Unit) and not record.uses:
         return text
@@ -24,9 +23,8 @@ def html(record: Any) -> str:
 
 def latex(record: Any) -> str:
     """Its picture, if it has one, and then its text."""
-    if isinstance(record, presentation.Stepped):  # without the caption, which the text repeats
-        story = presentation.story_of(record)
-        picture = Picture(story.still(), story.position)
+    if isinstance(record, presentation.Stepped):  # without the working, which the text repeats
+        picture = presentation.presented(record).still()
     else:
         try:
             picture = draw(record)

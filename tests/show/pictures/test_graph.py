@@ -42,7 +42,7 @@ def edge_labels(picture):
 def test_the_cs231n_circuit_shows_its_values_gradients_and_local_derivatives():
     x, y, z, w = (Value(v, name) for v, name in zip((3, -4, 2, -1), "xyzw", strict=True))
     picture = draw(after_backward(2 * (x * y + maximum(z, w))))
-    assert {"x = 3", "v4 = -20", "grad -8", "grad 6", "grad 0", "2 × v3"} <= set(texts(picture))
+    assert {"x = 3", "v4 = -20", "grad -8", "grad 6", "grad 0", "2 × v₃"} <= set(texts(picture))
     assert edge_labels(picture) == ["-4", "0", "1", "1", "1", "2", "3"]
     assert len(groups(picture, "node")) == 8  # the constant 2 has no card
 

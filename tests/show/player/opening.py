@@ -10,6 +10,12 @@ def opened(page, folder, stepper, step=None, **options):
     return page
 
 
+def choose(page, name):
+    """What the player says of the connection with this name."""
+    page.get_by_role("combobox", name="Connection").select_option(name)
+    return page.get_by_role("status").inner_text().replace("−", "-")
+
+
 def resize(page, width, height):
     page.set_viewport_size({"width": width, "height": height})
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")

@@ -11,7 +11,7 @@
   const onShow = (element) => inside(box(element), screen) && inside(box(element), box(element.closest(".tgl-stage > *")));
   const step = () => slider.valueAsNumber;
   const rule = (holds, what) => holds || faults.add(`${what}, at step ${step()}`);
-  const places = () => JSON.stringify(all(".tgl-bar > *, .tgl-stage > *").map(box));
+  const places = () => JSON.stringify([...all(".tgl-bar > *, .tgl-picture, .tgl-close-up").map(box), box(all(".tgl-caption")[0]).top]);
 
   go(0);
   const atFirst = places();
@@ -23,21 +23,22 @@
     rule(places() === atFirst, "the layout moved");
     rule(panes.every((a, k) => panes.slice(0, k).every((b) => !overlap(box(a), box(b)))), "panes overlap");
     rule(all(".tgl-caption *").every(onShow), "the caption is cut off");
-    rule(!root.querySelector(".tgl-working > [hidden]") || all(".tgl-more").length, "rows are hidden without a word");
+    rule(!root.querySelector(".tl-row[hidden]") || all(".tgl-more").length, "rows are hidden without a word");
     for (const svg of all(".tgl-stage svg")) {
       rule(svg.closest(".tgl-scrolls") || onShow(svg), "a picture is cut off");
       rule(16 * svg.getScreenCTM().a > 11.9, "text is under 12 pixels");
       if (visit % 4) continue; // this one is slow, and little changes from step to step
       for (const text of all("text", svg)) rule(inside(box(text), box(svg)), `"${text.textContent}" is clipped`);
     }
+    rule(all(".tgl-picture text").length, "the picture has no text");
     const lit = all(".tgl-picture .focus:not([display]) rect");
     rule(!lit.length || lit.some(onShow), "what is lit is out of view");
-    rule(step() === 0 || lit.length || all(".tgl-close-up svg").length || all(".tgl-working").length, "nothing shows the step");
-    // In a graph, a card out of view has its numbers in the close-up.
-    const repeated = all(".tgl-close-up text").map((text) => text.textContent);
+    rule(step() === 0 || lit.length || all(".tgl-close-up svg").length || all(".tl-row").length, "nothing shows the step");
+    // In a graph, a card out of view has its number in the working.
+    const repeated = all(".tgl-caption b").map((text) => text.textContent);
     const changed = all(`.tgl-picture .answer:is([data-when="${step() - 1}"], [data-when^="${step() - 1} "]) text`);
     for (const text of changed.filter((text) => /^(grad|so far) /.test(text.textContent))) {
-      rule(onShow(text) || repeated.includes(text.textContent), "a card that changes is out of view");
+      rule(onShow(text) || repeated.includes(text.textContent.split(" ").at(-1)) || all(".tgl-more").length, "a card that changes is out of view");
     }
   }
   return [...faults].slice(0, 3);

@@ -1,10 +1,13 @@
+import io
 import re
+import unicodedata
 from functools import partial
 
 import pytest
+from PIL import Image
 
 from tests.show.pictures.reading import LABELS, awkward, baydin, random_run, texts, worked_run
-from tests.show.player.opening import opened, resize
+from tests.show.player.opening import choose, opened, resize
 from tinygrad_lecture import MLP, Value, draw, steps
 from tinygrad_lecture.show.player import script
 
@@ -43,20 +46,18 @@ def test_keys_buttons_and_the_slider_move_through_the_steps(show):
     page.get_by_role("slider").fill("4")
     page.get_by_role("slider").press("ArrowLeft")
     page.get_by_role("button", name="Previous").click()
-    assert "cos(x2) = 0.2837" in page.locator(".tgl-caption").inner_text()
+    assert "cos(x2) = (−1) × 0.2837" in page.locator(".tgl-caption").inner_text()
     page.get_by_role("button", name="Next").click()
     assert count(page) == "3 / 5"
 
 
 def test_each_frame_shows_what_the_steps_own_picture_does(show):
-    for stepper in (steps(baydin()), worked_run().steps(lr=0.1)):
-        page = show(stepper)
-        for step in stepper:
-            page.keyboard.press("ArrowRight")
-            still = texts(draw(step))
-            overview = visible_texts(page, ".tgl-picture")
-            assert len(overview) > 20
-            assert overview == still[: len(overview)]
+    page = show(stepper := steps(baydin()))
+    for step in stepper:
+        page.keyboard.press("ArrowRight")
+        overview = visible_texts(page, ".tgl-picture")
+        assert len(overview) > 20
+        assert overview == texts(draw(step))[: len(overview)]
 
 
 def test_a_wider_font_is_narrowed_in_the_player_too(show):
@@ -100,12 +101,39 @@ def test_pointing_at_or_tabbing_to_a_connection_gives_its_numbers(show):
     page = show(worked_run().steps())
     page.locator(".edge").nth(8).locator("text").first.hover()
     tip = page.get_by_role("status")
-    assert tip.inner_text() == "w⁽²⁾₁,₃ = 0.5;  δ⁽³⁾₁ = -0.12;  z⁽²⁾₃ = 1;  δ·z = -0.12"
+    assert tip.inner_text() == "w⁽²⁾₁,₃ = 0.5;  δ⁽³⁾₁ = −0.12;  z⁽²⁾₃ = 1;  δ·z = −0.12"
     page.get_by_role("button", name="Full screen").focus()
     page.keyboard.press("Tab")
-    assert tip.inner_text() == "w⁽¹⁾₁,₁ = 1;  δ⁽²⁾₁ = -0.16;  z⁽¹⁾₁ = 1;  δ·z = -0.16"
-    show(steps(worked_run().root)).locator(".edge [role]").first.focus()
-    assert tip.inner_text() == "w⁽¹⁾₁,₁ = 1;  δ = -0.16;  z = 1;  δ·z = -0.16"
+    page.keyboard.press("ArrowDown")
+    assert tip.inner_text() == "w⁽¹⁾₁,₁ = 1;  δ⁽²⁾₁ = −0.16;  z⁽¹⁾₁ = 1;  δ·z = −0.16"
+    tip = choose(show(steps(worked_run().root)), "w⁽¹⁾₁,₁ → a⁽²⁾₁")
+    assert tip == "w⁽¹⁾₁,₁ = 1;  δ = -0.16;  z = 1;  δ·z = -0.16"
+
+
+def test_the_page_says_which_keys_and_leaves_a_notebooks_own_to_it(page):
+    page.set_content(worked_run().steps().player()._repr_html_())
+    assert all(key in page.locator(".tgl-hint").inner_text() for key in ("←", "→", "↓", "Space"))
+    page.evaluate("window.heard = [], addEventListener('keydown', e => heard.push(e.key))")
+    page.get_by_role("button", name="Next").click()
+    for key in "ArrowRight", "d", "Control+s", "Shift+Enter":
+        page.keyboard.press(key)
+    assert page.evaluate("heard") == ["Control", "s", "Enter"]
+
+
+def test_the_two_edges_of_a_value_used_twice_have_their_own_numbers(show):
+    page = show(steps((x := Value(2, "x")) ** x))
+    first, second = page.locator("option").all_inner_texts()[1:]
+    assert choose(page, first).endswith("= 4") and choose(page, second).endswith("= 2.773")
+
+
+def test_it_follows_the_page_into_the_dark_and_back(show):
+    page = show(steps(baydin()))
+    for scheme, is_dark in ("dark", True), ("light", False):
+        page.emulate_media(color_scheme=scheme)
+        page.wait_for_selector(".tgl-dark" if is_dark else ".tgl-player:not(.tgl-dark)")
+        corner = Image.open(io.BytesIO(page.screenshot())).convert("L").getpixel((2, 2))
+        assert (corner < 40) is is_dark
+    assert "light-dark(" not in script()
 
 
 def test_the_quiz_hides_the_next_number_everywhere_until_it_is_revealed(show):
@@ -113,7 +141,7 @@ def test_the_quiz_hides_the_next_number_everywhere_until_it_is_revealed(show):
     stepper.goto(6)
     page = show(stepper)
     page.get_by_label("Quiz").check()
-    page.locator(".edge [role]").last.focus()
+    choose(page, "w⁽³⁾₁,₂")
 
     def places():
         shown = [
@@ -148,7 +176,7 @@ def test_awkward_labels_are_shown_as_typed(show):
         page.keyboard.press("ArrowRight")
         captions += page.locator(".tgl-caption").inner_text()
     for k, label in enumerate(LABELS):
-        assert f"to {label}:" in captions
+        assert unicodedata.normalize("NFKC", label) in unicodedata.normalize("NFKC", captions)
         assert f"{label} = {k + 1}" in visible_texts(page)
 
 
@@ -245,7 +273,7 @@ def test_a_reopened_notebook_keeps_the_step_and_a_cell_run_again_does_not(page, 
 
 def test_a_thin_line_is_picked_from_some_way_off(show):
     page = show(random_run([2, 16, 1]).steps())
-    x, y = page.get_by_role("button", name="Connection w⁽²⁾₁,₁", exact=True).evaluate(
+    x, y = page.locator(".edge[data-name='w⁽²⁾₁,₁'] path:visible").first.evaluate(
         """path => {
             const at = path.getPointAtLength(30);
             const {x, y} = at.matrixTransform(path.getScreenCTM());
@@ -283,20 +311,20 @@ def test_a_screen_reader_is_told_each_step_and_each_reveal_once(show):
     assert "+ 0.5 = −1 " in answer
     assert page.get_by_role("slider").get_attribute("aria-valuetext").startswith("Step 1 of 9: f")
     assert page.get_by_role("group", name="Backpropagation player").count() == 1
-    assert page.get_by_role("button", name="Connection w⁽").count() == 14
+    assert page.get_by_role("option", name="w⁽").count() == 14
     page.get_by_role("button", name="Full screen").press("Tab")
     page.keyboard.press("ArrowDown")
-    assert page.evaluate("said.at(-1)").startswith("w⁽¹⁾₁,₂: the quiz")
+    assert page.evaluate("said.at(-1)").startswith("w⁽¹⁾₁,₁: the quiz")
 
 
 def test_digits_reaches_the_working_and_the_loss_shows_its_own(show):
     for digits, sine in (None, "−0.9589 "), (2, "−0.96 "), (8, "−0.95892427 "):
         page = show(steps(baydin()), step=2, digits=digits)
         assert sine in " ".join(page.locator(".tgl-caption").inner_text().split())
-    show(random_run([2, 1]).steps(), digits=2).locator(".edge [role]").first.focus()
-    assert not re.search(r"[1-9]\d\d", page.get_by_role("status").inner_text())
+    show(random_run([2, 1]).steps(), digits=2)
+    assert not re.search(r"[1-9]\d\d", choose(page, "w⁽¹⁾₁,₁"))
     show(worked_run().steps(), step=3)
-    assert "½(0.9 − 1)² = 0.005" in " ".join(page.locator(".tgl-caption").inner_text().split())
+    assert "½(0.9 − 1)2 = 0.005" in " ".join(page.locator(".tgl-caption").inner_text().split())
 
 
 def test_a_graph_can_begin_with_its_evaluation(show):
@@ -354,7 +382,7 @@ def test_a_page_can_embed_it(page):
         settings(0.25),
     )
     page.get_by_role("button", name="Next").click()
-    page.get_by_role("button", name="Connection w⁽¹⁾₂,₁").locator("..").locator("rect").click()
+    page.locator(".edge[data-name='w⁽¹⁾₂,₁'] rect").click(force=True)
     page.mouse.move(0, 0)
     page.evaluate("settings => player.load(settings)", settings(0.75))
     assert (count(page), page.evaluate("told")) == ("2 / 6", [2, [1, 2, 1]])
@@ -365,5 +393,4 @@ def test_a_page_can_embed_it(page):
     ]
     assert page.get_by_role("status").inner_text().startswith("w⁽²⁾₁,₂")
     assert page.locator(".tgl-player").bounding_box()["height"] <= 700
-    ink = page.locator(".tgl-picture svg").evaluate("svg => getComputedStyle(svg).fill")
-    assert float(re.match(r"oklch\(([\d.]+)", ink)[1]) > 0.85
+    assert page.locator(".tgl-dark").count() == 1

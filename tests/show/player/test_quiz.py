@@ -12,6 +12,7 @@ from tinygrad_lecture import MLP, Value, steps
 # Goes through the quiz, and gives all that can be read at each question and at each answer.
 READ = """() => {
   const root = document.querySelector(".tgl-player"), seen = [];
+  const menu = root.querySelector("select");
   const next = () => root.querySelector(".tgl-next").click();
   const shown = (query) => [...root.querySelectorAll(query)].filter(e => e.getClientRects().length);
   const read = () => [
@@ -19,8 +20,8 @@ READ = """() => {
     root.querySelector(".tgl-caption").innerText,
     ...shown("*").flatMap((e) => [e.ariaLabel, e.ariaValueText, e.getAttribute("title")]),
     ...[...root.querySelectorAll("title")].map((e) => e.textContent),
-    ...shown(".edge[data-tip]").slice(0, 40).map((edge) => {
-      edge.dispatchEvent(new PointerEvent("pointerover", { bubbles: true }));
+    ...[...menu.options].slice(1, 40).map(({ value }) => {
+      Object.assign(menu, { value }).dispatchEvent(new Event("change"));
       return root.querySelector("[role=status]").textContent;
     }),
   ].join(" ");
@@ -66,7 +67,7 @@ RUNS = {
 }
 
 
-@pytest.mark.parametrize("screen", [(2600, 1500), (900, 640)])
+@pytest.mark.parametrize("screen", [(1920, 1080), (390, 664)])
 @pytest.mark.parametrize("name", RUNS)
 def test_no_result_of_a_network_can_be_read_before_its_reveal(page, tmp_path, name, screen):
     stepper = RUNS[name]()
@@ -104,6 +105,34 @@ def test_no_tangent_can_be_read_before_its_reveal(page, tmp_path):
     check(opened(page, tmp_path, stepper, quiz=True, digits=7).evaluate(READ), given, results)
 
 
+def told(page):
+    """All that the browser tells a screen reader."""
+    nodes = page.context.new_cdp_session(page).send("Accessibility.getFullAXTree")["nodes"]
+    return " ".join(str(node.get("name", {}).get("value")) for node in nodes)
+
+
+@pytest.mark.parametrize("name", ["2-3-2-1", "recurrent"])
+def test_a_screen_reader_is_told_no_result_before_its_reveal(page, tmp_path, name):
+    stepper = RUNS[name]()
+    step = next(step for step in stepper if step.stage == "error")
+    later = np.concatenate([np.ravel(s.result) for s in stepper[step.index :]])
+    opened(page, tmp_path, stepper, step=step.index + 1, quiz=True, digits=7)
+    assert among(told(page), later) == set()
+    page.keyboard.press("ArrowRight")
+    assert among(told(page), np.ravel(step.result))
+
+
+def test_an_address_entered_in_an_open_tab_switches_the_quiz_on_and_off(page, tmp_path):
+    opened(page, tmp_path, RUNS["2-3-2-1"](), step=10)
+    for address, asks in ("step=10&quiz", True), ("step=11", False), ("step=9&quiz", True):
+        page.evaluate("text => location.hash = text", address)
+        page.get_by_label("Quiz").and_(
+            page.locator(":checked" if asks else ":not(:checked)")
+        ).wait_for()
+        assert ("?" in page.locator(".tgl-caption").inner_text()) is asks
+    assert page.locator(".tgl-count").inner_text().startswith("9 /")
+
+
 def test_the_colour_key_waits_for_the_reveal(page, tmp_path):
     opened(page, tmp_path, RUNS["heat maps"](), step=3, quiz=True)
     key = page.locator(".tgl-close-up text", has_text="values:")
@@ -129,7 +158,7 @@ def test_a_reused_variable_keeps_its_sum_so_far_and_the_new_sum_is_asked(page, t
     opened(page, tmp_path, steps(x * 5 + x * 7), step=3, quiz=True)
     cards = page.locator(".tgl-picture text:visible")
     assert "so far 7" in cards.all_text_contents()
-    assert "sum: 7 + ? = ?" in page.locator(".tgl-caption").inner_text()
+    assert "= 7 + 1 × 5 = ?" in " ".join(page.locator(".tgl-caption").inner_text().split())
     page.keyboard.press("ArrowRight")
     assert {"so far 7", "grad 12"} & set(cards.all_text_contents()) == {"grad 12"}
 

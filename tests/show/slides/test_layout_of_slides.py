@@ -5,17 +5,18 @@ from itertools import combinations, pairwise
 
 import pytest
 
-from tests.show.steppers import STEPPERS, network
+from tests.show.steppers import STEPPERS, formula, network
 from tinygrad_lecture import Value, steps
 from tinygrad_lecture.show.scene.lettering import plain, width
 from tinygrad_lecture.show.scene.marks import Text
-from tinygrad_lecture.show.steps.presentation import story_of
+from tinygrad_lecture.show.steps.presentation import presented
 from tinygrad_lecture.show.steps.slides import pages
+from tinygrad_lecture.show.text.numbers import number
 
 
 def slides(stepper, quiz=False, stop=None, **options):
-    story = story_of(stepper, **options)
-    return list(pages(story, range(-1, min(stop or 30, story.length)), quiz))
+    shown = presented(stepper, **options)
+    return list(pages(shown, range(-1, min(stop or 30, shown.length)), quiz))
 
 
 def lines(page):
@@ -37,7 +38,7 @@ def test_all_text_is_on_the_page_and_none_covers_another(name):
     assert len({page.width for page in deck}) == 1
     for page in deck:
         found = lines(page)
-        assert found[0][1] >= 8  # the title, which is as large as the working and the close-up
+        assert min(size for _, size, *_ in found) >= 7.99
         for words, _, left, top, right, bottom in found:
             assert 0 <= left < right <= page.width and 0 <= top < bottom <= page.height, words
         for a, b in combinations(found, 2):
@@ -55,9 +56,26 @@ def test_a_question_is_its_answers_page_with_the_results_left_out():
         assert {line for line in question if not re.search(r"\?|the loss", line[0])} <= set(answer)
 
 
+@pytest.mark.parametrize("name", ["an LSTM", "a transformer"])
+def test_a_step_of_a_large_model_shows_its_own_block_with_its_neighbours(name):
+    stepper = STEPPERS[name]()[0]
+    for step, page in zip(stepper, slides(stepper, stop=len(stepper)), strict=True):
+        above = [words for words, _, _, top, *_ in lines(page) if 38 < top < page.height * 0.55]
+        assert len(above) > 3, step.index
+        if step.part:
+            assert any(step.part.name.split(".")[-1] in words for words in above), step.index
+
+
+def test_a_graph_that_is_too_large_for_a_slide_shows_the_part_round_the_step():
+    stepper = steps(formula(81))
+    for step, page in zip(stepper[:30], slides(stepper), strict=True):
+        above = [words for words, _, _, top, *_ in lines(page) if 38 < top < 358]
+        assert any(words.endswith(f"= {number(step.node.data, 4)}") for words in above)
+
+
 def test_a_working_that_is_cut_short_says_so():
     words = [line[0] for line in lines(slides(STEPPERS["64-32-10"]()[0])[5])]
-    rows = sum(text.startswith("∂ℓ/∂w") and text.endswith(" =") for text in words)
+    rows = sum(text.startswith("∂ℓ/∂w") and "=" in text for text in words)
     assert 0 < rows < 16
     assert any(text.startswith("… and") and "more row" in text for text in words)
 

@@ -69,7 +69,9 @@ class Wording:
         role = roles.pop() if len(roles) == 1 else None
         labels = list(dict.fromkeys(v.label for v in group if 0 < len(v.label) <= MAX_QUOTED))
         labelled = ", ".join(labels if len(labels) < 3 else [labels[0], "…", labels[-1]])
-        name = self.names.whole(*role) if role else labelled * all(v.label for v in group)
+        if not all(v.label for v in group):
+            labelled = ""
+        name = self.names.whole(*role) if role else labelled
         rows = [
             line(kinds, bold=True),
             line(name, ": " if name else "", f"{len(group):,} nodes"),
@@ -91,12 +93,12 @@ class Wording:
             _, inputs, bias = weighted_sum.parts(node.inputs)
             z = f"({listed})" if len(constants) == len(inputs) else notation.unit_output
             fixed = f", with {listed}" if 0 < len(constants) < len(inputs) else ""
-            return line(f"w · {z}", " + b" * (bias is not None), fixed, bold=True)
+            return line(f"w · {z}", "" if bias is None else " + b", fixed, bold=True)
         if is_loss(node):
             symbol = op.symbol.replace("y − t", f"{notation.prediction} − {notation.target}")
-            return line(symbol, f", {notation.target} = {listed}" * bool(listed), bold=True)
+            return line(symbol, f", {notation.target} = {listed}" if listed else "", bold=True)
         if isinstance(op, VectorOp) or (node.origin and not constants):
-            return line(op.symbol, f" with {listed}" * bool(listed), bold=True)
+            return line(op.symbol, f" with {listed}" if listed else "", bold=True)
         operands = [self._quoted(x, op.builtin and len(node.inputs) > 1) for x in node.inputs]
         pieces = re.split("\0(\\d+)\0", op.written([f"\0{k}\0" for k in range(len(operands))]))
         return line(*(operands[int(p)] if k % 2 else p for k, p in enumerate(pieces)), bold=True)
@@ -115,4 +117,4 @@ def differs(x: float, y: float) -> bool:
 def _extent(numbers: list[float]) -> str:
     real = [x for x in numbers if not math.isnan(x)]
     ends = dict.fromkeys(number(end(real), 3) for end in (min, max) if real)
-    return ", ".join(filter(None, [" to ".join(ends), "nan" * (len(real) < len(numbers))]))
+    return ", ".join(filter(None, [" to ".join(ends), "nan" if len(real) < len(numbers) else ""]))

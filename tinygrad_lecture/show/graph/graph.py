@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -98,23 +99,20 @@ class Graph:
         self,
         readings: Iterable[tuple[Value, Reading]],
         lit: Iterable[tuple[Value, range]] = (),
-        tips: Mapping[tuple[Value, int], tuple[str, int]] | None = None,
         timing: Timing = STILL,
+        narrowest: float = NARROWEST,
     ) -> Drawing:
-        """The picture with these gradients. A node in `lit` glows, with its edges, at its steps.
-
-        `tips` gives, for a node and an operand's position, a text and the step that works it out.
-        """
+        """The picture with these gradients. A node in `lit` glows, with its edges, then."""
         layout, strokes, bands = self.layout, self._strokes(), self._bands()
         marks: list[Mark] = [*bands]
         marks += [self._spotlight(node, when) for node, when in lit if node in self.card_of]
         for k in sorted({self.card_of[node] for node in self.highlighted if node in self.card_of}):
             marks.append(layout.boxes[k].grown(6, style.LIT, Stroke(style.INK, 1)))
-        marks += [Path("".join(layout.arrowheads), fill=PLAIN.colour)] * bool(self.wires)
-        for k, wire in enumerate(self.wires):
-            tip, since = (tips or {}).get((wire.node, wire.flow and wire.flow.position), ("", -1))
-            edge = Group(self._wire_marks(k, strokes[k], timing), ALWAYS, "edge", tip, since)
-            marks.append(edge._replace(name=self._wire_name(wire) if tip else ""))
+        if self.wires:
+            marks.append(Path("".join(layout.arrowheads), fill=PLAIN.colour))
+        for k, stroke in enumerate(strokes):
+            name = "" if timing is STILL else self.wire_names[k]  # only the player asks for it
+            marks.append(Group(self._wire_marks(k, stroke, timing), role="edge", name=name))
         marks += [self._card_marks(k, timing) for k in range(len(self.cards))]
         nodes = list(self.cards)
         for node, reading in readings:
@@ -124,7 +122,7 @@ class Graph:
                 marks.append(answer(self._rows(k, rows, len(above)), reading.when))
                 nodes[k] = nodes[k]._replace(lines=[*above, *rows])
 
-        top, room = (BAND + TITLE) * bool(bands), max(layout.width, NARROWEST)
+        top, room = BAND + TITLE if bands else 0, max(layout.width, narrowest)
         placed = Group(marks, offset=((room - layout.width) / 2, top))
         graph = Scene([placed], room, top + layout.height + BAND)
         scene = stacked([graph, paragraph(" ".join(self._notes()), room)], 10)
@@ -136,6 +134,16 @@ class Graph:
             [f"A computation graph of {counted(self.total, 'node')}.", *self._omissions()]
         )
         return Drawing(scene, summary, nodes, edges)
+
+    @cached_property
+    def wire_names(self) -> list[str]:
+        """A different name for each wire, such as "x → y". A folded one has none."""
+        names, seen = [], Counter[str]()
+        for wire in self.wires:
+            name = f"{self.names(wire.flow.target)} → {self.names(wire.node)}" if wire.flow else ""
+            seen[name] += 1
+            names.append(visible(f"{name} ({seen[name]})" if name and seen[name] > 1 else name))
+        return names
 
     # The cards and wires, and where they go.
 
@@ -174,7 +182,7 @@ class Graph:
         order: Iterable[int] = range(len(sources))
         if node.op is weighted_sum:  # w₁, z₁, w₂, z₂, …, b
             w, z, b = weighted_sum.parts(order)
-            order = [*chain(*zip(w, z, strict=True)), *[b] * (b is not None)]
+            order = [*chain(*zip(w, z, strict=True)), *([] if b is None else [b])]
         wires = [Wire(k, head, node, flows[p]) for p in order if (k := sources[p]) in alone]
         return wires + [Wire(tail, head) for tail in sorted(tails - alone)]
 
@@ -269,9 +277,6 @@ class Graph:
         ring = self.layout.boxes[card].grown(6, style.LIT)
         return Group([ring, Path(into, style.HALO)] if into else [ring], when, "focus")
 
-    def _wire_name(self, wire: Wire) -> str:
-        return visible(f"{self.names(wire.flow.target)} → {self.names(wire.node)}")
-
     def _wire_marks(self, k: int, stroke: Stroke, timing: Timing) -> list[Mark]:
         path, node = self.layout.paths[k], self.wires[k].node
         known = timing.passed if self.options.edges == "gradients" else timing.evaluated
@@ -294,7 +299,7 @@ class Graph:
             marks.append(Box(box.x + 2, box.y + 2, box.width - 4, ROW + 2, "#dde5f0", radius=6))
         since = max(timing.evaluated.get(node, -1) for node in self.members[k])
         for row in self._rows(k, self.cards[k].lines):
-            marks += value_row(row, since) if row.line[-1].colour == style.FORWARD else [row]
+            marks += _value_row(row, since) if row.line[-1].colour == style.FORWARD else [row]
         return Group(marks, role="node")
 
     def _rows(self, k: int, rows: Sequence[Line], first: int = 0) -> list[Text]:
@@ -315,7 +320,7 @@ class Graph:
 
     def _notes(self) -> list[str]:
         single = [wire for wire in self.wires if wire.node is not None]
-        notes = ["On each edge: the local derivative."] * bool(single)
+        notes = ["On each edge: the local derivative."] if single else []
         if not all(wire.flow.delivered for wire in single):
             notes.append("Nothing passes along a dotted edge.")
         if self.options.edges:
@@ -332,7 +337,7 @@ class Graph:
         return notes + omissions
 
 
-def value_row(row: Text, since: int) -> list[Mark]:
+def _value_row(row: Text, since: int) -> list[Mark]:
     """A row that ends in a value, which is blank until step `since`."""
     name = Text(row.x - width(row.line) / 2, row.y, row.line[:-1], "start")
     return replaced([name], since, [row])

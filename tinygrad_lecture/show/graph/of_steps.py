@@ -2,32 +2,27 @@
 
 from __future__ import annotations
 
-import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 
 from ...engine import Flow, Step, Value
 from ..blocks import view as block_view
 from ..blocks.of_steps import of_pass
 from ..options import Options
-from ..scene import step_layouts, style
-from ..scene.lettering import Line, line, width
-from ..scene.marks import ALWAYS, END, Box, Mark, Scene, Text, answer, flowed
-from ..scene.panes import ROOMS, CloseUp, Panes, Room
+from ..scene import step_layouts
+from ..scene.marks import END
 from ..scene.picture import Drawing
-from ..text.numbers import checked_digits, factor, number, tidy
+from ..scene.step_layouts import TALL, Room, Rooms, Shot, StepPictures, Tip
+from ..text.numbers import checked_digits, factor, tidy
 from ..text.step_captions import Pass
 from .cards import UNFINISHED, Reading
-from .folding import operands
-from .graph import PLAIN, ROW, STILL, Graph, Timing, value_row
-
-MOST_CARDS, LONGEST_NAME = 9, 16  # in a close-up
+from .graph import NARROWEST, STILL, Graph, Timing
 
 
 class PassView:
-    """The pictures of a pass. With `evaluate`, its steps are those of text/evaluation.py."""
+    """The pictures of a pass. With `evaluate`, steps that work out its values come first."""
 
     def __init__(
         self, whole: Pass, sequence: Sequence[Step], options: Options, evaluate: bool
@@ -37,7 +32,11 @@ class PassView:
         self.whole, self.sequence = whole, sequence
         forward = [step.node for step in reversed(sequence)] if evaluate else []
         self.offset = len(forward) + evaluate  # the steps before the pass's own
-        self.lit = [*forward, *[whole.root] * evaluate, *(step.node for step in sequence)]
+        self.lit = [
+            *forward,
+            *([whole.root] if evaluate else []),
+            *(step.node for step in sequence),
+        ]
         self.timing = Timing(
             evaluated={node: index for index, node in enumerate(forward)},
             passed={step.node: self.offset + step.index for step in sequence},
@@ -47,6 +46,7 @@ class PassView:
         known = {node: Reading(x, range(0), word=whole.word) for node, x in whole.final.items()}
         self.graph = Graph(whole.nodes, whole.names, known, options, running=self.sums)
         self.blocks = block_view.in_place_of(whole.nodes, whole.names, options)
+        self._overview = cache(partial(self._drawing, narrowest=TALL.overview.width))
 
     def _sums(self) -> dict[Value, list[tuple[int, float]]]:
         """For each node, the steps that change its gradient, and what to."""
@@ -66,35 +66,37 @@ class PassView:
             word = self.whole.word if end == END else UNFINISHED
             yield Reading(sums[k][1], range(sums[k][0], end), word=word)
 
-    def drawing(self, shown: range) -> Drawing:
-        """One picture for the steps in `shown`. A gradient is blank until a step reaches it."""
-        graph = self.graph
-        lit = [(self.lit[index], range(index, index + 1)) for index in shown if index >= 0]
-        if self.blocks:
-            timing = STILL if self.whole.is_forward else self.timing
-            room = step_layouts.STILL.overview
-            each = of_pass(self.blocks, graph.options, shown, self.lit, timing, room)
-            marks = [drawing.scene.at(0, 0, when) for when, drawing in each]
-            height = max(drawing.scene.height for _, drawing in each)
-            return each[0][1]._replace(scene=Scene(marks, room.width, height))
-        readings = [(node, each) for node in graph.alone for each in self._readings(node, shown)]
-        tips = {
-            (step.node, flow.position): (self._tip(step.node, flow), self.offset + step.index)
-            for step in (self.sequence if len(shown) > 1 else ())
-            if step.node in graph.alone
-            for flow in step.flows
-        }
-        return graph.drawing(readings, lit, tips, self.timing)
-
     def still(self, index: int) -> Drawing:
         """One step's picture."""
-        return self.drawing(range(index, index + 1))
+        now = range(index, index + 1)
+        if self.blocks:
+            return self._by_block(now, step_layouts.STILL.overview)[0][1]
+        return self._drawing(now)
 
-    def panes(self, shown: range) -> Panes:
-        """The graph, and for where it is too large to see whole, the cards of each step."""
-        drawing, close_ups = self.drawing(shown), [self._close_up(k) for k in shown if k >= 0]
-        unfolded = len(self.graph.alone) == self.graph.total
-        return Panes(drawing.description, [drawing.scene], close_ups, 0 if unfolded else math.inf)
+    def pictures(self, shown: range, rooms: Rooms) -> StepPictures:
+        """The graph. It needs no close-up: the working has each number that a step changes."""
+        each = (
+            self._by_block(shown, rooms.alone) if self.blocks else [(shown, self._overview(shown))]
+        )
+        return StepPictures(each[0][1].description, [Shot(when, d.scene) for when, d in each])
+
+    def tips(self) -> Iterator[Tip]:
+        """What passes along each edge that is drawn."""
+        flows = {(step.node, flow.position): flow for step in self.sequence for flow in step.flows}
+        for wire, name in zip(self.graph.wires, self.graph.wire_names, strict=True):
+            if name and (flow := flows.get((wire.node, wire.flow.position))):
+                yield Tip(name, self._tip(wire.node, flow), self.timing.passed[wire.node])
+
+    def _drawing(self, shown: range, narrowest: float = NARROWEST) -> Drawing:
+        """One picture for the steps in `shown`. A gradient is blank until a step reaches it."""
+        readings = [(v, each) for v in self.graph.alone for each in self._readings(v, shown)]
+        lit = [(self.lit[index], range(index, index + 1)) for index in shown if index >= 0]
+        return self.graph.drawing(readings, lit, self.timing, narrowest)
+
+    def _by_block(self, shown: range, room: Room) -> list[tuple[range, Drawing]]:
+        assert self.blocks is not None
+        timing = STILL if self.whole.is_forward else self.timing
+        return of_pass(self.blocks, self.graph.options, shown, self.lit, timing, room)
 
     def _tip(self, node: Value, flow: Flow) -> str:
         names, digits = self.whole.names, checked_digits(self.graph.options.digits)
@@ -109,45 +111,3 @@ class PassView:
             listed = (f"{name} = {tidy(x, digits)}" for name, x in facts.items())
             return ";  ".join([*listed, f"{delta}·{z} = {amount}"])
         return f"{way}: {factor(upstream, digits)} × {factor(local, digits)} = {amount}"
-
-    # The close-up.
-
-    def _close_up(self, index: int) -> CloseUp:
-        """The cards that the step reads, an arrow, and the cards that it changes."""
-        node = self.lit[index]
-        others = list(dict.fromkeys(operands(node))) if index != self.offset - 1 else []
-        card = cache(lambda shown: self._card(shown, index))
-        arrow = Scene([Text(12, ROW + 8, line("→"), size=22)], 24, ROW)
-
-        def arranged(room: Room) -> Scene:
-            for count in range(min(len(others), MOST_CARDS - 1), -1, -1):
-                parts = [card(other) for other in others[:count]]
-                if count < len(others):
-                    more = line(f"and {len(others) - count:,} more", colour=style.MUTED)
-                    parts.append(Scene([Text(4, ROW + 8, more, "start")], width(more) + 8, ROW))
-                backwards = index >= self.offset and not self.whole.is_forward
-                sides = ([card(node)], parts) if backwards else (parts, [card(node)])
-                scene = flowed([*sides[0], *[arrow] * bool(parts), *sides[1]], room.width, 2, 0)
-                if scene.height <= max(2, room.lines) * card(node).height:
-                    break
-            return scene
-
-        widest = arranged(ROOMS[0])
-        scenes = [widest if widest.width <= room.width else arranged(room) for room in ROOMS]
-        return CloseUp(range(index, index + 1), scenes)
-
-    def _card(self, node: Value, index: int) -> Scene:
-        wording, name = self.graph.wording, self.whole.names.of(node)
-        if isinstance(name, str) and len(name) > LONGEST_NAME:
-            name = f"{name[: LONGEST_NAME - 1]}…"
-        value = number(wording.used.get(node, node.data), wording.digits)
-        named = line(name, " = ", line(value, colour=style.FORWARD, bold=True))
-        readings = self._readings(node, range(index, index + 1))
-        rows: list[tuple[Line, range]] = [(wording.gradient(r)[0], r.when) for r in readings]
-        across = max(width(text) for text, _ in [(named, ALWAYS), *rows]) + 16
-        box = Box(4, 4, across, 2 * ROW + 8, style.PAPER, PLAIN)
-        marks: list[Mark] = [box.grown(4, style.LIT)] * (node is self.lit[index])
-        middle, since = 4 + across / 2, self.timing.evaluated.get(node, -1)
-        marks += [box, *value_row(Text(middle, 8 + ROW / 2, named), since)]
-        marks += [answer([Text(middle, 8 + 1.5 * ROW, text)], when) for text, when in rows]
-        return Scene(marks, across + 8, box.height + 8)

@@ -14,11 +14,9 @@ from typing import Any
 
 from ...assets import asset
 from ...files import write_atomically
-from ..scene.picture import Picture
-from ..steps.presentation import Story, story_of
-from ..text.captions import Caption
+from ..steps.presentation import Presentation, Stepped, presented
 from ..text.latex import typewritten
-from ..text.tables import NO_MATHJAX, visible
+from ..text.tables import NO_MATHJAX
 from .settings import settings
 
 MAX_STEPS = 2000
@@ -28,10 +26,10 @@ MAX_UNPACKED = 100_000  # characters; a smaller player starts at once, with noth
 class Player:
     """A player. It shows itself in a notebook; `settings` is for `tglPlayer.mount` in a page."""
 
-    def __init__(self, story: Story, shown: range, quiz: bool) -> None:
-        self._story, self._shown, self._quiz = story, shown, quiz
-        self._position = story.position if story.position in shown else shown.start
-        self.settings = settings(story, shown, self._position, quiz)
+    def __init__(self, steps: Presentation, shown: range, quiz: bool) -> None:
+        self._steps = steps if steps.position in shown else steps._replace(position=shown.start)
+        self._shown, self._quiz = shown, quiz
+        self.settings = settings(self._steps, shown, quiz)
 
     @cached_property
     def html(self) -> str:
@@ -48,29 +46,24 @@ class Player:
             )
         write_atomically(path, self.html)
 
-    def _still(self, index: int) -> tuple[Picture, Caption]:
-        """One step as a picture and a caption. Of a quiz, that is the question."""
-        drawing, caption = self._story.drawing(index), self._story.caption(index)
-        if self._quiz and index >= 0:
-            drawing = drawing._replace(scene=drawing.scene.frozen(index, asking=True))
-            caption = caption.question()
-        return Picture(drawing, index), caption
-
     def _repr_html_(self) -> str:
         # The still is what remains where scripts are stripped.
-        (picture, caption), packed = self._still(self._position), _packed(self.settings)
+        packed = _packed(self.settings)
         return (
             f'<div class="tgl-holder {NO_MATHJAX}" data-digest="{zlib.crc32(packed.encode()):x}">\n'
-            f"{picture._repr_html_()}{visible(caption.html())}\n"
+            f"{self._steps.html(self._quiz and self._steps.position >= 0)}\n"
             f'<script type="application/json" class="tgl-settings">{packed}</script>\n'
             f"<script>{script('start.js')}</script>\n</div>"
         )
 
     def _repr_latex_(self) -> str:
         # Paper cannot be played, so there a player that has not begun shows its end.
-        at_end = self._position < 0 and not self._quiz
-        picture, caption = self._still(self._shown[-1] if at_end else self._position)
-        return f"{picture._repr_latex_()}\n{typewritten(caption.text())}"
+        steps = self._steps
+        if steps.position < 0 and not self._quiz:
+            steps = steps._replace(position=self._shown[-1])
+        asking, step = self._quiz and steps.position >= 0, steps.working(steps.position)
+        text = typewritten(str(step.question() if asking else step))
+        return f"{steps.still(asking)._repr_latex_()}\n{text}"
 
     def __repr__(self) -> str:
         count = len(self._shown) - (self._shown.start < 0)
@@ -78,17 +71,17 @@ class Player:
 
 
 def player(
-    stepper: Any, *, start: int = 0, stop: int | None = None, quiz: bool = False, **options: Any
+    stepper: Stepped, *, start: int = 0, stop: int | None = None, quiz: bool = False, **options: Any
 ) -> Player:
     """The player for `stepper[start:stop]`, opened at its current step. `options` are `draw`'s."""
-    story = story_of(stepper, **options)
-    return Player(story, story.chosen(start, stop, MAX_STEPS, "a player holds"), bool(quiz))
+    steps = presented(stepper, **options)
+    return Player(steps, steps.chosen(start, stop, MAX_STEPS, "a player holds"), bool(quiz))
 
 
 @cache
 def script(*more: str) -> str:
     """The player's JavaScript, with its style sheet. Running it defines `tglPlayer`."""
-    scripts = "fitting.js", "pictures.js", "player.js", *more
+    scripts = "pictures.js", "player.js", *more
     texts = {"STYLE": "player.css", "CONTROLS": "controls.html"}
     parts = [f"const {name} = {_json(asset(__package__, file))};" for name, file in texts.items()]
     parts += [asset(__package__, name) for name in scripts]

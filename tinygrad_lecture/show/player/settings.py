@@ -1,101 +1,68 @@
-"""All that the player's script is told: the pictures as SVG, the captions as HTML, the plans."""
+"""All that the player's script is told: the pictures as SVG, and the workings as HTML."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
-from html import escape
-from itertools import chain, product
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from ..scene import svg
-from ..scene.marks import Group, Mark, Scene
-from ..scene.panes import FEWEST_LINES, ROOMS
-from ..steps.presentation import Story
-from ..text.captions import Answer, Caption, statements
+from ..scene.marks import Scene
+from ..scene.step_layouts import GAP, TALL, WIDE, Rooms, Shot, holding
+from ..steps.presentation import Presentation
+from ..text import as_html
 from ..text.numbers import with_minus_signs
 from ..text.tables import visible
 
-MARGIN = 6  # for the glow round a card at the edge
+MARGIN = 6  # round each picture, for the glow of a card at its edge
+MAX_CONNECTIONS = 3000  # in the menu
 
 
-def settings(story: Story, shown: range, position: int, quiz: bool) -> dict[str, Any]:
+def settings(steps: Presentation, shown: range, quiz: bool) -> dict[str, Any]:
     """Plain JSON data for the steps in `shown`."""
-    panes, captions = story.panes(shown), [story.caption(index) for index in shown]
-    # A small close-up is one scene for all the rooms, and is stored once.
-    scenes = {id(scene): scene for close_up in panes.close_ups for scene in close_up.scenes}
-    number = {key: k for k, key in enumerate(scenes)}
-    close_ups = [
-        {"from": when.start, "until": when.stop, "rooms": [number[id(scene)] for scene in sizes]}
-        for when, sizes, _ in panes.close_ups
-    ]
-    tips = (tip for overview in panes.overviews for tip in _tips(overview.marks))
+    wide, tall = steps.pictures(shown, WIDE), steps.pictures(shown, TALL)
+    stored: dict[str, int] = {}  # a picture that suits both layouts is stored once
+    numbers: dict[int, int] = {}
+
+    def listed(shots: Sequence[Shot]) -> list[list[int]]:
+        for _, scene in shots:
+            if id(scene) not in numbers:
+                numbers[id(scene)] = stored.setdefault(_svg(scene), len(stored))
+        return [[when.start, when.stop, numbers[id(scene)]] for when, scene in shots]
+
+    layouts = {}
+    for name, pictures, rooms, least in (
+        ("wide", wide, WIDE, Rooms.wide),
+        ("tall", tall, TALL, Rooms.tall),
+    ):
+        taken = Rooms(*(room.grown(2 * MARGIN) for room in pictures.taken(rooms)))
+        layouts[name] = {
+            **least(taken)._asdict(),
+            "overview": taken.overview._asdict(),
+            "whole": holding(pictures.overviews).grown(2 * MARGIN)._asdict(),
+            "closeUp": taken.close_up._asdict(),
+            "overviews": listed(pictures.overviews),
+            "closeUps": listed(pictures.close_ups),
+        }
+    tips = list(islice(steps.tips(), MAX_CONNECTIONS + 1))
     return {
         "first": shown.start,
-        "position": position,
-        "count": story.length,
+        "position": steps.position,
+        "count": steps.length,
         "quiz": quiz,
-        "description": visible(panes.description),
-        "overviews": list(map(_picture, panes.overviews)),
-        "closeUps": close_ups,
-        "pictures": list(map(_picture, scenes.values())),
-        "rooms": [_size(*panes.size(room)) for room in range(len(ROOMS)) if close_ups],
-        "plans": [[plan._asdict() for plan in group] for group in panes.plans()],
-        "captions": list(map(_html, captions)),
-        "longest": _longest(captions),
-        "fewestLines": FEWEST_LINES,
-        "longestTip": max(tips, key=len, default=""),
+        "description": visible(wide.description),
+        "layouts": layouts,
+        "gap": GAP,
+        "pictures": list(stored),
+        "captions": [as_html.step(steps.working(index)) for index in shown],
+        "connections": [
+            [visible(name), with_minus_signs(visible(text)), known, list(connection)]
+            for name, text, known, connection in tips[:MAX_CONNECTIONS]
+        ],
+        "moreConnections": len(tips) > MAX_CONNECTIONS,
     }
 
 
-def _size(width: float, height: float) -> dict[str, int]:
-    return {"width": round(width) + 2 * MARGIN, "height": round(height) + 2 * MARGIN}
-
-
-def _picture(scene: Scene) -> dict[str, Any]:
-    size = _size(scene.width, scene.height)
-    framed = Scene([scene.at(MARGIN, MARGIN)], **size)
-    return {"svg": svg.render(framed, -1, "", playable=True), **size}
-
-
-def _tips(marks: Sequence[Mark]) -> Iterator[str]:
-    for group in (mark for mark in marks if isinstance(mark, Group)):
-        yield from [visible(group.tip)] if group.tip else _tips(group.marks)
-
-
-def _longest(captions: Sequence[Caption]) -> list[int]:
-    """The few captions that may be the tallest at some width, for the script to measure."""
-    prose = [list(map(len, (caption.title, caption.rule, *caption.notes))) for caption in captions]
-    working = [[[len(" ".join(s)) for s in statements(row)] for row in c.rows] for c in captions]
-    chosen = set()
-    for across, most in product((45, 60, 80, 200), (FEWEST_LINES, None)):  # characters; rows
-        heights = []
-        for lengths, rows in zip(prose, working, strict=True):
-            # Where there is room, a row's statements share a line.
-            parts = [*lengths, *(map(sum, rows[:most]) if across > 60 else chain(*rows[:most]))]
-            heights.append(sum([math.ceil(part / across) for part in parts]) + sum(parts) / 1000)
-        chosen.update(sorted(range(len(heights)), key=heights.__getitem__)[-2:])
-    return sorted(chosen)
-
-
-def _html(caption: Caption) -> str:
-    def cell(text: str, asked: str) -> str:
-        tag = "b" if isinstance(text, Answer) else "span"
-        question = f' data-asked="{escape(asked.lstrip(" "))} "' if asked is not text else ""
-        # A result stays on the line of its =.
-        space = "\N{NO-BREAK SPACE}" if text.endswith("=") else " "
-        return f"<{tag}{question}>{escape(text.lstrip(' '), quote=False)}{space}</{tag}>"
-
-    def row(cells: Sequence[str], asked: Iterator[str]) -> str:
-        parts = ("".join(map(cell, statement, asked)) for statement in statements(cells))
-        return "".join(f"<span>{part}</span>" for part in parts)
-
-    rows = map(row, caption.rows, map(iter, caption.question().rows))
-    working = "".join(f"<div>{cells}</div>" for cells in rows)
-    rule, *notes = (escape(text, quote=False) for text in (caption.rule, *caption.notes))
-    whole = (
-        f"<div><strong>{escape(caption.title, quote=False)}</strong></div><div>{rule}</div>"
-        + f'<div class="tgl-working">{working}</div>' * bool(working)
-        + "".join(f"<div>{note}</div>" for note in notes)
-    )
-    return visible(with_minus_signs(whole))
+def _svg(scene: Scene) -> str:
+    framed = Scene([scene.at(MARGIN, MARGIN)], scene.width + 2 * MARGIN, scene.height + 2 * MARGIN)
+    return svg.render(framed, -1, "", playable=True)

@@ -86,10 +86,8 @@ class Group(NamedTuple):
     when: range = ALWAYS
     role: str = ""
     tip: str = ""  # what pointing at it tells
-    tip_from: int = -1  # the step that works out the tip's numbers
     offset: Point = (0, 0)
-    name: str = ""  # what a screen reader calls an edge
-    connection: tuple[int, ...] = ()  # an edge's l, j and i
+    name: str = ""  # an edge's, by which the player finds its `Tip`
 
     def shows(self, step: int, asking: bool = False) -> bool:
         """Whether it shows at `step`. While a quiz asks, answers stay as they were a step ago."""

@@ -26,12 +26,40 @@ class Room(NamedTuple):
         """Whether `scene` fits."""
         return scene.width <= self.width and scene.height <= self.height
 
+    def grown(self, by: float) -> Room:
+        """The room with a margin. No room stays none."""
+        return Room(self.width + by, self.height + by) if self.width else self
+
+
+GAP = 8
+WORKING, WORKING_ALONE = Room(390, 210), Room(700, 140)  # beside a close-up, and without one
+
 
 class Rooms(NamedTuple):
     """The space that a layout has for each of a step's pictures."""
 
     overview: Room
     close_up: Room
+
+    @property
+    def alone(self) -> Room:
+        """For an overview without close-ups, under which the working has fewer and longer lines."""
+        spare = WORKING.height - WORKING_ALONE.height
+        return Room(self.overview.width, self.overview.height + spare)
+
+    def wide(self) -> Room:
+        """The least that the wide layout needs, for pictures that take this much."""
+        lower = WORKING_ALONE
+        if self.close_up.width:
+            across = self.close_up.width + 2 * GAP + WORKING.width
+            lower = Room(across, max(self.close_up.height, WORKING.height))
+        across = max(self.overview.width, lower.width)
+        return Room(across, self.overview.height + GAP + lower.height)
+
+    def tall(self) -> Room:
+        """The same for the tall layout."""
+        across = max(self.overview.width, self.close_up.width, WORKING.width)
+        return Room(across, self.overview.height + self.close_up.height + 2 * GAP + WORKING.height)
 
 
 WIDE = Rooms(Room(1140, 350), Room(640, 240))
@@ -50,12 +78,23 @@ class Shot(NamedTuple):
 class StepPictures(NamedTuple):
     """The fullest pictures that fit some `Rooms`. Every step has an overview, and so has the start.
 
-    Only a graph's overview may be larger than its room: the player scrolls it.
+    Only a graph's overview may be larger than its room. Then the part round the step is shown.
     """
 
     description: str
     overviews: Sequence[Shot]
     close_ups: Sequence[Shot] = ()
+
+    def taken(self, rooms: Rooms) -> Rooms:
+        """How much of `rooms` they take. It is the same at every step, so that nothing moves."""
+        most = rooms.overview if self.close_ups else rooms.alone
+        return Rooms(Room(*map(min, holding(self.overviews), most)), holding(self.close_ups))
+
+
+def holding(shots: Sequence[Shot]) -> Room:
+    """The least room that holds each of them."""
+    width = max((shot.scene.width for shot in shots), default=0)
+    return Room(width, max((shot.scene.height for shot in shots), default=0))
 
 
 class Tip(NamedTuple):

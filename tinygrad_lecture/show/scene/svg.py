@@ -48,14 +48,12 @@ def _placing(group: Group) -> str:
 
 
 def _for_player(group: Group, step: int) -> str:
-    known = f' data-known="{group.tip_from}"' if group.tip_from >= 0 else ""
-    known += f' data-name="{escape(group.name)}"' if group.name else ""
-    known += f' data-connection="{list(group.connection)}"' if group.connection else ""
+    name = f' data-name="{escape(group.name)}"' if group.name else ""
     if group.when == ALWAYS:
-        return known
+        return name
     until = f" {group.when.stop}" if group.when.stop < END else ""
     hidden = "" if step in group.when else ' display="none"'
-    return f'{known} data-when="{group.when.start}{until}"{hidden}'
+    return f'{name} data-when="{group.when.start}{until}"{hidden}'
 
 
 @lru_cache(maxsize=256)

@@ -1,96 +1,93 @@
-"""A step's caption, drawn into a picture or a slide."""
+"""A step's working, drawn into a picture or a slide."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import groupby
 
-from ..text.captions import Answer, Caption, statements
+from ..text.document import Document, Equation, Row
 from ..text.numbers import counted, with_minus_signs
 from .lettering import Line, line, width
 from .marks import Mark, Scene, Text, paragraph, stacked
 from .style import BACKWARD, INK
 
-LINE, SPACE, INDENT = 22, 5, 22
+LINE, SPACE, INDENT, BETWEEN = 22, 5, 22, 24
 SLACK = 1.06  # some fonts have wider +, × and =
 
 
-def title(caption: Caption, room: float) -> Scene:
+def title(step: Document, room: float) -> Scene:
     """The step's heading."""
-    return paragraph(with_minus_signs(_short(caption.title)), room, INK, bold=True)
+    return paragraph(_tidied(step.title), room, INK, bold=True)
 
 
-def working(caption: Caption, room: float, lines: int | None = None, asking: bool = False) -> Scene:
-    """The rule, the first `lines` rows and the notes. A question is spaced like its answer."""
-    caption = caption._replace(rows=[[_short(cell) for cell in row] for row in caption.rows])
-    rows, left = caption.table[:lines], len(caption.rows[lines:]) if lines is not None else 0
-    said = (caption.question() if asking else caption).table
-    places = _table(rows, room) or _flowing(rows, room)
-    marks: list[Mark] = []
-    for (r, c), pieces in places.items():
-        cell = said[r][c]
-        if cell != rows[r][c]:
-            pieces = [(*pieces[0][:2], cell.strip())]
-        marks += [Text(x, LINE * (y + 0.5), _set(text, cell), "start") for x, y, text in pieces]
-    height = LINE * (1 + max((pieces[-1][1] for pieces in places.values()), default=-1))
-    notes = [*[f"… and {counted(left, 'more row')}"] * bool(left), *caption.notes]
-    texts = (with_minus_signs(_short(text)) for text in (caption.rule, *notes) if text)
-    prose = [paragraph(text, room / SLACK) for text in texts]
-    prose.insert(bool(caption.rule), Scene(marks, room, height))
-    return stacked(prose)
+def working(step: Document, room: float, height: float = 1e9, asking: bool = False) -> Scene:
+    """Its sentences, and as many rows as `height` allows. A question is spaced like its answer."""
+
+    def sentence(text: object) -> Scene:
+        return paragraph(_tidied(str(text)), room / SLACK)
+
+    def versions() -> Iterator[list[Scene]]:
+        parts = [_row(b, room, asking) if isinstance(b, Row) else sentence(b) for b in step.blocks]
+        yield parts
+        rows = {k: block for k, block in enumerate(step.blocks) if isinstance(block, Row)}
+        note: list[Scene] = []
+        for count, cut in enumerate(list(rows)[:0:-1], 1):
+            note = [sentence(f"… and {counted(count, 'more row')}")]
+            yield [*parts[:cut], *note, *parts[max(rows) + 1 :]]
+        for k in list(rows)[:1]:  # one row is left: the sentences go, and then its long sums
+            yield [parts[k], *note]
+            yield [_row(Row(e._replace(numbers=[]) for e in rows[k]), room, asking), *note]
+
+    for scene in map(stacked, versions()):
+        if scene.height <= height:
+            break
+    return scene
 
 
-Places = dict[tuple[int, int], list[tuple[float, int, str]]]  # a cell's pieces: x, line and text
-
-
-def _short(text: str) -> str:
+def _tidied(text: str) -> str:
     """`text` without any word that is too long for a line, as a user's label may be."""
-    short = re.sub(r"(\S{39})\S{2,}", r"\1…", text)
-    return text if short == text else short  # the same object, which may be an Answer
+    return with_minus_signs(re.sub(r"(\S{39})\S{2,}", r"\1…", text))
 
 
-def _set(text: str, cell: str) -> Line:
-    answer = isinstance(cell, Answer)
-    return line(with_minus_signs(text), colour=BACKWARD if answer else INK, bold=answer)
+def _words(equation: Equation) -> Iterator[tuple[str, str]]:
+    """Each word, and whether it is "given", the "answer", or a "secret" that would give it away."""
+    given = equation.question().lead
+    parts = {"given": given, "secret": equation.lead[len(given) :]}
+    for kind, text in parts.items():
+        yield from ((word, kind) for word in _tidied(text).split())
+    if equation.answer:
+        yield _tidied(str(equation.answer)), "answer"
+    if equation.remark:
+        kind = "secret" if equation.answer else "given"
+        yield from ((word, kind) for word in _tidied(f"({equation.remark})").split())
 
 
-def _size(text: str, cell: str) -> float:
-    return SLACK * width(_set(text, cell))
+def _set(text: str, is_answer: bool) -> Line:
+    return line(text, colour=BACKWARD, bold=True) if is_answer else line(text)
 
 
-def _table(rows: Sequence[Sequence[str]], room: float) -> Places:
-    """In columns; or nothing, if that is too wide."""
-    places, x = Places(), 0.0
-    for c, column in enumerate(zip(*rows, strict=True)):
-        x += 3 * SPACE * any(cell.startswith("  ") for cell in column)
-        places |= {(r, c): [(x, r, cell.strip())] for r, cell in enumerate(column) if cell.strip()}
-        x += max(_size(cell.strip(), cell) for cell in column) + SPACE
-    return dict(sorted(places.items())) if x - SPACE <= room else {}
-
-
-def _flowing(rows: Sequence[Sequence[str]], room: float) -> Places:
-    """Like text: a statement that does not fit starts a line, and a long one breaks at spaces."""
-    places, y = Places(), -1
-    for r, row in enumerate(rows):
-        x, c = room, 0
-        for statement in filter(None, statements(row)):
-            size = sum(_size(cell.strip(), cell) + SPACE for cell in statement)
-            x, y = (x + 3 * SPACE, y) if x + 3 * SPACE + size <= room else (0.0, y + 1)
-            for cell, after in zip(statement, [*statement[1:], ""], strict=True):
-                pieces: list[tuple[float, int, str]] = []
-                for k, word in enumerate(words := cell.split(), 1):
-                    # A result stays on the line of its =.
-                    held = word == "=" and k == len(words) and isinstance(after, Answer)
-                    if (
-                        x + _size(word, cell) + held * _size(f" {after}", after) > room
-                        and x > INDENT
-                    ):
-                        x, y = INDENT, y + 1
-                    if pieces and pieces[-1][1] == y:
-                        pieces[-1] = (*pieces[-1][:2], f"{pieces[-1][2]} {word}")
-                    else:
-                        pieces.append((x, y, word))
-                    x += _size(word, cell) + SPACE
-                places |= {(r, c): pieces} if pieces else {}
-                c += 1
-    return places
+def _row(row: Row, room: float, asking: bool) -> Scene:
+    """An equation that does not fit beside the last starts a line, and a long one is broken."""
+    marks: list[Mark] = []
+    x, y = room, -LINE / 2
+    for equation in row:
+        words = list(_words(equation))
+        sizes = [SLACK * width(_set(word, kind == "answer")) + SPACE for word, kind in words]
+        x, y = (x + BETWEEN, y) if x + BETWEEN + sum(sizes) <= room else (0.0, y + LINE)
+        placed = []
+        for k, (word, kind) in enumerate(words):
+            needed = sum(sizes[k : k + 2]) if word == "=" else sizes[k]  # no line ends in =
+            if x + needed > room and x > INDENT:
+                x, y = INDENT, y + LINE
+            placed.append((x, y, word, kind))
+            x += sizes[k]
+        if asking and (hidden := [place for place in placed if place[3] != "given"]):
+            placed = [*placed[: -len(hidden)], (*hidden[0][:2], "?", "answer")]
+        for top, on_line in groupby(placed, lambda place: place[1]):
+            lefts, _, texts, kinds = zip(*on_line, strict=True)
+            spaced = [texts[0], *(f" {text}" for text in texts[1:])]
+            runs = groupby(zip(spaced, kinds, strict=True), lambda word: word[1] == "answer")
+            text = line(*(_set("".join(w for w, _ in run), is_answer) for is_answer, run in runs))
+            marks.append(Text(lefts[0], top, text, "start"))
+    return Scene(marks, room, y + LINE / 2)

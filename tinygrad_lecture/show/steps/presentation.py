@@ -1,8 +1,8 @@
-"""The two kinds of stepper behind one face: a picture and a caption for each step."""
+"""Any stepper as pictures and a working for each step: what a player, slides and sheets show."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,25 +11,27 @@ from ...record.stages import NetworkStep, NetworkSteps
 from ..graph.of_steps import PassView
 from ..options import Options
 from ..scene.marks import stacked
-from ..scene.panes import Panes
 from ..scene.picture import Drawing, Picture
+from ..scene.step_layouts import Rooms, StepPictures, Tip
 from ..scene.working import title, working
-from ..text import step_captions
-from ..text.captions import Caption, caption_of
+from ..text import as_html, step_captions
+from ..text.document import Document
 from ..text.steps import workings
+from ..text.tables import NO_MATHJAX
 from . import stage_view
 
 Stepped = Step | Steps | NetworkStep | NetworkSteps
 
 
-class Story(NamedTuple):
+class Presentation(NamedTuple):
     """A place in a sequence of steps, where -1 is the start, and how to show any of them."""
 
     position: int
-    drawing: Callable[[int], Drawing]
-    caption: Callable[[int], Caption]
     length: int
-    panes: Callable[[range], Panes]
+    working: Callable[[int], Document]
+    drawing: Callable[[int], Drawing]  # of one step, as large as it needs to be
+    pictures: Callable[[range, Rooms], StepPictures]
+    tips: Callable[[], Iterator[Tip]]
 
     def chosen(self, start: int, stop: int | None, most: int, holder: str) -> range:
         """The steps `[start:stop]`. If they begin with the first, the start comes before them."""
@@ -45,52 +47,47 @@ class Story(NamedTuple):
             )
         return range(steps.start or -1, steps.stop)
 
-    def still(self) -> Drawing:
-        """The picture of the current step alone."""
-        return self.drawing(self.position)
+    def html(self, asking: bool = False) -> str:
+        """The current step for a notebook. Its working is text, so that it can be copied."""
+        step = self.working(self.position)
+        text = as_html.step(step.question() if asking else step)
+        text = f'<div class="{NO_MATHJAX}" style="white-space:pre-wrap">{text}</div>'
+        return self.still(asking)._repr_html_() + text
+
+    def still(self, asking: bool = False) -> Picture:
+        """The picture of the current step, or of its question."""
+        drawing = self.drawing(self.position)
+        if asking:
+            drawing = drawing._replace(scene=drawing.scene.frozen(self.position, asking))
+        return Picture(drawing, self.position)
+
+    def picture(self) -> Picture:
+        """The current step with its working drawn in."""
+        drawing, step = self.drawing(self.position), self.working(self.position)
+        room = drawing.scene.width
+        scene = stacked([drawing.scene, stacked([title(step, room), working(step, room)])], 14)
+        return Picture(drawing._replace(scene=scene, description=step.title), self.position)
 
 
-def story_of(subject: Stepped, *, evaluate: bool = False, **given: Any) -> Story:
-    """The story of a step or a stepper, with the options of `draw`."""
-    options = Options.of(given)
+def presented(subject: Stepped, *, evaluate: bool = False, **given: Any) -> Presentation:
+    """A step or a stepper, with the options of `draw`."""
+    options, evaluate = Options.of(given), bool(evaluate)
     options.refuse("a stepper", "use", "x")
+    said = partial(workings, subject, options.notation, options.digits, evaluate)
     if isinstance(subject, (Step, Steps)):
-        return _of_graph(subject, options, bool(evaluate))
+        whole, sequence, position = step_captions.locate(subject, options.notation)
+        view = PassView(whole, sequence, options, evaluate)
+        if position >= 0:
+            position += view.offset
+        return Presentation(position, len(view.lit), said(), view.still, view.pictures, view.tips)
     if evaluate:
         raise ValueError("evaluate= is for steps(loss): a run always begins with its forward pass")
     schedule = subject.schedule
-    position = subject.index if isinstance(subject, NetworkStep) else subject.position
-    working = workings(subject, options.notation, options.digits)
-
-    def caption(index: int) -> Caption:
-        return caption_of(working(index))
-
-    drawing = partial(stage_view.drawing, schedule, options)
-    panes = partial(stage_view.panes, schedule, options)
-    return Story(position, drawing, caption, len(schedule.steps), panes)
-
-
-def _of_graph(subject: Step | Steps, options: Options, evaluate: bool) -> Story:
-    whole, sequence, position = step_captions.locate(subject, options.notation)
-    view = PassView(whole, sequence, options, evaluate)
-
-    def caption(index: int) -> Caption:
-        return caption_of(workings(subject, options.notation, options.digits, evaluate)(index))
-
-    position += view.offset * (position >= 0)
-    return Story(position, view.still, caption, len(view.lit), view.panes)
-
-
-def html(subject: Stepped) -> str:
-    """The current step for a notebook. Its caption is text, so that it can be copied."""
-    story = story_of(subject)
-    picture = Picture(story.still(), story.position)._repr_html_()
-    return picture + story.caption(story.position).html()
-
-
-def picture(story: Story) -> Picture:
-    """The current step with its caption drawn in."""
-    drawing, caption = story.still(), story.caption(story.position)
-    room = drawing.scene.width
-    scene = stacked([drawing.scene, stacked([title(caption, room), working(caption, room)])], 14)
-    return Picture(drawing._replace(scene=scene, description=caption.title), story.position)
+    return Presentation(
+        subject.index if isinstance(subject, NetworkStep) else subject.position,
+        len(schedule.steps),
+        said(),
+        partial(stage_view.drawing, schedule, options),
+        partial(stage_view.pictures, schedule, options),
+        partial(stage_view.tips, schedule, options),
+    )

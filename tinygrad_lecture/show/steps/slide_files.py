@@ -18,7 +18,7 @@ from ...files import write_atomically
 from ..charts.as_figure import styled
 from ..scene.marks import Scene
 from ..scene.png_and_pdf import SceneArtist
-from .presentation import story_of
+from .presentation import Stepped, presented
 from .slides import PAGE, pages
 
 MAX_STEPS = 300
@@ -27,7 +27,7 @@ PAUSE, LAST_PAUSE = 2000, 5000  # milliseconds
 
 
 def save(
-    stepper: Any,
+    stepper: Stepped,
     path: str | PathLike[str],
     *,
     start: int = 0,
@@ -36,8 +36,8 @@ def save(
     **options: Any,
 ) -> None:
     """Write `stepper[start:stop]` as a .pdf or a .gif. `options` are `draw`'s."""
-    story = story_of(stepper, **options)
-    scenes = list(pages(story, story.chosen(start, stop, MAX_STEPS, "slides hold"), bool(quiz)))
+    steps = presented(stepper, **options)
+    scenes = list(pages(steps, steps.chosen(start, stop, MAX_STEPS, "slides hold"), bool(quiz)))
     with styled(), matplotlib.rc_context({"pdf.fonttype": 42}):
         write_atomically(path, (_gif if Path(path).suffix.lower() == ".gif" else _pdf)(scenes))
 

@@ -24,9 +24,8 @@ from ..network.view import BODY, MAX_HEAT_MAPS, panels
 from ..options import Options
 from ..scene.lettering import line, shortened
 from ..scene.marks import END, Scene, stacked
-from ..scene.panes import CloseUp, Panes
 from ..scene.picture import Drawing
-from ..scene.step_layouts import SLIDE, STILL, TALL, WIDE, Room, Rooms, Shot, StepPictures, Tip
+from ..scene.step_layouts import STILL, Room, Rooms, Shot, StepPictures, Tip
 from ..scene.style import BACKWARD, FORWARD
 from ..text.names import names_of
 from ..text.notation import Notation
@@ -42,18 +41,6 @@ def pictures(schedule: Schedule, options: Options, shown: range, rooms: Rooms) -
     shots = [Shot(when, overview.scene) for when, overview in overviews]
     close_ups = list(_close_ups(schedule, net, shown, rooms.close_up))
     return StepPictures(overviews[0][1].description, shots, close_ups)
-
-
-def panes(schedule: Schedule, options: Options, shown: range) -> Panes:
-    """The same for each of the player's rooms."""
-    each = [pictures(schedule, options, shown, rooms) for rooms in (WIDE, SLIDE, TALL)]
-    overviews = []
-    for _, shots, _ in each:
-        size = max(s.width for _, s in shots), max(s.height for _, s in shots)
-        overviews.append(Scene([s.at(0, 0, when) for when, s in shots], *size))
-    sizes = zip(*(p.close_ups for p in each), strict=True)
-    close_ups = [CloseUp(s[0].when, [x.scene for x in s]) for s in sizes]
-    return Panes(each[0].description, overviews, close_ups)
 
 
 def drawing(schedule: Schedule, options: Options, index: int) -> Drawing:

@@ -22,6 +22,7 @@ _PAGE = """<!doctype html>
 {body}
 </html>
 """
+_APART = "    "  # between the equations of a row
 _LEVELS = {"sup": scripts("super"), "sub": scripts("sub")}
 _INDEX = re.compile(
     "|".join("[{0}]+(?:,[{0}]+)*".format("".join(each)) for each in _LEVELS.values())
@@ -40,11 +41,11 @@ def document(whole: Document, standalone: bool, end: str = "") -> str:
 
 
 def step(whole: Document) -> str:
-    """A step, small enough for a player to hold thousands. A quiz hides each <b> and .secret."""
+    """A step, small enough for a player to hold thousands. A quiz hides each <b> and secret."""
     parts = [f"<strong>{escape(whole.title, quote=False)}</strong>"]
     for block in whole.blocks:
         if isinstance(block, Row):
-            parts.append(f'<div class="row">{" ".join(map(_on_one_line, block))}</div>')
+            parts.append(f'<div class="tl-row">{_APART.join(map(_on_one_line, block))}</div>')
         else:
             parts.append(f"<div>{escape(str(block), quote=False)}</div>")
     return _with_indices(with_minus_signs(visible("".join(parts))))
@@ -71,11 +72,11 @@ def _on_one_line(equation: Equation) -> str:
     text = escape(equation.lead, quote=False)
     if equation.follows:
         asked = escape(equation.question().lead, quote=False)
-        text = f'{asked}<span class="secret">{text[len(asked) :]}</span>'
+        text = f'{asked}<span class="tl-secret">{text[len(asked) :]}</span>'
     if equation.answer:
         text += f"\N{NO-BREAK SPACE}<b>{escape(str(equation.answer), quote=False)}</b>"
     if equation.remark:
-        secret = ' class="secret"' if equation.answer else ""
+        secret = ' class="tl-secret"' if equation.answer else ""
         text += f"<span{secret}> ({escape(equation.remark, quote=False)})</span>"
     return f"<span>{text}</span>"
 

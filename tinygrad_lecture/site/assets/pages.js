@@ -13,10 +13,11 @@ export function showPlayer(root, frame, unanswered, post) {
   if ("preview" in place.dataset) {
     if (frame.player) place.player.preview(frame.player);
     place.timer = setTimeout(() => root.ariaBusy || post({ do: ["complete"] }), STILL);
-  } else if (frame.player && (!place.player || (quiz !== place.quiz && !unanswered.has("quiz")))) {
+  } else if (frame.player && !place.player) {
     const height = () => roomFor(place);
     Object.assign(place, { quiz, player: tglPlayer.mount(place, frame.player, { step, quiz, height }) });
   } else if (frame.player) place.player.load(frame.player);
+  if (!unanswered.has("quiz") && quiz !== place.quiz) place.player.go(place.player.step, (place.quiz = quiz));
   if (!unanswered.has("step") && place.player.step !== step) place.player.go(step);
   if (!unanswered.has("pick") && place.dataset.pick !== undefined) {
     place.player.pick(place.dataset.pick ? place.dataset.pick.split(",") : null);

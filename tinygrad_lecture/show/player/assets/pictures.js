@@ -1,29 +1,21 @@
-// The player's pictures: their marks, their connections, their colours and their scrolling.
-
-const LIT = "#ffd84d";
+// The player's pictures: their marks, their connections and their scrolling.
 
 const html = (source) => Object.assign(document.createElement("template"), { innerHTML: source }).content;
 
-// The pictures' colours on a dark page: the same hues, with light and dark swapped.
-function darkColours(pictures) {
-  const used = new Set(pictures.flatMap((picture) => picture.svg.match(/\b(fill|stroke)="#\w+"/g)));
-  return [...used].map((attribute) => {
-    const [property, colour] = attribute.split(/="|"/);
-    const dark = colour === LIT ? "#a68200" : `oklch(from ${colour} calc(1.17 - 0.95 * l) c h)`;
-    return `.tgl-player [${attribute}] { ${property}: light-dark(${colour}, ${dark}) }`;
-  }).join("\n");
-}
-
-// A picture whose marks come and go with the steps. `Group.shows` in scene.py has the same rule.
-function timed({ svg: source, width, height }) {
+// A picture whose marks come and go with the steps. `Group.shows` in marks.py has the same rule.
+function timed(source) {
   const svg = html(source).firstChild;
+  // Browsers tell a screen reader even the text that is not displayed, which a quiz must hide.
+  svg.setAttribute("aria-hidden", true);
+  for (const side of ["width", "height"]) svg.style[side] = `calc(${svg.getAttribute(side)} * var(--unit))`;
+  widenEdges(svg);
   const marks = [...svg.querySelectorAll("[data-when], .spoiler")].map((mark) => {
     const [from, until = Infinity] = (mark.dataset.when ?? "-1").split(" ").map(Number);
     return { mark, from, until, role: mark.getAttribute("class") };
   });
   return {
+    source,
     svg,
-    scale: (by) => Object.assign(svg.style, { width: `${width * by}px`, height: `${height * by}px` }),
     starting: (position, kind) =>
       marks.filter(({ from, role }) => role === kind && from === position).map(({ mark }) => mark),
     show(position, asking) {
@@ -37,28 +29,20 @@ function timed({ svg: source, width, height }) {
   };
 }
 
-// Makes the connections buttons, with one stop for Tab, and gives thin lines a wider reach.
-function connections(svg) {
-  const edges = [...svg.querySelectorAll(".edge > title")].map((title, k) => {
-    const edge = title.parentNode;
-    edge.dataset.tip = title.textContent;
-    title.remove(); // or the browser's own tooltip would give a quiz away
-    // The button is the line alone, because the label on it changes with the steps.
-    const button = edge.appendChild(document.createElementNS(svg.namespaceURI, "path"));
-    const look = { d: edge.querySelector("path").getAttribute("d"), fill: "none", tabindex: k ? -1 : 0 };
-    const meaning = { role: "button", "aria-label": `Connection ${edge.dataset.name}` };
-    for (const [name, value] of Object.entries({ ...look, ...meaning })) button.setAttribute(name, value);
-    return edge;
-  });
-  for (const text of svg.querySelectorAll("text")) text.setAttribute("aria-hidden", true);
-  // The narrower reaches lie on top, so that the nearest line wins.
-  const paths = edges.map((edge) => edge.lastChild.getAttribute("d"));
-  const reaches = [28, 12, 4].map((px) => {
-    const lines = paths.map((d, k) => `<path d="${d}" data-edge="${k}"/>`).join("");
-    return `<g class="tgl-reach" stroke-width="${px}">${lines}</g>`;
-  });
-  edges[0]?.insertAdjacentHTML("beforebegin", reaches.join(""));
-  return edges;
+// Lets a thin line be pointed at from some way off. The narrower reaches lie on top, so the nearest wins.
+function widenEdges(svg) {
+  const edges = [...svg.querySelectorAll(".edge[data-name]")];
+  for (const px of edges.length ? [28, 12, 4] : []) {
+    const reach = document.createElementNS(svg.namespaceURI, "g");
+    reach.setAttribute("class", "tgl-reach");
+    reach.setAttribute("stroke-width", px);
+    for (const edge of edges) {
+      const line = reach.appendChild(document.createElementNS(svg.namespaceURI, "path"));
+      line.setAttribute("d", edge.querySelector("path").getAttribute("d"));
+      line.dataset.name = edge.dataset.name;
+    }
+    edges[0].before(reach);
+  }
 }
 
 // Scrolls `frame` to the first of `marks`, and to as many of the others as fit with it.
@@ -76,4 +60,17 @@ function bringIntoView(frame, marks) {
     const [from, to] = span[k].map((x) => x - view[low]);
     if (from < margin || to > length - margin) frame[scroll] += (from + to - length) / 2;
   });
+}
+
+// How much height a player in a notebook or a page can take and still be seen whole.
+function heightInView(root) {
+  // A frame round a notebook's output grows with its content, so its height says nothing.
+  if (window !== window.top) return Math.max(440, Math.min(570, screen.availHeight - 260));
+  root.style.minHeight = "9999px"; // now only a box that scrolls is shorter than the window
+  let height = innerHeight;
+  for (let box = root.parentElement; box && box !== document.body; box = box.parentElement) {
+    if (/auto|scroll/.test(getComputedStyle(box).overflowY)) height = Math.min(height, box.clientHeight);
+  }
+  root.style.minHeight = "";
+  return Math.max(360, height - 16);
 }

@@ -2,22 +2,22 @@
 // `position` counts steps from 0 with the start at -1; a page is told the step as shown, one more.
 
 const PAUSE = 1500; // milliseconds a step, while playing
+const SMALLEST = 12 / 16; // pixels to a picture's unit, in which text is 16 high
 
 function mount(element, firstSettings, options = {}) {
   const root = document.createElement("div");
   root.className = "tgl-player tex2jax_ignore mathjax_ignore";
   root.innerHTML = `<style>${STYLE}</style>${CONTROLS}`;
   root.tabIndex = 0;
-  root.dataset.lmSuppressShortcuts = true; // JupyterLab leaves the keys to the player
   root.setAttribute("role", "group");
   root.setAttribute("aria-label", "Backpropagation player");
   element.replaceChildren(root);
   const part = (name) => root.querySelector(`.tgl-${name}`);
-  const [stage, frame, pane, caption, slider, quiz, tip] =
-    ["stage", "picture", "close-up", "caption", "slider", "quiz", "tip"].map(part);
-  const status = tip.firstChild, ownPage = element.matches(".tgl-page");
+  const [stage, frame, pane, caption, slider, quiz, menu] =
+    ["stage", "picture", "close-up", "caption", "slider", "quiz", "connections"].map(part);
+  const status = root.querySelector("[role=status]"), ownPage = element.matches(".tgl-page");
 
-  let settings, last, layout, overview, closeUp, edges = [], captionHeights, trials, fitted;
+  let settings, last, layout, fitted, lowest, overview, closeUp, connections;
   let position = options.step === undefined ? firstSettings.position : options.step - 1;
   let revealed = false, expanded = false, timer = null, hovered = null, picked = null, clicked = null;
   const asking = () => quiz.checked && !revealed && position >= 0;
@@ -25,34 +25,7 @@ function mount(element, firstSettings, options = {}) {
 
   // Layout
 
-  // Unseen copies of the longest captions, each with the width of its working as a table. They are
-  // made once for all the widths that are tried, since setting their text is most of the cost.
-  function newTrials() {
-    const copies = settings.longest.map((k) => {
-      const look = { className: "tgl-caption tgl-trial", style: `font-size:${TEXT}px` };
-      return root.appendChild(Object.assign(document.createElement("div"), look, { innerHTML: settings.captions[k] }));
-    });
-    return copies.map((trial) => ({ trial, table: trial.querySelector(".tgl-working")?.offsetWidth }));
-  }
-
-  // The tallest caption at this width: whole, or with its working cut short.
-  function captionHeight(width, short) {
-    width = Math.floor(width / 32) * 32;
-    if (!captionHeights.has(width)) {
-      for (const { trial, table } of (trials ??= newTrials())) {
-        trial.style.width = `${width}px`;
-        trial.classList.toggle("tgl-flowing", table > width);
-      }
-      const heights = trials.map(({ trial }) => {
-        const cut = [...trial.querySelectorAll(".tgl-working > div")].slice(settings.fewestLines);
-        const saved = cut.reduce((sum, row) => sum + row.offsetHeight, -32); // less the button
-        return [trial.offsetHeight, trial.offsetHeight - Math.max(0, saved)];
-      });
-      captionHeights.set(width, [0, 1].map((k) => 4 + Math.max(...heights.map((pair) => pair[k]))));
-    }
-    return captionHeights.get(width)[Number(short)];
-  }
-
+  // The wide layout wherever it can be read, and else the tall one, as large as the space allows.
   function arrange() {
     const filled = ownPage || root.matches(":fullscreen");
     const given = typeof options.height === "function" ? options.height() : options.height;
@@ -62,54 +35,27 @@ function mount(element, firstSettings, options = {}) {
     const around = parseFloat(getComputedStyle(element).fontSize) - 1; // the text of the page it is in
     const text = Math.max(14, filled ? Math.min(height / 50, width / 70) : around);
     root.style.fontSize = `${text}px`;
-    tip.hidden = !settings.longestTip;
-    tip.style.minHeight = status.textContent = "";
-    const hint = tip.offsetHeight;
-    status.ariaBusy = true;
-    status.textContent = settings.longestTip;
-    tip.style.minHeight = `${Math.max(hint, tip.offsetHeight)}px`;
-    status.textContent = "";
-    status.ariaBusy = null;
 
-    const before = layout?.plan.overview;
-    layout = fit(settings, { width, height: height - stage.offsetTop - 8, filled, text }, captionHeight);
-    trials?.forEach(({ trial }) => trial.remove());
-    trials = null;
-    const { plan, size, areas, columns, rows } = layout, px = (length) => `${(length * size) / TEXT}px`;
-    Object.assign(stage.style, {
-      fontSize: `${size}px`,
-      gap: px(GAP),
-      gridTemplateAreas: areas.map((row) => `"${row}"`).join(" "),
-      gridTemplateColumns: columns.map((column) => `minmax(0, ${column}fr)`).join(" "),
-      gridTemplateRows: rows.map(px).join(" ").replace(/\S+$/, "minmax($&, auto)"),
-    });
-    caption.style.fontSize = `${layout.zoom}em`;
-    frame.hidden = plan.overview === null;
-    pane.hidden = plan.room === null;
-    pane.classList.toggle("tgl-beside", areas.includes("close-up caption"));
-    frame.classList.toggle("tgl-scrolls", plan.scrolls);
-    frame.style.contain = "size"; // a large picture must not stretch its row
-    if (plan.scrolls) frame.tabIndex = 0;
+    const { wide, tall } = settings.layouts, room = height - stage.offsetTop - 8;
+    layout = wide.width * SMALLEST <= width && width > 0.85 * Math.min(room, innerHeight) ? wide : tall;
+    const largest = filled ? 2.2 : text / 13;
+    const unit = Math.min(width / layout.width, Math.max(SMALLEST, Math.min(room / layout.height, largest)));
+    lowest = stage.offsetTop + Math.max(room, unit * layout.height); // on a tiny screen the page scrolls
+    // An overview that scrolls takes any height that is to spare.
+    const above = Math.min(layout.whole.height, layout.overview.height + Math.max(0, room / unit - layout.height));
+    const lengths = { unit: 1, gap: settings.gap, above, beside: layout.closeUp.width, below: layout.closeUp.height };
+    for (const [name, length] of Object.entries(lengths)) stage.style.setProperty(`--${name}`, `${length * unit}px`);
+    const scrolls = above < layout.whole.height || width < layout.whole.width * unit - 1;
+    if (frame.classList.toggle("tgl-scrolls", scrolls)) frame.tabIndex = 0;
     else frame.removeAttribute("tabindex");
-    if (plan.overview !== before) showOverview(settings.overviews[plan.overview]);
-    overview?.scale(size / TEXT);
-    closeUp = null;
+    pane.hidden = !layout.closeUps.length;
+    stage.classList.toggle("tgl-alone", pane.hidden);
+    stage.classList.toggle("tgl-tall", layout === tall);
     show();
     follow();
   }
 
-  function showOverview(picture) {
-    const focused = frame.querySelector(".edge:focus-within");
-    overview = picture ? timed(picture) : null;
-    edges = overview ? connections(overview.svg) : [];
-    hovered = null;
-    part("hint").hidden = !edges.length;
-    frame.replaceChildren(overview?.svg ?? "");
-    overview?.svg.setAttribute("role", edges.length ? "group" : "img");
-    overview?.svg.setAttribute("aria-label", settings.description);
-    const same = edges.find((edge) => edge.dataset.name === focused?.dataset.name)?.lastChild;
-    if (focused) (same || root).focus({ preventScroll: true });
-  }
+  const darken = () => root.classList.toggle("tgl-dark", parseInt(getComputedStyle(root).color.slice(4)) > 128);
 
   // Showing a step
 
@@ -123,63 +69,52 @@ function mount(element, firstSettings, options = {}) {
     part("next").ariaDisabled = position === last && !asking();
     part("reveal").ariaDisabled = !asking();
     if (!layout) return;
-    overview?.show(position, asking());
-    showCloseUp();
+    overview = showPicture(frame, layout.overviews, overview);
+    closeUp = showPicture(pane, layout.closeUps, closeUp);
     showCaption();
     showTip();
   }
 
-  function showCloseUp() {
-    const now = settings.closeUps.find(({ from, until }) => from <= position && position < until);
-    if (pane.hidden || !now) return pane.replaceChildren(), (closeUp = null);
-    if (closeUp?.of !== now) {
-      pane.replaceChildren();
-      // This step may have room for a fuller version than the plan counted on.
-      const scale = layout.size / TEXT, planned = now.rooms[layout.plan.room];
-      const fits = (k) => settings.pictures[k].width * scale <= pane.clientWidth && settings.pictures[k].height * scale <= pane.clientHeight;
-      closeUp = { ...timed(settings.pictures[fits(now.rooms[0]) ? now.rooms[0] : planned]), of: now };
-      closeUp.scale(scale);
-      closeUp.svg.setAttribute("role", "img");
-      closeUp.svg.setAttribute("aria-label", "This step close up. The working gives its numbers.");
-      pane.append(closeUp.svg);
-    }
-    closeUp.show(position, asking());
+  function showPicture(place, shots, before) {
+    const source = settings.pictures[shots.find(([from, until]) => from <= position && position < until)?.[2]];
+    const picture = source && (source === before?.source ? before : timed(source));
+    picture?.show(position, asking());
+    if (picture !== before) place.replaceChildren(picture?.svg ?? "");
+    return picture;
   }
 
   function showCaption() {
-    const state = [position, asking(), expanded, fitted].join();
-    if (caption.dataset.state === state) return; // or a screen reader would say it again
-    caption.dataset.state = state;
-    const content = html(settings.captions[position - settings.first]); // escaped when it was written
-    for (const cell of asking() ? content.querySelectorAll("[data-asked]") : []) cell.textContent = cell.dataset.asked;
+    const source = settings.captions[position - settings.first]; // escaped when it was written
+    const state = [source, asking(), expanded, fitted].join();
+    if (caption.state === state) return; // or a screen reader would say it again
+    caption.state = state;
+    const content = html(source), rows = [...content.querySelectorAll(".tl-row")];
+    if (asking()) {
+      for (const secret of content.querySelectorAll(".tl-secret")) secret.remove();
+      for (const answer of content.querySelectorAll("b")) answer.textContent = "?";
+    }
     caption.replaceChildren(content);
-    // The working flows like text where its table is too wide.
-    caption.classList.remove("tgl-flowing");
-    caption.classList.toggle("tgl-flowing", caption.querySelector(".tgl-working")?.offsetWidth > caption.clientWidth);
-    if (expanded) return;
-    const rows = [...caption.querySelectorAll(".tgl-working > div")], room = (layout.rows.at(-1) * layout.size) / TEXT;
     const more = Object.assign(document.createElement("button"), { type: "button", className: "tgl-more" });
     more.onclick = () => ((expanded = true), root.focus({ preventScroll: true }), show());
-    for (let k = rows.length - 1; k > 0 && caption.getBoundingClientRect().height > room + 0.1; k--) {
+    const overflows = () => caption.offsetTop + caption.offsetHeight > lowest + 1;
+    for (let k = rows.length - 1; k > 0 && !expanded && overflows(); k--) {
       rows[k].hidden = true;
       more.textContent = `Show ${rows.length - k} more row${k < rows.length - 1 ? "s" : ""}`;
-      part("working").after(more);
+      rows.at(-1).after(more);
     }
   }
 
-  const isPicked = (edge) => picked !== null && picked === (edge.dataset.connection ?? String(edges.indexOf(edge)));
-
   function showTip() {
-    const edge = hovered ?? edges.find(isPicked);
-    frame.querySelector(".tgl-pointed")?.classList.remove("tgl-pointed");
-    edge?.classList.add("tgl-pointed");
-    const secret = edge && quiz.checked && Number(edge.dataset.known ?? -1) > position - asking();
-    const text = secret ? `${edge.dataset.name}: the quiz has not reached it yet.` : (edge?.dataset.tip ?? "");
+    const name = hovered ?? picked, { tip = "", known = -1 } = connections.get(name) ?? {};
+    for (const edge of frame.querySelectorAll(".edge")) edge.classList.toggle("tgl-pointed", edge.dataset.name === name);
+    const text = tip && quiz.checked && known > position - asking() ? `${name}: the quiz has not reached it yet.` : tip;
     if (status.textContent !== text) status.textContent = text;
+    part("tip").classList.toggle("tgl-telling", text !== "");
+    menu.value = connections.has(picked) ? picked : "";
   }
 
   function follow() {
-    if (!layout?.plan.scrolls) return;
+    if (!frame.matches(".tgl-scrolls")) return;
     // The start looks at where the first step will be, and a question at where its answers will.
     const [lit, changed] = ["focus", "answer"].map((role) => overview.starting(Math.max(position, 0), role));
     for (const mark of [...lit, ...changed]) mark.removeAttribute("display");
@@ -221,17 +156,11 @@ function mount(element, firstSettings, options = {}) {
     if ((position === last && !asking()) || !root.isConnected) pause(), show();
   }
 
-  function pick(edge) {
-    const { connection = null, name = null } = edge?.dataset ?? {};
-    picked = edge ? (connection ?? String(edges.indexOf(edge))) : null;
+  function pick(name) {
+    picked = connections.has(name) ? name : null;
     showTip();
-    tell("tgl-pick", { connection: JSON.parse(connection), name });
-  }
-
-  function toNeighbour(edge, by) {
-    const other = edges[(edges.indexOf(edge) + by + edges.length) % edges.length];
-    [edge.lastChild.tabIndex, other.lastChild.tabIndex] = [-1, 0];
-    other.lastChild.focus();
+    const place = connections.get(picked)?.place;
+    tell("tgl-pick", { connection: place?.length ? place : null, name: picked });
   }
 
   // Input
@@ -241,24 +170,21 @@ function mount(element, firstSettings, options = {}) {
   const keys = {
     ArrowLeft: previous, PageUp: previous, ArrowRight: byHand(next), PageDown: byHand(next),
     Home: byHand(() => move(settings.first)), End: byHand(() => move(last)), " ": play,
-  };
-  const edgeKeys = {
-    ArrowUp: (edge) => toNeighbour(edge, -1), ArrowDown: (edge) => toNeighbour(edge, 1),
-    Enter: pick, " ": pick, Escape: () => pick(null),
+    Escape: () => pick(null),
   };
   // Space presses a control that Tab reached, but after a click it is for Play.
   root.onpointerdown = ({ target }) => (clicked = target.closest("label")?.control ?? target.closest("button, input"));
   (ownPage ? document : root).addEventListener("keydown", (event) => {
     const { key, target } = event;
-    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    // A notebook keeps its keys for saving and running, but a stray letter must not change its cells.
+    if (event.altKey || event.ctrlKey || event.metaKey || (event.shiftKey && key === "Enter")) return;
+    if (key !== "Escape" || picked) event.stopPropagation();
     if (key === "Tab") clicked = null;
     if (key === " " && target === clicked) root.focus({ preventScroll: true });
-    else if (key === " " && target.matches("button, .tgl-quiz")) return;
-    const action = (target.matches(".edge > :focus") && edgeKeys[key]) || keys[key];
-    if (!action) return;
+    else if (key === " " && target.matches("button, select, .tgl-quiz")) return;
+    if (!keys[key] || (key === "Escape" && !picked)) return;
     event.preventDefault();
-    event.stopPropagation();
-    action(target.parentNode);
+    keys[key]();
   });
   part("previous").onclick = previous;
   part("next").onclick = byHand(next);
@@ -269,50 +195,60 @@ function mount(element, firstSettings, options = {}) {
   slider.oninput = byHand(() => move(slider.valueAsNumber - 1));
   quiz.onchange = () => ((revealed = false), show(), moved());
 
-  const edgeAt = (target) => target.closest(".edge[data-tip]") ?? edges[target.dataset.edge] ?? null;
-  const hover = (edge) => ((hovered = edge), showTip());
-  frame.onpointerover = (event) => event.pointerType === "touch" || hover(edgeAt(event.target));
-  frame.onpointerleave = (event) => event.pointerType === "touch" || hover(null);
-  frame.addEventListener("focusin", ({ target }) => hover(edgeAt(target)));
-  frame.addEventListener("focusout", () => hover(null));
-  frame.onclick = ({ target }) => (edgeAt(target) || picked !== null) && pick(edgeAt(target));
+  menu.onchange = () => ((hovered = null), pick(menu.value));
+
+  const nameAt = (target) => target.closest("[data-name]")?.dataset.name ?? null;
+  const hover = (name) => name === hovered || ((hovered = name), showTip());
+  frame.onpointerover = (event) => event.pointerType === "touch" || hover(nameAt(event.target));
+  frame.onpointerleave = () => hover(null);
+  frame.onclick = ({ target }) => (nameAt(target) || picked) && pick(nameAt(target));
 
   function load(given) {
     settings = given;
     last = settings.first + settings.captions.length - 1;
     Object.assign(slider, { min: settings.first + 1, max: last + 1 });
     part("count").style.minWidth = `${2 * String(settings.count).length + 2}ch`;
-    part("colours").textContent = darkColours([...settings.overviews, ...settings.pictures]);
-    captionHeights = new Map();
-    layout = fitted = caption.dataset.state = undefined;
+    frame.ariaLabel = settings.description;
+    connections = new Map(settings.connections.map(([name, tip, known, place]) => [name, { tip, known, place }]));
+    menu.replaceChildren(new Option("Connection", ""), ...[...connections.keys()].map((name) => new Option(name, name)));
+    if (settings.moreConnections) menu.add(Object.assign(new Option("For more, use run.connection(…)"), { disabled: true }));
+    menu.hidden = part("pointing").hidden = !connections.size;
+    part("longest").textContent = settings.connections.reduce((a, [, tip]) => (tip.length > a.length ? tip : a), "");
+    layout = fitted = undefined;
     go(position);
     arrange();
   }
 
   // New numbers for a few of the same steps, in the layout as it is. `load` must follow.
-  function preview({ first, captions, overviews, closeUps, pictures }) {
-    if (!layout || overviews.length !== settings.overviews.length) return;
-    captions = settings.captions.map((old, k) => captions[k + settings.first - first] ?? old);
-    settings = { ...settings, captions, overviews, closeUps, pictures };
-    showOverview(overviews[layout.plan.overview]);
-    overview?.scale(layout.size / TEXT);
-    part("colours").textContent = darkColours([...overviews, ...pictures]);
-    closeUp = caption.dataset.state = undefined;
-    go(position);
+  function preview(given) {
+    const captions = settings.captions.map((old, k) => given.captions[k + settings.first - given.first] ?? old);
+    const layouts = {};
+    for (const [name, { overviews, closeUps }] of Object.entries(given.layouts)) {
+      layouts[name] = { ...settings.layouts[name], overviews, closeUps };
+    }
+    load({ ...given, first: settings.first, captions, layouts });
   }
 
   quiz.checked = options.quiz ?? firstSettings.quiz;
+  darken();
   load(firstSettings);
   const gone = new AbortController();
-  const refit = () => (root.parentNode === element ? requestAnimationFrame(arrange) : gone.abort());
+  const refit = () => (root.parentNode === element ? requestAnimationFrame(() => (darken(), arrange())) : gone.abort());
   new ResizeObserver(refit).observe(part("bar"));
   addEventListener("resize", refit, { signal: gone.signal });
   root.onfullscreenchange = refit;
+  root.ontransitionend = darken;
   return {
     load,
     preview,
-    go: (step) => go(step - 1),
-    pick: (connection) => ((picked = connection ? `[${connection.join(", ")}]` : null), showTip()),
+    go(step, asked = quiz.checked) {
+      if (asked !== quiz.checked) (quiz.checked = asked), (revealed = false);
+      go(step - 1);
+    },
+    pick(connection) {
+      picked = [...connections].find(([, { place }]) => connection && `${place}` === `${connection}`)?.[0] ?? null;
+      showTip();
+    },
     get step() { return position + 1; },
   };
 }

@@ -35,14 +35,15 @@ async function start(holder) {
   const ownPage = holder.parentNode.matches?.(".tgl-page"), element = ownPage ? holder.parentNode : holder;
   if (typeof settings === "string") settings = await unzip(settings);
   const memory = ownPage ? address : tabStorage(`tgl-player-${holder.dataset.digest}`);
-  const recall = () => new URLSearchParams(ifAllowed(memory.read));
-  const kept = recall(), heading = element.querySelector("h1");
-  const quiz = kept.has("quiz") ? kept.get("quiz") !== "off" : settings.quiz;
-  const player = mount(element, settings, { step: kept.get("step") ?? undefined, quiz });
+  const recall = () => {
+    const kept = new URLSearchParams(ifAllowed(memory.read));
+    return { step: kept.get("step") ?? undefined, quiz: kept.has("quiz") ? kept.get("quiz") !== "off" : settings.quiz };
+  };
+  const heading = element.querySelector("h1"), player = mount(element, settings, recall());
   if (heading) element.prepend(heading);
   element.addEventListener("tgl-step", ({ detail }) =>
     ifAllowed(() => memory.write(`step=${detail.step}${detail.quiz ? "&quiz" : settings.quiz ? "&quiz=off" : ""}`)));
-  if (ownPage) addEventListener("hashchange", () => player.go(recall().get("step") ?? player.step));
+  if (ownPage) addEventListener("hashchange", () => player.go(recall().step ?? player.step, recall().quiz));
   else if (frameElement && holder.parentNode === document.body) new ResizeObserver(() => fitFrame(holder)).observe(holder);
 }
 

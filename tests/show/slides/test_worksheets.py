@@ -1,0 +1,149 @@
+"""A worksheet gives every number that is needed, and no answer."""
+
+import base64
+import math
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from tests.show.pictures.reading import awkward, worked_run
+from tests.show.steppers import formula, leaf, model, network
+from tinygrad_lecture import Value, steps
+from tinygrad_lecture.show.text.document import Equation
+
+
+def asked(sheet):
+    return [equation.left for equation in sheet.equations() if equation.answer]
+
+
+def given(sheet):
+    return {e.left: e for e in sheet.equations() if not e.answer}
+
+
+def answers(sheet):
+    solved = {e.left: e.answer for e in sheet.solution().equations() if e.answer}
+    return {name: float(solved[name]) for name in asked(sheet)}
+
+
+def every_form(document):
+    """All that its files hold, with the pictures' own text unpacked."""
+    page = document.html()
+    pictures = [base64.b64decode(x).decode() for x in re.findall(r"base64,([^\"]+)", page)]
+    assert pictures
+    return [str(document), document.latex(), re.sub(r"base64,[^\"]+", "", page), *pictures]
+
+
+def holds(text, x):
+    """Whether `text` has `x`, to four figures or more, whatever its sign."""
+    found = set(re.findall(r"\d+\.\d+", text))
+    figures = {number: len(number.replace(".", "").lstrip("0")) for number in found}
+    return any(n >= 4 and float(s) == float(f"{abs(x):.{n}g}") for s, n in figures.items())
+
+
+def smooth(x=0.7312, y=-1.2894):
+    x, y = Value(x, "x"), Value(y, "y")
+    (q := x * y).label = "q"
+    (r := q + x).label = "r"
+    (f := r.tanh()).label = "f"
+    return f
+
+
+def test_a_graph_asks_for_each_gradient_once():
+    x, y = 0.7312, -1.2894
+    slope = 1 - math.tanh(x * y + x) ** 2
+    right = {"∂f/∂r": slope, "∂f/∂q": slope, "∂f/∂x": slope * (y + 1), "∂f/∂y": slope * x}
+    sheet = steps(smooth()).worksheet(digits=7)
+    assert answers(sheet) == pytest.approx(right, 1e-6)
+    assert len(asked(sheet)) == 4
+    lines = {equation.line() for equation in given(sheet).values()}
+    assert lines == {"x = 0.7312", "y = -1.2894", "q = x × y", "r = q + x", "f = tanh(r)"}
+
+
+def test_forward_mode_asks_for_tangents_and_evaluate_for_values_too():
+    forward = answers(steps(smooth(), wrt="y").worksheet())
+    assert list(forward) == ["∂q/∂y", "∂r/∂y", "∂f/∂y"] and forward["∂r/∂y"] == 0.7312
+    assert asked(steps(smooth()).worksheet(evaluate=True))[:3] == ["q", "r", "f"]
+
+
+def test_a_run_can_be_worked_from_its_sheet_alone():
+    sheet = network([12, 2, 1], activation="tanh").steps(lr=0.5).worksheet(digits=7)
+
+    def matrices(name):
+        return [np.array(x, float) for x in given(sheet)[name].numbers[0] if isinstance(x, list)]
+
+    (x,), (t,), (W, b), (V, c) = map(matrices, ("z⁽¹⁾", "t", "W⁽¹⁾", "W⁽²⁾"))
+    assert all(text in str(sheet) for text in ("layer 2 is tanh", "3 is linear", "η = 0.5", "½"))
+    z = np.tanh(W @ x + b)
+    error = V @ z + c - t
+    delta = (1 - z**2) * (V.T @ error)
+    found = answers(sheet)
+    gradients = [x for name, x in found.items() if name.startswith("∂ℓ/∂w⁽¹⁾")]
+    assert gradients == pytest.approx((delta @ x.T).ravel(), 1e-5)  # more than a slide has room for
+    assert found["ℓ"] == pytest.approx(error.item() ** 2 / 2, 1e-5)
+    assert found["new b⁽²⁾₂"] == pytest.approx((b - 0.5 * delta)[1, 0], 1e-5)
+
+
+@pytest.mark.parametrize("name", ["recurrent", "skips", "attention"])
+def test_a_model_of_ones_own_gives_every_number_that_its_loss_depends_on(name):
+    run = model(name)
+    text = str(run.steps().worksheet())
+    for step in steps(run.root):
+        for x, number in zip(step.node.inputs, step.node.saved, strict=True):
+            if not getattr(x, "op", None) and round(number, 3) != number:
+                assert holds(text, number)
+
+
+SHEETS = {
+    "backward": lambda: steps(formula(6) * 1.7).worksheet(digits=6),
+    "with values": lambda: steps(formula(9)).worksheet(digits=6, evaluate=True),
+    "forward": lambda: steps(y := formula(9), wrt=leaf(y, "x")).worksheet(digits=6),
+    "a chain": lambda: network([2, 3, 2], 1, "tanh", "softmax").steps(lr=0.5).worksheet(digits=6),
+    "a batch": lambda: network([2, 2, 1], 3, "tanh").steps("unit").worksheet(digits=6),
+    "recurrent": lambda: model("recurrent").steps().worksheet(digits=6),
+}
+
+
+@pytest.mark.parametrize("name", SHEETS)
+def test_no_form_of_a_sheet_holds_an_answer_and_its_solution_holds_them_all(name):
+    sheet = SHEETS[name]()
+    results = [x for x in answers(sheet).values() if holds(str(x), x)]
+    if name == "forward":  # the first tangent is a number of the graph itself
+        results = results[2:]
+    assert len(results) >= 4
+    for text in every_form(sheet):
+        assert [x for x in results if holds(text, x)] == []
+    assert all(holds(sheet.solution().latex(), x) for x in results)
+    assert all(e == Equation(e.left, answer="?") for e in sheet.equations() if e.answer)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+@pytest.mark.parametrize("name", ["worked example", "awkward labels", "recurrent"])
+def test_the_sheet_and_its_solution_compile(tmp_path, name):
+    steppers = worked_run().steps(lr=0.1), steps(awkward()), model("recurrent").steps()
+    stepper = steppers[["worked example", "awkward labels", "recurrent"].index(name)]
+    sheet = stepper.worksheet(title="Q1 & 50%")
+    for file, document in ("q.tex", sheet), ("a.tex", sheet.solution()):
+        document.save(tmp_path / file)
+        command = ["pdflatex", "-halt-on-error", file]
+        log = subprocess.run(command, cwd=tmp_path, input=b"", capture_output=True).stdout.decode(
+            "latin-1"
+        )
+        assert "Output written" in log and "pgfcore" in log, log[-800:]
+
+
+def test_a_sheet_is_the_same_wherever_the_stepper_stands():
+    stepper = steps(smooth())
+    before = stepper.worksheet().html()
+    stepper.goto(-1)
+    assert stepper.worksheet().html() == before
+
+
+def test_what_no_one_could_work_by_hand_is_refused():
+    for stepper in steps(formula(600)), network([64, 32, 10]).steps():
+        with pytest.raises(ValueError, match="up to 300 questions"):
+            stepper.worksheet()
+    with pytest.raises(ValueError, match=r"run\.example\(1\)"):
+        model("recurrent", 2).steps().worksheet()

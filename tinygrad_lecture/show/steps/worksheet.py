@@ -1,0 +1,164 @@
+"""A stepper as questions on paper: its picture with the results blank, and a question for each."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...engine import Steps, Value
+from ...nn.activations import title
+from ...record import Array, Use
+from ...record.stages import NetworkSteps
+from ..drawing import draw
+from ..options import Options
+from ..text import step_captions
+from ..text.document import Block, Document, Equation, Heading, Matrix, Row, Sentence
+from ..text.numbers import tidy
+from ..text.steps import workings
+from ..text.working import Working
+from .presentation import presented
+
+MAX_QUESTIONS = 300
+ACROSS = 4  # questions in a row
+GIVEN_DIGITS = 8  # so that the answers do not depend on how the given numbers were rounded
+_STAGES = {
+    "forward": "The forward pass",
+    "error": "The error signals",
+    "gradient": "The gradients",
+    "update": "One step of gradient descent",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Worksheet(Document):
+    """Questions, which save as .tex, .html, .md or .txt."""
+
+    _solved: Callable[[], Document] = field(compare=False)
+
+    def solution(self) -> Document:
+        """The picture filled in, and the working of every answer."""
+        return self._solved()
+
+
+def worksheet(
+    stepper: Steps | NetworkSteps, *, title: str = "Worksheet", evaluate: bool = False, **given: Any
+) -> Worksheet:
+    """A question for each answer that a quiz hides. The other options are those of `draw`."""
+    if isinstance(stepper, Steps):  # before anything is written out
+        _refuse_past_the_limit(max(len(stepper), *(len(step.flows) for step in stepper), 0))
+    else:
+        _refuse_past_the_limit(sum(np.size(step.result) for step in stepper))
+    steps, options = presented(stepper, evaluate=evaluate, **given), Options.of(given)
+    said = workings(stepper, options.notation, options.digits, evaluate, complete=True)
+    worked = [said(index) for index in range(steps.length)]
+    if isinstance(stepper, Steps):
+        setting, headings = _of_graph(stepper, options, steps.length)
+    else:
+        setting = list(_of_run(Working(stepper.run, options.notation), stepper.schedule.lr))
+        headings = [_STAGES[step.stage] for step in stepper]
+
+    # A step's numbers quote earlier answers, so a question is only the name of what is wanted.
+    asked: dict[str, dict[str, None]] = defaultdict(dict)
+    for heading, step in zip(headings, worked, strict=True):
+        for equation in step.equations():
+            if equation.answer and not equation.left.endswith("so far"):
+                asked[heading][equation.left] = None
+    _refuse_past_the_limit(sum(map(len, asked.values())))
+    questions: list[Block] = []
+    for heading, names in asked.items():
+        questions += [Heading(heading), *_in_rows([Equation(name, answer="?") for name in names])]
+
+    def solution() -> Document:
+        working = [block for step in worked for block in (Heading(step.title), *step.blocks)]
+        if isinstance(stepper, Steps):
+            picture = steps._replace(position=steps.length - 1).still()
+        else:
+            picture = draw(stepper.run, **given)
+        return Document(f"{title}: solution", [picture, *setting, *working])
+
+    return Worksheet(title, [steps._replace(position=-1).still(), *setting, *questions], solution)
+
+
+def _refuse_past_the_limit(count: int) -> None:
+    if count > MAX_QUESTIONS:
+        raise ValueError(
+            f"a worksheet holds up to {MAX_QUESTIONS} questions, and this one has {count:,} or "
+            "more: choose a smaller graph or network"
+        )
+
+
+def _in_rows(equations: Sequence[Equation], across: int = ACROSS) -> list[Row]:
+    return [Row(equations[k : k + across]) for k in range(0, len(equations), across)]
+
+
+def _numbers(nodes: Sequence[Value], name: Callable[[Value], str]) -> list[Row]:
+    """The leaves among the operands of `nodes`, with the numbers that those were computed from."""
+    used = {x: saved for node in nodes for x, saved in zip(node.inputs, node.saved, strict=True)}
+    leaves = [x for x in used if isinstance(x, Value) and x.op is None]
+    return _in_rows([Equation(name(x), tidy(used[x], GIVEN_DIGITS)) for x in leaves])
+
+
+def _of_graph(stepper: Steps, options: Options, length: int) -> tuple[list[Block], list[str]]:
+    """What is given, and the heading under which each step's questions go."""
+    whole = step_captions.locate(stepper, options.notation)[0]
+    nodes = [node for node in reversed(whole.nodes) if node.op]
+    setting: list[Block] = ["The inputs are", *_numbers(nodes, whole.names), "and from them come"]
+    setting += _in_rows([Equation(whole.names(v), whole.formula(v)) for v in nodes], 3)
+    own = "The tangents, in forward mode" if whole.is_forward else "The gradients"
+    values = (length - len(stepper)) * len(stepper) // (len(stepper) + 1)
+    return setting, [*["The values"] * values, *[own] * (length - values)]
+
+
+def _of_run(work: Working, lr: float | None) -> Iterator[Block]:
+    """The model, its weights, the example and the loss."""
+    run, n = work.run, work.notation
+    if run.examples > 1 and not run.is_chain:
+        raise ValueError("a worksheet for this model takes one example: use run.example(1).steps()")
+    yield Sentence(
+        "A layer works out {} and then its outputs {}. Each row of {} belongs to one unit.",
+        f"{n.a('')} = {n.w('')} × inputs + {n.b('')}",
+        n.unit_output,
+        n.w(""),
+    )
+    if run.is_chain:
+        yield Equation(str(n.z(1)), numbers=[(_matrix(run.x.T),)])
+    for part in run.parts.values():
+        l, kinds = part.number or part.title, dict.fromkeys(part.weights.activations)
+        yield f"The activation of {work.title(part)} is {' and '.join(map(title, kinds))}."
+        biases = () if part.b is None else (f",   {n.b(l)} = ", _matrix(part.b[:, None]))
+        yield Equation(str(n.w_into(l)), numbers=[(_matrix(part.W), *biases)])
+    yield from _wiring(work)
+    if run.loss_name:
+        yield Equation(str(n.target), numbers=[(_matrix(run.target_vectors.T),)])
+    if run.examples > 1:
+        how = "sum" if run.scale == 1 else "mean"
+        yield f"Each column is an example, and {n.objective} is the {how} of their losses."
+        yield "Give the numbers of the units for example 1."
+    if lr is not None:
+        yield Sentence("The step size is {}.", f"{n.step_size} = {tidy(lr)}")
+
+
+def _wiring(work: Working) -> Iterator[Block]:
+    """What each layer is given, and every operation outside the layers, the loss among them."""
+    run, outside = work.run, list[Value]()
+    for block in run.blocks(1):
+        if not isinstance(block, Use):
+            nodes = [node for node in block.nodes if node.op]
+            yield from _in_rows([Equation(*work.value(node)[:2]) for node in nodes], 2)
+            outside += nodes
+        elif not run.is_chain:
+            inputs = [
+                work.name(x) if isinstance(x, Value) and x.op else tidy(number, GIVEN_DIGITS)
+                for x, number in zip(block.inputs, block.numbers["inputs"], strict=True)
+            ]
+            outputs = ", ".join(work.z(block, j + 1) for j in range(len(block.z)))
+            yield Sentence("{} takes {} and gives {}.", block.title, ", ".join(inputs), outputs)
+    yield from _numbers(outside, work.name)
+
+
+def _matrix(array: Array) -> Matrix:
+    return [[tidy(x, GIVEN_DIGITS) for x in row] for row in array]
