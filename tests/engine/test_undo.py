@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.preprocessing import StandardScaler
 
 from tinygrad_lecture import Layer, Module, Value, fit, grad, gradcheck, jvp
 from tinygrad_lecture.engine.reach import Reach
@@ -99,6 +100,18 @@ def test_an_activation_that_gives_a_plain_number_is_called_once():
     ticks = itertools.count()
     Layer(1, 1, lambda a: next(ticks) + 1.0)([1.0])
     assert next(ticks) == 1
+
+
+def test_a_librarys_object_may_lend_its_numbers_to_a_compiled_model():
+    class Scaled(Module):
+        def __init__(self):
+            self.w, self.scaler = Value(1), StandardScaler().fit([[1.0], [3.0]])
+
+        def __call__(self, x):
+            return self.w * (x - self.scaler.mean_[0])
+
+    history = fit(Scaled(), [5], [0], 0.1, 1, compiled=True)
+    assert history.compiled and history.loss[0] == 4.5
 
 
 def test_data_that_the_code_never_mentions_is_not_copied():

@@ -80,6 +80,10 @@ def by_closure():
 def test_a_layer_that_is_used_but_not_held_is_named(build, name, path):
     with pytest.raises(ValueError, match=rf"Layer\(2, 1.*self\.{name} = {name}.*freeze"):
         build().save(path)
+    with pytest.raises(ValueError, match=f"uses {name}"):
+        fit(build(), X, T, 0.1, 1)
+    model = build()
+    assert fit(model, X, T, 0.1, 1, parameters=[model.gain]).steps == 1
     assert not path.exists()
 
 

@@ -72,7 +72,7 @@ def is_plain_data(thing: Any) -> bool:
 
 def attributes(thing: Any) -> dict[str, Any]:
     """What an object holds: in the user's own classes, in its slots and in itself."""
-    found = {}
+    found: dict[str, Any] = {}
     for kind in reversed(type(thing).__mro__):
         if is_users(kind.__module__):
             found |= {name: x for name, x in vars(kind).items() if not name.startswith("__")}
@@ -118,10 +118,10 @@ class Reach:
         self.arrays: list[Any] = []
         self.generators: list[Any] = []
         self.slots: list[tuple[Any, str]] = []  # cells too, and a function's defaults
-        self.variables: list[tuple[Any, str]] = []  # of modules and classes
+        self.variables: list[tuple[Any, str]] = []  # those named parts, and globals
         self._names: set[str] = set()
         self._instances: list[dict[str, Any]] = []
-        self._shared: list[Any] = []  # modules and classes, of which only what is named counts
+        self._shared: list[Any] = []  # modules, classes and libraries' objects: named parts count
         waiting = list(roots)
         while waiting:
             for thing in waiting:  # the list grows as we walk it
@@ -218,7 +218,7 @@ class Reach:
         return [*cells, *outer.values(), function.__defaults__, function.__kwdefaults__]
 
     def _instance(self, thing: Any) -> list[Any]:
-        kind = type(thing)
+        kind: type = type(thing)
         if hasattr(kind, "__get__") and kind.__module__.lstrip("_") in ("builtins", "collections"):
             return []  # a slot, or a method of a built-in type
         if not _is_open(kind):
@@ -230,7 +230,11 @@ class Reach:
         slots = [name for base in kind.__mro__ for name in _slots(base)]
         self.slots += zip(repeat(thing), slots)
         if isinstance(getattr(thing, "__dict__", None), dict):
-            self._instances.append(vars(thing))
+            home = kind.__module__
+            if is_users(home) or library_of(home) in (PACKAGE, "types"):
+                self._instances.append(vars(thing))
+            else:  # to put back only a part of what a library's own code did might break it
+                self._shared.append(thing)
         return [*self._class(kind), *(slot(thing, name) for name in slots)]
 
     def _class(self, kind: type) -> list[Any]:
@@ -273,11 +277,15 @@ def _is_known(module: str | None) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _is_open(kind: type) -> bool:
-    """Whether all its state is in attributes or entries, and it is no other library's."""
+    """Whether all its state is in attributes or entries: it is built in, or written in Python."""
+    if hasattr(kind, "__getitem__") and not (
+        _is_known(kind.__module__) or is_users(kind.__module__)
+    ):
+        return False  # such as a pandas frame, whose entries only its own code can find
     plain = object, SimpleNamespace, *_COLLECTIONS, *ATOMS
-    return (_is_known(kind.__module__) or is_users(kind.__module__)) and all(
+    return all(
         base in plain or base.__flags__ & 0x300 == 0x200 or base.__module__ == "typing"
-        for base in kind.__mro__  # the flags say that it was written in Python
+        for base in kind.__mro__
     )
 
 

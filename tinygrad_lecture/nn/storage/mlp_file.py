@@ -71,8 +71,15 @@ def load(
     put_columns(net, columns)
     given = [*_one_per_hidden_layer(saved[:-1], activation, path), output]
     for layer, entry, choice in zip(net.layers, saved, given, strict=True):
-        _check(entry, choice, "output" if layer is net.layers[-1] else "activation", path)
+        if choice is not None:
+            _require_same(entry, choice, path)
         if not isinstance(entry, str):
+            if choice is None:
+                argument = "output" if layer is net.layers[-1] else "activation"
+                raise ValueError(
+                    f"{path} was saved with the custom activation {_name(entry)!r}, and a file "
+                    f"holds no code: pass it again, as MLP.load(path, {argument}=...)"
+                )
             for neuron in layer.neurons:
                 neuron.activation = resolve(choice)
     return net
@@ -119,15 +126,7 @@ def _one_per_hidden_layer(saved: list[Any], given: Any, path: str | PathLike[str
     return [None if isinstance(entry, str) else given for entry in saved]
 
 
-def _check(entry: Any, given: Activation | None, argument: str, path: str | PathLike[str]) -> None:
-    """Refuse an activation that is not the saved one. A named one need not be given."""
-    if given is None:
-        if not isinstance(entry, str):
-            raise ValueError(
-                f"{path} was saved with the custom activation {_name(entry)!r}, and a file holds "
-                f"no code: pass it again, as MLP.load(path, {argument}=...)"
-            )
-        return
+def _require_same(entry: Any, given: Activation, path: str | PathLike[str]) -> None:
     if is_softmax(given) or is_softmax(entry):
         same = is_softmax(given) and is_softmax(entry)
     elif isinstance(entry, str):
