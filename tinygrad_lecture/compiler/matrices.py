@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Any
 
 from ..engine import Value
-from ..engine.vectors import weighted_sum
+from ..engine.weighted_sum import weighted_sum
 
 
 @dataclass(eq=False)

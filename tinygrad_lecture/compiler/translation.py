@@ -11,7 +11,8 @@ from typing import Any
 from ..engine import Value
 from ..engine import operations as ops
 from ..engine.op import Op
-from ..engine.vectors import OF_MANY, SoftmaxOutput, average, total, weighted_sum
+from ..engine.vectors import OF_MANY, SoftmaxOutput, average, total
+from ..engine.weighted_sum import weighted_sum
 from .dataflow import PARAMETER, SUM, Dataflow, Quantity
 from .matrices import Layers, Matrix, SharedInputs, same
 from .refusal import refusal

@@ -14,11 +14,13 @@ from .backward import newest_first
 from .floats import is_number
 from .leaks import without_leaks
 from .node import next_serial
-from .op import DOMAIN_ERRORS, Op
+from .op import Op
+from .op_checks import DOMAIN_ERRORS
 from .operations import identity
 from .sweep import Flow, gradients, sweep
 from .value import Value, make_node
-from .vectors import VectorOp, dot, operands_of, register, total
+from .vector_op import VectorOp, register
+from .vectors import dot, operands_of, total
 
 Function = Callable[..., Any]
 MAX_HESSIAN = 5_000  # variables

@@ -19,7 +19,7 @@ from typing import Any
 
 from .floats import as_float
 from .node import Node
-from .op import DOMAIN_ERRORS
+from .op_checks import DOMAIN_ERRORS
 from .value import Value
 from .watching import NOBODY, Watcher, current_watcher, watching
 

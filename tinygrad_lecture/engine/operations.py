@@ -8,7 +8,8 @@ import math
 import operator
 from typing import Any
 
-from .op import Op, Rule
+from .op import Op
+from .op_checks import Rule
 from .op_texts import OPERATIONS
 
 

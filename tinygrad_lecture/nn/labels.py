@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 from ..engine import Value
-from ..engine.floats import is_number
+from ..engine.floats import is_list, is_number
 from .calls import in_a_model
 
 Values = TypeVar("Values")
@@ -28,7 +28,7 @@ def _name_each(values: Any, name: str, place: tuple[int, ...]) -> None:
     if isinstance(values, Value):
         if values.op is not None or not (values.label or in_a_model()):
             values.label = name + ",".join([f"{k}" for k in place]).translate(_LOWERED)
-    elif isinstance(values, (list, tuple)) or getattr(values, "ndim", 0):
+    elif is_list(values):
         for k, entry in enumerate(values, 1):
             _name_each(entry, name, (*place, k))
     elif not is_number(values):

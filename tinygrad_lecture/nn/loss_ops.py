@@ -11,13 +11,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..engine.operations import exp, log, log1p, sigmoid, softplus
-from ..engine.vectors import (
-    Names,
-    VectorOp,
-    probabilities,
-    register,
-    sums_of_the_others,
-)
+from ..engine.vector_op import Names, VectorOp, register
+from ..engine.vectors import probabilities, sums_of_the_others
 
 
 def _split(operands: Sequence[Any], parts: int) -> list[Sequence[Any]]:

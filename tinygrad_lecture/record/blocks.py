@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..display import first_few
 from ..engine import Value
 from ..engine.operations import add
-from ..engine.vectors import weighted_sum
+from ..engine.weighted_sum import weighted_sum
 from .uses import Block, Use, readings
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from ..engine import Value
 from ..engine.op_texts import OPERATIONS
 from ..engine.sweep import gradients
-from ..engine.vectors import weighted_sum
+from ..engine.weighted_sum import weighted_sum
 from ..nn import Layer, Neuron
 from ..nn.calls import Call
 from ..nn.examples import Array as Array

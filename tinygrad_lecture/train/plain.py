@@ -14,7 +14,7 @@ import numpy as np
 
 from ..engine.leaks import LeakError
 from ..engine.node import next_serial
-from ..engine.op import DOMAIN_ERRORS
+from ..engine.op_checks import DOMAIN_ERRORS
 from ..engine.sweep import gradients
 from ..engine.vectors import total
 from ..nn.calling import Caller, output_of

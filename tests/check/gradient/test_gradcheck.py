@@ -15,7 +15,7 @@ import tinygrad_lecture as tl
 from benchmarks.checking_cases import COMPOSED, RULES, extreme, ordinary
 from tinygrad_lecture import MLP, Layer, Neuron, Op, Value, gradcheck, sigmoid
 from tinygrad_lecture.check import strategies
-from tinygrad_lecture.engine.vectors import weighted_sum
+from tinygrad_lecture.engine.weighted_sum import weighted_sum
 
 WORKED = MLP.from_weights(
     [[[1, 0.5], [-0.5, 1], [1, -1]], [[1, -1, 0.5], [-0.5, 0.5, 1]], [[1.2, -0.8]]],

@@ -7,7 +7,7 @@ each a by exactly h·z. So its slope is Σ δ·z, where δ is the measured slope
 from __future__ import annotations
 
 from ...engine import Value
-from ...engine.vectors import weighted_sum
+from ...engine.weighted_sum import weighted_sum
 from .differences import NO_ESTIMATE, Estimate
 from .judging import judge
 from .replay import ReplayableGraph

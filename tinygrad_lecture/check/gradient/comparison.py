@@ -14,7 +14,7 @@ import numpy as np
 from ...engine import Value
 from ...engine.backward import newest_first
 from ...engine.leaks import LeakError
-from ...engine.op import DOMAIN_ERRORS
+from ...engine.op_checks import DOMAIN_ERRORS
 from ...engine.sweep import gradients
 from ...nn import Module
 from ...nn.losses import Loss

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ...engine.op import Op
 from ...engine.op_texts import OPERATIONS
-from ...engine.vectors import VectorOp
+from ...engine.vector_op import VectorOp
 from ..refusal import Untraceable
 from .symbols import Formula, Symbolic
 from .tracer import Tracer

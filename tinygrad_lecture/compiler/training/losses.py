@@ -6,7 +6,7 @@ from typing import Any
 
 from ...engine import Op
 from ...engine.operations import log, multiply, subtract
-from ...engine.vectors import VectorOp
+from ...engine.vector_op import VectorOp
 from ...nn import loss_ops, losses
 from ..dataflow import Dataflow, Quantity
 from ..translation import Rewrites

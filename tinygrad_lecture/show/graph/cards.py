@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from ...display import first_few
 from ...engine import Value
-from ...engine.vectors import VectorOp, weighted_sum
+from ...engine.vector_op import VectorOp
+from ...engine.weighted_sum import weighted_sum
 from ..scene.lettering import Line, line
 from ..scene.marks import ALWAYS
 from ..scene.style import BACKWARD, FORWARD, MUTED, NEGATIVE

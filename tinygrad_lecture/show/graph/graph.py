@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ...engine import Value
 from ...engine.sweep import Flow, sweep
-from ...engine.vectors import weighted_sum
+from ...engine.weighted_sum import weighted_sum
 from ..options import Options
 from ..scene import style
 from ..scene.dot import DotNode, Edge

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from operator import mul
 
 from ...engine import Value
-from ...engine.vectors import SoftmaxOutput, VectorOp, total, weighted_sum
+from ...engine.vector_op import VectorOp
+from ...engine.vectors import SoftmaxOutput, total
+from ...engine.weighted_sum import weighted_sum
 from .names import is_loss
 from .numbers import difference, factor, tidy
 

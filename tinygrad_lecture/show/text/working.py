@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from ...engine import Value
 from ...engine.op_texts import OPERATIONS
-from ...engine.vectors import SoftmaxOutput, VectorOp, probabilities
+from ...engine.vector_op import VectorOp
+from ...engine.vectors import SoftmaxOutput, probabilities
 from ...nn.activations import title
 from ...record import Array, Block, Part, Run, Use
 from ...record.blocks import operation
