@@ -79,6 +79,16 @@ def test_held_out_sequences_may_be_longer():
     assert history.validation_loss[-1] == pytest.approx(model.loss(*longer).data)
 
 
+def test_held_out_sequences_of_vectors_keep_their_nesting():
+    class Summing(RNN):
+        def __call__(self, steps):
+            return super().__call__([sum(step) for step in steps])
+
+    model, held_out = Summing(), ([[[1, 2], [3, 4]]], [1])
+    history = fit(model, [[[1, 0], [0, 1]], [[2, 2]]], [1, 0], 0.1, 3, validation=held_out)
+    assert history.validation_loss[-1] == pytest.approx(model.loss(*held_out).data)
+
+
 def test_bad_numbers_are_still_named_and_a_network_still_refuses():
     with pytest.raises(ValueError, match=r"row 1 of X .* holds nan"):
         RNN().loss([[1, 2], [np.nan]], [0, 1])

@@ -248,14 +248,16 @@ def test_the_steps_of_a_residual_network():
     model, X, T = case("a normalisation")
     run = model.backprop(X, T)
     steps = list(run.steps(lr=0.5))
-    titles = [s.block.title.split(":")[0] for s in steps if s.stage == "forward"]
+    forward = [s.block for s in steps if s.stage == "forward"]
+    titles = [block.title.split(":")[0] for block in dict.fromkeys(forward)]
     assert titles == ["first", "blocks.0", "+", "blocks.1", "+", "norm", "out", "loss"]
     errors = [s for s in steps if s.stage == "error"]
-    assert [s.block for s in errors] == [s.block for s in steps[6::-1]]
+    assert [s.block for s in errors] == forward[-2::-1]
     close(errors[-1].result, run["first"].delta[0])
-    close(errors[1].result, run["out"].delta[0] @ run["out"].W)
+    close(run.gradient(errors[1].block.handed_on), run["out"].delta[0] @ run["out"].W)
+    close(errors[1].result, run.gradient(errors[1].nodes))
     close(steps[-1].result, [p.value - 0.5 * p.grad for p in run.loose])
-    assert steps[0].schedule.index("gradient", run["out"]) == len(titles) + len(errors)
+    assert steps[0].schedule.index("gradient", run["out"]) == len(forward) + len(errors)
 
 
 def test_two_networks_in_one_loss_are_told_apart():

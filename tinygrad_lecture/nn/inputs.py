@@ -77,7 +77,7 @@ class Input(Value):
             recorder.left_the_graph = True
         return self._data
 
-    data = property(__float__)  # type: ignore[assignment]
+    data = property(__float__)
 
     def __eq__(self, other: Any) -> Any:
         if isinstance(other, Input) and _is_the_models_code():

@@ -25,10 +25,9 @@ from .calling import (
 )
 from .calls import Scope
 from .columns import in_order, kept_columns, names_of
-from .examples import Examples, Table, check_targets, paired, read_table, with_width
+from .examples import Examples, check_targets, paired, read_table, with_width
 from .losses import LOSS_FOR_OUTPUT, Loss, apply_loss, check_loss, default_loss, squared_error
 from .nested import Shape, flattened, shaped
-from .prediction import output_at
 from .structure import is_plain_mlp
 
 MAX_GRAPH_BYTES = 4_000_000_000
@@ -54,8 +53,8 @@ class ForwardPass(NamedTuple):
 class Objective:
     """A model, its checked examples and its loss; and for `fit`, held-out examples and penalties.
 
-    `loss`, `outputs` and `nodes` come from the first example that is run. Asking for one of them
-    before that costs a call, which is undone.
+    `loss` and `nodes` come from the first example that is run. Asking for either before that costs
+    a call, which is undone.
     """
 
     model: Any
@@ -70,41 +69,27 @@ class Objective:
     clip: float = math.inf  # the longest gradient that an update may use
     _first: FirstCall | None = None
 
+    def __post_init__(self) -> None:
+        check_loss(self.given_loss)
+        if self.reduction not in ("mean", "sum"):
+            raise ValueError(f'reduction is "mean" or "sum", not {self.reduction!r}')
+        if self._first is None and is_plain_mlp(net := self.model):
+            loss = self.given_loss or LOSS_FOR_OUTPUT.get(net.output, squared_error)
+            self._note(FirstCall(loss, net.sizes[-1], nodes=0))
+
     @classmethod
-    def of(
-        cls,
-        model: Any,
-        X: Any,
-        T: Any,
-        loss: Loss | None,
-        reduction: str,
-        inputs: Table | None = None,
-    ) -> Objective:
-        """Check the data. Without `inputs`, a flat `X` is as many examples as `T` allows."""
-        check_loss(loss)
-        if reduction not in ("mean", "sum"):
-            raise ValueError(f'reduction is "mean" or "sum", not {reduction!r}')
+    def of(cls, model: Any, X: Any, T: Any, loss: Loss | None, reduction: str) -> Objective:
+        """The objective to train on, in which a flat `X` is as many examples as `T` allows."""
         X, T = _in_order(model, X, T)
-        examples = paired(inputs or max(readings_of(model, X, T), key=len), X, T)
+        examples = paired(max(readings_of(model, X, T), key=len), X, T)
         columns = kept_columns(model) or _columns(X)
         targets = _columns(T) if examples.T.shape[1] > 1 else ()
-        if set(known := kept_columns(model, "target_columns")) == set(targets):
-            targets = known
-        objective = cls(model, examples, loss, reduction, columns, targets)
-        if is_plain_mlp(model):
-            loss = loss or LOSS_FOR_OUTPUT.get(model.output, squared_error)
-            objective._note(FirstCall(loss, model.sizes[-1], nodes=0))
-        return objective
+        return cls(model, examples, loss, reduction, columns, targets)
 
     @property
     def loss(self) -> Loss:
         """The function of (y, t)."""
         return self.first_call().loss
-
-    @property
-    def outputs(self) -> int:
-        """How many numbers the model gives."""
-        return self.first_call().outputs
 
     @property
     def nodes(self) -> int:
@@ -126,7 +111,8 @@ class Objective:
         """Whether the examples differ in size, the held-out ones included."""
         own, other = self.examples, self.validation or self.examples
         tables = (own.inputs, own.targets, other.inputs, other.targets)
-        return own.inputs.shape != other.inputs.shape or any(table.ragged for table in tables)
+        shapes = [table.shape for table in tables]
+        return shapes[:2] != shapes[2:] or any(table.ragged for table in tables)
 
     def first_call(self) -> FirstCall:
         """What the first call showed."""
@@ -142,13 +128,13 @@ class Objective:
         inputs = read_table(X, "X")
         if getattr(self.model, "is_plain", False):
             inputs = with_width(inputs, width)
-        elif inputs.is_flat and width > 1:
-            inputs = inputs.as_one()
-        if inputs.rows.shape[1] == width:
+        elif width == inputs.rows.shape[1] == 1:  # a flat list and a column are the same
             inputs = replace(inputs, shape=self.shape)
+        elif inputs.is_flat:
+            inputs = inputs.as_one()
         examples = paired(inputs, X, in_order(T, self.targets, "T"))
         if self._first and inputs.shape == self.shape:
-            check_targets(examples, self.outputs, self.loss)
+            check_targets(examples, self._first.outputs, self.loss)
         return examples
 
     def with_own_data(self) -> Objective:
@@ -172,14 +158,10 @@ class Objective:
         y = self.output_of_row(examples, row)
         return apply_loss(self.loss, y, examples.target(row))
 
-    def output_at(self, x: list[Any]) -> Any:
-        """The model's output for an example that is given as a flat row."""
-        return output_at(self.model, self.shape, x)
-
     def loss_at(self, x: list[Any], t: Any) -> Value:
         """The loss of an example whose input and target are given as flat rows."""
         t = shaped(t, self.examples.targets.shape) if isinstance(t, list) else t
-        return apply_loss(self.loss, self.output_at(x), t)
+        return apply_loss(self.loss, output_of(self.model, shaped(x, self.shape)), t)
 
     def forward(
         self,
@@ -268,7 +250,7 @@ def with_objective(
     X, T = _in_order(model, X, T)
     return on_the_reading_that_works(
         readings_of(model, X, T),
-        lambda inputs: work(Objective.of(model, X, T, loss, reduction, inputs)),
+        lambda inputs: work(Objective(model, paired(inputs, X, T), loss, reduction)),
     )
 
 

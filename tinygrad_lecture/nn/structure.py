@@ -80,5 +80,7 @@ def blueprint(model: Any) -> tuple[Hashable, list[Value]] | None:
     ]
     if any(type(activation) is not str for layer in units for _, _, activation in layer):
         return None
-    kinds = [(type(layer), getattr(layer, "softmax", None)) for layer in model.layers]
-    return (*units, *kinds), own
+    kinds: list[Hashable] = [
+        (type(layer), getattr(layer, "softmax", None)) for layer in model.layers
+    ]
+    return (tuple(units), tuple(kinds)), own
