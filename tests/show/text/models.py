@@ -2,7 +2,7 @@
 
 import math
 
-from tinygrad_lecture import Layer, Module, Neuron, dot, label, maximum, softmax, tanh
+from tinygrad_lecture import Dropout, Layer, Module, Neuron, dot, label, maximum, softmax, tanh
 
 
 class LSTM(Module):
@@ -60,6 +60,15 @@ class Bottleneck(Module):
     def __call__(self, x):
         h = self.first(x)
         return self.out([a + b for a, b in zip(h, self.down(self.up(h)), strict=True)])
+
+
+class WithDropout(Module):
+    def __init__(self, seed=0):
+        self.hidden, self.out = Layer(4, 4, "tanh", seed=seed), Layer(4, 1, "linear", seed=seed)
+        self.drop = Dropout(0.5, seed=seed)
+
+    def __call__(self, x):
+        return self.out(self.drop(self.hidden(x)))
 
 
 class MaxPool(Module):

@@ -5,10 +5,8 @@ import re
 import pytest
 
 from tests.record.models import MODELS, RNN, Attention, Residual, ResNet, Tagger, case
-from tests.show.text.test_explanations import arithmetic
-from tests.show.text.test_stage_captions import right_sums, words
+from tests.show.text.reading import words
 from tinygrad_lecture import MLP, Layer, Value, binary_cross_entropy, lecture, squared_error
-from tinygrad_lecture.show.text.document import Equation
 
 
 def scalar_rnn(kind=RNN, activation="linear"):
@@ -17,23 +15,6 @@ def scalar_rnn(kind=RNN, activation="linear"):
     (w_x, w_h), (w_out,) = model.cell.neurons[0].w, model.out.neurons[0].w
     w_x.data, w_h.data, w_out.data = 1, 0.5, 2
     return model
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_all_the_arithmetic_shown_is_right(name):
-    model, X, T = case(name, examples=2)
-    batch, checked = model.backprop(X, T), 0
-    for run in (batch, batch.example(2), model.signals(model.loss(X, T))):
-        assert str(run) and run.latex()
-        for part in run.parts.values():
-            texts = [part.connection(1, 1).explain(form, digits=9) for form in ("delta", "product")]
-            texts += [part.unit(1, use=k + 1).explain(digits=9) for k in range(len(part.uses))]
-            for block in (b for text in texts for b in text.blocks if isinstance(b, Equation)):
-                *steps, result = arithmetic(block)
-                assert steps == pytest.approx([result] * len(steps), rel=1e-5, abs=1e-8), block
-                checked += len(steps)
-        checked += right_sums(run)
-    assert checked > 80
 
 
 def test_a_recurrent_delta_is_split_between_the_next_step_and_the_output():

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import tinygrad_lecture as tl
 from tests.show.pictures.reading import LABELS as PICTURE_LABELS
+from tests.show.text.reading import sums_checked, value_of
 from tinygrad_lecture import MLP, lecture
 from tinygrad_lecture.check import strategies
-from tinygrad_lecture.show.text.document import Equation
 from tinygrad_lecture.show.text.latex import escape
 from tinygrad_lecture.show.text.numbers import tidy
 from tinygrad_lecture.show.text.tables import Table
@@ -77,15 +77,6 @@ def test_a_zero_gradient_says_why(connection, words):
     assert words in connection.explain()
 
 
-def arithmetic(equation):
-    """The value of each step that holds only numbers."""
-    for step in re.split(r"\n(?!\+ )", "\n".join(equation.steps)):
-        step = step.replace("\n", " ").replace(") [", ")*[").replace(")(", ")*(")
-        step = step.translate(str.maketrans("×−[]", "*-()"))
-        if re.fullmatch(r"[-+*/()\d.e ]+", step):
-            yield eval(step)
-
-
 @given(data=st.data(), form=st.sampled_from(["delta", "product"]))
 def test_the_arithmetic_shown_is_right(data, form):
     net = data.draw(strategies.networks())
@@ -96,20 +87,11 @@ def test_the_arithmetic_shown_is_right(data, form):
     run = data.draw(st.sampled_from([net.backprop(X, T, loss), net.signals(net.loss(X, T, loss))]))
     run = data.draw(st.sampled_from([run, run.example(1)]))
     c = data.draw(st.sampled_from(run.connections()))
-    blocks = c.explain(form, digits=6).blocks
-    assert list(arithmetic(blocks[1]))[-1] == pytest.approx(c.grad, rel=1e-5)
-    for block in [*blocks, *run.unit(c.l + 1, c.j).explain(digits=6).blocks]:
-        if isinstance(block, Equation):
-            *steps, result = arithmetic(block)
-            assert steps == pytest.approx([result] * len(steps), rel=1e-3, abs=1e-3)
+    explanation = c.explain(form, digits=12).document
+    assert float(explanation.blocks[1].answer) == pytest.approx(c.grad)
+    for document in (explanation, run.unit(c.l + 1, c.j).explain(digits=12).document):
+        sums_checked(document, abs=1e-6)
     assert not re.search(r"-0(\.0)?(?![.\d])|\d{12}", f"{run}{c}")
-
-
-def assert_it_adds_up(explanation):
-    for block in explanation.blocks:
-        if isinstance(block, Equation):
-            *steps, result = arithmetic(block)
-            assert steps and steps == pytest.approx([result] * len(steps), rel=1e-3), block
 
 
 def test_the_product_form_counts_a_penalty_on_a_hidden_unit():
@@ -125,7 +107,7 @@ def test_a_softmax_under_another_loss_is_worked_out():
     net = MLP.from_weights([[[0], [math.log(3)]]], output="softmax")
     run = net.backprop([1], [1, 0], loss=tl.squared_error)
     assert "0.25 × [-0.75 − (0.25 × (-0.75) + 0.75 × 0.75)]" in run.unit(2, 1).explain()
-    assert_it_adds_up(run.connection(1, 1, 1).explain())
+    assert sums_checked(run.connection(1, 1, 1).explain().document, rel=1e-3)
     assert "0.25 × (∂ℓ/∂z⁽²⁾₁ − 0.375) = -0.281" in str(run.steps()[1])
 
 
@@ -147,9 +129,8 @@ def test_one_examples_share_is_never_called_the_whole_gradient():
 
 @pytest.mark.parametrize("t", [0.9000001, 0.90001234])
 def test_a_difference_that_cancels_shows_the_figures_that_are_left(t):
-    equation = NET.backprop([1, -1], t).unit(4, 1).explain().blocks[1]
-    shown, result = arithmetic(equation)
-    assert shown == pytest.approx(result, rel=1e-3, abs=0)
+    equation = NET.backprop([1, -1], t).unit(4, 1).explain().document.blocks[1]
+    assert value_of(equation.numbers[0]) == pytest.approx(float(equation.answer), rel=1e-3, abs=0)
 
 
 def test_a_difference_of_rounding_alone_stays_tidy_and_says_so():

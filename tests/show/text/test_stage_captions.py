@@ -1,18 +1,10 @@
-import math
-import re
-from itertools import pairwise
-
 import pytest
 
 from tests.show.pictures.reading import groups, random_run, texts, worked_run
+from tests.show.text.reading import sums_checked, words
 from tinygrad_lecture import MLP, draw, squared_error
 from tinygrad_lecture.lecture import worked_example
-from tinygrad_lecture.show.text import stage_captions
-from tinygrad_lecture.show.text.captions import Answer
-
-
-def words(step):
-    return " ".join(repr(step).split())
+from tinygrad_lecture.show.text.steps import workings
 
 
 def test_the_four_stages_of_the_worked_example():
@@ -42,20 +34,8 @@ def with_penalties():
 def test_every_sum_that_is_written_out_comes_to_its_answer(make):
     run = make()
     assert all(draw(step).svg for step in run.steps("unit", lr=0.3))
-    assert right_sums(run) >= 10
-
-
-def right_sums(run):
-    """How many sums the steps write out, each of which must come to its answer."""
-    checked = 0
-    for step in run.steps("unit", lr=0.3):
-        for row in stage_captions.caption(run, step.schedule, step.index, digits=9).rows:
-            for working, result in pairwise(row):
-                sum_ = working.replace("×", "*").replace("−", "-").replace("direct", "")
-                if isinstance(result, Answer) and re.fullmatch(r"[-+*/()\d.e ]+=", sum_):
-                    assert math.isclose(eval(sum_[:-1]), float(result), abs_tol=1e-6), row
-                    checked += 1
-    return checked
+    working = workings(stepper := run.steps("unit", lr=0.3), digits=12)
+    assert sum(sums_checked(working(step.index)) for step in stepper) >= 10
 
 
 def test_the_picture_fills_in_and_lights_the_units_row():
