@@ -17,6 +17,7 @@ FUNCTIONS = {
     "sigmoid_slope": lambda x: sigmoid(x) * sigmoid(-x), "softplus_slope": sigmoid,
     "softplus": lambda x: math.log1p(math.exp(x)),
 }  # fmt: skip
+SIGNS = {"×": "*", "−": "-", "²": "**2", "^": "**", "½": "0.5*", "′": "_slope"}
 NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e-?\d+)?")
 
 

@@ -22,8 +22,10 @@ def test_a_recurrent_delta_is_split_between_the_next_step_and_the_output():
     run = scalar_rnn(Tagger).backprop([[1, 0, 0]], [[0, 0, 0]])
     text = words(run["cell"].unit(1, use=2).explain())
     assert text.startswith("Unit 1 of cell, use 2.") and "example" not in text
-    assert re.search(r"from the next time step = .*use 3.* = 0\.5 × 1 = 0\.5", text)
-    assert re.search(r"from the output layer \(out, use 2\) = .* = 2 × 1 = 2", text)
+    assert (
+        "= Σₖ wₖ,₂[cell] δₖ[cell, use 3] + Σₖ wₖ,₁[out] δₖ[out, use 2] from the next time" in text
+    )
+    assert "= 0.5 × 1 + 2 × 1 = 0.5 + 2 = 2.5" in text
 
 
 def test_the_product_that_fades_through_time():
@@ -53,16 +55,15 @@ def test_a_layers_own_record_calls_its_time_steps_uses():
 def test_a_skip_shows_its_1():
     run = ResNet(depth=1).backprop([[1, 2, 3, 4]], [1])
     arriving = f"{(run['out'].delta @ run['out'].W)[0, 0]:.4g}"
-    for name, way in ("first", "the skip"), ("blocks.0", r"the \+ of the skip"):
-        text = words(run[name].unit(1).explain())
-        assert re.search(rf"from {way} = 1 × .* = 1 × \(?{arriving}", text)
-    assert "from blocks.0 =" in run["first"].unit(1).explain()
+    for name in ("first", "blocks.0"):
+        assert re.search(rf"the skip = .*1 × \(?{arriving}", words(run[name].unit(1).explain()))
+    assert "from blocks.0 and the skip" in run["first"].unit(1).explain()
 
 
 def test_a_skip_that_ends_the_model_is_not_taken_for_the_loss():
     block = Residual(2, 2, "tanh", seed=0)
     run = block.signals(squared_error(block([Value(1), Value(2)]), [0, 0]))
-    assert "of the skip = 1 ×" in run.unit(2, 1).explain() and "skip" in str(run.steps()[1])
+    assert "the skip = 1 ×" in words(run.unit(2, 1).explain()) and "skip" in str(run.steps()[1])
 
 
 def test_a_state_that_goes_round_its_cell_is_not_said_to_be_a_product():
@@ -73,10 +74,10 @@ def test_a_state_that_goes_round_its_cell_is_not_said_to_be_a_product():
                 h = h + self.cell([x, h])
             return self.out([h])
 
-    # δ = 4 at the last use. It sends 0.5 δ to the state, and each step back makes that 1.5 times.
+    # δ = 4 at the last use. Each step back adds 0.5 δ through the cell to the δ of the skip.
     run = scalar_rnn(Leaky).backprop([0, 0, 0, 0], -2)
     text = words(run["cell"].unit(1, use=1).explain())
-    assert "4 at use 4, 2 at use 3, 3 at use 2, 4.5 at use 1" in text
+    assert "4 at use 4, 6 at use 3, 9 at use 2, 13.5 at use 1" in text
     assert "factor per step" not in text
 
 
@@ -86,7 +87,10 @@ def test_an_output_that_nothing_reads_is_not_blamed_on_the_loss():
             return self.out([max(self.cell([x, 0]) for x in xs)])
 
     text = scalar_rnn(Pooled).backprop([1, 2], 0)["cell"].unit(1, use=1).explain()
-    assert "nothing that leads to the loss reads" in text and "loss sends" not in text
+    assert (
+        "nothing that leads to the loss reads" in " ".join(text.split())
+        and "loss sends" not in text
+    )
 
 
 def test_labels_are_shown():
@@ -118,7 +122,7 @@ def test_digits():
     c = run.connection(1, 1, 1)
     assert "= 0.3333\n" in c.explain() and "= 0.33\n" in c.explain(digits=2)
     assert "0.33333333" in run.unit(2, 1).explain(digits=8)
-    assert "← 0.33333 − 0.0001 × 0.3333 = 0.3333" in words(run.steps(lr=1e-4)[-1])
+    assert "= 0.33333 − 0.0001 × 0.3333 = 0.3333" in words(run.steps(lr=1e-4)[-1])
     with pytest.raises(ValueError, match="digits"):
         c.explain(digits=0)
 
@@ -140,7 +144,7 @@ def test_a_penalty_that_reads_a_score_is_a_term_of_its_own():
     layer.neurons[0].w[0].data = 0
     y = layer([1])
     run = layer.signals(3 * y + binary_cross_entropy(y, 1))
-    assert "= 0.25 × 3 + (-0.5) × 1 = 0.25" in words(run.unit(2, 1).explain())
+    assert "= 0.25 × 3 + (-0.5) = 0.25" in words(run.unit(2, 1).explain())
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -29,18 +29,18 @@ def test_tidy_numbers():
 def test_a_hidden_delta_shows_the_sum_over_the_next_layer():
     text = RUN.connection(1, 1, 2).explain()
     assert "(-0.16) × (-1)" in text
-    assert "ReLU′(0.5) × [1 × (-0.12) + (-0.5) × 0.08]" in text
+    assert "ReLU′(0.5) × (-0.16)" in text and "1 × (-0.12) + (-0.5) × 0.08" in text
     assert "because" not in text
 
 
 def test_the_product_of_factors_in_the_primers_symbols():
     text = RUN.connection(2, 1, 1).explain("product", notation="primer")
     assert "∂L/∂h³₁ · ∂h³₁/∂x²₁ · ∂x²₁/∂h²₁ · ∂h²₁/∂w²₁,₁" in text
-    assert "(-0.1)(1.2)(1)(0.5)" in text
+    assert "(-0.1) × 1.2 × 1 × 0.5" in text
 
 
 def test_a_batch_shows_each_term():
-    assert "(1/2) [(-0.1) × 1 + 0.5 × 2]" in BATCH.connection(3, 1, 1).explain()
+    assert "(1/2) × ((-0.1) × 1 + 0.5 × 2)" in BATCH.connection(3, 1, 1).explain()
 
 
 def test_direct_is_shown_only_when_there_is_some():
@@ -99,21 +99,21 @@ def test_the_product_form_counts_a_penalty_on_a_hidden_unit():
     y = NET.layers[2](NET.layers[1](hidden))
     run = NET.signals(tl.squared_error(y, 1) + hidden[0] ** 2)
     text = run.connection(1, 1, 1).explain("product")
-    assert "+ 1 from other uses of hidden units" in text and text.endswith("= 0.84")
+    assert "+ (1 from other uses of hidden units" in text and text.endswith("= 0.84")
     assert "other uses" not in run.connection(2, 1, 1).explain("product")
 
 
 def test_a_softmax_under_another_loss_is_worked_out():
     net = MLP.from_weights([[[0], [math.log(3)]]], output="softmax")
     run = net.backprop([1], [1, 0], loss=tl.squared_error)
-    assert "0.25 × [-0.75 − (0.25 × (-0.75) + 0.75 × 0.75)]" in run.unit(2, 1).explain()
+    assert "0.25 × (-0.75 − (0.25 × (-0.75) + 0.75 × 0.75))" in run.unit(2, 1).explain()
     assert sums_checked(run.connection(1, 1, 1).explain().document, rel=1e-3)
-    assert "0.25 × (∂ℓ/∂z⁽²⁾₁ − 0.375) = -0.281" in str(run.steps()[1])
+    assert "0.25 × (-0.75 − 0.375) = -0.281" in str(run.steps()[1])
 
 
 def test_a_batch_tells_an_examples_loss_from_the_mean_in_both_notations():
     text = BATCH.connection(3, 1, 1).explain(notation="primer")
-    assert "∂L/∂w³₁,₁ = (1/2) Σₙ δ³ₙ,₁ · x²ₙ,₁" in text
+    assert "∂L/∂w³₁,₁ = (1/2) Σₙ δ³ₙ,₁ × x²ₙ,₁" in text
     assert "δ³₁ = ∂L₂/∂h³₁" in text and "∂L/∂h" not in text
     assert "∂ℓ₂/∂w⁽³⁾₁,₁ =" in BATCH.connection(3, 1, 1).explain("product")
 
@@ -153,14 +153,14 @@ def test_a_saturated_output_with_an_error_signal_is_not_dead():
 
 def test_a_tie_shows_a_rule_that_gives_a_half():
     step = tl.steps(tl.maximum(tl.Value(1, "x"), tl.Value(1, "y")))[0]
-    assert "[x > y] + ½[x = y] = 0.5" in str(step)
+    assert "([x > y] + ½[x = y]) = 1 × 0.5" in str(step)
 
 
 def test_large_runs_print_a_part_and_say_so():
     run = MLP(30, [30, 30, 1], seed=0).backprop([[1] * 30] * 300, [0] * 300)
     assert "1,770 more" in str(run)
     assert "1,630 more rows" in str(run.table())
-    assert "100 more examples" in run.connection(1, 1, 1).explain()
+    assert "101 more examples" in run.connection(1, 1, 1).explain()
     assert "14 more paths" in run.connection(1, 1, 1).explain("product")
 
 

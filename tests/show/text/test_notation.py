@@ -16,13 +16,13 @@ OWN = {"a": "net", "z": "o", "delta": "e", "w": "θ", "t": "d", "input_layer": 0
 def test_nielsens_equations():
     # BP4 is ∂C/∂wˡⱼₖ = aˡ⁻¹ₖ δˡⱼ, and BP2 is δˡ = (wˡ⁺¹)ᵀδˡ⁺¹ ⊙ σ′(zˡ).
     text = RUN.connection(1, 3, 1).explain(notation="nielsen")
-    assert "∂C/∂w²₃,₁ = δ²₃ · a¹₁" in text and "σ′(z²₃) · Σₖ w³ₖ,₃ δ³ₖ" in text
+    assert "∂C/∂w²₃,₁ = δ²₃ × a¹₁" in text and "σ′(z²₃) · Σₖ w³ₖ,₃ δ³ₖ" in text
     assert "from unit 1 of layer 1 to unit 3 of layer 2" in text
     assert "aᴸ − y" in RUN.unit(4, 1).explain("Nielsen")
 
 
 def test_ones_own_symbols():
-    assert "∂ℓ/∂θ⁽³⁾₁,₂ = e⁽³⁾₁ · o⁽²⁾₂" in RUN.connection(3, 1, 2).explain(notation=OWN)
+    assert "∂ℓ/∂θ⁽³⁾₁,₂ = e⁽³⁾₁ × o⁽²⁾₂" in RUN.connection(3, 1, 2).explain(notation=OWN)
     assert "ŷ − d" in RUN.unit(4, 1).explain({"like": "primer", "t": "d"})
 
 
@@ -83,4 +83,4 @@ def test_no_layer_gets_a_number_that_is_not_true(make):
 
 
 def test_a_models_nodes_go_by_its_attributes():
-    assert {"w₂,₃[cell]", "z₂,₁[cell]", "a₁[out]"} <= set(names(RNN()([1, 2])))
+    assert {"w₂,₃[cell]", "z₁[cell, use 2]", "a₁[out]"} <= set(names(RNN()([1, 2])))

@@ -11,10 +11,10 @@ def test_the_four_stages_of_the_worked_example():
     stepper = worked_run().steps(lr=0.1)
     assert "a⁽²⁾₂ = (-0.5) × 1 + 1 × (-1) + 0.5 = -1 z⁽²⁾₂ = ReLU(a⁽²⁾₂) = 0" in words(stepper[0])
     assert "ℓ = ½(0.9 − 1)² = 0.005" in words(stepper[2])
-    assert "δ⁽⁴⁾₁ = 0.9 − 1 = -0.1" in words(stepper[3])
-    assert "∂ℓ/∂z⁽²⁾₂ = (-1) × (-0.12) + 0.5 × 0.08 = 0.16 δ⁽²⁾₂ = 0 × " in words(stepper[5])
+    assert "δ⁽⁴⁾₁ = y − t = 0.9 − 1 = -0.1" in words(stepper[3])
+    assert "(-1) × (-0.12) + 0.5 × 0.08 = 0.16 δ⁽²⁾₂ = ReLU′(-1) × 0.16 = 0 × " in words(stepper[5])
     assert "∂ℓ/∂w⁽²⁾₁,₃ = (-0.12) × 1 = -0.12" in words(stepper[7])
-    assert "w⁽¹⁾₁,₁ ← 1 − 0.1 × (-0.16) = 1.016" in words(stepper[11])
+    assert "new w⁽¹⁾₁,₁ = 1 − 0.1 × (-0.16) = 1.016" in words(stepper[11])
 
 
 def with_penalties():
@@ -56,7 +56,7 @@ def test_the_dot_of_a_step_holds_only_what_is_known():
 def test_a_batch_averages_and_says_whose_numbers_it_shows():
     stepper = worked_example().backprop([[1, -1], [2, 1]], [1, 2]).steps()
     assert "example 1 of 2" in words(stepper[0])
-    assert "((-0.1) × 1 + 0.5 × 2) / 2 = 0.45" in words(stepper[6])
+    assert "(1/2) × ((-0.1) × 1 + 0.5 × 2) = 0.45" in words(stepper[6])
 
 
 def test_a_wide_layer_says_what_it_leaves_out():
@@ -74,8 +74,8 @@ def test_the_primers_notation():
 
 def test_the_rules_of_the_stages_mention_what_arrives_directly():
     stepper = with_penalties().steps()
-    assert "δ⁽³⁾ⱼ + direct)" in words(stepper[3])
-    assert "plus the direct part" in words(stepper[4])
+    assert "δ⁽³⁾ₖ + what the loss sends back" in words(stepper[3])
+    assert "what reaches the weight directly" in words(stepper[4])
 
 
 def test_the_picture_of_a_hidden_delta_chains_no_false_equation():

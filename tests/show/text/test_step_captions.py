@@ -20,7 +20,7 @@ def test_the_table_has_baydins_partial_sums():
 def test_a_step_gives_the_rule_the_product_and_the_running_sum():
     assert " ".join(repr(steps(baydin())[4]).split()) == (
         "Step 5 of 5: v₁ = log(x1) = 0.6931 Upstream ∂v₅/∂v₁ = 1. Each operand gets upstream × "
-        "local. to x1: local 1 / x1 = 0.5 1 × 0.5 = 0.5 sum: 5 + 0.5 = 5.5"
+        "local. ∂v₅/∂x1 = sum so far + ∂v₅/∂v₁ × (1 / x1) = 5 + 1 × 0.5 = 5.5"
     )
 
 
@@ -75,8 +75,8 @@ def test_labels_are_shown_as_typed():
     stepper = steps(awkward())
     printed, page = "".join(map(repr, stepper)), "".join(s._repr_html_() for s in stepper)
     for label in LABELS:
-        assert f"to {label}:" in printed
-        assert f"to {html.escape(label, quote=False)}:" in page
+        assert label in printed
+        assert html.escape(label, quote=False) in page
     assert "<script" not in page.replace("&lt;", "")
 
 

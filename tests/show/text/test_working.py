@@ -1,6 +1,7 @@
 """The rules that hold for the working of any model."""
 
 import math
+import random
 import re
 
 import pytest
@@ -30,6 +31,7 @@ X = [1, 2, -1, 0.5]
 
 
 def case(name, seed=0, examples=1):
+    random.seed(seed)  # for dropout
     if name in models.MODELS:
         return models.case(name, seed, examples)
     with pytest.MonkeyPatch.context() as patch:

@@ -9,7 +9,7 @@ from itertools import groupby, zip_longest
 from .document import Block, Document, Equation, Matrix, Row, Side
 from .tables import align, width
 
-LINE_LENGTH = 64  # of a sum, so that it fits a page beside its left-hand side
+LINE_LENGTH = 56  # of a sum, so that it fits a page beside its left-hand side
 SENTENCE_LENGTH, ROW_LENGTH = 100, 124
 
 

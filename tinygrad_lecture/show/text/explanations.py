@@ -234,7 +234,7 @@ def _factors(work: Working, c: Connection, use: Use) -> Equation:
         chain = [f"∂{n.a(*places[0])}/∂{w}"]
         for here, there in pairwise(places):
             chain += [f"∂{n.z(*here)}/∂{n.a(*here)}", f"∂{n.a(*there)}/∂{n.z(*here)}"]
-        formula = " × ".join([work.partial(use, n.a(*places[-1])), *reversed(chain)])
+        formula = " · ".join([work.partial(use, n.a(*places[-1])), *reversed(chain)])
         if (count := math.prod(len(layer.W) for layer in after[1:])) > 1:
             formula, remark = f"Σ {formula}", f"summed over {count:,} paths"
         if missing:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import islice, product
 
 from ...display import first_few
@@ -173,11 +173,12 @@ class Stages:
         work = self.work
         run, n, l, lr = work.run, work.notation, part.number or "", step.schedule.lr or 0.0
 
-        def equation(j: int, i: int | None) -> Equation:
-            if step.stage == "gradient":
-                return self._briefly(work.weight_gradient(part, j, i))
-            old, gradient = entry(part.W, part.b, j, i), entry(part.grad_W, part.grad_b, j, i)
-            return self._briefly(work.update(work.parameter(part, j, i), old, lr, gradient))
+        def gradient(j: int, i: int | None) -> Equation:
+            return self._briefly(work.weight_gradient(part, j, i))
+
+        def update(j: int, i: int | None) -> Equation:
+            old, slope = entry(part.W, part.b, j, i), entry(part.grad_W, part.grad_b, j, i)
+            return self._briefly(work.update(work.parameter(part, j, i), old, lr, slope))
 
         rule = f"∂{objective(run, n)}/∂{n.w_into(l, 'j', 'i')}"
         rule += f" = {n.delta(l, 'j')} × {n.z_into(l, 'i')}"
@@ -194,7 +195,15 @@ class Stages:
         senders: list[int | None] = list(range(1, part.W.shape[1] + 1))
         if part.b is not None:
             senders.append(None)
-        rows = self._by_unit(step.units, senders, equation)
+        # Both stages set their rows alike, so that they leave out the same parameters.
+        longest = max(len(write(step.units[0], 1).line()) for write in (gradient, update))
+        lines = math.ceil(len(senders) / max(1, LINE_LENGTH // (longest + 4)))
+        across, write = (
+            math.ceil(len(senders) / lines),
+            update if step.stage == "update" else gradient,
+        )
+        starts = islice(product(step.units, range(0, len(senders), across)), self.most_rows)
+        rows = [Row(write(j, i) for i in senders[start : start + across]) for j, start in starts]
         return [rule, *rows, *_more_parameters(len(step.units) * len(senders), rows)]
 
     def _other_parameters(self, step: NetworkStep) -> list[Block]:
@@ -217,18 +226,6 @@ class Stages:
         formula, rate = work.update(str(W), 0, lr, 0).formula, work.notation.step_size
         rule = f"The new {W} is {formula}, with {rate} = {tidy(lr)}."
         return f"{rule} The network itself is not changed."
-
-    def _by_unit(
-        self,
-        units: range,
-        senders: Sequence[int | None],
-        equation: Callable[[int, int | None], Equation],
-    ) -> list[Row]:
-        """Rows that each hold as many of one unit's parameters as fit."""
-        most = max(1, LINE_LENGTH // (len(equation(units[0], senders[0]).line()) + 4))
-        across = math.ceil(len(senders) / math.ceil(len(senders) / most))  # as even as can be
-        starts = islice(product(units, range(0, len(senders), across)), self.most_rows)
-        return [Row(equation(j, i) for i in senders[start : start + across]) for j, start in starts]
 
 
 def text(subject: NetworkStep | NetworkSteps) -> str:

@@ -237,12 +237,8 @@ class Working:
         operands, source = self._operands(reader), ""
         rule = op.rule(position, operands)
         numbers = tidied(op.rule(position, [self.factor(x) for x in reader.saved]))
-        if is_loss(reader) and isinstance(op, VectorOp):
-            ys, ts, *_ = op.parts(reader.saved)
-            if rule == f"{operands[position % len(ys)]} − {operands[len(ys) + position % len(ys)]}":
-                numbers = difference(ys[position % len(ys)], ts[position % len(ys)], self.digits)
-            if upstream == 1:
-                return Summand(rule, numbers, self.factor(slope), slope)
+        if is_loss(reader) and upstream == 1:
+            return self._from_loss(reader, position, slope)
         if "[" in op.rule(position, ["x"] * len(operands)):  # it chooses, and has no formula
             rule, numbers = f"∂{self.operand(reader)}/∂{operands[position]}", self.factor(slope)
             source = f"the {op.symbol}, which passes it {'on' if slope else 'nothing'}"
@@ -253,6 +249,20 @@ class Working:
             slope * upstream,
             self.source(term) if term.kind == "skip" else source,
         )
+
+    def _from_loss(self, loss: Value, position: int, slope: float) -> Summand:
+        """The slope of a built-in loss, which is most often y − t."""
+        assert isinstance(loss.op, VectorOp)
+        operands = self._operands(loss)
+        rule = loss.op.rule(position, operands)
+        numbers = tidied(loss.op.rule(position, [self.factor(x) for x in loss.saved]))
+        (y, t, *_), (outputs, targets, *_) = loss.op.parts(loss.saved), loss.op.parts(operands)
+        k, source = position % len(y), ""
+        if rule == f"{outputs[k]} − {targets[k]}":
+            numbers = difference(y[k], t[k], self.digits)
+            if slope and numbers == difference(y[k], y[k], self.digits):
+                source = "a difference past the figures shown"
+        return Summand(rule, numbers, self.factor(slope), slope, source)
 
     def _through_softmax(
         self, block: Block, nodes: Sequence[Value | None], y: Sequence[float], k: int
