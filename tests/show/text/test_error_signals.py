@@ -22,9 +22,8 @@ def test_a_recurrent_delta_is_split_between_the_next_step_and_the_output():
     run = scalar_rnn(Tagger).backprop([[1, 0, 0]], [[0, 0, 0]])
     text = words(run["cell"].unit(1, use=2).explain())
     assert text.startswith("Unit 1 of cell, use 2.") and "example" not in text
-    assert (
-        "= Σₖ wₖ,₂[cell] δₖ[cell, use 3] + Σₖ wₖ,₁[out] δₖ[out, use 2] from the next time" in text
-    )
+    assert "= Σₖ wₖ,₂[cell] δₖ[cell, use 3] + Σₖ wₖ,₁[out] δₖ[out, use 2] =" in text
+    assert "(from the next time step and out, use 2)" in text
     assert "= 0.5 × 1 + 2 × 1 = 0.5 + 2 = 2.5" in text
 
 
@@ -56,14 +55,14 @@ def test_a_skip_shows_its_1():
     run = ResNet(depth=1).backprop([[1, 2, 3, 4]], [1])
     arriving = f"{(run['out'].delta @ run['out'].W)[0, 0]:.4g}"
     for name in ("first", "blocks.0"):
-        assert re.search(rf"the skip = .*1 × \(?{arriving}", words(run[name].unit(1).explain()))
+        assert re.search(rf"1 × \(?{arriving}.* the skip\)", words(run[name].unit(1).explain()))
     assert "from blocks.0 and the skip" in run["first"].unit(1).explain()
 
 
 def test_a_skip_that_ends_the_model_is_not_taken_for_the_loss():
     block = Residual(2, 2, "tanh", seed=0)
     run = block.signals(squared_error(block([Value(1), Value(2)]), [0, 0]))
-    assert "the skip = 1 ×" in words(run.unit(2, 1).explain()) and "skip" in str(run.steps()[1])
+    assert "(from the skip)" in words(run.unit(2, 1).explain()) and "skip" in str(run.steps()[1])
 
 
 def test_a_state_that_goes_round_its_cell_is_not_said_to_be_a_product():
@@ -120,7 +119,7 @@ def test_off_is_for_one_example_and_dead_for_all():
 def test_digits():
     run = MLP.from_weights([[[1 / 3]]]).backprop([1], 0)
     c = run.connection(1, 1, 1)
-    assert "= 0.3333\n" in c.explain() and "= 0.33\n" in c.explain(digits=2)
+    assert c.explain().endswith("= 0.3333") and c.explain(digits=2).endswith("= 0.33")
     assert "0.33333333" in run.unit(2, 1).explain(digits=8)
     assert "= 0.33333 − 0.0001 × 0.3333 = 0.3333" in words(run.steps(lr=1e-4)[-1])
     with pytest.raises(ValueError, match="digits"):

@@ -99,7 +99,7 @@ def test_the_product_form_counts_a_penalty_on_a_hidden_unit():
     y = NET.layers[2](NET.layers[1](hidden))
     run = NET.signals(tl.squared_error(y, 1) + hidden[0] ** 2)
     text = run.connection(1, 1, 1).explain("product")
-    assert "+ (1 from other uses of hidden units" in text and text.endswith("= 0.84")
+    assert "+ (1 from other uses of hidden units" in text and "= 0.84 " in text
     assert "other uses" not in run.connection(2, 1, 1).explain("product")
 
 

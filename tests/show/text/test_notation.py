@@ -16,7 +16,7 @@ OWN = {"a": "net", "z": "o", "delta": "e", "w": "θ", "t": "d", "input_layer": 0
 def test_nielsens_equations():
     # BP4 is ∂C/∂wˡⱼₖ = aˡ⁻¹ₖ δˡⱼ, and BP2 is δˡ = (wˡ⁺¹)ᵀδˡ⁺¹ ⊙ σ′(zˡ).
     text = RUN.connection(1, 3, 1).explain(notation="nielsen")
-    assert "∂C/∂w²₃,₁ = δ²₃ × a¹₁" in text and "σ′(z²₃) · Σₖ w³ₖ,₃ δ³ₖ" in text
+    assert "∂C/∂w²₃,₁ = δ²₃ × a¹₁" in text and "∂C/∂a²₃ = Σₖ w³ₖ,₃ δ³ₖ" in text
     assert "from unit 1 of layer 1 to unit 3 of layer 2" in text
     assert "aᴸ − y" in RUN.unit(4, 1).explain("Nielsen")
 

@@ -126,6 +126,13 @@ def test_a_unit_that_loses_a_max_pool_is_told_so():
     assert said == [True, False, True, True]
 
 
+def test_a_unit_that_was_dropped_is_told_so():
+    model, X, T = case("dropout")
+    part = model.backprop(X, T)["hidden"]
+    said = ["as dropout" in words(part.unit(j).explain()) for j in (1, 2, 3, 4)]
+    assert said == [delta == 0 for delta in part.delta[0]] and any(said)
+
+
 def test_attention_shows_its_division_on_the_way_back():
     step = step_titled(ScaledAttention().backprop([X], [1]), "error signals, dot, ÷")
     assert "∂ℓ/∂v₁ = (1 / 1.414) × ∂ℓ/∂v₂" in str(step)

@@ -23,7 +23,7 @@ from ..scene.lettering import Line, line, roughly, shortened, width
 from ..scene.marks import ALWAYS, Box, Group, Scene, Text, beside, stacked, written
 from ..scene.style import BACKWARD, FORWARD, INK, MUTED, PANEL, PAPER, Stroke
 from ..text.numbers import counted, number
-from ..text.working import signal_loss
+from ..text.run_symbols import signal_loss
 from .grouping import Stack
 
 MOST_NUMBERED, MOST_CELLS = 4, 16  # rows or columns of a card's matrix

@@ -17,7 +17,7 @@ from ..scene.marks import ALWAYS, Scene
 from ..scene.step_layouts import Room
 from ..scene.style import BACKWARD, FORWARD
 from ..text.numbers import number
-from ..text.working import signal_loss
+from ..text.run_symbols import signal_loss
 from . import grids
 from .grids import MOST_COLUMNS, MOST_EXAMPLES, MOST_ROWS, Grid, Scales
 from .layer_numbers import Network

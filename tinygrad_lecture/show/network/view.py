@@ -22,7 +22,7 @@ from ..scene.picture import Drawing
 from ..scene.step_layouts import Room
 from ..scene.style import BACKWARD, FORWARD, MUTED
 from ..text.numbers import number
-from ..text.working import share_note
+from ..text.run_symbols import share_note
 from . import grids
 from .cards import Detail
 from .diagram import Diagram, fullest_diagram

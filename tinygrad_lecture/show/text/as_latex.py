@@ -107,12 +107,12 @@ def _sentence(text: str) -> str:
 
 def _equation(equation: Equation, one_line: bool = False) -> str:
     """A side on each line; or, if that is asked for and no sum is too long, all on one."""
-    first, *rest = rows = [" ".join(map(_piece, line)) for line in lines(equation)]
-    remark = rf" \qquad {_piece(equation.remark)}" if equation.remark else ""
+    left, rows = _piece(equation.left), [" ".join(map(_piece, line)) for line in lines(equation)]
+    if equation.remark:
+        rows[-1] += rf" \qquad ({_piece(equation.remark)})"
     if one_line and len(rows) == len(equation.sides):
-        return f"{_piece(equation.left)} {' '.join(rows)}{remark}"
-    rows = [f"{_piece(equation.left)} &{first}{remark}", *(f"&{row}" for row in rest)]
-    return "\\begin{aligned}" + " \\\\\n".join(rows) + "\\end{aligned}"
+        return " ".join([left, *rows])
+    return f"\\begin{{aligned}}{left} &" + " \\\\\n&".join(rows) + "\\end{aligned}"
 
 
 def _piece(piece: str | Matrix) -> str:

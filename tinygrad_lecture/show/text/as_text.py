@@ -49,9 +49,10 @@ def _block(block: Block) -> str:
         return "\n".join(textwrap.fill(line, SENTENCE_LENGTH) for line in block.splitlines())
     if not isinstance(block, Equation):
         return str(block)
-    first, *rest = lines(block)
     indent = " " * width(block.left)
-    rows = [(block.left, " ", *first, f"    {block.remark}"), *((indent, " ", *r) for r in rest)]
+    rows = [(indent if k else block.left, " ", *line) for k, line in enumerate(lines(block))]
+    if block.remark:
+        rows[-1] += (f"    ({block.remark})",)
     return "\n".join(line for row in rows for line in _side_by_side(row))
 
 

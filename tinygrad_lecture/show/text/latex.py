@@ -43,7 +43,8 @@ def escape(text: str) -> str:
                 for level in (_RAISED, _LOWERED)
             )
             base = "" if text.endswith("Σ", 0, piece.start()) else "{}"  # something to attach to
-            return base + f"^{{{raised}}}" * bool(raised) + f"_{{{lowered}}}" * bool(lowered)
+            levels = (("^", raised), ("_", lowered))
+            return base + "".join(f"{sign}{{{index}}}" for sign, index in levels if index)
         if piece["words"]:
             return rf"\text{{{piece['words']}}}"
         return _character(piece["sign"] or piece["other"])

@@ -15,7 +15,8 @@ from .arithmetic import numbers_of
 from .document import Block, Document, Equation, Row
 from .names import is_loss
 from .numbers import left_out, tidy
-from .working import Working, entry, objective, share_note
+from .run_symbols import share_note
+from .working import Working, entry, objective
 
 LINE_LENGTH = 124
 _TITLES = {
@@ -198,10 +199,8 @@ class Stages:
         # Both stages set their rows alike, so that they leave out the same parameters.
         longest = max(len(write(step.units[0], 1).line()) for write in (gradient, update))
         lines = math.ceil(len(senders) / max(1, LINE_LENGTH // (longest + 4)))
-        across, write = (
-            math.ceil(len(senders) / lines),
-            update if step.stage == "update" else gradient,
-        )
+        across = math.ceil(len(senders) / lines)
+        write = update if step.stage == "update" else gradient
         starts = islice(product(step.units, range(0, len(senders), across)), self.most_rows)
         rows = [Row(write(j, i) for i in senders[start : start + across]) for j, start in starts]
         return [rule, *rows, *_more_parameters(len(step.units) * len(senders), rows)]

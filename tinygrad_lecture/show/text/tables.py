@@ -125,4 +125,6 @@ class Table(list[dict[str, Any]]):
 
     def _omitted(self) -> list[str]:
         more = len(self) - MAX_SHOWN_ROWS
-        return [f"… and {more:,} more rows; pandas.DataFrame(table) has them all"] * (more > 0)
+        return (
+            [f"… and {more:,} more rows; pandas.DataFrame(table) has them all"] if more > 0 else []
+        )

@@ -6,43 +6,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from ...engine import Value
-from ...engine.op_texts import OPERATIONS
-from ...engine.vector_op import VectorOp
-from ...engine.vectors import SoftmaxOutput, probabilities
+from ...engine.vectors import SoftmaxOutput, VectorOp, probabilities
 from ...nn.activations import title
 from ...record import Array, Block, Part, Run, Use
-from ...record.blocks import operation
 from ...record.terms import Term, passed_on, terms_into, terms_of
 from . import arithmetic
 from .arithmetic import bracketed, tidied
 from .document import Equation
-from .names import Names, is_loss, names_of
-from .notation import GivenNotation, Index, Notation, Symbol, Where, notation_named
-from .numbers import checked_digits, difference, factor, tidy
-
-
-def objective(run: Run, notation: Notation) -> Symbol:
-    """What a weight's gradient is of: ℓ for one example's own loss, else L."""
-    return notation.example_loss if run.per_example and run.examples == 1 else notation.objective
-
-
-def signal_loss(run: Run, notation: Notation, n: Index = "n") -> Symbol:
-    """What δ is the derivative of: example n's own loss, or the whole loss given to `signals`."""
-    if not run.per_example:
-        return notation.objective
-    return notation.example_loss.at(n if run.examples > 1 else None)
-
-
-def share_note(run: Run) -> list[str]:
-    """The warning, if any, that a record holds only a part of each gradient."""
-    note = (
-        f"Each gradient here is only {run.row} {run.share_of}'s share of the whole loss's gradient."
-    )
-    return [note] if run.share_of else []
+from .names import is_loss
+from .notation import GivenNotation
+from .numbers import difference, tidy
+from .run_symbols import RunSymbols, objective
 
 
 def entry(matrix: Array, vector: Array | None, j: int, i: int | None) -> float:
@@ -60,7 +37,7 @@ class Summand(NamedTuple):
     source: str = ""
 
 
-class Working:
+class Working(RunSymbols):
     """Writes about `run` in one notation. A sum shows up to `most` terms, and adds up the rest."""
 
     def __init__(
@@ -70,8 +47,8 @@ class Working:
         digits: int | None = None,
         most: int = arithmetic.MAX_TERMS,
     ) -> None:
-        self.run, self.wiring, self.most = run, run.wiring, most
-        self.notation, self.digits = notation_named(notation), checked_digits(digits)
+        super().__init__(run, notation, digits)
+        self.most = most
 
     # The forward pass
 
@@ -98,7 +75,7 @@ class Working:
 
     def value(self, node: Value) -> Equation:
         """An operation outside any layer."""
-        formula = arithmetic.formula_of(node, self._operands(node))
+        formula = arithmetic.formula_of(node, self.operands(node))
         numbers = arithmetic.numbers_of(node, self.digits)
         return Equation(self.name(node), formula, [numbers], self.number(node._data))
 
@@ -234,7 +211,7 @@ class Working:
         """The operation's local slope × the gradient of its result."""
         op, upstream = reader.op, passed_on(self.wiring, reader)
         assert op is not None
-        operands, source = self._operands(reader), ""
+        operands, source = self.operands(reader), ""
         rule = op.rule(position, operands)
         numbers = tidied(op.rule(position, [self.factor(x) for x in reader.saved]))
         if is_loss(reader) and upstream == 1:
@@ -253,7 +230,7 @@ class Working:
     def _from_loss(self, loss: Value, position: int, slope: float) -> Summand:
         """The slope of a built-in loss, which is most often y − t."""
         assert isinstance(loss.op, VectorOp)
-        operands = self._operands(loss)
+        operands = self.operands(loss)
         rule = loss.op.rule(position, operands)
         numbers = tidied(loss.op.rule(position, [self.factor(x) for x in loss.saved]))
         (y, t, *_), (outputs, targets, *_) = loss.op.parts(loss.saved), loss.op.parts(operands)
@@ -287,94 +264,3 @@ class Working:
 
     def _products(self, left: Sequence[float], right: Sequence[float], kind: str = "terms") -> str:
         return arithmetic.sum_of_products(left, right, self.digits, self.most, kind)
-
-    # Numbers and names
-
-    def number(self, x: float) -> str:
-        """A number on its own."""
-        return tidy(x, self.digits)
-
-    def factor(self, x: float) -> str:
-        """A number in a product or a sum."""
-        return factor(x, self.digits)
-
-    @cached_property
-    def names(self) -> Names:
-        """Those of the whole graph. A chain without labels never needs them."""
-        return names_of(self.run, self.notation)
-
-    def name(self, node: Value) -> str:
-        """What to call any node."""
-        sender = self.wiring.senders.get(node)
-        return self.z(sender[0], sender[1] + 1) if sender else self.names(node)
-
-    def operand(self, node: Value) -> str:
-        """The same inside a formula."""
-        return self.names.operand(node) if node.label else self.name(node)
-
-    def _operands(self, node: Value) -> list[str]:
-        if not (is_loss(node) and isinstance(node.op, VectorOp)):
-            return [
-                self.operand(x) if isinstance(x, Value) else self.factor(x) for x in node.inputs
-            ]
-        n, (outputs, *others) = self.notation, node.op.parts(node.inputs)
-        indices = range(1, len(outputs) + 1) if len(outputs) > 1 else [None]
-        letters = [n.prediction, n.target, Symbol(n.pre_activation)][: 1 + len(others)]
-        return [str(letter.at(k)) for letter in letters for k in indices]
-
-    def a(self, use: Use, j: int) -> str:
-        """The name of a unit's pre-activation."""
-        return str(self.notation.a(self.where(use), j))
-
-    def z(self, use: Use, j: int) -> str:
-        """The name of a unit's output."""
-        if (node := use.z[j - 1]) is not None and node.label:
-            return self.operand(node)
-        return str(self.notation.z(self.where(use), j))
-
-    def parameter(self, part: Part, j: int, i: int | None) -> str:
-        """The name of weight i of unit j or, given None, of its bias."""
-        n, l = self.notation, part.number or part.title
-        return part.labels.get((j, i)) or str(n.b(l, j) if i is None else n.w_into(l, j, i))
-
-    def partial(self, block: Block, name: object) -> str:
-        """∂ℓ/∂name, of the loss that the δs of the block's example are of."""
-        return f"∂{signal_loss(self.run, self.notation, block.example)}/∂{name}"
-
-    def where(self, use: Use) -> Where:
-        """What marks the symbols of a use: its layer's number, or else its title."""
-        return self.run.parts[use.name].number or use.title
-
-    def title(self, part: Part) -> str:
-        """A part in words."""
-        return f"layer {self.notation.layer_number(part.number)}" if part.number else part.title
-
-    def has_rows(self, part: Part) -> bool:
-        """Whether a weight's gradient is a sum over uses or examples."""
-        return bool(
-            len(part.uses) != 1 or self.run.examples > 1 or (self.run.batched and part.number)
-        )
-
-    def source(self, term: Term) -> str:
-        """Where a term came from."""
-        block = term.block
-        if term.kind == "time":
-            return "the next time step" if term.steps == 1 else f"{term.steps} time steps later"
-        if isinstance(block, Use):
-            return self.title(block.part) if self.run.is_chain else block.title
-        if term.kind in ("skip", "loss"):
-            return f"the {term.kind}"
-        readers = dict.fromkeys(operation(v) for v, _ in term.readers if isinstance(v, Value))
-        return f"the {' and '.join(readers)}"
-
-    def slope_rule(self, activation: str) -> str:
-        """Such as tanh′(a) = 1 − tanh(a)²; or nothing, for an activation of one's own."""
-        name, a = title(activation), self.notation.pre_activation
-        if activation == "relu":
-            return f"{name}′({a}) is 1 where {a} is positive, and 0 elsewhere"
-        if activation == "sigmoid":
-            return f"{name}′({a}) = {name}({a}) × (1 − {name}({a}))"
-        if activation == "linear":
-            return "it is 1"
-        op = OPERATIONS.get(activation)
-        return f"{name}′({a}) = {op.rule(0, [a])}" if op and op.rules else ""

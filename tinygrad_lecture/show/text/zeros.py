@@ -81,6 +81,8 @@ def _no_signal(work: Working, use: Use, j: int, alone: bool) -> str:
         return "the loss is flat in this unit's output here"
     if any(w * d for term in by_z for w, d in zip(term.slopes, term.upstream, strict=True)):
         return "the next layer's contributions cancel" if run.is_chain else "its terms cancel"
+    if any(term.kind == "operations" for term in by_z) and not any(any(t.slopes) for t in by_z):
+        return "what reads its output multiplies it by 0, as dropout or a closed gate does"
     if not all(isinstance(term.block, Use) for term in by_z):
         return "nothing comes back from " + " or ".join(dict.fromkeys(map(work.source, by_z)))
     if not any(any(term.upstream) for term in by_z):
