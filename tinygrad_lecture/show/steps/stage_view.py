@@ -29,7 +29,7 @@ from ..scene.step_layouts import STILL, Room, Rooms, Shot, StepPictures, Tip
 from ..scene.style import BACKWARD, FORWARD
 from ..text.names import names_of
 from ..text.notation import Notation
-from ..text.working import signal_loss
+from ..text.run_symbols import signal_loss
 
 MOST_VECTORS = 5  # on each side of a close-up of other operations
 
