@@ -19,7 +19,7 @@ from ..scene.lettering import Line, line, shortened
 from ..scene.style import BACKWARD, FORWARD, Scale
 from ..text.notation import Notation, Symbol, Where
 from ..text.numbers import checked_digits, number, tidy
-from ..text.working import objective
+from ..text.run_symbols import objective
 
 LISTED_EXAMPLES = 3  # a larger batch shows each unit's range
 LISTED_LABELS, LONGEST_LABEL, LONGEST_LIST_NAME = 8, 24, 12

@@ -10,7 +10,8 @@ from ...nn.activations import title
 from ...record import Array, Part
 from .document import Equation, Matrix, Side
 from .numbers import tidy
-from .working import Working, objective
+from .run_symbols import objective
+from .working import Working
 
 
 class MatrixWorking:

@@ -11,8 +11,8 @@ from weakref import WeakKeyDictionary
 
 from ...engine import Value
 from ...engine.backward import newest_first
-from ...engine.vector_op import VectorOp
-from ...engine.vectors import average, total
+from ...engine.vectors import VectorOp, average, total
+from ...nn.nested import flattened
 from ...nn.structure import is_plain_mlp, modules_behind
 from ...record import Run
 from ...record.chains import layer_numbers
@@ -176,7 +176,7 @@ def _given_symbols(run: Run) -> dict[Value, Symbol]:
     """The inputs, and the parameters outside any layer."""
     symbols = {p.node: Symbol(p.name) for p in run.loose}
     for n, inputs in enumerate(run.inputs or (), start=1):
-        for i, x in enumerate(inputs, start=1):
+        for i, x in enumerate(flattened(inputs), start=1):
             symbols[x] = Symbol("x").at(n if run.examples > 1 else None, i)
     return symbols
 

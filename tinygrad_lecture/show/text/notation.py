@@ -150,7 +150,7 @@ def notation_named(name: GivenNotation) -> Notation:
     if isinstance(name, Notation):
         return name
     if isinstance(name, Mapping):
-        changes = {str(key): given for key, given in name.items()}
+        changes: dict[str, Any] = {str(key): given for key, given in name.items()}
         if "w" in changes and isinstance(changes["w"], str):
             changes.setdefault("W", changes["w"].upper())
         return _changed(notation_named(changes.pop("like", "lecture")), **changes)

@@ -15,8 +15,8 @@ from .arithmetic import numbers_of
 from .document import Block, Document, Equation, Row
 from .names import is_loss
 from .numbers import left_out, tidy
-from .run_symbols import share_note
-from .working import Working, entry, objective
+from .run_symbols import objective, share_note
+from .working import Working, entry
 
 LINE_LENGTH = 124
 _TITLES = {
@@ -162,7 +162,7 @@ class Stages:
         losses = {str(objective(run, n)): run.root}
         if run.loss_name and run.examples > 1:
             losses = {str(n.example_loss.at(1)): run.root.inputs[0]} | losses
-        rows = []
+        rows: list[Row] = []
         for name, node in losses.items():
             numbers = [numbers_of(node, work.digits)] if run.loss_name or is_loss(node) else []
             answer = work.number(node._data)

@@ -181,14 +181,13 @@ class Working(RunSymbols):
                 amount = self.factor(term.amount)  # a loss of one's own is not taken apart
                 found.append(Summand("what the loss sends back", amount, amount, term.amount))
                 continue
-            softmaxes: dict[tuple[object, ...], dict[int, Value]] = {}
+            softmaxes: dict[tuple[int, tuple[Value | float, ...]], dict[int, Value]] = {}
             for node, (_, position), slope in zip(nodes, term.readers, term.slopes, strict=True):
                 if isinstance(node.op, SoftmaxOutput):
-                    softmaxes.setdefault((position, *node.inputs), {})[node.op.index] = node
+                    softmaxes.setdefault((position, node.inputs), {})[node.op.index] = node
                 else:
                     found.append(self._from_operation(term, node, position, slope))
-            for (position, *_), outputs in softmaxes.items():
-                assert isinstance(position, int)
+            for (position, _), outputs in softmaxes.items():
                 shares = probabilities(next(iter(outputs.values())).saved)
                 each = [outputs.get(k) for k in range(len(shares))]
                 found.append(self._through_softmax(term.block, each, shares, position))
