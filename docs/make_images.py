@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tinygrad_lecture import MLP, Layer, Module, draw, lecture, steps
+from tinygrad_lecture import MLP, Layer, Module, draw, label, lecture, steps
 
 
 class RNN(Module):
@@ -14,7 +14,7 @@ class RNN(Module):
     def __call__(self, xs):
         h = [0, 0]
         for x in xs:
-            h = self.cell([x, *h])
+            h = label(self.cell([x, *h]), "h")
         return self.out(h)
 
 
@@ -25,6 +25,7 @@ subjects = {
     "graph": steps(run.root)[5],
     "stage": run.steps(by="unit")[9],
     "blocks": RNN().backprop([1, -0.5, 0.3, 0.8], 1),
+    "block-step": RNN().backprop([1, -0.5, 0.3, 0.8] * 2, 1).steps()[13],
     "heat-maps": MLP(64, [32, 10], output="softmax", seed=0).backprop(pixels, 3),
 }
 for name, subject in subjects.items():

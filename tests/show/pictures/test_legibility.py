@@ -5,7 +5,7 @@ import pytest
 from tests.browser import chromium, page  # noqa: F401
 from tests.record.models import RNN, ResidualMLP, ResNet
 from tests.show.pictures.reading import after_backward, awkward, baydin, random_run, worked_run
-from tests.show.pictures.transformers import OneHead, Transformer, spelling_loss
+from tests.show.pictures.transformers import LSTM, OneHead, Transformer, spelling_loss
 from tinygrad_lecture import MLP, draw, steps
 from tinygrad_lecture.lecture.charts.forward_pass import next_layer
 
@@ -63,6 +63,11 @@ ON_A_SLIDE = {
     "an RNN over four steps": lambda: draw(RNN().backprop([1, -0.5, 0.3, 0.8], 1)),
     "an RNN over fifty": lambda: draw(RNN(8).backprop([1, -0.5] * 25, 1)),
     "a step through time": lambda: draw(RNN().backprop([1, -0.5, 0.3, 0.8], 1).steps()[8]),
+    "an LSTM": lambda: draw(LSTM().backprop([[1, 0.5, -1]], [1])),
+    **{
+        f"an LSTM's step {k}": lambda k=k: draw(LSTM().backprop([[1, 0.5, -1]], [1]).steps()[k])
+        for k in (5, 10, 24, -1)
+    },
     "one use": lambda: draw(RNN().backprop([1, -0.5], 1)["cell"], use=2),
     "residual blocks": lambda: draw(ResNet(norm=True).backprop([1, -1, 0.5, 2], 1)),
     "a residual MLP": lambda: draw(ResidualMLP()),

@@ -115,6 +115,19 @@ def test_a_colour_key_spans_any_numbers(sizes):
     assert 2 <= len(scale.ticks) <= 5 and grids.shade_key({"any": scale}, 500).width
 
 
+def test_a_heat_map_crosses_out_what_is_not_finite_and_its_key_names_no_colour():
+    def paths(x):
+        grid = grids.Grid((), np.array([[x]]), Scale.of([1.0]))
+        return [
+            mark for mark, *_ in grids.bare(grid, grids.Cell(9, 9)).shown(-1) if "d" in mark._fields
+        ]
+
+    assert paths(0.0) == [] and all(path.fill for path in paths(1.0))
+    assert paths(np.nan) == paths(-np.inf) != [] and not paths(np.nan)[0].fill
+    key = " ".join(texts(draw(random_run([2, 20, 1]))))
+    assert "a cross is not finite" in key and "black" not in key
+
+
 def test_pooling_keeps_the_largest_entry_with_its_sign():
     matrix = np.array([[1, -5, 2], [3, 4, np.nan], [0, 0, -1]])
     np.testing.assert_equal(grids.pooled(matrix, (2, 2)), [[-5, np.nan], [0, -1]])

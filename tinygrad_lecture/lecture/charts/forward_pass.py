@@ -16,7 +16,7 @@ from ...show.network.layout import Column, unit_boxes
 from ...show.options import Options
 from ...show.palette import colour
 from ...show.scene.lettering import line
-from ...show.scene.marks import ALWAYS, Mark, Path, Scene, Text, beside, curve, stacked, written
+from ...show.scene.marks import ALWAYS, Mark, Path, Scene, Text, beside, stacked, written
 from ...show.scene.picture import Drawing, Picture
 from ...show.scene.step_layouts import Room
 from ...show.scene.style import INK, MUTED, PAPER, Stroke, tint
@@ -85,7 +85,9 @@ def _circles(view: Network, layer: int, done: range, lit: dict[int, str]) -> Sce
             if l == layer and j in lit:
                 fill, stroke = lit[j], Stroke(colour(j), 3.5)
             if l > 1:
-                into = "".join(curve(sender.right, box.left) for sender in boxes[l - 2])
+                into = "".join(
+                    "M{} {}L{} {}".format(*sender.right, *box.left) for sender in boxes[l - 2]
+                )
                 edges.insert(len(edges) if stroke else 0, Path(into, stroke or Stroke()))
             units.append(box._replace(fill=fill, stroke=stroke or Stroke(INK), radius=CIRCLE / 2))
             if l < max(layer, 2) or (l == layer and j in done):

@@ -76,6 +76,7 @@ class BlockWording:
         if stack.kind == "use":
             units, inputs = uses[0].part.W.shape
             rows = [*self.names(uses, name), f"{inputs} → {units} {kind_of(uses[0].weights)}"]
+            rows += [f"gives {name}" for name in list(labelled(first.nodes))[-1:]]
         elif stack.kind == "folded":
             names = list(dict.fromkeys(use.name for use in uses))
             some = [", ".join(self.names([u for u in uses if u.name == k])) for k in names]
@@ -113,11 +114,11 @@ class BlockWording:
             return [listing([fact(signal_loss(self.run, n, 1), loss, INK, done)])]
         if stack.kind == "use":
             return self._factors([block for block in stack.blocks if isinstance(block, Use)])
-        if not self.has_colours or stack.kind in ("parameters", "folded"):
+        if stack.kind == "input" and len(stack.entries) <= MOST_NUMBERED:
+            numbers = (number(x._data, net.digits) for x in stack.entries)
+            return [written(line(text, colour=FORWARD)) for text in numbers]
+        if not self.has_colours or stack.kind in ("input", "parameters", "folded"):
             return []
-        if stack.kind == "input":
-            entries = stack.entries if len(stack.entries) <= 3 else []
-            return [written(line(number(x._data, net.digits), colour=FORWARD)) for x in entries]
         if stack.kind == "softmax":
             return self._matrices(
                 [Grid((), _probabilities(stack), net.colours.values, lambda row: done)]

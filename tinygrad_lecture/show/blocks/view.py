@@ -25,7 +25,7 @@ from .diagram import BlockDiagram
 from .grouping import stacks_of
 
 MOST_COLUMNS = 32
-NOTEBOOK_WIDTH = 1200
+SHORT_LINES = 1200, 1400
 DETAILS = "numbers", "colours", "sizes"
 
 Lit = dict[Block, list[range]]  # the steps at which each block glows
@@ -117,9 +117,11 @@ def fullest_diagram(wording: BlockWording, lit: Lit) -> BlockDiagram:
                 diagram = BlockDiagram(stacks, replace(wording, shown=shown), lit, BODY.width)
                 if diagram.scene.height > BODY.height:
                     continue
-                if len(diagram.lines) > 1:  # then shorter lines keep its text large in a notebook
-                    narrow = BlockDiagram(stacks, diagram.wording, lit, NOTEBOOK_WIDTH)
-                    return narrow if narrow.scene.height <= BODY.height else diagram
+                # If it takes several lines anyway, short ones let a notebook show it whole.
+                for room in SHORT_LINES if len(diagram.lines) > 1 else ():
+                    narrow = BlockDiagram(stacks, diagram.wording, lit, room)
+                    if narrow.scene.height <= BODY.height:
+                        return narrow
                 return diagram
     return diagram
 

@@ -105,7 +105,9 @@ def _overviews(
         if step.block:
             return [step.block]
         if step.part:
-            return [use for use in step.part.uses if use in blocks] or blocks[-1:]
+            return [use for use in step.part.uses if use.example == blocks[-1].example] or blocks[
+                -1:
+            ]
         return [block for block in blocks if block.kind == "parameters"] or blocks[-1:]
 
     steps = [about(schedule.steps[max(index, 0)]) for index in shown]
