@@ -86,12 +86,14 @@ class Network:
     def of(cls, subject: Run | Part | Use, options: Options) -> Network:
         """Read a record, a part of one, or one use of that. Only a chain's record has layers."""
         options.refuse("a network; draw its loss to see the graph", "around", "depth")
-        run = subject.part.run if isinstance(subject, Use) else getattr(subject, "run", subject)
+        if not isinstance(subject, Run):
+            part = subject if isinstance(subject, Part) else subject.part
+            return cls.of(part.run, options).opened_at(subject)
+        run = subject
         parts = run.layers if run.is_chain else ()
         names = ["" if part.name.startswith("layers.") else part.name for part in parts]
         weights, opened = [part.weights for part in parts], "" if parts else "model"
-        whole = cls(weights, options, Colours.of(run), run, parts, names, opened)
-        return whole if isinstance(subject, Run) else whole.opened_at(subject)
+        return cls(weights, options, Colours.of(run), run, parts, names, opened)
 
     def opened_at(self, subject: Part | Use) -> Network:
         """One layer of the same run, or one use of it."""
