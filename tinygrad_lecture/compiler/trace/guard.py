@@ -10,7 +10,6 @@ import builtins
 import sys
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from types import CodeType, FrameType, ModuleType
 from typing import Any, NoReturn
@@ -67,6 +66,8 @@ class Guard(Watcher):
         """Watch one call. A refusal stands even if the code catches it."""
         listens = self._reach.has_user_code
         if listens and sys.getprofile():  # a profiler has this thread's hook, so use another's
+            from concurrent.futures import ThreadPoolExecutor
+
             with ThreadPoolExecutor(1, initializer=sys.setprofile, initargs=(None,)) as thread:
                 return thread.submit(copy_context().run, self.call, function, argument).result()
         with watching(self):
