@@ -1,29 +1,19 @@
-"""`backprop`, here and in other checkouts: python benchmarks/backprop.py --beside FOLDER ...
+"""`backprop` on an MLP and on models of one's own, here and in the checkouts of `--beside`."""
 
-Each checkout runs in a process of its own, and they take turns. Times are the least CPU time.
-"""
-
-import argparse
 import gc
-import json
-import os
-import subprocess
-import sys
 import time
-from pathlib import Path
 
-from timing import duration, machine, print_table
+import numpy as np
+from timing import duration, machine, other_checkouts, print_table
 
-ROUNDS, SECONDS_A_JOB = 5, 0.3
+import tinygrad_lecture
+
+ROUNDS = 25
 
 
-def jobs():
-    import numpy as np
-
-    import tinygrad_lecture as tl
-
+def jobs(tl):
+    """Each reads a gradient, so that work which a record puts off is counted too."""
     net, X = tl.MLP(2, [16, 16, 1], seed=0), np.random.default_rng(0).normal(size=(100, 2))
-    # Each job reads a gradient, so that work which a record puts off is counted too.
     yield "MLP 2-16-16-1, 100 examples", lambda: net.backprop(X, X[:, 0]).grad_W(1)
     if not hasattr(tl, "Embedding"):  # a version that records only MLPs
         return
@@ -53,45 +43,24 @@ def jobs():
     yield "An RNN, 1 example of 100 steps", lambda: rnn.backprop([xs], [1])["cell"].grad_W
 
 
-def least_time(work):
-    times = []
-    while sum(times) < SECONDS_A_JOB:
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
+def cpu_time(work):
     gc.collect()
-    return min(times)
+    start = time.process_time()
+    work()
+    return time.process_time() - start
 
 
-def measure(checkout):
-    environment = os.environ | {"PYTHONPATH": str(checkout)}
-    return json.loads(subprocess.check_output([sys.executable, __file__, "--one"], env=environment))
-
-
-def compare(checkouts):
-    rounds = [[measure(checkout) for checkout in checkouts] for _ in range(ROUNDS)]
-    here, *others = (
-        {job: min(times[job] for times in turns) for job in turns[0]}
-        for turns in zip(*rounds, strict=True)
-    )
-    for job, seconds in here.items():
-        beside = [
-            f"{duration(other[job])}, {other[job] / seconds:.2f} times as long"
-            if job in other
-            else ""
-            for other in others
-        ]
-        yield job, duration(seconds), *beside
+def row(name, works):
+    """The least time of each checkout. They take turns, so that noise falls on all alike."""
+    rounds = [[cpu_time(work) if work else 0 for work in works] for _ in range(ROUNDS)]
+    here, *others = np.min(rounds, axis=0)
+    beside = [f"{duration(t)}, {t / here:.2f} times as long" if t else "" for t in others]
+    return name, duration(here), *beside
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--beside", nargs="+", type=Path, default=[], metavar="FOLDER")
-    parser.add_argument("--one", action="store_true", help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.one:
-        print(json.dumps({job: least_time(work) for job, work in jobs()}))
-    else:
-        print(machine("numpy"))
-        header = ["Job", "This checkout", *(folder.name for folder in options.beside)]
-        print_table(header, compare([Path(__file__).resolve().parents[1], *options.beside]))
+    print(machine("numpy"))
+    others = other_checkouts()
+    tables = [dict(jobs(package)) for package in (tinygrad_lecture, *others.values())]
+    rows = (row(name, [table.get(name) for table in tables]) for name in tables[0])
+    print_table(["Job", "This checkout", *others], rows)

@@ -29,16 +29,23 @@ def side_by_side(
     return {name: statistics.median(seconds) for name, seconds in times.items()}
 
 
-def other_checkout() -> ModuleType | None:
-    """The package in the folder that `--beside` names on the command line, if it is given."""
+def other_checkouts() -> dict[str, ModuleType]:
+    """The package in each folder that `--beside` names on the command line, by folder."""
     parser = argparse.ArgumentParser()
-    parser.add_argument("--beside", type=Path, help="another checkout of this project to time")
-    if (folder := parser.parse_args().beside) is None:
-        return None
-    spec = spec_from_file_location("other_checkout", folder / "tinygrad_lecture" / "__init__.py")
-    package = sys.modules[spec.name] = module_from_spec(spec)
-    spec.loader.exec_module(package)
-    return package
+    parser.add_argument(
+        "--beside", type=Path, nargs="+", default=[], help="other checkouts to time"
+    )
+    packages = {}
+    for k, folder in enumerate(parser.parse_args().beside):
+        spec = spec_from_file_location(f"checkout_{k}", folder / "tinygrad_lecture" / "__init__.py")
+        packages[folder.name] = sys.modules[spec.name] = module_from_spec(spec)
+        spec.loader.exec_module(packages[folder.name])
+    return packages
+
+
+def other_checkout() -> ModuleType | None:
+    """The first of them, if there is one."""
+    return next(iter(other_checkouts().values()), None)
 
 
 def machine(*packages: str) -> str:
