@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from tests.show.text.models import LSTM
 from tinygrad_lecture import MLP
 from tinygrad_lecture.lecture import worked_example
 
@@ -38,3 +39,19 @@ def test_the_update_is_shown_but_not_made():
 def test_a_wrong_option_is_named(options, error):
     with pytest.raises(error, match=next(iter(options))):
         worked_example().backprop([1, -1], 1).steps(**options)
+
+
+@pytest.mark.parametrize("by", ["layer", "unit"])
+def test_each_operation_between_layers_has_one_step_each_way_in_an_order_that_works(by):
+    run = LSTM().backprop([[1, 2]], [1])
+    stepper = run.steps(by)
+    between = [v for block in run.blocks() if block.kind == "operations" for v in block.nodes]
+    forward, error = (
+        [v for step in stepper if step.stage == stage for v in step.nodes]
+        for stage in ("forward", "error")
+    )
+    assert len(forward) == len(between) == 20 and error == forward[::-1]
+    assert all(set(v.inputs).isdisjoint(forward[k:]) for k, v in enumerate(forward))
+    last = stepper[stepper.schedule.index("forward", run.wiring.blocks.of[forward[-1]])]
+    assert [v.label for v in last.nodes] == ["h₁", "h₂"]
+    assert last.result.tolist() == run["out"].inputs[0].tolist()

@@ -39,5 +39,5 @@ def test_pictures_players_tables_and_explanations_reach_the_pdf(tmp_path):
     text, log = exported(things, tmp_path)
     assert "Missing character" not in log
     assert text.count("layer4") >= 3  # a heading in each picture of the network
-    for words in ("2468", label, "6963", "runsfromunit3", "thesumoverthenextlayer", "PASS"):
+    for words in ("2468", label, "6963", "runsfromunit3", "and0elsewhere", "PASS"):
         assert words in text

@@ -2,7 +2,7 @@
 
 import math
 
-from tinygrad_lecture import Layer, Module, Neuron, dot, label, maximum, softmax, tanh
+from tinygrad_lecture import Dropout, Layer, Module, Neuron, dot, label, maximum, softmax, tanh
 
 
 class LSTM(Module):
@@ -65,7 +65,7 @@ class Bottleneck(Module):
 class WithDropout(Module):
     def __init__(self, seed=0):
         self.hidden, self.out = Layer(4, 4, "tanh", seed=seed), Layer(4, 1, "linear", seed=seed)
-        self.drop = lambda h: [x * kept for x, kept in zip(h, [0, 2, 2, 0], strict=True)]
+        self.drop = Dropout(0.5)
 
     def __call__(self, x):
         return self.out(self.drop(self.hidden(x)))

@@ -76,7 +76,7 @@ def test_labels_are_shown_as_typed():
     printed, page = "".join(map(repr, stepper)), "".join(s._repr_html_() for s in stepper)
     for label in LABELS:
         assert label in printed
-        assert html.escape(label, quote=False) in page
+        assert html.escape(label, quote=False).replace("₂", "<sub>2</sub>") in page
     assert "<script" not in page.replace("&lt;", "")
 
 

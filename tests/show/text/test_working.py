@@ -1,6 +1,8 @@
 """The rules that hold for the working of any model."""
 
+import copy
 import math
+import pickle
 import random
 import re
 
@@ -155,6 +157,16 @@ def test_a_long_sum_has_no_equals_sign_inside():
     text = tl.MLP(2, [3, 30, 1], "tanh", seed=0).backprop([1, 2], 1).unit(2, 1).explain()
     assert "= +" not in " ".join(text.split()) and max(map(len, text.splitlines())) < 100
     assert text.document.html().count('<span class="symbols">=') == 9
+
+
+def test_an_explanation_can_be_copied_and_pickled():
+    text = tl.lecture.worked_example().backprop([1, -1], 1).unit(2, 1).explain()
+    for other in (copy.deepcopy(text), pickle.loads(pickle.dumps(text))):
+        assert (other, other.latex(), other.document.html()) == (
+            text,
+            text.latex(),
+            text.document.html(),
+        )
 
 
 def test_a_complete_step_leaves_nothing_out():

@@ -14,7 +14,7 @@ from ...record import Connection, Part, Unit, Use
 from ...record.terms import paths, terms_into, terms_of, through_time
 from . import as_latex
 from .arithmetic import product_of
-from .document import Block, Document, Equation
+from .document import Block, Document, Equation, Sentence
 from .latex import typewritten
 from .notation import GivenNotation
 from .tables import MAX_SHOWN_ROWS, preformatted
@@ -159,7 +159,7 @@ def _error_signal(work: Working, use: Use, j: int) -> list[Block]:
     delta = delta._replace(left=f"{delta.left} = {work.partial(use, work.a(use, j))}")
     blocks: list[Block] = [delta]
     if arriving and (slope := work.slope_rule(use.weights.activations[j - 1])):
-        blocks.append(f"Here {slope}.")
+        blocks.append(Sentence("Here {}.", slope))
     blocks += arriving
     waiting = [use.z[j - 1]]
     for node in waiting:  # the list grows as we walk it
@@ -171,7 +171,7 @@ def _error_signal(work: Working, use: Use, j: int) -> list[Block]:
             break
     for node in waiting[1 : MAX_FOLLOWED + 1]:
         made = work.value(node)
-        blocks += [f"Here {made.left} = {made.formula}.", work.gradient(node)]
+        blocks += [Sentence("Here {}.", f"{made.left} = {made.formula}"), work.gradient(node)]
     return blocks
 
 

@@ -8,7 +8,7 @@ from ...engine import Value
 from ...record import Connection, Use
 from ...record.terms import terms_of
 from ...record.wiring import Wiring
-from .working import Working
+from .run_symbols import RunSymbols
 
 MAX_FOLLOWED = 100  # operations between a unit and a max
 
@@ -26,9 +26,9 @@ def short_reason(c: Connection) -> str:
     return "; ".join(reasons)
 
 
-def why_zero(work: Working, c: Connection) -> list[str]:
+def why_zero(symbols: RunSymbols, c: Connection) -> list[str]:
     """Sentences that say why δ·z is 0; none when it is not."""
-    run, n, part, l = c.run, work.notation, c.part, c.part.number or ""
+    run, n, part, l = c.run, symbols.notation, c.part, c.part.number or ""
     if c.terms.any():
         return [] if c.grad != 0 else ["The gradient is 0 because its terms cancel."]
     whole = c.grad == 0 and not run.share_of
@@ -36,7 +36,7 @@ def why_zero(work: Working, c: Connection) -> list[str]:
     deltas, inputs = part.delta[:, c.j - 1], part.inputs[:, c.i - 1]
     sentences = []
     if not deltas.any():
-        reason = why_no_signal(work, part.uses, c.j)
+        reason = why_no_signal(symbols, part.uses, c.j)
         sentences.append(f"{because} {n.delta(l, c.j)} = 0: {reason}.")
     if part.uses and not inputs.any():
         state = _relu_state([run.wiring.senders.get(use.inputs[c.i - 1]) for use in part.uses])
@@ -44,26 +44,28 @@ def why_zero(work: Working, c: Connection) -> list[str]:
         start = "Also," if sentences else because
         sentences.append(f"{start} the input is 0: {n.z_into(l, c.i)} = 0{sender}.")
     if not sentences and ((deltas == 0) | (inputs == 0)).all():
-        return [f"{because} in every {_row(work)} either {n.error_signal} is 0 or the input is 0."]
+        return [
+            f"{because} in every {_row(symbols)} either {n.error_signal} is 0 or the input is 0."
+        ]
     return sentences or [f"{because} the product is too small for a float64."]
 
 
-def why_no_signal(work: Working, uses: Sequence[Use], j: int) -> str:
+def why_no_signal(symbols: RunSymbols, uses: Sequence[Use], j: int) -> str:
     """Why the δ of unit j is 0 in all of `uses`."""
-    reasons = dict.fromkeys(_no_signal(work, use, j, len(uses) == 1) for use in uses)
+    reasons = dict.fromkeys(_no_signal(symbols, use, j, len(uses) == 1) for use in uses)
     if len(reasons) > 1:
-        return f"in each {_row(work)}, " + ", or ".join(reasons)
+        return f"in each {_row(symbols)}, " + ", or ".join(reasons)
     reason = next(iter(reasons), "the loss does not use this layer")
-    dead = _relu_state([(use, j - 1) for use in uses]) == "dead" and work.run.row == "example"
+    dead = _relu_state([(use, j - 1) for use in uses]) == "dead" and symbols.run.row == "example"
     if len(uses) > 1:
-        reason += f", in every {_row(work)}"
+        reason += f", in every {_row(symbols)}"
     return f"{reason}, so the unit is dead" if dead else reason
 
 
-def _no_signal(work: Working, use: Use, j: int, alone: bool) -> str:
-    run, part, delta = work.run, use.part, work.notation.error_signal
+def _no_signal(symbols: RunSymbols, use: Use, j: int, alone: bool) -> str:
+    run, part, delta = symbols.run, use.part, symbols.notation.error_signal
     a, name = part.a[use.row, j - 1], part.activations[j - 1]
-    at = f" at {work.notation.a(part.number or '', j)} = {work.number(a)}" if alone else ""
+    at = f" at {symbols.notation.a(part.number or '', j)} = {symbols.number(a)}" if alone else ""
     rule, by_z, _, _ = terms_of(run.wiring, use, j - 1)
     last = all(term.kind == "loss" for term in by_z)
     if rule == "target" or (last and by_z and run.loss == 0 and run.loss_name):
@@ -84,7 +86,7 @@ def _no_signal(work: Working, use: Use, j: int, alone: bool) -> str:
     if any(term.kind == "operations" for term in by_z) and not any(any(t.slopes) for t in by_z):
         return "what reads its output multiplies it by 0, as dropout or a closed gate does"
     if not all(isinstance(term.block, Use) for term in by_z):
-        return "nothing comes back from " + " or ".join(dict.fromkeys(map(work.source, by_z)))
+        return "nothing comes back from " + " or ".join(dict.fromkeys(map(symbols.source, by_z)))
     if not any(any(term.upstream) for term in by_z):
         return f"every {delta} in the next layer is 0"
     return f"each connection out of the unit has a weight of 0 or ends where {delta} is 0"
@@ -116,5 +118,5 @@ def _relu_state(units: Sequence[tuple[Use, int] | None]) -> str:
     return "dead" if len(examples) > 1 else "off"
 
 
-def _row(work: Working) -> str:
-    return work.run.row if work.run.is_chain else "use"
+def _row(symbols: RunSymbols) -> str:
+    return symbols.run.row if symbols.run.is_chain else "use"
