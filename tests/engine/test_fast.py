@@ -7,7 +7,10 @@ import tinygrad_lecture as tl
 from tinygrad_lecture import Value
 from tinygrad_lecture.check import strategies
 from tinygrad_lecture.engine import fast
-from tinygrad_lecture.engine.backward import newest_first
+from tinygrad_lecture.engine.backward import chain_rule, newest_first
+from tinygrad_lecture.engine.bypass import with_bypassed
+from tinygrad_lecture.engine.node import NOTHING
+from tinygrad_lecture.engine.sweep import gradients
 from tinygrad_lecture.engine.weighted_sum import weighted_sum
 
 
@@ -22,7 +25,19 @@ def after_two_passes(build):
     return repr([operands, [(v.op, v.saved, v.data, v.grad + 0.0, v.latest or 0.0) for v in nodes]])
 
 
+def assert_gradients_agree(root):
+    (3 * root).backward()
+    nodes = newest_first(root)
+    held = [v.grad for v in nodes]
+    plain, quick = with_bypassed(chain_rule(nodes, {root: 1.0})), gradients(root)
+    assert [*quick] == nodes
+    reached = {v: repr(grad) for v, grad in quick.items() if grad is not NOTHING}
+    assert reached == {v: repr(grad) for v, grad in plain.items()}
+    assert all(v.grad is grad for v, grad in zip(nodes, held, strict=True))
+
+
 def assert_agree(build):
+    assert_gradients_agree(build())
     quick = after_two_passes(build)
     with pytest.MonkeyPatch.context() as patch:
         for name, method in fast.PLAIN.items():

@@ -153,27 +153,43 @@ def _binary(op: Op, reflected: bool, plain: Callable[..., Any]) -> Callable[[Val
 def backward(root: Value) -> None:
     """`Value.backward`, adding up in each node's `grad` rather than in a dictionary."""
     zero = float("0")  # a new object, which marks the nodes that this pass has met
-    leaves: list[Value] = []
-    earlier: list[float] = []
+    earlier: dict[Value, float] = {}
     with _one_at_a_time:
         try:
-            nodes = _start_at_zero(root, zero, leaves, earlier)
-            root.grad = 1.0
-            _chain_rule(nodes, zero)
+            _chain_rule(root, _start_at_zero(root, zero, earlier, of_all=False), zero)
         except BaseException:
-            for leaf, grad in zip(leaves, earlier, strict=False):
-                leaf.grad = grad
+            _put_back(earlier)
             raise
-        for leaf, grad in zip(leaves, earlier, strict=True):
+        for leaf, grad in earlier.items():
             leaf._latest = leaf.grad
             if grad:
                 leaf.grad += grad
 
 
-def _start_at_zero(root: Value, zero: float, leaves: list[Any], earlier: list[float]) -> list[Any]:
+def borrowed_backward(root: Value) -> dict[Value, float]:
+    """`sweep.gradients`, by the same pass. Every `grad` is put back afterwards."""
+    zero = float("0")
+    earlier: dict[Value, float] = {}
+    with _one_at_a_time:
+        try:
+            _chain_rule(root, _start_at_zero(root, zero, earlier, of_all=True), zero)
+            nodes = sorted(earlier, key=attrgetter("serial"), reverse=True)
+            return {node: NOTHING if node.grad is zero else node.grad for node in nodes}
+        finally:
+            _put_back(earlier)
+
+
+def _put_back(earlier: dict[Value, float]) -> None:
+    for node, grad in earlier.items():
+        node.grad = grad
+
+
+def _start_at_zero(
+    root: Value, zero: float, earlier: dict[Value, float], of_all: bool
+) -> list[Any]:
     """Set every gradient under `root` to `zero`, and list the results, newest first.
 
-    It notes the `leaves`, and what they held `earlier`.
+    It notes the `earlier` gradients of the leaves, or of all the nodes.
     """
     nodes: list[Any] = []
     waiting: list[Any] = [root]
@@ -183,6 +199,8 @@ def _start_at_zero(root: Value, zero: float, leaves: list[Any], earlier: list[fl
         node = waiting.pop()
         if node.grad is zero:
             continue
+        if of_all:
+            earlier[node] = node.grad
         if type(node) is Small:
             nodes.append(node)
             if type(left := node.left) is not float:
@@ -201,8 +219,7 @@ def _start_at_zero(root: Value, zero: float, leaves: list[Any], earlier: list[fl
                 z = node.z
                 waiting += [x for x in z if type(x) is not float]
         elif node.op is None:
-            earlier.append(node.grad)
-            leaves.append(node)
+            earlier[node] = node.grad
         else:
             nodes.append(node)
             waiting += [x for x in node.inputs if type(x) is not float and x.grad is not zero]
@@ -211,7 +228,8 @@ def _start_at_zero(root: Value, zero: float, leaves: list[Any], earlier: list[fl
     return nodes
 
 
-def _chain_rule(nodes: list[Any], zero: float) -> None:
+def _chain_rule(root: Value, nodes: list[Any], zero: float) -> None:
+    root.grad = 1.0
     bypassing = []
     for node in nodes:
         op, upstream = node.op, node.grad

@@ -28,7 +28,8 @@ def tangents(nodes: Sequence[Value], start: Carried) -> Carried:
             continue
         for operand, local in zip(inputs, node.op.slopes(*node.saved)):
             if operand in known and local is not None:
-                known[node] = known.get(node, 0.0) + local * known[operand]
+                term = local * known[operand]
+                known[node] = known[node] + term if node in known else term
     return known
 
 
@@ -126,6 +127,6 @@ def _sweeps(
             known, nothing = sweep(seeds), np.zeros(len(starts))
         rows = np.array([known.get(end, nothing) for end in ends]).T
         if not np.isnan(rows).any():  # or one sweep's 0 may have met another's infinite slope
-            return rows
+            return rows + 0.0
     sweeps = (sweep({start: 1.0}) for start in starts)
-    return np.array([[known.get(end, 0.0) for end in ends] for known in sweeps])
+    return np.array([[known.get(end, 0.0) for end in ends] for known in sweeps]) + 0.0

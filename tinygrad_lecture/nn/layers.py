@@ -9,14 +9,7 @@ from ..engine.fast import unit_sum
 from ..engine.vectors import softmax
 from .activations import Activation, activate, is_softmax, name_of, resolve
 from .calls import Call
-from .initial_weights import (
-    Init,
-    Seed,
-    checked_sizes,
-    fingerprint,
-    first_weights,
-    generator,
-)
+from .initial_weights import Init, Seed, checked_sizes, fingerprint, first_weights, generator
 from .module import Module
 
 
