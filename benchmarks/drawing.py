@@ -13,6 +13,7 @@ from timing import duration, machine, print_table, side_by_side
 from tinygrad_lecture import MLP, Layer, Module, Value, draw, steps
 from tinygrad_lecture.lecture import worked_example
 from tinygrad_lecture.show.graph.layout import lay_out
+from tinygrad_lecture.show.network import grids
 from tinygrad_lecture.show.scene import lettering, svg
 
 rng = np.random.default_rng(0)
@@ -22,7 +23,14 @@ def afresh(work: Callable[[], str]) -> Callable[[], str]:
     """`work` with nothing remembered from an earlier call."""
 
     def run() -> str:
-        for cache in (lay_out, svg._lettering, svg._paint, lettering._ems):
+        for cache in (
+            lay_out,
+            svg._lettering,
+            svg._paint,
+            lettering._ems,
+            grids._entry,
+            grids._shade,
+        ):
             cache.cache_clear()
         return work()
 
@@ -117,6 +125,8 @@ def on_their_own() -> Iterator[list[object]]:
         "Run of 784-128-10": lambda: draw(images).svg,
         "Run of an RNN of 16 units over 50 steps": lambda: draw(unrolled).svg,
         "Its loss": lambda: draw(unrolled.root).svg,
+        "Player, worked example": lambda: worked.steps(lr=0.1).player().html,
+        "Player, that RNN": lambda: unrolled.steps().player().html,
         "Player, 200 operations": lambda: steps(short).player().html,
         "Player, 2,000 operations, folded": lambda: steps(long).player().html,
         "Player, 200 steps of 8-16-16-16-2": lambda: deep.steps("unit", lr=0.1).player().html,

@@ -15,7 +15,7 @@ from tinygrad_lecture.show.options import Options
 from tinygrad_lecture.show.scene.lettering import SIZE, plain, width
 from tinygrad_lecture.show.scene.marks import Text
 from tinygrad_lecture.show.scene.step_layouts import SLIDE, TALL, WIDE
-from tinygrad_lecture.show.steps import stage_view
+from tinygrad_lecture.show.steps.stage_view import RunView
 from tinygrad_lecture.show.text.numbers import number
 
 LAYOUTS = WIDE, TALL, SLIDE
@@ -39,7 +39,7 @@ RUNS = {
 
 
 def pictures(stepper, rooms):
-    return stage_view.pictures(stepper.schedule, Options(), range(-1, len(stepper)), rooms)
+    return RunView(stepper.schedule, Options()).pictures(range(-1, len(stepper)), rooms)
 
 
 def at(shots, index):
@@ -104,7 +104,7 @@ def test_an_lstm_shows_its_c_and_h_between_the_gates_that_make_and_read_them():
 def test_every_connection_has_its_numbers_whatever_is_drawn(run):
     run = run()
     stepper = run.steps("unit")
-    tips = list(stage_view.tips(stepper.schedule, Options(digits=3)))
+    tips = list(RunView(stepper.schedule, Options(digits=3)).tips())
     assert len({tip.name for tip in tips}) == len(tips)
     for tip, c in zip(tips, run.connections(), strict=True):
         said = re.findall(r"-?[\d.]+(?:e-?\d+)?", tip.text.replace("−", "-"))
@@ -119,7 +119,7 @@ def test_every_connection_has_its_numbers_whatever_is_drawn(run):
 )
 def test_the_start_has_every_weight_and_no_result(run):
     run = run()
-    scene = stage_view.drawing(run.steps().schedule, Options(), -1).scene
+    scene = RunView(run.steps().schedule, Options()).still(-1).scene
     said = {text.split(" = ")[-1] for text in words(scene, -1)}
     given = {number(x) for part in run.parts.values() for x in (*part.W.flat, *part.b)}
     assert given <= said

@@ -33,7 +33,8 @@ MOST_NAMED = 3  # labelled lists on a card
 
 @dataclass(frozen=True)
 class BlockWording:
-    """The content of each card. `reached` gives the steps by which a stage has done some blocks.
+    """The content of each card. `reached` gives the steps by which a stage has done some blocks
+    or nodes.
 
     `shown` is "numbers", "colours", "sizes" for δ's length alone, or "shapes" for no numbers.
     """
@@ -41,7 +42,7 @@ class BlockWording:
     run: Run
     net: Network  # of any part, for the notation and the colour scales
     shown: str
-    reached: Callable[[str, Sequence[Block]], range] = lambda stage, blocks: ALWAYS
+    reached: Callable[[str, Sequence[Block | Value]], range] = lambda stage, wanted: ALWAYS
     longest: int = 32  # characters in a line of a heading
 
     @property
@@ -135,14 +136,15 @@ class BlockWording:
         length = listing([fact(f"‖{n.error_signal}‖", size, BACKWARD, known)])
         if not self.has_colours:
             return [length]
+        rows = [[use] for use in uses]
         factors = [
             Grid(
                 line(n.z_into(""), colour=FORWARD),
                 z,
                 net.colours.values,
-                self._by_row("forward", uses),
+                self._by_row("forward", rows),
             ),
-            Grid(name, delta, net.colours.gradients, self._by_row("error", uses)),
+            Grid(name, delta, net.colours.gradients, self._by_row("error", rows)),
         ]
         has_numbers = self.shown == "numbers" and factors[1].can_number(MOST_NUMBERED)
         return self._matrices(factors) if has_numbers else [*self._matrices(factors), length]
@@ -156,13 +158,16 @@ class BlockWording:
             values = _padded([[node._data for node in row] for row in rows])
             gradients = _padded([list(map(self.run.gradient, row)) for row in rows])
             by_name = line("∂", loss, "/∂", name, colour=BACKWARD)
-            forward, error = self._by_row("forward", blocks), self._by_row("error", blocks)
+            done = [row or [block] for row, block in zip(rows, blocks, strict=True)]
+            forward, error = self._by_row("forward", done), self._by_row("error", done)
             found.append(Grid(line(name, colour=FORWARD), values, net.colours.values, forward))
             found.append(Grid(by_name, gradients, net.colours.gradients, error))
         return self._matrices(found) if found else []
 
-    def _by_row(self, stage: str, blocks: Sequence[Block]) -> Callable[[int], range]:
-        return lambda row: self.reached(stage, [blocks[row]])
+    def _by_row(
+        self, stage: str, rows: Sequence[Sequence[Block | Value]]
+    ) -> Callable[[int], range]:
+        return lambda row: self.reached(stage, rows[row])
 
     @cached_property
     def _inputs(self) -> list[Value]:

@@ -34,9 +34,10 @@ def of_pass(
 ) -> list[tuple[range, Drawing]]:
     """The `overviews` of a pass whose steps are about `nodes`. Without a `timing`, no numbers."""
 
-    def reached(stage: str, blocks: Sequence[Block]) -> range:
+    def reached(stage: str, wanted: Sequence[Block | Value]) -> range:
         steps = timing.evaluated if stage == "forward" else timing.passed
-        return range(max((steps.get(v, -1) for b in blocks for v in b.nodes), default=-1), END)
+        made = (v for each in wanted for v in (each.nodes if isinstance(each, Block) else [each]))
+        return range(max((steps.get(v, -1) for v in made), default=-1), END)
 
     block_of, last = run.wiring.blocks.of, run.blocks(1)[-1]
     about = [[block_of.get(nodes[max(index, 0)], last)] for index in shown]

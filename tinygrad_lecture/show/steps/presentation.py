@@ -18,7 +18,7 @@ from ..text import as_html, step_captions
 from ..text.document import Document
 from ..text.steps import workings
 from ..text.tables import NO_MATHJAX
-from . import stage_view
+from .stage_view import RunView
 
 Stepped = Step | Steps | NetworkStep | NetworkSteps
 
@@ -82,12 +82,7 @@ def presented(subject: Stepped, *, evaluate: bool = False, **given: Any) -> Pres
         return Presentation(position, len(view.lit), said(), view.still, view.pictures, view.tips)
     if evaluate:
         raise ValueError("evaluate= is for steps(loss): a run always begins with its forward pass")
-    schedule = subject.schedule
-    return Presentation(
-        subject.index if isinstance(subject, NetworkStep) else subject.position,
-        len(schedule.steps),
-        said(),
-        partial(stage_view.drawing, schedule, options),
-        partial(stage_view.pictures, schedule, options),
-        partial(stage_view.tips, schedule, options),
-    )
+    run = RunView(subject.schedule, options)
+    position = subject.index if isinstance(subject, NetworkStep) else subject.position
+    length = len(subject.schedule.steps)
+    return Presentation(position, length, said(), run.still, run.pictures, run.tips)
