@@ -15,7 +15,7 @@ from tinygrad_lecture.show.options import Options
 from tinygrad_lecture.show.scene.lettering import SIZE, plain, width
 from tinygrad_lecture.show.scene.marks import Text
 from tinygrad_lecture.show.scene.step_layouts import SLIDE, TALL, WIDE
-from tinygrad_lecture.show.steps.stage_view import RunView
+from tinygrad_lecture.show.steps.of_runs import RunView
 from tinygrad_lecture.show.text.numbers import number
 
 LAYOUTS = WIDE, TALL, SLIDE

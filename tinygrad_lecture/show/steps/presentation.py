@@ -18,7 +18,7 @@ from ..text import as_html, step_captions
 from ..text.document import Document
 from ..text.steps import workings
 from ..text.tables import NO_MATHJAX
-from .stage_view import RunView
+from .of_runs import RunView
 
 Stepped = Step | Steps | NetworkStep | NetworkSteps
 
