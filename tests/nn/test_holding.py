@@ -1,5 +1,6 @@
 """What a model holds is trained and saved, and a restored model is the same function."""
 
+import json
 import math
 import random
 from collections import defaultdict, deque
@@ -121,6 +122,25 @@ def test_a_running_mean_comes_back(start, path):
     model.save(path)
     twin = Centred(STARTS[start](), seed=1).restore(path)
     assert [twin(x).data for x in X] == [model(x).data for x in X]
+
+
+def test_state_in_an_array_comes_back_as_an_array(path):
+    class Smoothed(Holder):
+        def __call__(self, x):
+            self.mean = 0.5 * self.mean + np.array([[(self.w * v).detach() for v in x]])
+            return self.w * self.mean.sum()
+
+    (model := Smoothed(w=Value(2), mean=0.0))(X[0])
+    model.save(path)
+    assert Smoothed(w=Value(0), mean=0.0).restore(path)(X[1]).data == model(X[1]).data
+
+
+@pytest.mark.parametrize("written", [5, ["result", "x"], ["list", 3], ["dict", [1]], ["new", []]])
+def test_damaged_state_is_reported(written, path):
+    Centred(None, seed=0).save(path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"state": {"": {"mean": written}}}))
+    with pytest.raises(ValueError, match="is damaged"):
+        Centred(None, seed=0).restore(path)
 
 
 class Noting(Module):

@@ -90,8 +90,8 @@ def read_table(data: Any, name: str) -> Table:
     """`data`, with an example for each of its entries."""
     if isinstance(data, Iterator):
         data = list(data)
-    if isinstance(data, np.ma.MaskedArray):
-        data = np.ma.filled(data.astype(float), np.nan)
+    if hasattr(type(data), "filled"):  # a masked array, found without np.ma, which is slow to load
+        data = data.astype(float).filled(np.nan)
     try:
         array = np.asarray(data)
     except ValueError:
