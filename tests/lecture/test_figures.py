@@ -190,6 +190,12 @@ def test_the_figures_show_the_lectures_numbers():
     assert "= 0.0833" in words(figures.sgd_noise(0.5, 4))
 
 
+def test_each_relu_term_starts_at_its_knot_with_its_weight_for_a_slope():
+    _, *terms = figures.weighted_relus([2, -4], [0.1, 0.4], bias=5).axes[0].lines
+    wanted = [[[0.1, 0], [1, 1.8]], [[0.4, 0], [1, -2.4]]]
+    assert np.array([line.get_xydata() for line in terms]) == approx(np.array(wanted))
+
+
 def test_a_figure_depends_on_its_settings_alone():
     figures.adaptive_basis(3, steps=7)
     in_two_goes = figures.adaptive_basis(3, steps=20).png()

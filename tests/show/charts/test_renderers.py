@@ -19,6 +19,9 @@ from tests.lecture.test_figures import cut_off
 from tests.show.charts.gallery import PLOTS, recurrent, trained
 from tests.site.visiting import chromium  # noqa: F401
 from tinygrad_lecture import plot_curves
+from tinygrad_lecture.assets import asset
+from tinygrad_lecture.lecture import demos
+from tinygrad_lecture.show import charts
 from tinygrad_lecture.show.charts.chart import Chart
 from tinygrad_lecture.show.charts.panels import Axis, Board, Line, Shading, fitted
 
@@ -69,6 +72,19 @@ def test_the_words_can_be_read_on_any_screen(saved, chromium, width):  # noqa: F
     plots = [path.read_text("utf-8") for path in saved.glob("*.html")]
     page.set_content("<!doctype html>" + "".join(plots))
     assert page.locator("figure").count() > len(PLOTS) and page.evaluate(UNREADABLE) == []
+    page.close()
+
+
+def test_a_browser_without_light_dark_still_draws_the_positive_weights(chromium):  # noqa: F811
+    style = asset("tinygrad_lecture.live", "front.css") + asset(charts.__name__, "chart.css")
+    style = style.replace("light-dark(", "not-yet-known(")
+    page = chromium.new_page(color_scheme="dark")
+    html = demos.playground().frame()["html"]
+    page.set_content(f'<style>{style}</style><div class="tgl-live">{html}</div>')
+    strokes = page.locator(".board .line").evaluate_all(
+        "s => s.map(e => getComputedStyle(e).stroke)"
+    )
+    assert set(strokes) >= {"rgb(0, 114, 178)", "rgb(230, 159, 0)"}
     page.close()
 
 

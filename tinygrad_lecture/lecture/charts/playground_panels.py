@@ -70,7 +70,7 @@ def network(
     """Each unit's map and bias, joined by the weights or, for a `point` above 0, by its δ·z."""
     used = state.settings.features
     features = list(FEATURES) if handles else list(used)  # a live one offers the others too
-    boxes = _boxes([len(features), *state.model.sizes[1:]])
+    boxes = list(_boxes(len(features), *state.model.sizes[1:]))
     marks: list[Drawn] = []
     for name, box in zip(features, boxes[0], strict=True):
         alpha, live = 1 if name in used else 0.35, handles.feature(name) if handles else {}
@@ -113,7 +113,8 @@ def network(
     return Board("", WIDTH, HEIGHT, marks)
 
 
-def _boxes(sizes: list[int]) -> list[list[Box]]:
+@lru_cache(maxsize=4)
+def _boxes(*sizes: int) -> list[list[Box]]:
     """A square for each unit's map, with room for the names on both sides."""
     stride = (WIDTH - 124) / (len(sizes) - 1)
     sides = [min(56, 0.55 * stride, HEIGHT / n - 6) for n in sizes]
@@ -183,7 +184,7 @@ def _amounts(
             return ""
         if point:
             return working.weight_gradient(parts[l - 1], j, i).line()
-        row = amounts[l - 1][j - 1]
+        row = amounts[l - 1][j - 1].tolist()
         return f"w = {number(row[i - 1])}" if i else f"b = {number(row[-1])}"
 
     return amounts, tip

@@ -63,10 +63,9 @@ def weighted_relus(
     net = constructions.relu_sum(weights, knots, within(bias, "bias", -(10**6), 10**6))
     x = np.unique([0, 1, *knots])  # the pieces are straight, so the corners are enough
     y, bends = net.predict(x), net.predict(np.reshape(knots, (-1, 1)))
-    terms = [
-        Line(x[x >= knot], constructions.relu_sum([w], [knot]).predict(x)[x >= knot], colour(j))
-        for j, (w, knot) in enumerate(zip(weights, knots, strict=True))
-    ]
+    terms = []
+    for j, (w, knot, unit) in enumerate(zip(weights, knots, net.layers[0].neurons, strict=True)):
+        terms.append(Line([knot, x[-1]], [0, w * unit([x[-1]]).data], colour(j)))
 
     def panel(title: str, name: str, lines: list[Line], heights: Any) -> Panel:
         across = around("x", x)

@@ -143,7 +143,7 @@ def added_to(ax: Axes, panel: Panel | Board) -> Any:
     _draw(ax, panel, ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi)
     if used:
         ax.autoscale_view()
-    _legend(ax, loc="best")
+    _legend(ax, loc="best", fontsize=ax.xaxis.label.get_fontsize())
     return ax.figure
 
 

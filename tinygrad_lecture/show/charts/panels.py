@@ -20,7 +20,7 @@ DASHES = ((), (3.4, 1.6), (6, 1.6, 1, 1.6), (1, 1.6))  # on and off, in line wid
 LARGEST = 1e300  # an axis ends here, so that its margins and its length are still floats
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class Drawn:
     """Something drawn. `live` has attributes for its element, such as those of `pressable`."""
 
@@ -30,7 +30,7 @@ class Drawn:
     live: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Line(Drawn):
     """A line through points, with a gap at any that has no place on the axes, such as NaN."""
 
@@ -43,7 +43,7 @@ class Line(Drawn):
     marker: str = ""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Dots(Drawn):
     """A marker at each point. `colour` is one colour, or one for each."""
 
@@ -57,7 +57,7 @@ class Dots(Drawn):
     edge_width: float = 1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Area(Drawn):
     """The region between two curves, either of which may be a constant."""
 
@@ -67,7 +67,7 @@ class Area(Drawn):
     colour: str = BLUE
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Words(Drawn):
     """Text at a point."""
 
@@ -80,7 +80,7 @@ class Words(Drawn):
     colour: str = INK
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Shading(Drawn):
     """An image of RGBA bytes, bottom row first, between two x and two y. It lies under the rest."""
 
