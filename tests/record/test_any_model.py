@@ -142,7 +142,7 @@ def test_the_blocks_of_an_attention_head():
     assert flows(run)["key, use 1"] == {"table, use 1"}
 
 
-def test_a_stretch_has_the_name_of_the_sub_module_that_ran_it():
+def test_a_group_of_operations_has_the_name_of_the_sub_module_that_ran_it():
     model = ResNet(depth=1, norm=True)
     for run in (
         model.backprop([[1, 2, 3, 4]], [0]),

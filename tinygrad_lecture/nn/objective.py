@@ -48,6 +48,12 @@ class ForwardPass(NamedTuple):
     losses: list[Value]
     leak: str | None
 
+    def checked(self) -> list[Value]:
+        """The losses, or a TypeError if they leak gradient through `.data`."""
+        if self.leak:
+            raise LeakError(self.leak)
+        return self.losses
+
 
 @dataclass
 class Objective:
@@ -190,15 +196,6 @@ class Objective:
                 )
             cleared.update(() if leak else readings.places)
         return ForwardPass(outputs, losses, leak)
-
-    def checked_losses(
-        self, rows: Sequence[int], parameters: Sequence[Value], cleared: set[Any]
-    ) -> list[Value]:
-        """Some training examples' losses, or a TypeError if they leak gradient through `.data`."""
-        _, losses, leak = self.forward(rows, lambda: parameters, cleared)
-        if leak:
-            raise LeakError(leak)
-        return losses
 
     def forward_on_all(self, call: Caller = output_of) -> ForwardPass:
         """Run every example, into one graph."""

@@ -1,12 +1,21 @@
 """The record of a backward pass: the graph of layer calls, and δ and z read off it."""
 
 from .assembly import backprop, signals
-from .blocks import Stretch
+from .blocks import Group
 from .parts import Connection, Part, Unit, lecture_index
 from .run import Run
 from .uses import Array, Block, Use
 
 __all__ = [
-    "Array", "Block", "Connection", "Part", "Run", "Stretch", "Unit", "Use", "backprop",
-    "lecture_index", "signals",
+    "Array",
+    "Block",
+    "Connection",
+    "Group",
+    "Part",
+    "Run",
+    "Unit",
+    "Use",
+    "backprop",
+    "lecture_index",
+    "signals",
 ]  # fmt: skip

@@ -12,7 +12,6 @@ from itertools import accumulate
 from typing import Any
 
 from ..engine import Value
-from ..engine.leaks import LeakError
 from ..engine.node import next_serial
 from ..engine.operations import add
 from ..engine.sweep import Gradients, gradients
@@ -40,9 +39,8 @@ def backprop(objective: Objective) -> Run:
     # The inputs of a chain need not be Values: their gradient is δ·W.
     recorder, calls = None if model.is_plain else InputRecorder(), list[Call]()
     with Scope(model, calls) as scope:
-        outputs, losses, leak = objective.forward_on_all(recorder or output_of)
-    if leak:
-        raise LeakError(leak)
+        forward = objective.forward_on_all(recorder or output_of)
+    outputs, losses = forward.outputs, forward.checked()
     root, scale = objective.reduced(losses), objective.weight(len(losses))
     signal = gradients(root if scale == 1 else total(*losses))
     results = [_values(y) for y in outputs]

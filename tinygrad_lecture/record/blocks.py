@@ -1,4 +1,4 @@
-"""Grouping the operations between layer calls into stretches, and joining all blocks by flows."""
+"""A model as boxes: the calls of its layers, the other operations in groups, and what joins them."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def uses_in(timeline: Iterable[Moment]) -> list[Use]:
     return [made for made, *_ in timeline if isinstance(made, Use)]
 
 
-class Stretch(Block):
+class Group(Block):
     """Operations made between two layer calls, or the leaves that they start from.
 
     `kind` is "input", "parameters", "skip", "softmax", "operations" or "loss".
@@ -59,7 +59,7 @@ class Blocks:
         self, timeline: Sequence[Moment], outputs: Sequence[Value], leaves: Mapping[Value, str]
     ) -> None:
         self.of: dict[Value, Block] = {}
-        self._leaves, self._stretches = leaves, dict[tuple[object, ...], Stretch]()
+        self._leaves, self._groups = leaves, dict[tuple[object, ...], Group]()
         self._rank: dict[Block, tuple[int, int]] = {}  # its place in time, and its level there
         self._takers: dict[Value, dict[Block, None]] = defaultdict(dict)
 
@@ -108,10 +108,10 @@ class Blocks:
             groups[find(moment.made)].append(moment)
         return groups.values()
 
-    def _one(self, kind: str, name: str, example: int, *rank: int) -> Stretch:
-        if (key := (kind, name, example, *rank)) not in self._stretches:
-            self._stretches[key] = Stretch(kind, name, example)
-        return self._stretches[key]
+    def _one(self, kind: str, name: str, example: int, *rank: int) -> Group:
+        if (key := (kind, name, example, *rank)) not in self._groups:
+            self._groups[key] = Group(kind, name, example)
+        return self._groups[key]
 
     def _add(self, made: Use | Value, block: Block, rank: tuple[int, int]) -> None:
         """Put a use or an operation into `block`, with the flows into it."""

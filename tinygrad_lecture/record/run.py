@@ -86,7 +86,7 @@ class Run(display.Shown):
         return iter(self.parts)
 
     def blocks(self, n: int = 1) -> list[Block]:
-        """Example n's uses and the stretches between them, each after those that feed it."""
+        """Example n's layer calls and other operations, each block after those that feed it."""
         lecture_index(n, "example n", self.examples)
         return self.wiring.blocks.by_example[self.share_of or n]
 

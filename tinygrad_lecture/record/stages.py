@@ -22,7 +22,7 @@ STAGES = ("forward", "error", "gradient", "update")
 class NetworkStep(display.Shown):
     """One stage for some `units` of a part, or for the weights that lead into them.
 
-    A forward or an error step is about one `block` of example 1. There is no `part` for a stretch
+    A forward or an error step is about one `block` of example 1. There is no `part` for a group
     of other operations, or for the parameters outside any layer.
     """
 

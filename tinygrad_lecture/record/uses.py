@@ -26,7 +26,7 @@ Made = dict[Call, dict[str, list[Any]]]  # for each call, its units' "a" nodes a
 
 
 class Block:
-    """A box in the graph of a model: a use of a layer, or a stretch of other operations.
+    """A box in the graph of a model: a use of a layer, or a group of other operations.
 
     `Run.blocks` fills in `sources` and `targets`: the nodes that it takes from each other block,
     and those that it hands on.

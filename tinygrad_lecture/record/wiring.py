@@ -60,7 +60,7 @@ class Wiring:
 
     @cached_property
     def blocks(self) -> Blocks:
-        """The uses, and the stretches of other operations between them."""
+        """The uses, and the groups of other operations between them."""
         return Blocks(self.timeline, self.outputs, self.leaves)
 
     def moments_of(self, example: int, nodes: Iterable[Value]) -> list[Moment]:

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.leaks import LeakError
 from ..engine.node import next_serial
 from ..engine.op_checks import DOMAIN_ERRORS
 from ..engine.sweep import gradients
@@ -110,9 +109,7 @@ class PlainTrainer:
             self._graphs += 1
             if self._graphs <= len(objective.examples) / len(some) + 8 or self._graphs % 64 == 0:
                 self._cleared.clear()
-            _, losses, leak = objective.forward(some, lambda: parameters, self._cleared, call)
-            if leak:
-                raise LeakError(leak)
+            losses = objective.forward(some, lambda: parameters, self._cleared, call).checked()
             share = total(*losses) * objective.weight(len(rows))
             found = gradients(share)
             if earlier := [node for node in found if node.op and node.serial < before]:

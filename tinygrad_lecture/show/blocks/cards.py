@@ -14,7 +14,7 @@ import numpy as np
 from ...display import first_few
 from ...engine import Value, softmax
 from ...nn.nested import flattened
-from ...record import Array, Block, Run, Stretch, Use
+from ...record import Array, Block, Group, Run, Use
 from ..network import grids
 from ..network.cards import fact, listing
 from ..network.grids import Cell, Grid
@@ -71,8 +71,8 @@ class BlockWording:
     def heading(self, stack: Stack) -> list[Line]:
         """Its title, and the lines under it."""
         first, uses = stack.blocks[0], [b for b in stack.blocks if isinstance(b, Use)]
-        stretches = [b for b in stack.blocks if isinstance(b, Stretch)]
-        steps = list(dict.fromkeys(op for block in stretches for op in block.operations))
+        groups = [b for b in stack.blocks if isinstance(b, Group)]
+        steps = list(dict.fromkeys(op for block in groups for op in block.operations))
         listed, name = first_few(steps, 4), stack.name
         if stack.kind == "use":
             units, inputs = uses[0].part.W.shape
@@ -91,12 +91,12 @@ class BlockWording:
             rows = [name, counted(len(first.nodes), "parameter")]
         elif stack.kind == "loss":
             rows = ["output" if self.shown == "shapes" else "loss"]
-            rows += [block.title for block in stretches[:1] if block.kind != "loss"]
+            rows += [block.title for block in groups[:1] if block.kind != "loss"]
         else:
             # A sub-module without layers, such as a norm, is all here, and goes by its name.
-            whole = not any(path.startswith(f"{stretches[-1].name}.") for path in self.run.parts)
+            whole = not any(path.startswith(f"{groups[-1].name}.") for path in self.run.parts)
             whole &= stack.kind == "operations"
-            held = sum(len(block.nodes) for block in stretches if block.kind == "parameters")
+            held = sum(len(block.nodes) for block in groups if block.kind == "parameters")
             rows = [name, listed] if whole else [listed, name]
             if made := list(labelled(first.nodes)):
                 rows.insert(0, first_few(made, MOST_NAMED))
