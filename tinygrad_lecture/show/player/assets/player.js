@@ -214,7 +214,7 @@ function mount(element, firstSettings, options = {}) {
     if (settings.moreConnections) menu.add(Object.assign(new Option("For more, use run.connection(…)"), { disabled: true }));
     menu.hidden = part("pointing").hidden = !connections.size;
     part("longest").textContent = settings.connections.reduce((a, [, tip]) => (tip.length > a.length ? tip : a), "");
-    layout = fitted = undefined;
+    layout = fitted = hovered = null;
     go(position);
     arrange();
   }
