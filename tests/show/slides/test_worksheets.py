@@ -81,23 +81,23 @@ def test_a_run_can_be_worked_from_its_sheet_alone():
     delta = (1 - z**2) * (V.T @ error)
     found = answers(sheet)
     gradients = [x for name, x in found.items() if name.startswith("∂ℓ/∂w⁽¹⁾")]
-    assert gradients == pytest.approx((delta @ x.T).ravel(), 1e-5)  # more than a slide has room for
-    assert found["ℓ"] == pytest.approx(error.item() ** 2 / 2, 1e-5)
-    assert found["new b⁽²⁾₂"] == pytest.approx((b - 0.5 * delta)[1, 0], 1e-5)
+    assert gradients == pytest.approx((delta @ x.T).ravel(), 1e-4)  # more than a slide has room for
+    assert found["ℓ"] == pytest.approx(error.item() ** 2 / 2, 1e-4)
+    assert found["new b⁽²⁾₂"] == pytest.approx((b - 0.5 * delta)[1, 0], 1e-4)
 
 
 @pytest.mark.parametrize("name", ["recurrent", "skips", "attention"])
 def test_a_model_of_ones_own_gives_every_number_that_its_loss_depends_on(name):
     run = model(name)
-    text = str(run.steps().worksheet())
+    given = np.array(re.findall(r"\d+\.\d+", str(run.steps().worksheet())), float)
     for step in steps(run.root):
         for x, number in zip(step.node.inputs, step.node.saved, strict=True):
             if not getattr(x, "op", None) and round(number, 3) != number:
-                assert holds(text, number)
+                assert np.isclose(given, abs(number), 1e-5).any()
 
 
 SHEETS = {
-    "backward": lambda: steps(formula(6) * 1.7).worksheet(digits=6),
+    "backward": lambda: steps(formula(6)).worksheet(digits=6),
     "with values": lambda: steps(formula(9)).worksheet(digits=6, evaluate=True),
     "forward": lambda: steps(y := formula(9), wrt=leaf(y, "x")).worksheet(digits=6),
     "a chain": lambda: network([2, 3, 2], 1, "tanh", "softmax").steps(lr=0.5).worksheet(digits=6),
@@ -110,8 +110,6 @@ SHEETS = {
 def test_no_form_of_a_sheet_holds_an_answer_and_its_solution_holds_them_all(name):
     sheet = SHEETS[name]()
     results = [x for x in answers(sheet).values() if holds(str(x), x)]
-    if name == "forward":  # the first tangent is a number of the graph itself
-        results = results[2:]
     assert len(results) >= 4
     for text in every_form(sheet):
         assert [x for x in results if holds(text, x)] == []

@@ -10,14 +10,10 @@ from ...show.text.document import Block, Equation, Heading, Row, Sentence
 from ...show.text.matrices import MatrixWorking
 from ...show.text.notation import NOTATIONS, Notation
 from ...show.text.numbers import tidy
+from ...show.text.run_symbols import loss_formula
 from ...show.text.working import Working
 from .questions import Question, decimals_needed
 
-_LOSSES = {
-    "squared_error": "½ {sum}({y} − {t})²",
-    "binary_cross_entropy": "−{sum}({t} log {y} + (1 − {t}) log(1 − {y}))",
-    "cross_entropy": "−{sum}{t} log {y}",
-}
 # Zeros are never carried forward, so a slip that leads to them would cost most of the marks.
 _NO_ZEROS = "No answer is all zeros: if one of yours is, look for a slip before you go on."
 _NUMBERS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six"}
@@ -31,9 +27,7 @@ class WriteUp:
         self.last, self.decimals = len(run.sizes), decimals_needed(questions)
         self.work = Working(run, n)
         self.matrices = MatrixWorking(self.work, self._written)
-        k, sum_ = ("k", "Σₖ ") if run.sizes[-1] > 1 else (None, "")
-        loss = _LOSSES[str(run.loss_name)]
-        self.loss = loss.format(sum=sum_, y=n.prediction.at(k), t=n.target.at(k))
+        self.loss = loss_formula(run, n)
 
     def sheet(self) -> list[Block]:
         """The network, the example and the tasks."""

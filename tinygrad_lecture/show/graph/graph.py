@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
@@ -36,7 +37,7 @@ from ..text.numbers import counted, number
 from ..text.tables import visible
 from . import folding
 from .cards import DIGITS, UNFINISHED, Reading, Wording
-from .layout import Layout, Link, Slot, TooTangled, lay_out
+from .layout import Link, Slot, TooTangled, lay_out
 
 ROW = 22
 LONGEST_ROW = 10  # a formula with a longer chain of operations runs down the page, not across it
@@ -56,13 +57,14 @@ class Wire(NamedTuple):
 
 
 class Timing(NamedTuple):
-    """In a stepper, the step that works out each node's value, and that passes its gradient on."""
+    """In a stepper, the steps that show a node's value and local derivatives, and pass it by."""
 
     evaluated: Mapping[Value, int]
+    differentiated: Mapping[Value, int]
     passed: Mapping[Value, int]
 
 
-STILL = Timing({}, {})
+STILL = Timing({}, {}, {})
 
 
 class Graph:
@@ -135,6 +137,12 @@ class Graph:
         )
         return Drawing(scene, summary, nodes, edges)
 
+    def across(self) -> Graph:
+        """The same from left to right however long it is, for a screen that scrolls."""
+        turned = copy(self)
+        turned.layout = lay_out(*self._seats, False)
+        return turned
+
     @cached_property
     def wire_names(self) -> list[str]:
         """A different name for each wire, such as "x → y". A folded one has none."""
@@ -164,7 +172,8 @@ class Graph:
             for wire, text in zip(self.wires, self.labels, strict=True)
         ]
         downwards = max(columns) > LONGEST_ROW and not any(card.cluster for card in self.cards)
-        self.layout: Layout = lay_out(tuple(slots), tuple(links), downwards)
+        self._seats = tuple(slots), tuple(links)
+        self.layout = lay_out(*self._seats, downwards)
 
     def _wires_into(self, head: int) -> list[Wire]:
         group = self.members[head]
@@ -279,14 +288,14 @@ class Graph:
 
     def _wire_marks(self, k: int, stroke: Stroke, timing: Timing) -> list[Mark]:
         path, node = self.layout.paths[k], self.wires[k].node
-        known = timing.passed if self.options.edges == "gradients" else timing.evaluated
+        known = timing.passed if self.options.edges == "gradients" else timing.differentiated
         since = -1 if stroke == PLAIN else known.get(node, -1)
         marks = replaced([Path(path, PLAIN)], since, [Path(path, stroke)])
         if text := self.labels[k]:
             x, y, across = self.layout.labels[k][:3]
             pill = Box(x, y, across, ROW, style.PAPER, Stroke(), ROW / 2)
             label = Text(x + across / 2, y + ROW / 2, text)
-            marks += replaced([], timing.evaluated.get(node, -1), [pill, label])
+            marks += [pill, *replaced([], timing.differentiated.get(node, -1), [label])]
         return marks
 
     def _card_marks(self, k: int, timing: Timing) -> Group:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 
 from ...engine import Flow, Step, Value
 from ..blocks import view as block_view
@@ -37,16 +37,15 @@ class PassView:
             *([whole.root] if evaluate else []),
             *(step.node for step in sequence),
         ]
-        self.timing = Timing(
-            evaluated={node: index for index, node in enumerate(forward)},
-            passed={step.node: self.offset + step.index for step in sequence},
-        )
+        evaluated = {node: index for index, node in enumerate(forward)}
+        passed = {step.node: self.offset + step.index for step in sequence}
+        self.timing = Timing(evaluated, evaluated, passed)
         self.sums = self._sums()
         # A folded box shows no gradient here: its range would give later steps away.
         known = {node: Reading(x, range(0), word=whole.word) for node, x in whole.final.items()}
         self.graph = Graph(whole.nodes, whole.names, known, options, running=self.sums)
         self.blocks = block_view.in_place_of(whole.nodes, whole.names, options)
-        self._overview = cache(partial(self._drawing, narrowest=TALL.overview.width))
+        self._overview = cache(self._across)  # the two layouts share it
 
     def _sums(self) -> dict[Value, list[tuple[int, float]]]:
         """For each node, the steps that change its gradient, and what to."""
@@ -71,7 +70,14 @@ class PassView:
         now = range(index, index + 1)
         if self.blocks:
             return self._by_block(now, step_layouts.STILL.overview)[0][1]
-        return self._drawing(now)
+        return self._drawing(self.graph, now, self.timing)
+
+    def blank(self) -> Drawing:
+        """The start, without the local derivatives: the first of them is also a gradient."""
+        if self.blocks:
+            return self.still(-1)
+        timing = self.timing._replace(differentiated=self.timing.passed)
+        return self._drawing(self.graph, range(-1, 0), timing)
 
     def pictures(self, shown: range, rooms: Rooms) -> StepPictures:
         """The graph. It needs no close-up: the working has each number that a step changes."""
@@ -87,11 +93,16 @@ class PassView:
             if name and (flow := flows.get((wire.node, wire.flow.position))):
                 yield Tip(name, self._tip(wire.node, flow), self.timing.passed[wire.node])
 
-    def _drawing(self, shown: range, narrowest: float = NARROWEST) -> Drawing:
+    def _across(self, shown: range) -> Drawing:
+        return self._drawing(self.graph.across(), shown, self.timing, TALL.overview.width)
+
+    def _drawing(
+        self, graph: Graph, shown: range, timing: Timing, narrowest: float = NARROWEST
+    ) -> Drawing:
         """One picture for the steps in `shown`. A gradient is blank until a step reaches it."""
-        readings = [(v, each) for v in self.graph.alone for each in self._readings(v, shown)]
+        readings = [(v, each) for v in graph.alone for each in self._readings(v, shown)]
         lit = [(self.lit[index], range(index, index + 1)) for index in shown if index >= 0]
-        return self.graph.drawing(readings, lit, self.timing, narrowest)
+        return graph.drawing(readings, lit, timing, narrowest)
 
     def _by_block(self, shown: range, room: Room) -> list[tuple[range, Drawing]]:
         assert self.blocks is not None

@@ -14,7 +14,7 @@ from typing import Any
 
 from ...assets import asset
 from ...files import write_atomically
-from ..steps.presentation import Presentation, Stepped, presented
+from ..steps.presentation import Presentation, presented
 from ..text.latex import typewritten
 from ..text.tables import NO_MATHJAX
 from .settings import settings
@@ -71,7 +71,7 @@ class Player:
 
 
 def player(
-    stepper: Stepped, *, start: int = 0, stop: int | None = None, quiz: bool = False, **options: Any
+    stepper: Any, *, start: int = 0, stop: int | None = None, quiz: bool = False, **options: Any
 ) -> Player:
     """The player for `stepper[start:stop]`, opened at its current step. `options` are `draw`'s."""
     steps = presented(stepper, **options)

@@ -10,6 +10,7 @@ works on, and its working. Lengths are in a scene's units, in which text is 16 h
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,8 +28,8 @@ class Room(NamedTuple):
         return scene.width <= self.width and scene.height <= self.height
 
     def grown(self, by: float) -> Room:
-        """The room with a margin. No room stays none."""
-        return Room(self.width + by, self.height + by) if self.width else self
+        """The room with a margin, in whole units. No room stays none."""
+        return Room(*(math.ceil(side + by) for side in self)) if self.width else self
 
 
 GAP = 8

@@ -30,6 +30,7 @@ class Presentation(NamedTuple):
     length: int
     working: Callable[[int], Document]
     drawing: Callable[[int], Drawing]  # of one step, as large as it needs to be
+    blank: Callable[[], Drawing]  # with no result, for a worksheet
     pictures: Callable[[range, Rooms], StepPictures]
     tips: Callable[[], Iterator[Tip]]
 
@@ -79,10 +80,13 @@ def presented(subject: Stepped, *, evaluate: bool = False, **given: Any) -> Pres
         view = PassView(whole, sequence, options, evaluate)
         if position >= 0:
             position += view.offset
-        return Presentation(position, len(view.lit), said(), view.still, view.pictures, view.tips)
+        return Presentation(
+            position, len(view.lit), said(), view.still, view.blank, view.pictures, view.tips
+        )
     if evaluate:
         raise ValueError("evaluate= is for steps(loss): a run always begins with its forward pass")
     run = RunView(subject.schedule, options)
     position = subject.index if isinstance(subject, NetworkStep) else subject.position
     length = len(subject.schedule.steps)
-    return Presentation(position, length, said(), run.still, run.pictures, run.tips)
+    blank = partial(run.still, -1)
+    return Presentation(position, length, said(), run.still, blank, run.pictures, run.tips)

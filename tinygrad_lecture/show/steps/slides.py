@@ -67,8 +67,9 @@ def _framed(scene: Scene, index: int, box: Box, across: float, down: float) -> l
     y = offset(box.y, box.height, scene.height, lit[1])
     right, bottom = box.x + box.width, box.y + box.height
     # A scene cannot clip, so paper covers what lies outside.
-    paper = (0, 0, across, box.y), (0, bottom, across, down), (0, 0, box.x, down)
-    covers = [Box(*cover, PAPER, radius=0) for cover in (*paper, (right, 0, across, down))]
+    around = Box(0, 0, across, box.y), Box(0, bottom, across, down)
+    beside = Box(0, 0, box.x, down), Box(right, 0, across, down)
+    covers = [cover._replace(fill=PAPER, radius=0) for cover in (*around, *beside)]
     return [
         *_inside([scene.at(x, y)], box),
         *covers,

@@ -10,21 +10,24 @@ from typing import Any
 import numpy as np
 
 from ...engine import Steps, Value
+from ...engine.vector_op import VectorOp
 from ...nn.activations import title
 from ...record import Array, Use
 from ...record.stages import NetworkSteps
 from ..drawing import draw
 from ..options import Options
+from ..scene.picture import Picture
 from ..text import step_captions
 from ..text.document import Block, Document, Equation, Heading, Matrix, Row, Sentence
 from ..text.numbers import tidy
+from ..text.run_symbols import loss_formula
 from ..text.steps import workings
 from ..text.working import Working
 from .presentation import presented
 
 MAX_QUESTIONS = 300
 ACROSS = 4  # questions in a row
-GIVEN_DIGITS = 8  # so that the answers do not depend on how the given numbers were rounded
+GIVEN_DIGITS = 6  # so that the answers do not depend on how the given numbers were rounded
 _STAGES = {
     "forward": "The forward pass",
     "error": "The error signals",
@@ -58,7 +61,8 @@ def worksheet(
     if isinstance(stepper, Steps):
         setting, headings = _of_graph(stepper, options, steps.length)
     else:
-        setting = list(_of_run(Working(stepper.run, options.notation), stepper.schedule.lr))
+        work = Working(stepper.run, options.notation, GIVEN_DIGITS)
+        setting = list(_of_run(work, stepper.schedule.lr))
         headings = [_STAGES[step.stage] for step in stepper]
 
     # A step's numbers quote earlier answers, so a question is only the name of what is wanted.
@@ -80,7 +84,7 @@ def worksheet(
             picture = draw(stepper.run, **given)
         return Document(f"{title}: solution", [picture, *setting, *working])
 
-    return Worksheet(title, [steps._replace(position=-1).still(), *setting, *questions], solution)
+    return Worksheet(title, [Picture(steps.blank()), *setting, *questions], solution)
 
 
 def _refuse_past_the_limit(count: int) -> None:
@@ -95,6 +99,12 @@ def _in_rows(equations: Sequence[Equation], across: int = ACROSS) -> list[Row]:
     return [Row(equations[k : k + across]) for k in range(0, len(equations), across)]
 
 
+def _definition(node: Value, name: str, operands: Sequence[str]) -> Equation:
+    """An operation written out, however many operands it has."""
+    assert node.op is not None
+    return Equation(name, node.op.written(operands))
+
+
 def _numbers(nodes: Sequence[Value], name: Callable[[Value], str]) -> list[Row]:
     """The leaves among the operands of `nodes`, with the numbers that those were computed from."""
     used = {x: saved for node in nodes for x, saved in zip(node.inputs, node.saved, strict=True)}
@@ -107,9 +117,9 @@ def _of_graph(stepper: Steps, options: Options, length: int) -> tuple[list[Block
     whole = step_captions.locate(stepper, options.notation)[0]
     nodes = [node for node in reversed(whole.nodes) if node.op]
     setting: list[Block] = ["The inputs are", *_numbers(nodes, whole.names), "and from them come"]
-    setting += _in_rows([Equation(whole.names(v), whole.formula(v)) for v in nodes], 3)
+    setting += _in_rows([_definition(v, whole.names(v), whole.operands(v)) for v in nodes], 3)
     own = "The tangents, in forward mode" if whole.is_forward else "The gradients"
-    values = (length - len(stepper)) * len(stepper) // (len(stepper) + 1)
+    values = len(stepper) if length > len(stepper) else 0
     return setting, [*["The values"] * values, *[own] * (length - values)]
 
 
@@ -129,10 +139,14 @@ def _of_run(work: Working, lr: float | None) -> Iterator[Block]:
     for part in run.parts.values():
         l, kinds = part.number or part.title, dict.fromkeys(part.weights.activations)
         yield f"The activation of {work.title(part)} is {' and '.join(map(title, kinds))}."
+        if "relu" in kinds:
+            yield f"{work.slope_rule('relu')}."
         biases = () if part.b is None else (f",   {n.b(l)} = ", _matrix(part.b[:, None]))
         yield Equation(str(n.w_into(l)), numbers=[(_matrix(part.W), *biases)])
     yield from _wiring(work)
     if run.loss_name:
+        loss = f"{n.example_loss} = {loss_formula(run, n)}"
+        yield Sentence("The loss is {}, with the target", loss)
         yield Equation(str(n.target), numbers=[(_matrix(run.target_vectors.T),)])
     if run.examples > 1:
         how = "sum" if run.scale == 1 else "mean"
@@ -143,21 +157,33 @@ def _of_run(work: Working, lr: float | None) -> Iterator[Block]:
 
 
 def _wiring(work: Working) -> Iterator[Block]:
-    """What each layer is given, and every operation outside the layers, the loss among them."""
+    """What each layer is given, and the operations outside the layers and the usual losses."""
     run, outside = work.run, list[Value]()
     for block in run.blocks(1):
-        if not isinstance(block, Use):
+        if block.kind == "loss" and run.loss_name:
+            losses = [(v.op, v.inputs) for v in block.nodes if isinstance(v.op, VectorOp)]
+            outputs = [work.name(y) for op, inputs in losses for y in op.parts(inputs)[0]]
+            yield Sentence(
+                f"The output {{}} is {_listed(outputs)}.", work.notation.prediction, *outputs
+            )
+        elif not isinstance(block, Use):
             nodes = [node for node in block.nodes if node.op]
-            yield from _in_rows([Equation(*work.value(node)[:2]) for node in nodes], 2)
+            yield from _in_rows([_definition(v, work.name(v), work.operands(v)) for v in nodes], 2)
             outside += nodes
         elif not run.is_chain:
             inputs = [
                 work.name(x) if isinstance(x, Value) and x.op else tidy(number, GIVEN_DIGITS)
                 for x, number in zip(block.inputs, block.numbers["inputs"], strict=True)
             ]
-            outputs = ", ".join(work.z(block, j + 1) for j in range(len(block.z)))
-            yield Sentence("{} takes {} and gives {}.", block.title, ", ".join(inputs), outputs)
+            outputs = [work.z(block, j + 1) for j in range(len(block.z))]
+            template = f"{{}} takes {_listed(inputs)} and gives {_listed(outputs)}."
+            yield Sentence(template, block.title, *inputs, *outputs)
     yield from _numbers(outside, work.name)
+
+
+def _listed(symbols: Sequence[str]) -> str:
+    """A place in a `Sentence` for each, so that a line can break between them."""
+    return ", ".join("{}" for _ in symbols)
 
 
 def _matrix(array: Array) -> Matrix:

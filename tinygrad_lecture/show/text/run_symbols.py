@@ -15,6 +15,19 @@ from .names import Names, is_loss, names_of
 from .notation import GivenNotation, Index, Notation, Symbol, Where, notation_named
 from .numbers import checked_digits, factor, tidy
 
+_LOSSES = {
+    "squared_error": "½ {sum}({y} − {t})²",
+    "binary_cross_entropy": "−{sum}({t} log {y} + (1 − {t}) log(1 − {y}))",
+    "cross_entropy": "−{sum}{t} log {y}",
+}
+
+
+def loss_formula(run: Run, notation: Notation) -> str:
+    """A built-in loss of one example, in symbols."""
+    k, sum_ = ("k", "Σₖ ") if run.target_vectors.shape[1] > 1 else (None, "")
+    y, t = notation.prediction.at(k), notation.target.at(k)
+    return _LOSSES[str(run.loss_name)].format(sum=sum_, y=y, t=t)
+
 
 def objective(run: Run, notation: Notation) -> Symbol:
     """What a weight's gradient is of: ℓ for one example's own loss, else L."""

@@ -97,10 +97,12 @@ function mount(element, firstSettings, options = {}) {
     const more = Object.assign(document.createElement("button"), { type: "button", className: "tgl-more" });
     more.onclick = () => ((expanded = true), root.focus({ preventScroll: true }), show());
     const overflows = () => caption.offsetTop + caption.offsetHeight > lowest + 1;
-    for (let k = rows.length - 1; k > 0 && !expanded && overflows(); k--) {
-      rows[k].hidden = true;
-      more.textContent = `Show ${rows.length - k} more row${k < rows.length - 1 ? "s" : ""}`;
-      rows.at(-1).after(more);
+    // What does not fit goes behind the button: the last rows first, and then the sentences.
+    const spare = [...caption.querySelectorAll(":scope > div:not(.tl-row)"), ...rows.slice(1)];
+    for (let count = 1; spare.length && !expanded && overflows(); count++) {
+      spare.pop().hidden = true;
+      more.textContent = `Show ${count} more row${count > 1 ? "s" : ""}`;
+      (rows.at(-1) ?? caption.lastChild).after(more);
     }
   }
 
