@@ -1,7 +1,7 @@
 """The record of a backward pass: the graph of layer calls, and δ and z read off it."""
 
 from .assembly import backprop, signals
-from .blocks import Group
+from .blocks import Operations
 from .parts import Connection, Part, Unit, lecture_index
 from .run import Run
 from .uses import Array, Block, Use
@@ -10,7 +10,7 @@ __all__ = [
     "Array",
     "Block",
     "Connection",
-    "Group",
+    "Operations",
     "Part",
     "Run",
     "Unit",

@@ -1,4 +1,4 @@
-"""A model as boxes: the calls of its layers, the other operations in groups, and what joins them."""
+"""A model as boxes: the calls of its layers, the other operations in groups, and their links."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def uses_in(timeline: Iterable[Moment]) -> list[Use]:
     return [made for made, *_ in timeline if isinstance(made, Use)]
 
 
-class Group(Block):
+class Operations(Block):
     """Operations made between two layer calls, or the leaves that they start from.
 
     `kind` is "input", "parameters", "skip", "softmax", "operations" or "loss".
@@ -59,7 +59,7 @@ class Blocks:
         self, timeline: Sequence[Moment], outputs: Sequence[Value], leaves: Mapping[Value, str]
     ) -> None:
         self.of: dict[Value, Block] = {}
-        self._leaves, self._groups = leaves, dict[tuple[object, ...], Group]()
+        self._leaves, self._groups = leaves, dict[tuple[object, ...], Operations]()
         self._rank: dict[Block, tuple[int, int]] = {}  # its place in time, and its level there
         self._takers: dict[Value, dict[Block, None]] = defaultdict(dict)
 
@@ -108,9 +108,9 @@ class Blocks:
             groups[find(moment.made)].append(moment)
         return groups.values()
 
-    def _one(self, kind: str, name: str, example: int, *rank: int) -> Group:
+    def _one(self, kind: str, name: str, example: int, *rank: int) -> Operations:
         if (key := (kind, name, example, *rank)) not in self._groups:
-            self._groups[key] = Group(kind, name, example)
+            self._groups[key] = Operations(kind, name, example)
         return self._groups[key]
 
     def _add(self, made: Use | Value, block: Block, rank: tuple[int, int]) -> None:

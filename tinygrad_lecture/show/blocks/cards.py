@@ -14,7 +14,7 @@ import numpy as np
 from ...display import first_few
 from ...engine import Value, softmax
 from ...nn.nested import flattened
-from ...record import Array, Block, Group, Run, Use
+from ...record import Array, Block, Operations, Run, Use
 from ..network import grids
 from ..network.cards import fact, listing
 from ..network.grids import Cell, Grid
@@ -71,7 +71,7 @@ class BlockWording:
     def heading(self, stack: Stack) -> list[Line]:
         """Its title, and the lines under it."""
         first, uses = stack.blocks[0], [b for b in stack.blocks if isinstance(b, Use)]
-        groups = [b for b in stack.blocks if isinstance(b, Group)]
+        groups = [b for b in stack.blocks if isinstance(b, Operations)]
         steps = list(dict.fromkeys(op for block in groups for op in block.operations))
         listed, name = first_few(steps, 4), stack.name
         if stack.kind == "use":
