@@ -3,42 +3,33 @@
 from typing import TYPE_CHECKING
 
 from .console import spell_out_what_stdout_lacks
-from .engine import (
-    Op,
-    Value,
+from .engine import Op, Value
+from .engine.forward import jacobian, jvp
+from .engine.higher import grad, hessian, hvp
+from .engine.operations import (
     atan,
     cos,
     cosh,
-    dot,
     erf,
     exp,
     gelu,
-    grad,
-    hessian,
-    hvp,
-    jacobian,
-    jvp,
     leaky_relu,
     log,
     log1p,
     log2,
     log10,
-    maximum,
-    mean,
-    minimum,
     relu,
     sigmoid,
     silu,
     sin,
     sinh,
-    softmax,
     softplus,
     sqrt,
-    steps,
-    take,
     tan,
     tanh,
-)  # fmt: skip
+)
+from .engine.stepping import steps
+from .engine.vectors import dot, maximum, mean, minimum, softmax, take
 from .lazy import loader
 from .nn import (
     MLP,

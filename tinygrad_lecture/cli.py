@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from . import __version__, check_command
-from .engine import steps
+from .engine.stepping import steps
 from .files import full_path
 from .formula import read_variables, result_of, variable_named
 from .show.text.numbers import tidy

@@ -19,7 +19,7 @@ from tinygrad_lecture import (
     steps,
     tanh,
 )
-from tinygrad_lecture.engine import dot
+from tinygrad_lecture.engine.vectors import dot
 
 W = [[[1.0], [7.0]], [[1.0, 1.0]]]
 

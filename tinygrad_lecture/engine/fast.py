@@ -17,7 +17,7 @@ from .node import NOTHING, Node, next_serial
 from .op import Op
 from .op_checks import DOMAIN_ERRORS
 from .value import Value
-from .weighted_sum import weighted_sum
+from .weighted_sum import local_slopes_of, weighted_sum
 
 PLAIN = {name: m for name, m in vars(Value).items() if m in METHODS or m is Value.backward}
 _new = object.__new__
@@ -246,12 +246,13 @@ def _chain_rule(root: Value, nodes: list[Any], zero: float) -> None:
                 node.left.grad += upstream * local
         elif type(node) is UnitSum:
             weights, b, w_numbers, _ = node.weights
-            for w, z, w_number, z_number in zip(weights, node.z, w_numbers, node.z_numbers):
-                w.grad += upstream * z_number
+            for_w, for_z, for_b = local_slopes_of(w_numbers, node.z_numbers)
+            for w, w_slope, z, z_slope in zip(weights, for_w, node.z, for_z):
+                w.grad += upstream * w_slope
                 if type(z) is not float:
-                    z.grad += upstream * w_number
+                    z.grad += upstream * z_slope
             if b is not None:
-                b.grad += upstream
+                b.grad += upstream * for_b
         else:
             for operand, local in zip(node.inputs, op.slopes(*node.saved)):
                 if local is not None and type(operand) is not float:

@@ -128,13 +128,12 @@ def softmax_output(index: int) -> SoftmaxOutput:
 
 def operands_of(numbers: Iterable[Any], user: str) -> tuple[tuple[Any, ...], tuple[float, ...]]:
     """A sequence of Values and numbers as a node's `inputs` and `saved`."""
-    if type(numbers) is not list and (
-        not hasattr(numbers, "__iter__") or isinstance(numbers, (str, dict, set))
-    ):
-        if not (isinstance(numbers, Value) or is_number(numbers)):
+    if type(numbers) is not list:
+        if isinstance(numbers, Value) or is_number(numbers):
+            numbers = [numbers]  # as a layer of one unit gives
+        elif not hasattr(numbers, "__iter__") or isinstance(numbers, (str, dict, set)):
             kind = type(numbers).__name__
             raise TypeError(f"{user} needs a list of numbers or Values, not {kind}")
-        numbers = [numbers]  # as a layer of one unit gives
     inputs: tuple[Any, ...] = tuple(
         [x if type(x) is float or isinstance(x, Value) else as_float(x, user) for x in numbers]
     )

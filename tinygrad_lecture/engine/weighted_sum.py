@@ -23,12 +23,18 @@ def affine(w: Sequence[float], z: Sequence[float], b: float | None = None) -> fl
     return products if b is None else products + b
 
 
-def _slopes(*operands: Any) -> Any:
-    w, z, b = w_z_b(operands)
+def local_slopes_of(w: Sequence[Any], z: Sequence[Any]) -> tuple[Any, Any, float]:
+    """The slopes of a = w·z + b."""
     for_w = z  # ∂a/∂wᵢ = zᵢ, so a weight receives δ·z
     for_z = w  # ∂a/∂zᵢ = wᵢ, so the unit that sent zᵢ receives δ·w
-    for_b = () if b is None else (1.0,)  # ∂a/∂b = 1, so the bias receives δ
-    return for_w + for_z + for_b
+    for_b = 1.0  # ∂a/∂b = 1, so the bias receives δ
+    return for_w, for_z, for_b
+
+
+def _slopes(*operands: Any) -> Any:
+    w, z, b = w_z_b(operands)
+    for_w, for_z, for_b = local_slopes_of(w, z)
+    return for_w + for_z if b is None else (*for_w, *for_z, for_b)
 
 
 def _written(names: Names) -> str:

@@ -1,9 +1,8 @@
 """Neurons, layers and networks, and their losses."""
 
 from .dropout import Dropout
-from .embedding import Embedding
 from .labels import label
-from .layers import Layer, Neuron
+from .layers import Embedding, Layer, Neuron
 from .losses import binary_cross_entropy, cross_entropy, squared_error
 from .mlp import MLP
 from .module import Module

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..engine import Op, Value, operations, softmax
+from ..engine import Op, Value, operations
 from ..engine.leaks import on_graph
+from ..engine.vectors import softmax
 
 # A name, an Op or a function of a Value. True and False are micrograd's `nonlin`.
 Activation = str | Op | Callable[[Value], Any] | bool

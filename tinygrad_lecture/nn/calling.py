@@ -10,10 +10,9 @@ from ..engine import Value
 from ..engine.floats import is_number
 from ..engine.node import next_serial
 from .calls import listing_scope
-from .embedding import Embedding
 from .examples import Table, read_table, row_name, with_width
 from .initial_weights import is_as_drawn
-from .layers import Layer, Neuron
+from .layers import Embedding, Layer, Neuron
 from .members import named_modules
 from .mlp import MLP
 from .nested import has_entries

@@ -137,8 +137,6 @@ def scoped(call: Method) -> Method:
 def _one_example(x: Any) -> Any:
     if type(x) is list and x and type(x[0]) is not list:
         return x
-    if not isinstance(x, Iterable) or getattr(x, "ndim", 1) == 0:
-        return [x]
     if getattr(x, "ndim", 1) > 1 or (isinstance(x, list) and x and isinstance(x[0], list)):
         raise ValueError(
             "a call takes one example, as a flat list; for many, use net.predict(X), "

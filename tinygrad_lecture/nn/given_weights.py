@@ -6,11 +6,11 @@ from typing import Any
 from ..engine import Value
 from ..engine.floats import as_float, is_number
 
-Vector = list[float | Value]
+Vector = list[Value]
 
 
 def read_weights(W: Any, b: Any) -> tuple[list[list[Vector]], list[Vector]]:
-    """`W` and `b` as lists whose sizes fit together. No biases give an empty list."""
+    """`W` and `b` as lists of Values whose sizes fit together. No biases give an empty list."""
     matrices = [_matrix(matrix, f"W[{k}]") for k, matrix in enumerate(_entries(W, "W", "matrices"))]
     for k in range(1, len(matrices)):
         if len(matrices[k][0]) != len(matrices[k - 1]):
@@ -68,11 +68,9 @@ def _bias(vector: Any, name: str) -> Vector:
 
 
 def _vector(vector: Any, name: str) -> Vector:
-    entries = [
-        x if type(x) is float or isinstance(x, Value) else as_float(x, name)
-        for x in _entries(vector, name, "numbers")
-    ]
-    for i, x in enumerate(entries):
-        if not math.isfinite(number := x if isinstance(x, float) else x.data):
-            raise ValueError(f"{name}[{i}] is {number}; weights and biases must be finite")
-    return entries
+    entries = _entries(vector, name, "numbers")
+    values = [x if isinstance(x, Value) else Value(as_float(x, name)) for x in entries]
+    for i, x in enumerate(values):
+        if not math.isfinite(x.data):
+            raise ValueError(f"{name}[{i}] is {x.data}; weights and biases must be finite")
+    return values

@@ -1,4 +1,4 @@
-"""Neuron and Layer."""
+"""Neuron, Layer and Embedding."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 from ..engine import Value
 from ..engine.fast import unit_sum
-from ..engine.vectors import softmax
+from ..engine.vectors import one_hot, softmax
 from .activations import Activation, activate, is_softmax, name_of, resolve
 from .calls import Call
 from .initial_weights import Init, Seed, checked_sizes, fingerprint, first_weights, generator
@@ -121,6 +121,24 @@ class Layer(Module):
     def __repr__(self) -> str:
         name = "softmax" if self.softmax else self.neurons[0].activation_name
         return "Layer({}, {}, activation={!r})".format(*self.sizes, name)
+
+
+class Embedding(Layer):
+    """A vector of `width` Values for each of `count` tokens.
+
+    It is a linear layer whose input is one-hot, so δ·z holds for it: the weights from token k get
+    δ × 1, and all others δ × 0.
+    """
+
+    def __init__(self, count: int, width: int, *, seed: Seed = None, init: Init = None) -> None:
+        super().__init__(count, width, "linear", bias=False, seed=seed, init=init)
+
+    def __call__(self, token: Any) -> Any:
+        """The vector of a token, which is a whole number from 0, as an int or a float."""
+        return super().__call__(one_hot(token, self.sizes[0], "this Embedding's token"))
+
+    def __repr__(self) -> str:
+        return "Embedding({}, {})".format(*self.sizes)
 
 
 # Kept apart, as a notebook may assign to `Layer.__call__` in place of making a subclass.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..engine import Value
@@ -20,7 +20,7 @@ ROUNDING_TOLERANCE = 0.05  # lets probabilities copied from a slide through
 
 def squared_error(y: Any, t: Any) -> Any:
     """Σ ½(y − t)², for regression."""
-    outputs, targets = _vector(y, "squared_error"), _vector(t, "squared_error")
+    outputs, targets = (operands_of(x, "squared_error")[0] for x in (y, t))
     _check_lengths(outputs, targets)
     return squared_error_op(*outputs, *targets)
 
@@ -30,7 +30,7 @@ def binary_cross_entropy(y: Any, t: Any) -> Any:
 
     Given a sigmoid's output it works from the score, so δ = y − t however saturated y is.
     """
-    outputs, targets = _vector(y, "binary_cross_entropy"), _vector(t, "binary_cross_entropy")
+    outputs, targets = (operands_of(x, "binary_cross_entropy")[0] for x in (y, t))
     _check_lengths(outputs, targets)
     _check_unit_interval(targets, "binary_cross_entropy's target")
     scored = [isinstance(yk, Value) and yk.op is sigmoid for yk in outputs]
@@ -48,7 +48,7 @@ def cross_entropy(y: Any, t: Any) -> Any:
 
     Given a whole softmax in order it works from the scores, so δ = y − t however saturated y is.
     """
-    outputs, targets = _vector(y, "cross_entropy"), _vector(t, "cross_entropy")
+    outputs, targets = (operands_of(x, "cross_entropy")[0] for x in (y, t))
     if len(outputs) < 2:
         raise ValueError(
             "cross_entropy needs two outputs or more; for one, use binary_cross_entropy"
@@ -95,11 +95,6 @@ def check_loss(loss: Any) -> None:
 def apply_loss(loss: Loss, y: Any, t: Any) -> Value:
     """loss(y, t) as a Value, also where it gives a plain number, as max(0, margin) does."""
     return on_graph(lambda *_: loss(y, t), y if isinstance(y, list) else [y], "the loss")
-
-
-def _vector(x: Any, user: str) -> tuple[Any, ...]:
-    several = isinstance(x, Iterable) and getattr(x, "ndim", 1) > 0
-    return operands_of(x if several else [x], user)[0]
 
 
 def _are_from_softmax(y: Sequence[Any]) -> bool:

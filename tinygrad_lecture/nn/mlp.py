@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..engine import Value
 from .activations import Activation, Activations, name_of, one_per_layer
 from .calls import scoped
 from .columns import in_order, kept_columns
@@ -71,8 +70,8 @@ class MLP(Module):
         net = cls(len(matrices[0][0]), sizes, activation, output, bias=b is not None, seed=0)
         for k, layer in enumerate(net.layers):
             for j, neuron in enumerate(layer.neurons):
-                neuron.w = list(map(_set, neuron.w, matrices[k][j]))
-                neuron.b = None if neuron.b is None else _set(neuron.b, biases[k][j])
+                neuron.w = matrices[k][j]
+                neuron.b = None if b is None else biases[k][j]
                 neuron._drawn = None
         return net
 
@@ -121,14 +120,6 @@ class MLP(Module):
 
     def __repr__(self) -> str:
         return f"MLP of [{', '.join(map(repr, self.layers))}]"
-
-
-def _set(parameter: Value, entry: float | Value) -> Value:
-    """`parameter` holding this number, or the Value that takes its place."""
-    if isinstance(entry, Value):
-        return entry
-    parameter.data = entry
-    return parameter
 
 
 _MLP_CALL = MLP.__call__  # as written here, whatever a notebook assigns to it

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from operator import mul
 from typing import NamedTuple
 
-from ..engine import Value, dot
+from ..engine import Value
 from ..engine.node import NOTHING
 from ..engine.sweep import gradients
+from ..engine.vectors import dot
 from .uses import Array, Block, Use, frozen
 from .wiring import Wiring
 

@@ -15,7 +15,7 @@ import tinygrad_lecture as tl
 from benchmarks.checking_cases import COMPOSED, RULES, extreme, ordinary
 from tinygrad_lecture import MLP, Layer, Neuron, Op, Value, gradcheck, sigmoid
 from tinygrad_lecture.check import strategies
-from tinygrad_lecture.engine.weighted_sum import weighted_sum
+from tinygrad_lecture.engine.weighted_sum import local_slopes_of
 
 WORKED = MLP.from_weights(
     [[[1, 0.5], [-0.5, 1], [1, -1]], [[1, -1, 0.5], [-0.5, 0.5, 1]], [[1.2, -0.8]]],
@@ -373,8 +373,10 @@ def test_a_weight_measured_through_its_unit_has_the_slope_of_moving_it_alone():
 
 
 def test_a_wrong_rule_for_the_weighted_sum_is_found(monkeypatch):
-    right = weighted_sum.slopes
-    monkeypatch.setattr(weighted_sum, "slopes", lambda *x: [-right(*x)[0], *right(*x)[1:]])
+    def wrong(w, z):
+        return (-z[0], *z[1:]), w, 1.0
+
+    monkeypatch.setattr(local_slopes_of, "__code__", wrong.__code__)  # as if its file were edited
     assert gradcheck(MLP(2, [3, 1], "tanh", seed=0), [1, 2], 0).culprit == "dot"
 
 

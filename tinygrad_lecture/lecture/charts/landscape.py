@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...arguments import count, finite, listed, positive
-from ...engine import Value, grad
+from ...engine import Value
+from ...engine.higher import grad
 from ...record import Array
 from ...show.charts.chart import Chart
 from ...show.charts.panels import Dots, Drawn, Line

@@ -12,7 +12,8 @@ from itertools import groupby
 import numpy as np
 
 from ...display import first_few
-from ...engine import Value, softmax
+from ...engine import Value
+from ...engine.vectors import softmax
 from ...nn.nested import flattened
 from ...record import Array, Block, Operations, Run, Use
 from ..network import grids

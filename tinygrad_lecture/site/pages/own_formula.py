@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ...check.gradient.wording import panel
-from ...engine import Value, steps
+from ...engine import Value
+from ...engine.stepping import steps
 from ...formula import read_variables, result_of
 from ...live import Html, Menu, TextBox, action, button, tag
 from ...show.text.numbers import number
