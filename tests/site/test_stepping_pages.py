@@ -89,7 +89,9 @@ def test_new_sizes_and_a_softmax(visit):  # noqa: F811
 
 
 def test_a_large_network_explains_any_connection_and_asks_for_no_python(visit):  # noqa: F811
-    visitor = visit("backprop", sizes="4-8-8-3", step=7).choose("Explain", "2,3,4")
+    visitor = visit("backprop", sizes="4-8-8-3", step=7)
+    visitor.page.get_by_role("combobox", name="Connection").select_option("w⁽²⁾₃,₄")
+    visitor.wait()
     assert "from unit 4 of layer 2 to unit 3 of layer 3" in visitor.text(".explanation")
     assert "12 more parameters" in visitor.text() and "()" not in visitor.text()
 

@@ -104,7 +104,7 @@ class Backprop(PlayerPage):
                 raise ValueError(f"these sizes need {count} in {key}, not {len(wanted[key])}")
         if "pick" not in changes and sizes != before:
             wanted["pick"] = ()
-        if self.controls["pick"].write(wanted["pick"]) not in _connections(sizes):
+        if wanted["pick"] and not _is_connection(wanted["pick"], sizes):
             raise ValueError("pick names a connection by its layer, receiver and sender: 1,2,1")
         self.settings = wanted
 
@@ -155,7 +155,6 @@ class Backprop(PlayerPage):
             ),
             tag(
                 "div.card.numbers",
-                tag("div.row", _explain_menu(setup.sizes, pick)),
                 tag("div.row", self._example(setup)),
                 self._layers(setup),
                 tag("div.row", button("New weights", self.shuffle), button("Reset", self.reset)),
@@ -223,21 +222,11 @@ class Backprop(PlayerPage):
         )
 
 
-@lru_cache(maxsize=1)
-def _connections(sizes: tuple[int, ...]) -> dict[str, str]:
-    """Each `pick` that these sizes allow, with its weight's name."""
-    return {"": "no connection"} | {
-        f"{l},{j},{i}": str(SYMBOLS.w(l, j, i))
-        for l, (senders, receivers) in enumerate(pairwise(sizes), 1)
-        for j in range(1, receivers + 1)
-        for i in range(1, senders + 1)
-    }
-
-
-@lru_cache(maxsize=1)
-def _explain_menu(sizes: tuple[int, ...], pick: str) -> Html:
-    """A large network is drawn as matrices, with no connections to click."""
-    return Menu("Explain", "", _connections(sizes)).html("pick", pick)
+def _is_connection(pick: tuple[int, ...], sizes: tuple[int, ...]) -> bool:
+    if len(pick) != 3 or pick[0] >= len(sizes):
+        return False
+    l, j, i = pick
+    return j <= sizes[l] and i <= sizes[l - 1]
 
 
 def _count(sizes: tuple[int, ...]) -> int:

@@ -1,4 +1,4 @@
-// The player's pictures: their marks, their connections and their scrolling.
+// The player's pictures: their marks, their connections and the room for them.
 
 const html = (source) => Object.assign(document.createElement("template"), { innerHTML: source }).content;
 
@@ -16,8 +16,7 @@ function timed(source) {
   return {
     source,
     svg,
-    starting: (position, kind) =>
-      marks.filter(({ from, role }) => role === kind && from === position).map(({ mark }) => mark),
+    lit: (position) => marks.find(({ from, role }) => role === "focus" && from === position)?.mark.firstChild,
     show(position, asking) {
       for (const { mark, from, until, role } of marks) {
         const at = position - (asking && role === "answer");
@@ -43,23 +42,6 @@ function widenEdges(svg) {
     }
     edges[0].before(reach);
   }
-}
-
-// Scrolls `frame` to the first of `marks`, and to as many of the others as fit with it.
-function bringIntoView(frame, marks) {
-  const view = frame.getBoundingClientRect(), margin = 12;
-  const axes = [["left", "right", "scrollLeft", frame.clientWidth], ["top", "bottom", "scrollTop", frame.clientHeight]];
-  const [first, ...others] = marks.map((mark) => mark.getBoundingClientRect()).filter((box) => box.width);
-  if (!first) return;
-  let span = axes.map(([low, high]) => [first[low], first[high]]);
-  for (const box of others) {
-    const wider = axes.map(([low, high], k) => [Math.min(span[k][0], box[low]), Math.max(span[k][1], box[high])]);
-    if (wider.every(([from, to], k) => to - from + 2 * margin <= axes[k][3])) span = wider;
-  }
-  axes.forEach(([low, , scroll, length], k) => {
-    const [from, to] = span[k].map((x) => x - view[low]);
-    if (from < margin || to > length - margin) frame[scroll] += (from + to - length) / 2;
-  });
 }
 
 // How much height a player in a notebook or a page can take and still be seen whole.

@@ -115,13 +115,13 @@ function mount(element, firstSettings, options = {}) {
     menu.value = connections.has(picked) ? picked : "";
   }
 
+  // Brings what is lit to the middle. The start looks at where the first step will be.
   function follow() {
-    if (!frame.matches(".tgl-scrolls")) return;
-    // The start looks at where the first step will be, and a question at where its answers will.
-    const [lit, changed] = ["focus", "answer"].map((role) => overview.starting(Math.max(position, 0), role));
-    for (const mark of [...lit, ...changed]) mark.removeAttribute("display");
-    const rings = lit.flatMap((mark) => [...mark.querySelectorAll("rect")]);
-    bringIntoView(frame, [...rings, ...changed.map((mark) => mark.closest(".node") ?? mark)]);
+    const ring = frame.matches(".tgl-scrolls") && overview?.lit(Math.max(position, 0));
+    if (!ring) return;
+    overview.show(Math.max(position, 0), asking());
+    const view = frame.getBoundingClientRect(), { x, y, width, height } = ring.getBoundingClientRect();
+    frame.scrollBy(x - view.x + (width - view.width) / 2, y - view.y + (height - view.height) / 2);
     overview.show(position, asking());
   }
 
