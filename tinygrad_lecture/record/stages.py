@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import display
 from ..engine import Stepper, Value
@@ -14,6 +14,10 @@ from ..engine.floats import as_float
 from .parts import Part
 from .uses import Array, Block, Use, frozen
 
+if TYPE_CHECKING:
+    from .run import Run
+
+Order = list[tuple[Part | None, Block | None]]
 MAX_ROWS = 8  # of working, in one step
 STAGES = ("forward", "error", "gradient", "update")
 
@@ -35,13 +39,13 @@ class NetworkStep(display.Shown):
     nodes: Sequence[Value] = ()  # of a block of other operations, those that this step works out
 
     @property
-    def run(self) -> Any:
+    def run(self) -> Run:
         """The record that it is a step of."""
         return self.schedule.run
 
     @property
     def l(self) -> Any:
-        """In a chain, the layer's number."""
+        """In a chain, the layer's number; else None."""
         return self.part and self.part.number
 
     @property
@@ -73,15 +77,17 @@ class NetworkStep(display.Shown):
 class Schedule:
     """The order of the steps. Only the forward pass goes from the first layer to the last."""
 
-    def __init__(self, run: Any, by: str, lr: float | None) -> None:
+    def __init__(self, run: Run, by: str, lr: float | None) -> None:
         self.run, self.by, self.lr = run, by, lr
         self.stages = STAGES if lr is not None else STAGES[:-1]
         self.steps: list[NetworkStep] = []
         self._starts: dict[str, int] = {}
         self._spans: dict[tuple[str, object], range] = {}
 
-        blocks = [layer.uses[0] for layer in run.layers] if run.is_chain else run.blocks(1)
-        forward = [
+        blocks: Sequence[Block] = (
+            [layer.uses[0] for layer in run.layers] if run.is_chain else run.blocks(1)
+        )
+        forward: Order = [
             (run.parts[block.name] if isinstance(block, Use) else None, block)
             for block in blocks
             if block.kind not in ("input", "parameters")
@@ -90,7 +96,7 @@ class Schedule:
         called = [run.parts[name] for name in dict.fromkeys(use.name for use in run.uses)]
         others = [part for part in run.parts.values() if not part.uses and part.grad_W.any()]
         loose = [None] if run.loose and not run.is_chain else []
-        weights = [(part, None) for part in [*called[::-1], *others, *loose]]
+        weights: Order = [(part, None) for part in [*called[::-1], *others, *loose]]
         for stage, order in zip(self.stages, (forward, error, weights, weights), strict=False):
             self._starts[stage] = len(self.steps)
             for part, block in order:
@@ -154,7 +160,7 @@ def _groups(nodes: Sequence[Value], whole: bool) -> list[list[Value]]:
 class NetworkSteps(Stepper[NetworkStep]):
     """The steps of `run`. The update is only shown: no weight changes."""
 
-    def __init__(self, run: Any, by: str, lr: float | None) -> None:
+    def __init__(self, run: Run, by: str, lr: float | None) -> None:
         if by not in ("layer", "unit"):
             raise ValueError(f'by is "layer" or "unit", not {by!r}')
         if lr is not None and not 0 <= (lr := as_float(lr, "lr")) < math.inf:

@@ -138,11 +138,8 @@ def through_time(wiring: Wiring, uses: Sequence[Use]) -> list[tuple[Use, Array]]
     return [(use, frozen([reached.get(a, 0.0) for a in use.a])) for use in on_the_way]
 
 
-def paths(wiring: Wiring, use: Use, j: int, along: Sequence[Use] = ()) -> Iterator[list[float]]:
-    """The local slopes on each path from the loss back to a of unit j. The products add up to δ.
-
-    Given `along`, only the paths that go through those uses and nothing else.
-    """
+def paths(wiring: Wiring, use: Use, j: int) -> Iterator[list[float]]:
+    """The local slopes on each path from the loss back to a of unit j. The products add up to δ."""
     path: list[float] = []
     stack: list[tuple[Reader | None, int, int, list[float]]] = [(use, j, 0, [])]
     while stack:
@@ -154,7 +151,7 @@ def paths(wiring: Wiring, use: Use, j: int, along: Sequence[Use] = ()) -> Iterat
         if isinstance(at, Use):
             rule, terms, _, _ = terms_of(wiring, at, j)
             here, slope = wiring.signal.get(at.a[j], 0.0), [at.slope(j)]
-            terms = [t for t in terms if (t.block in along if along else rule == "slope")]
+            terms = terms if rule == "slope" else []
         else:
             terms, here, slope = terms_into(wiring, at), passed_on(wiring, at), []
         if {term.kind for term in terms} <= {"loss"}:

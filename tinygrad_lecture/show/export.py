@@ -1,7 +1,5 @@
 """A record with its picture: as HTML, and as LaTeX for the exports of nbconvert that need it."""
 
-from typing import Any
-
 from ..record import Part, Run, Unit
 from .drawing import draw
 from .steps import presentation
@@ -9,7 +7,7 @@ from .text.latex import typewritten
 from .text.tables import preformatted
 
 
-def html(record: Any) -> str:
+def html(record: object) -> str:
     """Its picture, and then its text. The long text of a run or a part is folded away."""
     if isinstance(record, presentation.Stepped):
         return presentation.presented(record).html()
@@ -21,7 +19,7 @@ def html(record: Any) -> str:
     return f"{draw(record)._repr_html_()}{text}"
 
 
-def latex(record: Any) -> str:
+def latex(record: object) -> str:
     """Its picture, if it has one, and then its text."""
     if isinstance(record, presentation.Stepped):  # without the working, which the text repeats
         picture = presentation.presented(record).still()

@@ -99,8 +99,9 @@ def test_the_product_form_counts_a_penalty_on_a_hidden_unit():
     y = NET.layers[2](NET.layers[1](hidden))
     run = NET.signals(tl.squared_error(y, 1) + hidden[0] ** 2)
     text = run.connection(1, 1, 1).explain("product")
-    assert "+ (1 from other uses of hidden units" in text and "= 0.84 " in text
-    assert "other uses" not in run.connection(2, 1, 1).explain("product")
+    assert "+ 1 × 1 × 1" in " ".join(text.split()) and text.endswith("= 0.84")
+    assert sums_checked(text.document) and "∂a⁽⁴⁾₁" not in text
+    assert "∂a⁽⁴⁾₁" in run.connection(2, 1, 1).explain("product")
 
 
 def test_a_softmax_under_another_loss_is_worked_out():
@@ -161,7 +162,7 @@ def test_large_runs_print_a_part_and_say_so():
     assert "1,770 more" in str(run)
     assert "1,630 more rows" in str(run.table())
     assert "101 more examples" in run.connection(1, 1, 1).explain()
-    assert "14 more paths" in run.connection(1, 1, 1).explain("product")
+    assert "over 30 paths" in run.connection(1, 1, 1).explain("product")
 
 
 def test_labels_stay_text_in_tables():

@@ -11,7 +11,7 @@ from ...scripts import scripts
 from .as_text import pieces
 from .document import Block, Document, Equation, Heading, Matrix, Row, Sentence
 from .numbers import with_minus_signs
-from .tables import NO_MATHJAX, Table, visible
+from .tables import NO_MATHJAX, visible
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -86,8 +86,6 @@ def _block(block: Block) -> str:
         return _equation(block)
     if isinstance(block, Row):
         return f'<div class="equations">{"".join(map(_equation, block))}</div>'
-    if isinstance(block, Table):
-        return block._repr_html_()
     if not isinstance(block, str):
         return f'<div style="overflow:auto">{block.image()}</div>'
     if isinstance(block, Sentence):

@@ -11,7 +11,6 @@ from .as_text import lines
 from .document import Block, Document, Equation, Heading, Illustration, Matrix, Row, Sentence
 from .latex import escape
 from .notation import raised
-from .tables import Table
 
 _FITTED = (  # shrinks an equation that is wider than the page
     r"\providecommand{\fitted}[1]"
@@ -89,8 +88,6 @@ def _blocks(
         if isinstance(block, (Equation, Row)):
             row = block if isinstance(block, Row) else [block]
             yield displayed(r", \qquad ".join(_equation(e, one_line=True) for e in row))
-        elif isinstance(block, Table):
-            yield displayed(_piece(block.cells()))
         elif not isinstance(block, str):
             yield shown(block)
         elif isinstance(block, Sentence):

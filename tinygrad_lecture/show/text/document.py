@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple, Protocol, Self
 
 from ...files import write_atomically
-from .tables import Table
 
 Matrix = list[list[str]]  # with its numbers as they are to be shown
 Side = str | tuple[str | Matrix, ...]  # text, or text and matrices side by side
@@ -85,7 +84,7 @@ class Illustration(Protocol):
     def _repr_latex_(self) -> str: ...
 
 
-Block = str | Equation | Row | Table | Illustration  # a plain string is a sentence
+Block = str | Equation | Row | Illustration  # a plain string is a sentence
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...engine import Value
 from ...record import Connection, Part, Unit, Use
-from ...record.terms import paths, terms_into, terms_of, through_time
+from ...record.terms import paths, terms_into, through_time
 from . import as_latex
 from .arithmetic import product_of
 from .document import Block, Document, Equation, Sentence
@@ -220,33 +220,24 @@ def _factors(work: Working, c: Connection, use: Use) -> Equation:
     """A product of local derivatives for each path from the weight to the loss, and their sum."""
     run, n, row = work.run, work.notation, c.part.uses.index(use)
     w = work.parameter(c.part, c.j, c.i)
-    after = run.layers[c.l - 1 :] if run.is_chain else ()
-    along = [layer.uses[row] for layer in after]
-    found = list(islice(paths(run.wiring, use, c.j - 1, along), MAX_PATHS + 1))
+    found = list(islice(paths(run.wiring, use, c.j - 1), MAX_PATHS + 1))
     shown = [[*path, float(c.part.inputs[row, c.i - 1])] for path in found[:MAX_PATHS]]
     terms = [product_of(path, work.digits, MAX_FACTORS, "factors") for path in shown]
+    total = float(c.terms[row])
+    if len(found) > MAX_PATHS:
+        terms.append(f"({work.number(total - sum(map(math.prod, shown)))} from more paths)")
     formula, remark = "Σ of the local slopes' product along each path back from the loss", ""
-    missing = ["more paths"] if len(found) > MAX_PATHS else []
-    if run.is_chain:
+    after = run.layers[c.l :] if run.is_chain else ()
+    count = math.prod(len(layer.W) for layer in after)
+    if run.is_chain and len(found) == min(count, MAX_PATHS + 1):  # a penalty would add a path
         # No index where the sum runs over a layer's units.
         places: list[tuple[int, int | None]] = [(c.l + 1, c.j)]
-        places += [(l, 1 if len(p.W) == 1 else None) for l, p in enumerate(after[1:], c.l + 2)]
+        places += [(l, 1 if len(layer.W) == 1 else None) for l, layer in enumerate(after, c.l + 2)]
         chain = [f"∂{n.a(*places[0])}/∂{w}"]
         for here, there in pairwise(places):
             chain += [f"∂{n.z(*here)}/∂{n.a(*here)}", f"∂{n.a(*there)}/∂{n.z(*here)}"]
         formula = " · ".join([work.partial(use, n.a(*places[-1])), *reversed(chain)])
-        if (count := math.prod(len(layer.W) for layer in after[1:])) > 1:
+        if count > 1:
             formula, remark = f"Σ {formula}", f"summed over {count:,} paths"
-        if missing:
-            missing = [f"{count - MAX_PATHS:,} more paths"]
-        # A penalty on a hidden unit, say, is a path to the loss that the layers do not hold.
-        hidden = (terms_of(run.wiring, u, j) for u in along[:-1] for j in range(len(u.a)))
-        if any(sources.by_a or len(sources.by_z) > 1 for sources in hidden):
-            formula += " + other uses of hidden units"
-            missing.append("other uses of hidden units")
-    total = float(c.terms[row])
-    if missing:
-        rest = total - sum(map(math.prod, shown))
-        terms.append(f"({work.number(rest)} from {' and '.join(missing)})")
     left = f"{n.error_signal} × {n.unit_output}" if c.direct else _share(work, use, w)
     return Equation(left, formula, [" + ".join(terms)], work.number(total), remark)

@@ -16,19 +16,19 @@ def text(history: History) -> str:
     if steps:
         span = min(per_epoch, max(steps // 2, 1))
         ends = f"{_short(history.loss[:span].mean())} → {_short(history.loss[-span:].mean())}"
-        rows.append(["loss", ends + f" (means of {span:,} batches)" * (span > 1)])
+        rows.append(["loss", f"{ends} (means of {span:,} batches)" if span > 1 else ends])
     if len(losses := history.validation_loss):
         best = int(losses.argmin())
         lowest = f" (lowest: {_short(losses[best])} at step {history.validation_steps[best]:,})"
         ends = f"{_short(losses[0])} → {_short(losses[-1])}"
-        rows.append(["validation", ends + lowest * (best < len(losses) - 1)])
+        rows.append(["validation", ends + lowest if best < len(losses) - 1 else ends])
     if steps and (norms := history.gradient_norm) is not None:
         rows.append(["gradient norm", f"{_short(norms[0])} → {_short(norms[-1])}"])
     rows.append(["optimiser", _optimizer(history.optimizer)])
     if history.rescaled:
         rows.append(["start", "the random weights, rescaled to the data's units"])
     path = {"llvm": "compiled by LLVM", "numpy": "compiled to NumPy"}.get(history.backend, "plain")
-    rows.append(["path", path + f": {history.reason}" * bool(history.reason)])
+    rows.append(["path", f"{path}: {history.reason}" if history.reason else path])
     return "\n".join(align(rows))
 
 

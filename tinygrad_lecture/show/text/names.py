@@ -11,7 +11,8 @@ from weakref import WeakKeyDictionary
 
 from ...engine import Value
 from ...engine.backward import newest_first
-from ...engine.vectors import VectorOp, average, total
+from ...engine.vector_op import VectorOp
+from ...engine.vectors import average, total
 from ...nn.nested import flattened
 from ...nn.structure import is_plain_mlp, modules_behind
 from ...record import Run

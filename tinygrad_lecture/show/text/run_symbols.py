@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ...engine import Value
 from ...engine.op_texts import OPERATIONS
-from ...engine.vectors import VectorOp
+from ...engine.vector_op import VectorOp
 from ...nn.activations import title
 from ...record import Block, Part, Run, Use
 from ...record.blocks import operation

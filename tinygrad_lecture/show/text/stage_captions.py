@@ -101,7 +101,7 @@ class Stages:
             output = work.output(use, j)._replace(follows=True)
             row.append(self._briefly(output) if use.softmax else output._replace(numbers=[]))
         if use.softmax:
-            rule += f" Then the softmax makes the {n.unit_output}s add up to 1."
+            rule += " Then the softmax makes the outputs add up to 1."
         return [rule, *rows]
 
     def _error_signals(self, use: Use, units: range) -> list[Block]:

@@ -47,7 +47,7 @@ def align(rows: Sequence[Sequence[str]], right: Sequence[bool] = (), gap: str = 
     return [gap.join(map(pad, row, widths, sides)).rstrip() for row in rows]
 
 
-def cell(entry: Any) -> str:
+def cell(entry: object) -> str:
     """A table entry as text: floats tidy, lists in brackets, None blank."""
     if isinstance(entry, float):
         return tidy(entry)
@@ -68,7 +68,7 @@ class Table(list[dict[str, Any]]):
 
     def text(self, limit: int | None = None) -> str:
         """Every row, or the first `limit`, as aligned text."""
-        return "\n".join(align(self.cells(limit), self._numeric())) if self else "(no rows)"
+        return "\n".join(align(self._cells(limit), self._numeric())) if self else "(no rows)"
 
     def __repr__(self) -> str:
         return "\n".join([self.text(MAX_SHOWN_ROWS), *self._omitted()])
@@ -82,7 +82,7 @@ class Table(list[dict[str, Any]]):
                 f'<{tag} style="{look}{side}">{html.escape(text)}</{tag}>'
                 for text, side in zip(row, sides, strict=True)
             )
-            for number, row in enumerate(self.cells(MAX_SHOWN_ROWS))
+            for number, row in enumerate(self._cells(MAX_SHOWN_ROWS))
             for tag in ["td" if number else "th"]
         ]
         body = "".join(f"<tr>{row}</tr>" for row in rows)
@@ -97,7 +97,7 @@ class Table(list[dict[str, Any]]):
         columns = "".join("r" if numeric else "l" for numeric in self._numeric())
         head, *body = (
             " & ".join(f"${escape(text)}$" if text else "" for text in row) + r" \\"
-            for row in self.cells(None)
+            for row in self._cells(None)
         )
         return "\n".join(
             [rf"\begin{{tabular}}{{{columns}}}", head, r"\hline", *body, r"\end{tabular}"]
@@ -114,8 +114,7 @@ class Table(list[dict[str, Any]]):
     def _columns(self) -> list[str]:
         return list(self[0]) if self else []
 
-    def cells(self, limit: int | None = None) -> list[list[str]]:
-        """The titles, and then every row or the first `limit`, as text."""
+    def _cells(self, limit: int | None) -> list[list[str]]:
         columns = self._columns()
         return [columns, *([cell(row[key]) for key in columns] for row in self[:limit])]
 

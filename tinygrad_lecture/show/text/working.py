@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...engine import Value
-from ...engine.vectors import SoftmaxOutput, VectorOp, probabilities
+from ...engine.vector_op import VectorOp
+from ...engine.vectors import SoftmaxOutput, probabilities
 from ...nn.activations import title
 from ...record import Array, Block, Part, Run, Use
 from ...record.terms import Term, passed_on, terms_into, terms_of
