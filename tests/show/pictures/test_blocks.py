@@ -88,6 +88,8 @@ def test_every_view_of_every_model_is_drawn_and_fits_a_slide(name):
         x for part in run.parts.values() for x in (part, part.connection(1, 1), *part.uses[-1:])
     ]
     assert [k for k, subject in enumerate(whole + opened) if not fits(draw(subject))] == []
+    loss = next(card for card in cards(draw(run)) if card[0] == "loss")
+    assert float(loss[-1]) == approx(run.example(1).loss, rel=0.01)
     called = {part.name for part in run.parts.values() if part.uses}
     assert called <= {card[0] for card in cards(draw(run))}
     assert all(draw(run[name].unit(1)).svg for name in called)

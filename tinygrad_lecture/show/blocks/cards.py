@@ -27,7 +27,7 @@ from ..text.numbers import counted, number
 from ..text.run_symbols import signal_loss
 from .grouping import Stack
 
-MOST_NUMBERED, MOST_CELLS = 4, 16  # rows or columns of a card's matrix
+MOST_NUMBERED, MOST_CELLS = 4, 18  # rows or columns of a card's matrix
 PADDING = 8
 MOST_NAMED = 3  # labelled lists on a card
 
@@ -112,7 +112,7 @@ class BlockWording:
         if self.shown == "shapes":
             return []
         if stack.kind == "loss":
-            loss = number(self.run.example(1).loss, net.digits)
+            loss = number(stack.blocks[-1].nodes[-1]._data, net.digits)
             return [listing([fact(signal_loss(self.run, n, 1), loss, INK, done)])]
         if stack.kind == "use":
             return self._factors([block for block in stack.blocks if isinstance(block, Use)])

@@ -16,6 +16,8 @@ from ...engine import Value
 from ...record import Block, Run
 from ...record.terms import terms_into
 
+Flow = tuple[Block, Value, Block, float]
+
 
 @dataclass(eq=False)
 class Stack:
@@ -44,7 +46,17 @@ class Stack:
         return self.kind == "skip" and source.column < max(s.column for s in self.back)
 
 
-def stacks_of(run: Run, kept: int, alike: bool) -> list[Stack]:
+def flows_of(run: Run) -> list[Flow]:
+    """Each node that a block of example 1 hands on, and what each of its readers sends back."""
+    return [
+        (source, node, term.block, term.amount)
+        for source in run.blocks(1)
+        for node in (source.handed_on if source.targets else ())
+        for term in terms_into(run.wiring, node)
+    ]
+
+
+def stacks_of(run: Run, flows: list[Flow], kept: int, alike: bool) -> list[Stack]:
     """Example 1's stacks, from left to right.
 
     All but `kept` columns at each end are folded into one stack. With `alike`, names that differ
@@ -90,13 +102,11 @@ def stacks_of(run: Run, kept: int, alike: bool) -> list[Stack]:
             )
             entry_of[node].entries.append(node)
 
-    for source in (block for block in blocks if block not in held):
-        for node in source.handed_on if source.targets else ():
-            tail = stack_of.get(source) or entry_of[node]
-            for term in terms_into(run.wiring, node):
-                if (head := stack_of.get(term.block, tail)) is not tail:
-                    back = head.back.setdefault(tail, {})
-                    back[node] = back.get(node, 0.0) + term.amount
+    for source, node, reader, amount in flows:
+        tail = stack_of.get(source) or entry_of[node]
+        if source not in held and (head := stack_of.get(reader, tail)) is not tail:
+            back = head.back.setdefault(tail, {})
+            back[node] = back.get(node, 0.0) + amount
     for stack in sorted(stacks.values(), key=lambda stack: -stack.column):
         for tail in stack.back:
             if not tail.back:  # what nothing feeds waits until it is needed

@@ -22,7 +22,7 @@ from ..scene.step_layouts import Room
 from ..scene.style import MUTED, Stroke
 from .cards import BlockWording, card, labelled
 from .diagram import BlockDiagram
-from .grouping import Stack, stacks_of
+from .grouping import Stack, flows_of, stacks_of
 from .view import Lit, highlighted, lit_blocks, model_of, notes_on
 
 MOST_BLOCKS = 24  # more never fit on one line
@@ -60,7 +60,7 @@ def overviews(
         for when, blocks in turns:
             for block in blocks:
                 lit[block].append(range(max(when.start, 0), when.stop))
-        stacks = stacks_of(run, END, alike=False)
+        stacks = stacks_of(run, flows_of(run), END, alike=False)
         for detail in [wording.shown, "sizes"] if wording.has_colours else [wording.shown]:
             diagram = BlockDiagram(stacks, replace(wording, shown=detail), lit, room.width)
             notes = " ".join(notes_on(diagram))
@@ -88,9 +88,8 @@ def _among_neighbours(wording: BlockWording, blocks: Sequence[Block], room: Room
     targets = _names(wording, [(t, t.nodes) for b in blocks for t in b.targets], most, across)
 
     def column(names: Sequence[Line], gap: float) -> Column:
-        return Column(
-            len(names) or 1, max(map(width, names), default=0) + 12, NEIGHBOUR, gap, PITCH
-        )
+        widest = max(map(width, names), default=0)
+        return Column(len(names) or 1, widest + 12, NEIGHBOUR, gap, PITCH)
 
     # The card is in the middle of the room, so that it stays in place from step to step.
     gap = min(2 * GAP, GAP + across - max(map(width, sources + targets), default=0))

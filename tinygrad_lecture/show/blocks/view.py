@@ -22,10 +22,10 @@ from ..text.names import Names
 from ..text.numbers import counted
 from .cards import MOST_CELLS, BlockWording
 from .diagram import BlockDiagram
-from .grouping import stacks_of
+from .grouping import flows_of, stacks_of
 
 MOST_COLUMNS = 32
-SHORT_LINES = 1200, 1400
+SHORT_LINE = 1400
 DETAILS = "numbers", "colours", "sizes"
 
 Lit = dict[Block, list[range]]  # the steps at which each block glows
@@ -106,8 +106,9 @@ def lit_blocks(run: Run, nodes: Iterable[tuple[Value, range]]) -> Lit:
 def fullest_diagram(wording: BlockWording, lit: Lit) -> BlockDiagram:
     """The most detailed diagram that fits a slide, from that of `wording` down; or the smallest."""
     plainer = DETAILS[DETAILS.index(wording.shown) :] if wording.shown in DETAILS else ["shapes"]
+    flows = flows_of(wording.run)
     for kept, alike in (END, False), (END, True), (12, True), (7, True), (3, True), (1, True):
-        stacks = stacks_of(wording.run, kept, alike)
+        stacks = stacks_of(wording.run, flows, kept, alike)
         names = [stack.name for stack in stacks if stack.kind == "use"]
         repeats = len(names) > 3 * len(set(names))  # more of the same would tell little
         if stacks[-1].column > (12 if repeats else MOST_COLUMNS):
@@ -117,10 +118,12 @@ def fullest_diagram(wording: BlockWording, lit: Lit) -> BlockDiagram:
                 diagram = BlockDiagram(stacks, replace(wording, shown=shown), lit, BODY.width)
                 if diagram.scene.height > BODY.height:
                     continue
-                # If it takes several lines anyway, short ones let a notebook show it whole.
-                for room in SHORT_LINES if len(diagram.lines) > 1 else ():
-                    narrow = BlockDiagram(stacks, diagram.wording, lit, room)
-                    if narrow.scene.height <= BODY.height:
+                if len(diagram.lines) > 1:  # short lines let a notebook show it whole
+                    narrow = BlockDiagram(stacks, diagram.wording, lit, SHORT_LINE)
+                    if (
+                        len(narrow.lines) == len(diagram.lines)
+                        and narrow.scene.height <= BODY.height
+                    ):
                         return narrow
                 return diagram
     return diagram
@@ -136,7 +139,10 @@ def notes_on(diagram: BlockDiagram) -> list[str]:
     piles = [len(stack.blocks) for stack in stacks if stack.kind == "use"] or [0]
     if wording.has_colours and max(piles) > 1:
         notes.append("A card has a row for each use.")
-    if wording.has_colours and max([*piles, *(len(p.W) for p in run.parts.values())]) > MOST_CELLS:
+    if (
+        wording.has_colours
+        and max([*piles, *(max(p.W.shape) for p in run.parts.values())]) > MOST_CELLS
+    ):
         notes.append(f"Past {MOST_CELLS} rows or columns, a cell shows the largest of several.")
     if diagram.letters:
         notes.append("An arrow that ends at a letter goes on from that letter.")
