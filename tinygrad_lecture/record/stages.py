@@ -17,7 +17,7 @@ from .uses import Array, Block, Use, frozen
 if TYPE_CHECKING:
     from .run import Run
 
-Order = list[tuple[Part | None, Block | None]]
+Order = Sequence[tuple[Part | None, Block | None]]
 MAX_ROWS = 8  # of working, in one step
 STAGES = ("forward", "error", "gradient", "update")
 
@@ -87,7 +87,7 @@ class Schedule:
         blocks: Sequence[Block] = (
             [layer.uses[0] for layer in run.layers] if run.is_chain else run.blocks(1)
         )
-        forward: Order = [
+        forward = [
             (run.parts[block.name] if isinstance(block, Use) else None, block)
             for block in blocks
             if block.kind not in ("input", "parameters")
@@ -97,7 +97,8 @@ class Schedule:
         others = [part for part in run.parts.values() if not part.uses and part.grad_W.any()]
         loose = [None] if run.loose and not run.is_chain else []
         weights: Order = [(part, None) for part in [*called[::-1], *others, *loose]]
-        for stage, order in zip(self.stages, (forward, error, weights, weights), strict=False):
+        orders: list[Order] = [forward, error, weights, weights]
+        for stage, order in zip(self.stages, orders, strict=False):
             self._starts[stage] = len(self.steps)
             for part, block in order:
                 start = len(self.steps)
