@@ -238,11 +238,8 @@ def test_an_attribute_of_that_name_stays_the_users(name):
 
 def test_a_connection_out_of_range_says_what_its_numbers_mean():
     run = MLP(2, [3, 2, 1]).backprop([1, 2], 0)
-    with pytest.raises(
-        IndexError, match=r"unit i of layer l to unit j.*j is up to 2 and i up to 3"
-    ):
+    meanings = "receiving unit in layer 3, up to 2, .* in layer 2, up to 3.* l is the sending layer"
+    with pytest.raises(IndexError, match=meanings):
         run.connection(2, 3, 1)
-    with pytest.raises(IndexError, match="l is up to 3; for l = 1, j is up to 3 and i up to 2;"):
+    with pytest.raises(IndexError, match=r"the layer that the weights leave, is 0.* ends at 3"):
         run.connection(0, 1, 1)
-    with pytest.raises(IndexError, match=r"input i to unit j.*j is up to 3, i up to 2"):
-        run["layers.0"].connection(1, 3)

@@ -63,7 +63,7 @@ class AdaptiveBasis(Module):
     def features(self, X: Any) -> Array:
         """φⱼ(x), with a row per example and a column per bump."""
         centres, widths = [c.data for c in self.centres], np.exp([s.data for s in self.log_widths])
-        return np.asarray(bump(read_inputs(X, 1)[0], np.array(centres), widths), float)
+        return np.asarray(bump(read_inputs(X, 1), np.array(centres), widths), float)
 
     def predict(self, X: Any) -> Array:
         """y for each example."""

@@ -14,9 +14,8 @@ from .examples import Table, read_table, row_name, with_width
 from .initial_weights import is_as_drawn
 from .layers import Embedding, Layer, Neuron
 from .members import named_modules
-from .mlp import MLP
 from .nested import has_entries
-from .structure import parts_of, units_of
+from .structure import layers_of, parts_of, units_of
 
 Result = TypeVar("Result")
 Caller = Callable[[Any, Any], Any]  # from a model and an example to the model's output
@@ -93,14 +92,10 @@ def on_the_reading_that_works(readings: Sequence[Table], work: Callable[[Table],
 
 def _first_width(model: Any) -> int:
     """How many numbers the model's first layer takes. A model without layers takes one."""
-    if isinstance(model, Embedding):
-        return 1
-    if isinstance(model, Neuron):
-        return len(model.w)
-    if isinstance(model, (Layer, MLP)) and model.is_plain:
-        return model.sizes[0]
-    first = next(iter(parts_of(named_modules(model)).values()), None)
-    return 1 if first is None else len(units_of(first)[0].w)
+    first = layers_of(model)[0]
+    if not isinstance(first, (Layer, Neuron)):
+        first = next(iter(parts_of(named_modules(model)).values()), None)
+    return 1 if first is None or isinstance(model, Embedding) else len(units_of(first)[0].w)
 
 
 def _as_values(y: Any) -> Any:

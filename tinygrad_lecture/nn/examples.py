@@ -140,10 +140,9 @@ def paired(inputs: Table, X: Any, T: Any) -> Examples:
     return Examples(finite(inputs, "X"), finite(targets, "T"))
 
 
-def read_inputs(X: Any, width: int) -> tuple[NDArray[Any], bool]:
-    """`X` with a row of `width` numbers per example, and whether it was a batch."""
-    inputs = finite(with_width(read_table(X, "X"), width), "X")
-    return inputs.rows, inputs.batched
+def read_inputs(X: Any, width: int) -> NDArray[Any]:
+    """`X` with a row of `width` numbers per example."""
+    return finite(with_width(read_table(X, "X"), width), "X").rows
 
 
 def read_examples(X: Any, T: Any, inputs: int, outputs: int, loss: Loss) -> Examples:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..engine import Value
 from .calling import output_of
-from .calls import listing_scope
+from .calls import Call
 from .nested import mapped
 
 _running: ContextVar[InputRecorder | None] = ContextVar("recorder", default=None)
@@ -19,24 +19,22 @@ _running: ContextVar[InputRecorder | None] = ContextVar("recorder", default=None
 class InputRecorder:
     """Calls a model on Values, and keeps them."""
 
-    def __init__(self) -> None:
+    def __init__(self, calls: list[Call]) -> None:
         self.examples: list[Any] = []  # each one's Values, nested as the model took them
         self.left_the_graph = False  # whether some gradient of the inputs is therefore unknown
-        self._needs_floats = False
+        self._calls, self._needs_floats = calls, False
 
     def __call__(self, model: Any, x: Any) -> Any:
         self.examples.append(mapped(lambda v: v if isinstance(v, Value) else Input(v), x))
         if not self._needs_floats:
-            token = _running.set(self)
-            with listing_scope(model) as scope:
-                before = len(scope.calls)
-                try:
-                    return output_of(model, mapped(lambda v: v, self.examples[-1]))
-                except (TypeError, AttributeError):  # as from np.fft, which takes only true floats
-                    del scope.calls[before:]
-                    self.left_the_graph = self._needs_floats = True
-                finally:
-                    _running.reset(token)
+            token, before = _running.set(self), len(self._calls)
+            try:
+                return output_of(model, mapped(lambda v: v, self.examples[-1]))
+            except (TypeError, AttributeError):  # as from np.fft, which takes only true floats
+                del self._calls[before:]
+                self.left_the_graph = self._needs_floats = True
+            finally:
+                _running.reset(token)
         return output_of(model, x)
 
 

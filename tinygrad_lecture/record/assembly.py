@@ -37,7 +37,8 @@ def backprop(objective: Objective) -> Run:
     """Run each example once, and record it. δₙ is the gradient of example n's own loss."""
     model, examples, start = objective.model, objective.examples, next_serial()
     # The inputs of a chain need not be Values: their gradient is δ·W.
-    recorder, calls = None if model.is_plain else InputRecorder(), list[Call]()
+    calls: list[Call] = []
+    recorder = None if model.is_plain else InputRecorder(calls)
     with Scope(model, calls) as scope:
         forward = objective.forward_on_all(recorder or output_of)
     outputs, losses = forward.outputs, forward.checked()
@@ -55,11 +56,10 @@ def backprop(objective: Objective) -> Run:
         calls = [c for c in calls if c.serial < results[example(c.serial) - 1][0].serial]
     else:
         calls = [*calls, *_calls(nodes)]
-    modules = scope.modules
     inputs = recorder.examples if recorder else None
     loss_name = objective.loss.__name__ if objective.loss in LOSS_FOR_OUTPUT.values() else None
-    weights, timeline = _read(modules, nodes, calls, scope.spans, example)
-    loose, leaves = _leaves(modules, weights)
+    weights, timeline = _read(scope.modules, nodes, calls, scope.spans, example)
+    loose, leaves = _leaves(scope.modules, weights)
     leaves |= dict.fromkeys(_values(inputs or []), "")
     wiring = Wiring(timeline, signal, flat, leaves, frozenset(losses if loss_name else ()))
     rows = _rows_of_a_chain(weights, wiring.uses) if is_plain_mlp(model) or not loose else []

@@ -133,11 +133,13 @@ class Part(display.Shown):
 
     def connection(self, j: int, i: int) -> Connection:
         """The weight from input i to unit j."""
-        units, inputs = self.W.shape
+        (units, inputs), l = self.W.shape, self.number
+        receivers, senders = (f"layer {l}", f"layer {l - 1}") if l else (self.title, "its input")
         if not (1 <= operator.index(j) <= units and 1 <= operator.index(i) <= inputs):
             raise IndexError(
-                f"{self.title} has no connection({j}, {i}). connection(j, i) is the weight from "
-                f"input i to unit j, and both start at 1. Here j is up to {units}, i up to {inputs}"
+                f"there is no connection with j = {j} and i = {i}. Indices start at 1: j is the "
+                f"receiving unit in {receivers}, up to {units}, and i is the sending unit in "
+                f"{senders}, up to {inputs}. In connection(l, j, i), l is the sending layer"
             )
         return Connection(self, j, i)
 

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 from operator import mul
 from typing import Any, NamedTuple
 
@@ -256,26 +255,26 @@ class Run(display.Shown):
 
     def a(self, l: int) -> Array:
         """The pre-activations a⁽ˡ⁾."""
-        return self._array(self.layer(l).a)
+        return self._rows(self.layer(l).a)
 
     def z(self, l: int) -> Array:
         """The outputs z⁽ˡ⁾; z⁽¹⁾ is the input."""
-        return self._array(self.inputs_from(l))
+        return self._rows(self.x if l == 1 else self.layer(l).z)
 
     def delta(self, l: int) -> Array:
         """The error signals δ⁽ˡ⁾ = ∂ℓ/∂a⁽ˡ⁾."""
-        return self._array(self.layer(l).delta)
+        return self._rows(self.layer(l).delta)
 
     def grad_z(self, l: int) -> Array:
         """∂ℓ/∂z⁽ˡ⁾, which the activation's slope turns into δ⁽ˡ⁾; for l = 1, ∂ℓ/∂x."""
         if l == 1:
             with np.errstate(all="ignore"):
-                return self._array(self.layers[0].delta @ self.layers[0].W)
-        return self._array(self.layer(l).grad_z)
+                return self._rows(self.layers[0].delta @ self.layers[0].W)
+        return self._rows(self.layer(l).grad_z)
 
     def W(self, l: int) -> Array:
         """The weights W⁽ˡ⁾, from layer l to layer l + 1, as they were in this run."""
-        return self.weights_from(l).W + 0.0
+        return self._weights_from(l).W + 0.0
 
     def b(self, l: int) -> Array:
         """The biases b⁽ˡ⁾ of layer l, as they were in this run."""
@@ -283,7 +282,7 @@ class Run(display.Shown):
 
     def grad_W(self, l: int) -> Array:
         """The gradient of W⁽ˡ⁾: δ⁽ˡ⁺¹⁾ z⁽ˡ⁾ᵀ."""
-        return self.weights_from(l).grad_W + 0.0
+        return self._weights_from(l).grad_W + 0.0
 
     def grad_b(self, l: int) -> Array:
         """The gradient of b⁽ˡ⁾: δ⁽ˡ⁾."""
@@ -291,42 +290,21 @@ class Run(display.Shown):
 
     def connection(self, l: int, j: int, i: int) -> Connection:
         """The weight w⁽ˡ⁾ⱼ,ᵢ, from unit i of layer l to unit j of layer l + 1."""
-        try:
-            return self.weights_from(l).connection(j, i)
-        except IndexError:
-            ranges = "; ".join(
-                f"for l = {k}, j is up to {units} and i up to {inputs}"
-                for k, (inputs, units) in enumerate(pairwise(self.sizes), start=1)
-                if k == l or not 1 <= l < len(self.sizes)
-            )
-            raise IndexError(
-                f"there is no connection({l}, {j}, {i}). connection(l, j, i) is the weight from "
-                "unit i of layer l to unit j of layer l + 1, and all three start at 1. Here l is "
-                f"up to {len(self.layers)}; {ranges}"
-            ) from None
+        return self._weights_from(l).connection(j, i)
 
     def unit(self, l: int, j: int) -> Unit:
         """Unit j of layer l, with its δ and its bias's gradient."""
         return self.layer(l).unit(j)
 
-    def weights_from(self, l: int) -> Part:
+    def _weights_from(self, l: int) -> Part:
         """The record that holds W⁽ˡ⁾, which is that of layer l + 1."""
-        return self.layers[lecture_index(l, "l in W⁽ˡ⁾", len(self.layers))]
-
-    def inputs_from(self, l: int) -> Array:
-        """z⁽ˡ⁾, always with a row per example."""
-        index = lecture_index(l, "layer l", len(self.layers) + 1)
-        return self.layers[index - 1].z if index else self.x
-
-    def _array(self, rows: Array) -> Array:
-        return (rows if self.batched else rows[0]) + 0.0
+        name = "l, the layer that the weights leave,"
+        return self.layers[lecture_index(l, name, len(self.layers))]
 
     def _rows(self, rows: Any) -> Any:
         """A copy, without the axis of examples unless there is a batch."""
         rows = rows if self.batched else rows[0]
-        if isinstance(rows, (list, float)):
-            return mapped(float, rows)
-        return rows + 0.0 if rows.ndim else float(rows)
+        return rows + 0.0 if getattr(rows, "ndim", 0) else mapped(float, rows)
 
     def __repr__(self) -> str:
         from ..show.text import runs

@@ -23,7 +23,7 @@ _SCALE = np.array(
 def read_points(X: Any, T: Any) -> tuple[Array, Array]:
     """Examples in the plane and one target each. Target vectors become class labels."""
     try:
-        rows, _ = read_inputs(X, 2)
+        rows = read_inputs(X, 2)
     except ValueError as error:
         raise ValueError(str(error).replace("the network takes", "the plane has")) from None
     check_pairing(X, T)
