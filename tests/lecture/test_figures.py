@@ -183,7 +183,7 @@ def test_the_figures_show_the_lectures_numbers():
     for steepness, error in (10, "0.420"), (100, "0.118"), (1000, "0.276"):
         assert f"Largest error {error}" in words(figures.sigmoid_staircase(10, steepness))
     assert "0 → 2 → −2 → 1" in words(figures.weighted_relus())
-    assert "a⁽⁴⁾₁ = 1.2×1 + (−0.8)×0.5 + 0.1 = 0.9" in words(figures.next_layer(4, 1))
+    assert "a⁽⁴⁾₁ = 1.2 × 1 + (−0.8) × 0.5 + 0.1 = 0.9" in words(figures.next_layer(4, 1))
     assert [text.get_text() for text in figures.depth(6, 6).axes[1].texts] == ["17", "64"]
     assert "θ 2 → 1, loss 2 → 0.5" in words(figures.step_size(0.5))
     assert "θ 2 → −4, loss 2 → 8" in words(figures.step_size(3))

@@ -11,7 +11,16 @@ import numpy as np
 import pygraphviz
 import pytest
 
-from tests.show.pictures.reading import LABELS, SVG, awkward, baydin, worked_run
+from tests.record.models import RNN
+from tests.show.pictures.reading import (
+    LABELS,
+    SVG,
+    after_backward,
+    awkward,
+    baydin,
+    random_run,
+    worked_run,
+)
 from tinygrad_lecture import Value, draw
 
 
@@ -32,6 +41,22 @@ def test_each_format_saves(tmp_path):
     assert pixels.shape[1] >= 1920
     blue = np.abs(pixels[..., :3] - [0, 0x72 / 255, 0xB2 / 255]).max(axis=2) < 0.01
     assert blue.sum() > 1000
+
+
+@pytest.mark.parametrize(
+    ("subject", "nodes", "edges", "said"),
+    [
+        (lambda: random_run([2, 8, 1]), 11, 24, "w⁽²⁾₁,₈ = "),
+        (lambda: random_run([2, 20, 1]), 3, 2, "20 units"),
+        (lambda: RNN().backprop([1, 2], 1), 6, 5, "use 2"),
+        (lambda: RNN().backprop([1, 2] * 9, 1).steps()[3], 4, 3, "cell, use 5"),
+        (lambda: after_backward(baydin()), 7, 8, "grad 5.5"),
+    ],
+)
+def test_dot_has_the_cards_and_arrows_of_the_picture(subject, nodes, edges, said):
+    source = draw(subject()).dot.source
+    graph = pygraphviz.AGraph(string=source)
+    assert (len(graph.nodes()), len(graph.edges())) == (nodes, edges) and said in source
 
 
 def test_an_unknown_format_is_refused_and_the_old_file_kept(tmp_path):

@@ -1,7 +1,6 @@
 """The forward pass, a layer at a time: the diagram beside the matrix product."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,8 @@ from ...show.scene.marks import ALWAYS, Mark, Path, Scene, Text, beside, stacked
 from ...show.scene.picture import Drawing, Picture
 from ...show.scene.step_layouts import Room
 from ...show.scene.style import INK, MUTED, PAPER, Stroke, tint
-from ...show.text.numbers import number
+from ...show.text.numbers import number, with_minus_signs
+from ...show.text.working import Working
 from ..constructions import checked_mlp, worked_example
 
 MAX_UNITS, MAX_LAYERS = 4, 5  # what fits at a size that a lecture hall can read
@@ -36,13 +36,13 @@ def next_layer(
     """
     diagram, product, caption = _scenes(layer, unit, x, net)
     scene = stacked([beside([diagram, product], 28), written(line(caption), 20)], 14, centred=True)
-    return Picture(Drawing(scene, caption, [], []))
+    return Picture(Drawing(scene, caption))
 
 
 def in_parts(**settings: Any) -> tuple[list[Picture], str]:
     """The same as two pictures and their caption, which a narrow page can put below each other."""
     *scenes, caption = _scenes(**settings)
-    return [Picture(Drawing(scene, caption, [], [])) for scene in scenes], caption
+    return [Picture(Drawing(scene, caption)) for scene in scenes], caption
 
 
 def _scenes(layer: int, unit: int, x: Any, net: MLP | None) -> tuple[Scene, Scene, str]:
@@ -104,11 +104,6 @@ def _caption(view: Network, l: int, unit: int) -> str:
     if not unit:
         then = "The layer is linear, so z = a." if name == "linear" else f"Then z = {name}(a)."
         return f"Each row of {n.w(l - 1)} holds the weights into one unit of layer {l}. {then}"
-    j, b = unit - 1, run.layer(l).b
-    factor = partial(number, digits=4, bracket=True)
-    pairs = zip(run.W(l - 1)[j], run.z(l - 1), strict=True)
-    terms = [f"{factor(w)}×{factor(z)}" for w, z in pairs] + ([] if b is None else [factor(b[j])])
-    return (
-        f"{n.a(l, unit)} = {' + '.join(terms)} = {number(run.a(l)[j], 4)},   "
-        f"{n.z(l, unit)} = {number(run.z(l)[j], 4)}"
-    )
+    working, use = Working(run), run.layer(l).uses[0]
+    a, z = working.pre_activation(use, unit), working.output(use, unit)
+    return with_minus_signs(f"{a.left} = {a.numbers[0]} = {a.answer},   {z.left} = {z.answer}")

@@ -196,7 +196,7 @@ def card(stack: Stack, content: Scene, box: Box) -> Group:
         frame = box.grown(0, PANEL, Stroke(INK, 1.8))
     else:
         frame = box.grown(0, PAPER, Stroke(MUTED, 1.2))
-    return Group([frame, content.at(box.x, box.y)], role="node")
+    return Group([frame, content.at(box.x, box.y)], role="node", ends=(stack,))
 
 
 def labelled(nodes: Sequence[Value]) -> dict[str, list[Value]]:

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from ...record import Block
 from ..graph.layout import Layout, Link, Slot, lay_out
 from ..scene import style
-from ..scene.dot import DotNode, Edge
 from ..scene.lettering import Line, line, roughly, width
 from ..scene.marks import Group, Mark, Path, Scene, Text, answer, stacked
 from ..scene.style import BACKWARD, INK, MUTED, Scale, Stroke
@@ -48,24 +47,12 @@ class BlockDiagram:
             columns = columns[count:]
         self.scene = stacked(self.lines, 22)
 
-    def skeleton(self, step: int) -> tuple[list[DotNode], list[Edge]]:
-        """The nodes and edges for DOT."""
-        place = {stack: k for k, stack in enumerate(self.stacks)}
-        edges = []
-        for (tail, head), label in self.labels.items():
-            edge = Edge(place[tail], place[head], label, self._stroke(tail, head))
-            edges.append(edge if step in self._known(tail, head) else Edge(*edge[:2]))
-        return [DotNode(self.wording.heading(stack)) for stack in self.stacks], edges
-
     def _label(self, tail: Stack, head: Stack) -> Line:
-        word = "skip" * head.skips_from(tail)
+        word = "skip " if head.skips_from(tail) else ""
         if self.wording.shown == "shapes":
-            return line(word, colour=MUTED)
+            return line(word.strip(), colour=MUTED)
         size = line(roughly(self.sizes[tail, head]), colour=BACKWARD, bold=True)
-        return line(f"{word} " * bool(word), size, colour=MUTED)
-
-    def _known(self, tail: Stack, head: Stack) -> range:
-        return self.wording.reached("error", tail.blocks + head.blocks)
+        return line(word, size, colour=MUTED)
 
     def _stroke(self, tail: Stack, head: Stack) -> Stroke:
         size = self.sizes[tail, head]
@@ -102,7 +89,7 @@ class BlockDiagram:
             Link(
                 order.index(a),
                 order.index(b),
-                (width(text) + 14) * bool(text),
+                width(text) + 14 if text else 0,
                 PILL,
                 tail.recurs_in(head),
             )
@@ -119,20 +106,16 @@ class BlockDiagram:
     ) -> Scene:
         marks: list[Mark] = []
         for (tail, head), path, box in zip(flows, layout.paths, layout.labels, strict=True):
+            # One that ends at a letter is as wide as the largest of those that go on from there.
+            later = (h for t, h in self.sizes if t is tail and (h, "card") not in seats)
+            to = head or max(later, key=lambda h: self.sizes[tail, h])
+            known = self.wording.reached("error", tail.blocks + to.blocks)
             edge: list[Mark] = [Path(path, Stroke(width=1))]
-            if not head:  # as wide as the largest of the flows that go on from its letter
-                later = [h for t, h in self.sizes if t is tail and (h, "card") not in seats]
-                to = max(later, key=lambda h: self.sizes[tail, h])
-                edge.append(answer([Path(path, self._stroke(tail, to))], self._known(tail, to)))
-            else:
-                known, text = self._known(tail, head), self.labels[tail, head]
-                edge.append(answer([Path(path, self._stroke(tail, head))], known))
-                if text:
-                    edge.append(
-                        box._replace(fill=style.PAPER, stroke=Stroke(width=1), radius=PILL / 2)
-                    )
-                    edge.append(answer([Text(*box.middle, text)], known))
-            marks.append(Group(edge, role="edge" if head else ""))
+            edge.append(answer([Path(path, self._stroke(tail, to))], known))
+            if head and (text := self.labels[tail, head]):
+                pill = box._replace(fill=style.PAPER, stroke=Stroke(width=1), radius=PILL / 2)
+                edge += [pill, answer([Text(*box.middle, text)], known)]
+            marks.append(Group(edge, role="edge", ends=(tail, head)) if head else Group(edge))
         marks.append(Path("".join(layout.arrowheads), fill=INK) if flows else Group([]))
         for (stack, role), box in zip(seats, layout.boxes, strict=True):
             if role == "card":

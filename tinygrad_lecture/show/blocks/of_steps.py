@@ -14,7 +14,6 @@ from ..graph.graph import Timing
 from ..network.layout import Column, unit_boxes
 from ..options import Options
 from ..scene import style
-from ..scene.dot import DotNode, Edge
 from ..scene.lettering import Line, line, shortened, width
 from ..scene.marks import ALWAYS, END, Group, Mark, Path, Scene, Text, curve, paragraph, stacked
 from ..scene.picture import Drawing
@@ -67,7 +66,7 @@ def overviews(
             scene = stacked([diagram.scene, paragraph(notes, room.width)], 6, centred=True)
             if len(diagram.lines) == 1 and room.holds(scene):
                 description = f"A pass through a model, block by block. {notes}"
-                return [(shown, Drawing(scene, description, *diagram.skeleton(shown.stop - 1)))]
+                return [(shown, Drawing(scene, description))]
     return [(when, _among_neighbours(wording, blocks, room)) for when, blocks in turns]
 
 
@@ -99,19 +98,18 @@ def _among_neighbours(wording: BlockWording, blocks: Sequence[Block], room: Room
     columns = [left, Column(1, content.width, content.height, gap), column(targets, gap)]
     before, (box,), after = unit_boxes(columns, height)
 
-    arrows = [(each.right, box.left) for each in before[: len(sources)]]
-    arrows += [(box.right, each.left) for each in after[: len(targets)]]
     marks: list[Mark] = [Group([box.grown(5, style.LIT)], range(END), "focus")]
-    for start, (x, y) in arrows:
-        head = f"M{x:.0f} {y:.0f}L{x - 9:.0f} {y - 4:.0f} {x - 9:.0f} {y + 4:.0f}z"
-        marks += [Path(curve(start, (x - 8, y)), Stroke(MUTED)), Path(head, fill=MUTED)]
     for name, each in [*zip(sources, before, strict=False), *zip(targets, after, strict=False)]:
-        marks += [each.grown(0, style.PAPER, Stroke()), Text(*each.middle, name)]
+        feeds = each in before
+        start, (x, y) = (each.right, box.left) if feeds else (box.right, each.left)
+        head = f"M{x:.0f} {y:.0f}L{x - 9:.0f} {y - 4:.0f} {x - 9:.0f} {y + 4:.0f}z"
+        arrow = [Path(curve(start, (x - 8, y)), Stroke(MUTED)), Path(head, fill=MUTED)]
+        marks.append(Group(arrow, ends=(each, stack) if feeds else (stack, each)))
+        marks.append(
+            Group([each.grown(0, style.PAPER, Stroke()), Text(*each.middle, name)], ends=(each,))
+        )
     scene = Scene([*marks, card(stack, content, box)], room.width, height)
-
-    nodes = [DotNode(wording.heading(stack)), *(DotNode([name]) for name in sources + targets)]
-    edges = [Edge(k, 0) if k <= len(sources) else Edge(0, k) for k in range(1, len(nodes))]
-    return Drawing(scene, "A step's block between its neighbours.", nodes, edges)
+    return Drawing(scene, "A step's block between its neighbours.")
 
 
 def _names(

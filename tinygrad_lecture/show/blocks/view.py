@@ -76,7 +76,7 @@ def drawing(run: Run, options: Options, about: str = "", folded: int = 0) -> Dra
     body = stacked(parts, 24, centred=True)
     scene = titled(fullest, body, fullest.scales if coloured else {}, notes, about)
     what = f"{about}." if about else f"δ·z for a model of {counted(len(run.parts), 'layer')}."
-    return Drawing(scene, " ".join([what, *notes]), *diagram.skeleton(-1))
+    return Drawing(scene, " ".join([what, *notes]))
 
 
 def model_of(run: Run, options: Options) -> Network:

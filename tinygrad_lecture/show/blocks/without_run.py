@@ -46,7 +46,7 @@ def drawing(model: Module, options: Options) -> Drawing:
     body = network_view.panels([(net, 1) for net in nets], network_view.BODY.height)
     note = "To see how they are joined, give an input: draw(model, x=…)."
     scene = network_view.titled(nets[0], body, nets[0].scales, [note], about)
-    return Drawing(scene, f"{about}. {note}", [], [])
+    return Drawing(scene, f"{about}. {note}")
 
 
 def _guesses(parts: dict[str, Any]) -> Iterator[Any]:

@@ -14,7 +14,6 @@ from ...engine.sweep import Flow, sweep
 from ...engine.weighted_sum import weighted_sum
 from ..options import Options
 from ..scene import style
-from ..scene.dot import DotNode, Edge
 from ..scene.lettering import Line, line, width
 from ..scene.marks import (
     ALWAYS,
@@ -54,6 +53,13 @@ class Wire(NamedTuple):
     head: int
     node: Any = None
     flow: Any = None
+
+
+class Card(NamedTuple):
+    """A box of text. Cards with the same `cluster` are kept together under that title."""
+
+    lines: Sequence[Line]
+    cluster: str = ""
 
 
 class Timing(NamedTuple):
@@ -114,28 +120,28 @@ class Graph:
             marks.append(Path("".join(layout.arrowheads), fill=PLAIN.colour))
         for k, stroke in enumerate(strokes):
             name = "" if timing is STILL else self.wire_names[k]  # only the player asks for it
-            marks.append(Group(self._wire_marks(k, stroke, timing), role="edge", name=name))
+            wire, ends = (
+                self._wire_marks(k, stroke, timing),
+                (self.wires[k].tail, self.wires[k].head),
+            )
+            marks.append(Group(wire, role="edge", name=name, ends=ends))
         marks += [self._card_marks(k, timing) for k in range(len(self.cards))]
-        nodes = list(self.cards)
         for node, reading in readings:
             if node in self.alone:
                 k = self.card_of[node]
                 above, rows = self.cards[k].lines, self.wording.gradient(reading)
-                marks.append(answer(self._rows(k, rows, len(above)), reading.when))
-                nodes[k] = nodes[k]._replace(lines=[*above, *rows])
+                marks.append(
+                    answer(self._rows(k, rows, len(above)), reading.when)._replace(ends=(k,))
+                )
 
         top, room = BAND + TITLE if bands else 0, max(layout.width, narrowest)
         placed = Group(marks, offset=((room - layout.width) / 2, top))
         graph = Scene([placed], room, top + layout.height + BAND)
         scene = stacked([graph, paragraph(" ".join(self._notes()), room)], 10)
-        edges = [
-            Edge(wire.tail, wire.head, label, stroke)
-            for wire, label, stroke in zip(self.wires, self.labels, strokes, strict=True)
-        ]
         summary = " ".join(
             [f"A computation graph of {counted(self.total, 'node')}.", *self._omissions()]
         )
-        return Drawing(scene, summary, nodes, edges)
+        return Drawing(scene, summary)
 
     def across(self) -> Graph:
         """The same from left to right however long it is, for a screen that scrolls."""
@@ -195,17 +201,17 @@ class Graph:
         wires = [Wire(k, head, node, flows[p]) for p in order if (k := sources[p]) in alone]
         return wires + [Wire(tail, head) for tail in sorted(tails - alone)]
 
-    def _card(self, group: Sequence[Value]) -> DotNode:
+    def _card(self, group: Sequence[Value]) -> Card:
         layers = {place.l if (place := self.names.places.get(node)) else None for node in group}
         l = layers.pop() if len(layers) == 1 else None
         cluster = f"layer {self.names.notation.layer_number(l)}" if isinstance(l, int) else l or ""
         if len(group) > 1:
             readings = [self.known[node] for node in group if node in self.known]
             final = [reading for reading in readings if reading.when == ALWAYS]
-            return DotNode(self.wording.folded(group, final), cluster)
+            return Card(self.wording.folded(group, final), cluster)
         computed = self._has_heading(group)
         hidden = sum(x not in self.card_of for x in folding.operands(group[0])) * computed
-        return DotNode(self.wording.single(group[0], computed, hidden), cluster)
+        return Card(self.wording.single(group[0], computed, hidden), cluster)
 
     def _has_heading(self, group: Sequence[Value]) -> bool:
         return len(group) > 1 or (group[0].op is not None and group[0] not in self.given)
@@ -309,7 +315,7 @@ class Graph:
         since = max(timing.evaluated.get(node, -1) for node in self.members[k])
         for row in self._rows(k, self.cards[k].lines):
             marks += _value_row(row, since) if row.line[-1].colour == style.FORWARD else [row]
-        return Group(marks, role="node")
+        return Group(marks, role="node", name=self.cards[k].cluster, ends=(k,))
 
     def _rows(self, k: int, rows: Sequence[Line], first: int = 0) -> list[Text]:
         box = self.layout.boxes[k]

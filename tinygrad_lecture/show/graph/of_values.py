@@ -49,7 +49,7 @@ def unit_drawing(unit: Unit, options: Options) -> Drawing:
     title += f", {run.row} {first.example} of {unit.run.examples}" * (unit.run.examples > 1)
     if a is None:
         title += " has no graph: the loss does not use it"
-        return Drawing(written(line(title)), f"{title}.", [], [])
+        return Drawing(written(line(title)), f"{title}.")
     grads = gradients(run.root)
     inside = set(newest_first(a if z is None else z, since=a)) | set(a.inputs)
     nodes = [node for node in grads if node in inside]

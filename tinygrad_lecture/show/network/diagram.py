@@ -11,8 +11,7 @@ from itertools import pairwise
 
 from ...record.stages import Schedule
 from ..scene import style
-from ..scene.dot import DotNode, Edge
-from ..scene.lettering import Line, line, width
+from ..scene.lettering import Line, line, plain, width
 from ..scene.marks import (
     ALWAYS,
     END,
@@ -92,7 +91,10 @@ class Diagram:
         self.labels: dict[Link, list[tuple[Line, range]]] = {}
         if not self.dots:
             self.labels = {link: self._label(*link) for link in net.connections}
-            self.contents = {unit: cards.listing(self._facts(unit)) for unit in net.units}
+            self.contents = {
+                unit: cards.listing(cards.of_unit(net, *unit, detail, self._reached))
+                for unit in net.units
+            }
             if loss := cards.of_loss(net, self._reached):
                 self.contents[self.last + 1, 1] = cards.listing(loss)
         self._place()
@@ -107,24 +109,8 @@ class Diagram:
         marks += map(self._unit, self.boxes)
         return stacked([Scene(marks, self.width, self.height), self._legend()], centred=True)
 
-    def skeleton(self, step: int) -> tuple[list[DotNode], list[Edge]]:
-        """The units and the connections at `step`, for DOT."""
-        net, weights, nodes, edges = self.net, step in self.weights_shown, [], []
-        for unit in net.units:
-            rows = [line(name, value) for name, value, when in self._facts(unit) if step in when]
-            nodes.append(DotNode(rows, ", ".join(net.heading(unit[0]))))
-        for (l, j, i), stroke in self._strokes(weights).items():
-            ends = net.units.index((l, i)), net.units.index((l + 1, j))
-            label = (cards.weight if weights else cards.gradient)(net, l, j, i)
-            known = weights or step in self._reached("gradient", l + 1, j)
-            edges.append(Edge(*ends, label, stroke) if known else Edge(*ends))
-        return nodes, edges
-
     def _reached(self, stage: str, l: int, j: int) -> range:
         return range(self.schedule.index(stage, l, j), END) if self.schedule else ALWAYS
-
-    def _facts(self, unit: Unit) -> list[cards.Fact]:
-        return cards.of_unit(self.net, *unit, self.detail, self._reached)
 
     def _label(self, l: int, j: int, i: int) -> list[tuple[Line, range]]:
         """A connection's lines of text, and the steps at which each shows."""
@@ -244,7 +230,7 @@ class Diagram:
         if self.dots and not self.schedule:  # the widest go on top
             links.sort(key=lambda link: (gradients or weights)[link].width)
         for link in links:
-            (l, j, _), path, marks = link, paths[link], list[Mark]()
+            (l, j, i), path, marks = link, paths[link], list[Mark]()
             if weights:
                 marks.append(Group([Path(path, weights[link])], self.weights_shown))
             if gradients and weights:
@@ -255,7 +241,8 @@ class Diagram:
             if not self.dots:
                 marks += self._pill(link)
             tip = "" if self.schedule else self.net.tip(*link)  # it would give answers away
-            edges.append(Group(marks, ALWAYS, "edge", tip, name=str(self.net.symbols.w(*link))))
+            name, ends = str(self.net.symbols.w(*link)), ((l, i), (l + 1, j))
+            edges.append(Group(marks, ALWAYS, "edge", tip, name=name, ends=ends))
         return edges
 
     def _pill(self, link: Link) -> list[Mark]:
@@ -278,7 +265,9 @@ class Diagram:
             marks.append(answer(off, self._reached("forward", *unit)))
         if content := self.contents.get(unit):
             marks.append(content.at(box.middle[0] - content.width / 2, box.y + 4))
-        return Group(marks, role="" if is_loss else "node")
+        if is_loss:
+            return Group(marks)
+        return Group(marks, role="node", name=plain(self._title(unit[0])), ends=(unit,))
 
     def _legend(self) -> Scene:
         """What the connections show, with as much of the key as fits on one line."""

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from ...record import lecture_index
 from ..scene import style
-from ..scene.dot import DotNode, Edge
 from ..scene.lettering import line, roughly
 from ..scene.marks import (
     SLIDE_HEIGHT,
     SLIDE_WIDTH,
+    Group,
     Scene,
     beside,
     flowed,
@@ -48,14 +49,17 @@ def drawing(net: Network) -> Drawing:
             )
         left = BODY.height - sum(part.height + 20 for part in parts)
         parts.append(panels([(net, l) for l in shown], float("inf") if picked else left))
+    if not diagram:  # nothing to see, but DOT then has a node for each layer
+        chain = [
+            Group([], tip=f"{size} units", name=net.heading(l)[0], ends=(l,))
+            for l, size in enumerate(net.sizes, 1)
+        ]
+        chain += [
+            Group([], tip=str(net.symbols.w(l)), ends=(l, l + 1)) for l in range(1, len(net.sizes))
+        ]
+        parts[-1] = replace(parts[-1], marks=[*parts[-1].marks, *chain])
     scene = titled(net, stacked(parts, 20, centred=True), key, notes)
-    if diagram:
-        nodes, edges = diagram.skeleton(-1)
-    else:
-        layers = enumerate(net.sizes, start=1)
-        nodes = [DotNode([*map(line, net.heading(l)), line(f"{size} units")]) for l, size in layers]
-        edges = [Edge(k, k + 1, line(net.symbols.w(k + 1))) for k in range(len(net.W))]
-    return Drawing(scene, " ".join([f"{_subject(net)}.", *notes]), nodes, edges)
+    return Drawing(scene, " ".join([f"{_subject(net)}.", *notes]))
 
 
 def titled(

@@ -1,34 +1,20 @@
-"""A picture's nodes and edges as a `graphviz.Digraph`."""
+"""The cards and arrows that a scene shows, as a `graphviz.Digraph`."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from html import escape
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import Any
 
-from .lettering import Line, plain
+from .lettering import plain
+from .marks import Group, Mark, Path, Scene, Text
 from .style import RULE, Stroke
 
 
-class DotNode(NamedTuple):
-    """A box of text. Nodes with the same `cluster` are kept together under that title."""
-
-    lines: Sequence[Line]
-    cluster: str = ""
-
-
-class Edge(NamedTuple):
-    """An arrow between two nodes, given by their places in the list of nodes."""
-
-    tail: int
-    head: int
-    label: Line = ()
-    stroke: Stroke = Stroke()
-
-
-def digraph(nodes: Sequence[DotNode], edges: Sequence[Edge], caption: str) -> Any:
-    """The graph with its text, for any Graphviz to lay out."""
+def digraph(scene: Scene, step: int, caption: str) -> Any:
+    """The groups that have `ends`, with their text at `step`, for any Graphviz to lay out."""
     import graphviz
 
     font = {"fontname": "Helvetica"}
@@ -38,21 +24,39 @@ def digraph(nodes: Sequence[DotNode], edges: Sequence[Edge], caption: str) -> An
         edge_attr=font,
         comment=" ".join(caption.split()),
     )
-    clusters = defaultdict(list)
-    for index, node in enumerate(nodes):
-        graph.node(f"n{index}", _label([plain(row) for row in node.lines]))
-        clusters[node.cluster].append(f"n{index}")
-    for number, (title, members) in enumerate(clusters.items()):
-        if title:
-            with graph.subgraph(name=f"cluster{number}") as cluster:
-                cluster.attr(label=_label([title]), color=RULE)
-                for member in members:
-                    cluster.node(member)
-    for tail, head, label, stroke in edges:
+    cards, arrows, clusters = defaultdict[Hashable, list[str]](list), [], defaultdict(list)
+    for group in _with_ends(scene.marks, step):
+        shown = list(Scene(group.marks, 0, 0).shown(step))
+        texts = [
+            (round(y + mark.y), plain(mark.line)) for mark, _, y in shown if isinstance(mark, Text)
+        ]
+        rows = [" ".join(t.rstrip() for _, t in row) for _, row in groupby(texts, lambda t: t[0])]
+        rows = rows or group.tip.splitlines()
+        strokes = [mark.stroke for mark, _, _ in shown if isinstance(mark, Path) and mark.stroke]
+        if len(group.ends) == 1:
+            cards[group.ends[0]] += rows
+            clusters[group.name].append(group.ends[0])
+        else:
+            arrows.append((group.ends, rows, [Stroke(), *strokes][-1]))
+    names = {card: f"n{k}" for k, card in enumerate(cards)}
+    for card, rows in cards.items():
+        graph.node(names[card], _label(rows or [" "]))
+    for number, title in enumerate(filter(None, clusters)):
+        with graph.subgraph(name=f"cluster{number}") as cluster:
+            cluster.attr(label=_label([title]), color=RULE)
+            for card in clusters[title]:
+                cluster.node(names[card])
+    for (tail, head), rows, stroke in arrows:
         look = {"color": stroke.colour, "penwidth": str(stroke.width)}
         look |= {"style": "dashed"} if stroke.dash else {}
-        graph.edge(f"n{tail}", f"n{head}", _label([plain(label)]) if label else None, **look)
+        graph.edge(names[tail], names[head], _label(rows) if rows else None, **look)
     return graph
+
+
+def _with_ends(marks: Sequence[Mark], step: int) -> Iterator[Group]:
+    for mark in marks:
+        if isinstance(mark, Group) and step in mark.when:
+            yield from [mark] if mark.ends else _with_ends(mark.marks, step)
 
 
 def _label(rows: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ nothing can move between steps, and a player stores one picture.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -87,7 +87,8 @@ class Group(NamedTuple):
     role: str = ""
     tip: str = ""  # what pointing at it tells
     offset: Point = (0, 0)
-    name: str = ""  # an edge's, by which the player finds its `Tip`
+    name: str = ""  # an edge's, by which the player finds its `Tip`; or a card's layer
+    ends: tuple[Hashable, ...] = ()  # for DOT: the one card that it is, or the two that it joins
 
     def shows(self, step: int, asking: bool = False) -> bool:
         """Whether it shows at `step`. While a quiz asks, answers stay as they were a step ago."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import math
-from collections.abc import Sequence
 from functools import cached_property
 from html import escape
 from os import PathLike
@@ -21,19 +20,17 @@ SMALLEST_ZOOM = 0.75  # a notebook scrolls a wide picture rather than shrink its
 
 
 class Drawing(NamedTuple):
-    """A scene, what it shows in words, and the nodes and edges behind it."""
+    """A scene, and what it shows in words."""
 
     scene: Scene
     description: str
-    nodes: Sequence[dot.DotNode]
-    edges: Sequence[dot.Edge]
 
 
 class Picture:
     """A picture that shows itself in a notebook and saves as SVG, PNG, PDF or DOT."""
 
     def __init__(self, drawing: Drawing, step: int = -1) -> None:
-        self._drawing, self._step = drawing, step
+        self._step = step
         self.description = visible(drawing.description)
         self.width = math.ceil(drawing.scene.width) + 2 * MARGIN
         self.height = math.ceil(drawing.scene.height) + 2 * MARGIN
@@ -48,7 +45,7 @@ class Picture:
     @cached_property
     def dot(self) -> Any:
         """Its nodes and edges as a `graphviz.Digraph`, to restyle or to lay out yourself."""
-        return dot.digraph(self._drawing.nodes, self._drawing.edges, self.description)
+        return dot.digraph(self._scene, self._step, self.description)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a .svg, .png, .pdf or .dot file. A failed save leaves an older file whole."""

@@ -48,7 +48,7 @@ def _placing(group: Group) -> str:
 
 
 def _for_player(group: Group, step: int) -> str:
-    name = f' data-name="{escape(group.name)}"' if group.name else ""
+    name = f' data-name="{escape(group.name)}"' if group.name and group.role == "edge" else ""
     if group.when == ALWAYS:
         return name
     until = f" {group.when.stop}" if group.when.stop < END else ""

@@ -12,7 +12,7 @@ from ..blocks import of_steps as block_steps
 from ..blocks import view as block_view
 from ..blocks.cards import BlockWording
 from ..network.cards import Detail
-from ..network.diagram import Diagram, fullest_diagram
+from ..network.diagram import fullest_diagram
 from ..network.layer_numbers import Network
 from ..network.view import BODY, MAX_HEAT_MAPS, panels
 from ..options import Options
@@ -20,6 +20,8 @@ from ..scene.marks import END, Scene, stacked
 from ..scene.picture import Drawing
 from ..scene.step_layouts import STILL, Room, Rooms, Shot, StepPictures, Tip
 from .close_ups import close_up
+
+DESCRIPTION = "Backpropagation through a {} network, stage by stage."
 
 
 class RunView:
@@ -48,12 +50,12 @@ class RunView:
             room = Room(STILL.overview.width, BODY.height)
             diagram = fullest_diagram(net, room, self.schedule, shown)
             if diagram and diagram.detail is Detail.FULL:
-                return self._drawing(diagram, shown)
+                return Drawing(diagram.scene(), DESCRIPTION.format(net.shape))
             ((_, above),) = self._overviews(shown, STILL.overview)
             below = _weights([(net, l) for l in range(1, len(net.sizes))])
         else:
             model = block_view.fullest_diagram(self._wording(), {})
-            above = Drawing(model.scene, "A model's blocks, before the pass.", *model.skeleton(-1))
+            above = Drawing(model.scene, "A model's blocks, before the pass.")
             below = _weights([(net.opened_at(part), 1) for part in run.parts.values()])
         parts = [above.scene, *below, Scene([], STILL.close_up.width, 0)]  # room for the working
         return above._replace(scene=stacked(parts, 14, centred=True))
@@ -68,16 +70,9 @@ class RunView:
                 known = self.schedule.index("gradient", part.number or part, j)
                 yield Tip(name, text, known, (l, j, i) if part.number else ())
 
-    def _drawing(self, diagram: Diagram, shown: range) -> Drawing:
-        description = f"Backpropagation through a {self.net.shape} network, stage by stage."
-        skeleton = (
-            diagram.skeleton(shown.start) if len(shown) == 1 else ([], [])
-        )  # a player's has none
-        return Drawing(diagram.scene(), description, *skeleton)
-
     def _overviews(self, shown: range, room: Room) -> list[tuple[range, Drawing]]:
         if self.run.is_chain and (diagram := fullest_diagram(self.net, room, self.schedule, shown)):
-            return [(shown, self._drawing(diagram, shown))]
+            return [(shown, Drawing(diagram.scene(), DESCRIPTION.format(self.net.shape)))]
         blocks = self.run.blocks(1)
 
         def about(step: NetworkStep) -> Sequence[Block]:
