@@ -80,5 +80,5 @@ def blueprint(model: Any) -> tuple[Hashable, list[Value]] | None:
     ]
     if any(type(activation) is not str for layer in units for _, _, activation in layer):
         return None
-    kinds = tuple((type(layer), getattr(layer, "softmax", None)) for layer in model.layers)
+    kinds = tuple((type(layer).__name__, getattr(layer, "softmax", None)) for layer in model.layers)
     return (tuple(units), kinds), own

@@ -255,22 +255,22 @@ class Run(display.Shown):
 
     def a(self, l: int) -> Array:
         """The pre-activations a⁽ˡ⁾."""
-        return self._rows(self.layer(l).a)
+        return self._array(self.layer(l).a)
 
     def z(self, l: int) -> Array:
         """The outputs z⁽ˡ⁾; z⁽¹⁾ is the input."""
-        return self._rows(self.x if l == 1 else self.layer(l).z)
+        return self._array(self.x if l == 1 else self.layer(l).z)
 
     def delta(self, l: int) -> Array:
         """The error signals δ⁽ˡ⁾ = ∂ℓ/∂a⁽ˡ⁾."""
-        return self._rows(self.layer(l).delta)
+        return self._array(self.layer(l).delta)
 
     def grad_z(self, l: int) -> Array:
         """∂ℓ/∂z⁽ˡ⁾, which the activation's slope turns into δ⁽ˡ⁾; for l = 1, ∂ℓ/∂x."""
         if l == 1:
             with np.errstate(all="ignore"):
-                return self._rows(self.layers[0].delta @ self.layers[0].W)
-        return self._rows(self.layer(l).grad_z)
+                return self._array(self.layers[0].delta @ self.layers[0].W)
+        return self._array(self.layer(l).grad_z)
 
     def W(self, l: int) -> Array:
         """The weights W⁽ˡ⁾, from layer l to layer l + 1, as they were in this run."""
@@ -300,6 +300,9 @@ class Run(display.Shown):
         """The record that holds W⁽ˡ⁾, which is that of layer l + 1."""
         name = "l, the layer that the weights leave,"
         return self.layers[lecture_index(l, name, len(self.layers))]
+
+    def _array(self, rows: Array) -> Array:
+        return (rows if self.batched else rows[0]) + 0.0
 
     def _rows(self, rows: Any) -> Any:
         """A copy, without the axis of examples unless there is a batch."""
