@@ -46,7 +46,7 @@ def test_each_format_saves(tmp_path):
 @pytest.mark.parametrize(
     ("subject", "nodes", "edges", "said"),
     [
-        (lambda: random_run([2, 8, 1]), 11, 24, "w⁽²⁾₁,₈ = "),
+        (lambda: random_run([2, 8, 8, 1]), 19, 88, "δ·z = "),
         (lambda: random_run([2, 20, 1]), 3, 2, "20 units"),
         (lambda: RNN().backprop([1, 2], 1), 6, 5, "use 2"),
         (lambda: RNN().backprop([1, 2] * 9, 1).steps()[3], 4, 3, "cell, use 5"),

@@ -15,7 +15,7 @@ from ...display import first_few
 from ...engine import Value
 from ...engine.vectors import softmax
 from ...nn.nested import flattened
-from ...record import Array, Block, Operations, Run, Use
+from ...record import Block, Operations, Run, Use
 from ..network import grids
 from ..network.cards import fact, listing
 from ..network.grids import Cell, Grid
@@ -23,6 +23,7 @@ from ..network.layer_numbers import Network, kind_of, list_name
 from ..scene.lettering import Line, line, roughly, shortened, width
 from ..scene.marks import ALWAYS, Box, Group, Scene, Text, beside, stacked, written
 from ..scene.style import BACKWARD, FORWARD, INK, MUTED, PANEL, PAPER, Stroke
+from ..text.notation import Symbol
 from ..text.numbers import counted, number
 from ..text.run_symbols import signal_loss
 from .grouping import Stack
@@ -31,19 +32,20 @@ MOST_NUMBERED, MOST_CELLS = 4, 18  # rows or columns of a card's matrix
 PADDING = 8
 MOST_NAMED = 3  # labelled lists on a card
 
+Done = Sequence[Block | Value]
+
 
 @dataclass(frozen=True)
 class BlockWording:
-    """The content of each card. `reached` gives the steps by which a stage has done some blocks
-    or nodes.
+    """The content of each card. `reached` gives the steps by which a stage has done something.
 
     `shown` is "numbers", "colours", "sizes" for δ's length alone, or "shapes" for no numbers.
     """
 
     run: Run
-    net: Network  # of any part, for the notation and the colour scales
+    net: Network  # for the notation and the colour scales
     shown: str
-    reached: Callable[[str, Sequence[Block | Value]], range] = lambda stage, wanted: ALWAYS
+    reached: Callable[[str, Done], range] = lambda stage, wanted: ALWAYS
     longest: int = 32  # characters in a line of a heading
 
     @property
@@ -122,53 +124,41 @@ class BlockWording:
         if not self.has_colours or stack.kind in ("input", "parameters", "folded"):
             return []
         if stack.kind == "softmax":
-            return self._matrices(
-                [Grid((), _probabilities(stack), net.colours.values, lambda row: done)]
-            )
+            shares = _probabilities(stack)
+            return self._matrices([self._grid("", "forward", shares, [stack.blocks] * len(shares))])
         return self._labelled(stack.blocks)
 
     def _factors(self, uses: Sequence[Use]) -> list[Scene]:
         """A layer's input z and its δ, whose products are the gradients of its weights."""
-        net, n = self.net, self.net.options.symbols
-        z = np.array([use.part.inputs[use.row] for use in uses])
-        delta = np.array([use.part.delta[use.row] for use in uses])
-        name = line(n.error_signal, colour=BACKWARD)
-        size, known = roughly(math.hypot(*delta.flat)), self.reached("error", uses)
+        n, rows = self.net.options.symbols, [[use] for use in uses]
+        z = self._grid(n.z_into(""), "forward", [u.part.inputs[u.row] for u in uses], rows)
+        delta = self._grid(n.error_signal, "error", [u.part.delta[u.row] for u in uses], rows)
+        size, known = roughly(math.hypot(*delta.matrix.flat)), self.reached("error", uses)
         length = listing([fact(f"‖{n.error_signal}‖", size, BACKWARD, known)])
-        if not self.has_colours:
-            return [length]
-        rows = [[use] for use in uses]
-        factors = [
-            Grid(
-                line(n.z_into(""), colour=FORWARD),
-                z,
-                net.colours.values,
-                self._by_row("forward", rows),
-            ),
-            Grid(name, delta, net.colours.gradients, self._by_row("error", rows)),
-        ]
-        has_numbers = self.shown == "numbers" and factors[1].can_number(MOST_NUMBERED)
-        return self._matrices(factors) if has_numbers else [*self._matrices(factors), length]
+        if self.shown == "numbers" and delta.can_number(MOST_NUMBERED):
+            return self._matrices([z, delta])
+        return [*self._matrices([z, delta]), length] if self.has_colours else [length]
 
     def _labelled(self, blocks: Sequence[Block]) -> list[Scene]:
         """The lists that the user named, such as an LSTM's c and h, and their gradients."""
-        net, lists, found = self.net, [labelled(block.nodes) for block in blocks], []
-        loss = signal_loss(self.run, net.symbols, 1)
+        lists, found = [labelled(block.nodes) for block in blocks], []
+        loss = signal_loss(self.run, self.net.symbols, 1)
         for name in list(lists[0])[:MOST_NAMED]:
-            rows = [each.get(name, []) for each in lists]
-            values = _padded([[node._data for node in row] for row in rows])
-            gradients = _padded([list(map(self.run.gradient, row)) for row in rows])
-            by_name = line("∂", loss, "/∂", name, colour=BACKWARD)
-            done = [row or [block] for row, block in zip(rows, blocks, strict=True)]
-            forward, error = self._by_row("forward", done), self._by_row("error", done)
-            found.append(Grid(line(name, colour=FORWARD), values, net.colours.values, forward))
-            found.append(Grid(by_name, gradients, net.colours.gradients, error))
+            rows = [each[name] for each in lists if name in each]
+            values = [[node._data for node in row] for row in rows]
+            gradients = [list(map(self.run.gradient, row)) for row in rows]
+            found.append(self._grid(name, "forward", values, rows))
+            found.append(self._grid(f"∂{loss}/∂{name}", "error", gradients, rows))
         return self._matrices(found) if found else []
 
-    def _by_row(
-        self, stage: str, rows: Sequence[Sequence[Block | Value]]
-    ) -> Callable[[int], range]:
-        return lambda row: self.reached(stage, rows[row])
+    def _grid(
+        self, name: str | Symbol, stage: str, rows: Sequence[Sequence[float]], of: Sequence[Done]
+    ) -> Grid:
+        """Rows that show when `stage` has done what each is `of`. A short one ends in zeros."""
+        longest, (values, gradients) = max(map(len, rows)), self.net.colours
+        matrix = np.array([[*row, *[0.0] * (longest - len(row))] for row in rows])
+        colour, scale = (FORWARD, values) if stage == "forward" else (BACKWARD, gradients)
+        return Grid(line(name, colour=colour), matrix, scale, lambda k: self.reached(stage, of[k]))
 
     @cached_property
     def _inputs(self) -> list[Value]:
@@ -208,17 +198,11 @@ def labelled(nodes: Sequence[Value]) -> dict[str, list[Value]]:
     return lists
 
 
-def _padded(rows: Sequence[Sequence[float]]) -> Array:
-    """A short row, as under a causal mask, ends in zeros."""
-    longest = max(map(len, rows))
-    return np.array([[*row, *[0.0] * (longest - len(row))] for row in rows])
-
-
-def _probabilities(stack: Stack) -> Array:
+def _probabilities(stack: Stack) -> list[list[float]]:
     """A row for each softmax."""
     nodes = [node for block in stack.blocks for node in block.nodes]
     calls = groupby(nodes, lambda node: tuple(map(id, node.inputs)))
-    return _padded([softmax(next(outputs).saved) for _, outputs in calls])
+    return [softmax(next(outputs).saved) for _, outputs in calls]
 
 
 def _numbered(noun: str, numbers: Sequence[int]) -> str:

@@ -21,7 +21,7 @@ from ..text.notation import Notation, Symbol, Where
 from ..text.numbers import checked_digits, number, tidy
 from ..text.run_symbols import objective
 
-LISTED_EXAMPLES = 3  # a larger batch shows each unit's range
+LISTED_EXAMPLES, LISTED_IN_A_TIP = 3, 8  # a larger batch shows each unit's range
 LISTED_LABELS, LONGEST_LABEL, LONGEST_LIST_NAME = 8, 24, 12
 
 Unit = tuple[int, int]  # l and j
@@ -276,7 +276,8 @@ class Network:
             rows = self.layer(l + 1)
             delta, z = rows.delta[:, j - 1], rows.inputs[:, i - 1]
             for symbol, each in ((n.delta(l + 1, j), delta), (n.z(l, i), z)):
-                shown = written(each[0]) if len(each) == 1 else self.listed(each)
+                few = len(each) <= LISTED_IN_A_TIP
+                shown = ", ".join(map(written, each.tolist())) if few else self.listed(each)
                 facts.append(f"{symbol} = {shown}")
             rule = "".join(span.text for span in self.rule(n.error_signal, n.unit_output))
             facts.append(f"{rule.replace(' × ', '·')} = {written(rows.grad_W[j - 1, i - 1])}")
