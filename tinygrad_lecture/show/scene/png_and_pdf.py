@@ -99,7 +99,7 @@ def _outline(d: str) -> Outline:
 def _write(renderer: Any, pen: Any, text: Any, place: Affine2D, points: float) -> None:
     widths = [_width(span, text.size) for span in text.line]
     # Where only a wider font is installed, the line shrinks into the room that it was given.
-    shrink = min(1, 1.02 * width(text.line, text.size) / (sum(widths) or 1))
+    shrink = min(1, width(text.line, text.size) / (sum(widths) or 1))
     x = text.x - shrink * sum(widths) * {"start": 0, "middle": 0.5, "end": 1}[text.anchor]
     for span, size in zip(text.line, widths, strict=True):
         left, base = place.transform((x, text.y + (0.35 - RISE[span.level]) * text.size))
