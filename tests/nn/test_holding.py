@@ -52,6 +52,14 @@ def test_format_1_which_left_helper_objects_out_still_opens():
     assert [p.data for p in model.out.parameters()] == [p.data for p in Helped(0).out.parameters()]
 
 
+def test_format_1_which_left_out_a_value_added_to_an_mlp_still_opens():
+    net = MLP(2, [2, 2, 3], ["tanh", square], "softmax")
+    net.noise = Value(3)
+    with pytest.warns(UserWarning, match="left out 1 .*'noise'"):
+        net.restore(FIXTURES / "format-1.json")
+    assert (net.parameters()[0].data, net.noise.data) == (0.1, 3)
+
+
 def test_a_value_added_to_an_mlp_is_held_too(path):
     nets = [MLP(2, [1], seed=0) for _ in range(2)]
     nets[0].noise, nets[1].noise = Value(3), Value(0)
@@ -181,7 +189,7 @@ def test_a_file_that_does_not_fit_leaves_the_state_alone(path):
     model.save(path)
     other = Centred(start := [1.0, 2.0], seed=1)
     other.layer = Layer(3, 2)
-    with pytest.raises(ValueError, match="does not fit"):
+    with pytest.raises(ValueError, match="differs from this model"):
         other.restore(path)
     assert other.mean is start
 

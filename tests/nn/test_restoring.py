@@ -91,7 +91,7 @@ def test_a_file_that_does_not_fit_changes_nothing(build, words, path):
 
 def test_separate_weights_do_not_fit_a_shared_one(path):
     Holder(a=Value(1), b=Value(2)).save(path)
-    with pytest.raises(ValueError, match="shares a weight"):
+    with pytest.raises(ValueError, match="'b' is separate in the file, and shared"):
         Holder(a=(w := Value(0)), b=w).restore(path)
     assert w.data == 0
 

@@ -97,15 +97,6 @@ class MLP(Module):
         b = [np.array([0.0 if u.b is None else u.b.data for u in layer]) for layer in units]
         return W, b
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the network as JSON, for `load`; or, if it has code of its own, for `restore`."""
-        from .storage import mlp_file
-
-        if mlp_file.can_hold(self):
-            mlp_file.save(self, path)
-        else:
-            super().save(path)
-
     @classmethod
     def load(
         cls,
@@ -114,9 +105,10 @@ class MLP(Module):
         output: Activation | None = None,
     ) -> Self:
         """Read a saved network. A custom `activation` or `output` must be given again."""
-        from .storage import mlp_file
+        from .storage import saving
 
-        return mlp_file.load(cls, path, activation, output)
+        net: Self = saving.load(cls, path, activation, output)
+        return net
 
     def __repr__(self) -> str:
         return f"MLP of [{', '.join(map(repr, self.layers))}]"

@@ -109,15 +109,15 @@ class Module:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the Values that it holds as JSON. A failed save leaves an old file whole."""
-        from .storage import parameter_file
+        from .storage import saving
 
-        parameter_file.save(self, path)
+        saving.save(self, path)
 
     def restore(self, path: str | PathLike[str]) -> Self:
         """Take the Values from a file that `save` wrote for a model built by the same code."""
-        from .storage import parameter_file
+        from .storage import saving
 
-        parameter_file.restore(self, path)
+        saving.restore(self, path)
         return self
 
     def __repr__(self) -> str:

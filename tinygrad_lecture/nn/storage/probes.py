@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from ...engine import Value
 from ...engine.sweep import gradients
 from ...engine.undo import undoing
@@ -12,28 +14,17 @@ POINTS = (-700, -41, -9.7, -4.3, -1.9, -0.83, -0.21, 0, 0.013, 0.37, 0.91, 2.3, 
 Probes = list[list[float | None]]  # rows of a, z and the slope; None where there is none
 
 
-def probes_of(activation: Activation) -> Probes:
-    """Its value and slope at each of the POINTS; or none, if it answers differently each time."""
-    with undoing(activation):
-        first, again = ([_probe(activation, x) for x in POINTS] for _ in range(2))
+def probes_of(activations: list[Activation]) -> Probes:
+    """Their values and slopes at the POINTS; or none, if they answer differently each time."""
+    with undoing(activations):
+        first, again = ([_probe(f, x) for f in activations for x in POINTS] for _ in range(2))
     return first if first == again else []
 
 
-def read_probes(rows: Any) -> Probes:
-    """Probes from a file, checked."""
-    probes = [[x, z, slope] for x, z, slope in rows]
-    if not all(y is None or math.isfinite(y) for row in probes for y in row):
-        raise ValueError("an activation's probes are not finite")
-    return probes
-
-
-def agree(then: Probes, now: Probes) -> bool:
+def agree(saved: Any, probes: Probes) -> bool:
     """Whether they are of the same function, up to the rounding of another machine."""
-    return len(then) == len(now) and all(
-        x == y or (x is not None and y is not None and math.isclose(x, y))
-        for old, new in zip(then, now, strict=True)
-        for x, y in zip(old, new, strict=True)
-    )
+    now = np.array(probes, float)
+    return saved.shape == now.shape and np.allclose(saved, now, rtol=1e-9, atol=0, equal_nan=True)
 
 
 def _probe(activation: Activation, x: float) -> list[float | None]:
