@@ -77,6 +77,18 @@ def test_maximum_and_minimum_of_many(f, sign):
         f([])
 
 
+def test_pooling_a_window():
+    window = np.array([[Value(1), Value(5)], [Value(4), Value(2)]])
+    assert tl.maximum(window).data == tl.maximum(window.tolist()).data == 5
+    assert (tl.minimum(window).data, mean(window).data) == (1, 3)
+
+
+def test_a_generator_is_a_list_and_a_second_argument_is_explained():
+    assert tl.relu(x for x in (-1, 2)) == [0, 2]
+    with pytest.raises(TypeError, match=r"takes 1 but was given 2.*maximum\(a, 0.2"):
+        tl.leaky_relu(1, 0.2)
+
+
 def test_a_tie_among_many_is_a_kink():
     assert tl.gradcheck(tl.maximum, [2, 1, 2]).verdict == "kink"
     assert tl.gradcheck(tl.maximum, [2, 1, 1]).verdict == "pass"

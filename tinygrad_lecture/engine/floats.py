@@ -1,6 +1,6 @@
 """Telling numbers and lists of them from anything else."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -27,6 +27,7 @@ def is_list(x: Any) -> bool:
 
 def entry_by_entry(function: Callable[..., Any], user: str, operands: Sequence[Any]) -> Any:
     """`function` at each place of some lists or arrays. A single number goes with every place."""
+    operands = [list(x) if isinstance(x, Iterator) else x for x in operands]
     if any(getattr(x, "ndim", 0) for x in operands):
         import numpy as np
 

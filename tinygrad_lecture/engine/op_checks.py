@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeVar, overload
 
 from .floats import as_float, entry_by_entry, is_list
@@ -56,19 +56,24 @@ class CheckedOp(OpTexts):
     def __call__(self, *operands: Any) -> Any:
         """A new Value if any operand is one, or else a float. Lists go entry by entry."""
         if self.partials and len(operands) != len(self.partials):
-            raise TypeError(
-                f"{self.name} has {len(self.partials)} partial(s), one per input, "
-                f"but was given {len(operands)} input(s)"
-            )
+            raise self._wrong_count(len(operands))
         checked = []
         for x in operands:
             if type(x) is float or isinstance(x, Recorder):
                 checked.append(x)
-            elif is_list(x) and self.partials:
+            elif (is_list(x) or isinstance(x, Iterator)) and self.partials:
                 return entry_by_entry(self, self.name, operands)
             else:
                 checked.append(as_float(x, self.name))
         return self.apply(checked)
+
+    def _wrong_count(self, given: int) -> TypeError:
+        count = len(self.partials)
+        takes = f"takes {count}" if self.builtin else f"has {count} partial(s), one per input,"
+        message = f"{self.name} {takes} but was given {given} input(s)"
+        if self.name == "leaky_relu":
+            message += ". Its slope is 0.01: for another, write maximum(a, 0.2 * a)"
+        return TypeError(message)
 
     def slope(self, index: int, numbers: Sequence[float]) -> float | None:
         """One partial derivative: nan where it does not exist, None for an input not selected."""

@@ -142,6 +142,13 @@ def operands_of(numbers: Iterable[Any], user: str) -> tuple[tuple[Any, ...], tup
     return inputs, tuple([x if type(x) is float else x._data for x in inputs])
 
 
+def _all_entries(numbers: Any, user: str) -> tuple[Any, ...]:
+    """The entries of a list, or of all the rows of a table such as a window of an image."""
+    while is_list(numbers) and len(numbers) and all(map(is_list, numbers)):
+        numbers = [x for row in numbers for x in row]
+    return operands_of(numbers, user)[0]
+
+
 def _any_value(inputs: Sequence[Any]) -> bool:
     return set(map(type, inputs)) != {float}
 
@@ -159,7 +166,7 @@ def dot(w: Iterable[Any], z: Iterable[Any]) -> Any:
 
 def mean(numbers: Iterable[Any]) -> Any:
     """The mean as one node, or a float when the list holds plain numbers."""
-    return average(*operands_of(numbers, "mean")[0])
+    return average(*_all_entries(numbers, "mean"))
 
 
 def maximum(*operands: Any) -> Any:
@@ -176,7 +183,7 @@ def _extreme(pair: Op, operands: Sequence[Any]) -> Any:
     if len(operands) == 2:
         return pair(*operands)
     if len(operands) < 2:
-        operands = operands_of(operands[0] if operands else [], pair.name)[0]
+        operands = _all_entries(operands[0] if operands else [], pair.name)
         return operands[0] if len(operands) == 1 else _extreme(pair, operands)
     if any(map(is_list, operands)):
         return entry_by_entry(OF_MANY[pair], pair.name, operands)
