@@ -127,9 +127,6 @@ def on_their_own() -> Iterator[list[object]]:
         "Its loss": lambda: draw(unrolled.root).svg,
         "Player, worked example": lambda: worked.steps(lr=0.1).player().html,
         "Player, that RNN": lambda: unrolled.steps().player().html,
-        "Player, 200 operations": lambda: steps(short).player().html,
-        "Player, 2,000 operations, folded": lambda: steps(long).player().html,
-        "Player, 200 steps of 8-16-16-16-2": lambda: deep.steps("unit", lr=0.1).player().html,
     }
     for name, job in jobs.items():
         size = len(job().encode())
