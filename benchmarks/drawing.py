@@ -10,7 +10,7 @@ import numpy as np
 import pygraphviz
 from timing import duration, machine, print_table, side_by_side
 
-from tinygrad_lecture import MLP, Layer, Module, Value, draw, steps
+from tinygrad_lecture import MLP, Layer, Module, draw, steps
 from tinygrad_lecture.lecture import worked_example
 from tinygrad_lecture.show.graph.layout import lay_out
 from tinygrad_lecture.show.network import grids
@@ -88,14 +88,6 @@ def run_of(sizes: list[int], examples: int = 1) -> Any:
     return net.backprop(rng.normal(size=(examples, sizes[0])), np.ones((examples, sizes[-1])))
 
 
-def chain(length: int) -> Value:
-    """A formula of `length` operations, each with a new leaf."""
-    y = Value(0.5)
-    for k in range(length):
-        y = y * Value(rng.normal()) if k % 2 else y + Value(rng.normal())
-    return y
-
-
 class Recurrent(Module):
     """A recurrent layer of 16 units."""
 
@@ -113,8 +105,7 @@ def on_their_own() -> Iterator[list[object]]:
     """Work that no peer does."""
     worked = worked_example().backprop([1, -1], 1)
     moons, many = run_of([2, 16, 16, 1], 100), run_of([2, 16, 16, 1], 1000)
-    digits, images, deep = run_of([64, 32, 10]), run_of([784, 128, 10]), run_of([8, 16, 16, 16, 2])
-    short, long = chain(200), chain(2000)
+    digits, images = run_of([64, 32, 10]), run_of([784, 128, 10])
     unrolled = Recurrent().backprop(rng.normal(size=50), 1)
     jobs = {
         "Worked example, a step of its graph": lambda: steps(worked.root)[5]._repr_html_(),
