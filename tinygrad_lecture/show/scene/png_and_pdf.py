@@ -58,6 +58,7 @@ class SceneArtist(Artist):
     def get_window_extent(self, renderer: Any = None) -> Any:
         return self.figure.bbox
 
+    @matplotlib.rc_context({"text.hinting": "none"})  # or text is drawn wider than it measures
     def draw(self, renderer: Any) -> None:
         scene, paper = self.scene, self.figure.bbox
         pixels = min(paper.width / scene.width, paper.height / scene.height)  # to a unit
