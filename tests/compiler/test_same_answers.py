@@ -427,3 +427,10 @@ def test_predict_raises_the_plain_error(backend):
     X[7] = -2
     with pytest.raises(ValueError, match=r"log\(-2\)"):
         net.predict(X)
+
+
+@pytest.mark.parametrize("lr", [0.1, None])
+def test_a_step_that_is_handed_to_the_plain_path_fails_these_tests(backend, no_plain_steps, lr):
+    tiny = Formula(lambda x, w: (w * x).log(), 1)  # the compiled log leaves this number alone
+    with pytest.raises(pytest.fail.Exception, match="handed a step"):
+        fit(tiny, [1e-305], [0], lr, 1, compiled=True)

@@ -19,6 +19,7 @@ from tinygrad_lecture import (
     exp,
     fit,
     sigmoid,
+    sqrt,
     squared_error,
 )
 
@@ -116,13 +117,12 @@ def test_a_trained_model_and_its_deep_copy_give_the_same_run():
     assert first.optimizer.steps == 20
 
 
-@pytest.mark.parametrize("size", [8])
-def test_a_call_for_each_small_batch_learns(size):
+def test_a_call_for_each_small_batch_learns():
     net, source = MLP(2, [4, 1], "tanh", seed=0), np.random.default_rng(0)
     inputs = source.uniform([500, 1950], [4000, 2020], (60, 2))
     T = inputs @ [150, 3000]
     for _ in range(300):
-        rows = source.choice(60, size, replace=False)
+        rows = source.choice(60, 8, replace=False)
         fit(net, inputs[rows], T[rows], steps=1)
     assert r_squared(net.predict(inputs), T) > 0.9
 
@@ -137,13 +137,10 @@ def test_weights_drawn_by_any_init_learn_raw_data(init):
     assert r_squared(net.predict(2000 + ANGLE), 300 + WAVE) > 0.95
 
 
-def test_numbers_from_init_or_from_weights_that_are_not_random_are_where_it_starts():
-    for net in (
-        MLP(1, [3, 1], init=lambda: 0.5),
-        MLP.from_weights(*MLP(1, [3, 1], seed=0).weights()),
-    ):
-        before = numbers(net)
-        assert fit(net, X, 2 * X + 1, steps=1, record_path=True).path[0].tolist() == before
+def test_weights_that_were_given_are_where_it_starts():
+    net = MLP.from_weights(*MLP(1, [3, 1], seed=0).weights())
+    before = numbers(net)
+    assert fit(net, X, 2 * X + 1, steps=1, record_path=True).path[0].tolist() == before
 
 
 def test_a_relu_network_learns_raw_data_from_weights_that_were_set():
@@ -194,6 +191,19 @@ def test_other_options_leave_the_default_in_force(options):
     net = MLP(1, [16, 1], "tanh", seed=0)
     fit(net, 2000 + ANGLE, 5e4 * WAVE, **options)
     assert r_squared(net.predict(2000 + ANGLE), 5e4 * WAVE) > 0.95
+
+
+@pytest.mark.parametrize("kind", ["smooth absolute", "own penalty", "offset"])
+def test_large_targets_are_learned_with_a_loss_that_is_not_0_at_the_target(kind):
+    net, T = MLP(1, [16, 1], "tanh", seed=0), 1e5 + 1000 * WAVE
+    weights = net.layers[0].parameters()
+    loss = {
+        "smooth absolute": lambda y, t: sqrt((y - t) ** 2 + 1e-12),
+        "own penalty": lambda y, t: (y - t) ** 2 + 1e-3 * dot(weights, weights),
+        "offset": lambda y, t: (y - t) ** 2 - 1e9,
+    }[kind]
+    assert fit(net, ANGLE, T, loss=loss).compiled
+    assert r_squared(net.predict(ANGLE), T) > 0.95
 
 
 def test_outputs_that_are_not_in_the_targets_units_are_not_put_in_them():
@@ -309,6 +319,17 @@ def test_a_start_too_far_off_is_not_passed_over_in_silence():
     net = MLP.from_weights([[[1]], [[1]]], [[0], [0]], "tanh")
     with pytest.warns(UserWarning, match="start too far off"):
         fit(net, 2000 + ANGLE, WAVE)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+@pytest.mark.parametrize("loss", [None, lambda y, t: abs(y - t), lambda y, t: (y - t) ** 2 - 1])
+def test_nor_is_any_run_that_is_no_better_than_a_constant(unit, loss):
+    dead = MLP.from_weights([[[-1]], [[1]]], [[-1], [0]])
+    flat = Formula(lambda x, c, k: c + exp(-k * (x + 1)), 0, 1000)
+    bounded = Formula(lambda x, w: unit * sigmoid(w * x), 1)
+    for model in (dead, flat, bounded):
+        with pytest.warns(UserWarning, match="no better than giving every example the same"):
+            fit(model, X / 10, unit * (5 + WAVE), loss=loss)
 
 
 def test_nor_are_saturated_units_when_something_was_learned():

@@ -59,6 +59,36 @@ def test_a_rule_of_ones_own_takes_the_compiled_gradient():
     assert history.compiled
 
 
+class Heavy(Optimizer):
+    def rule(self, p, g, state, coefficients):
+        velocity = 0.9 * state[0] + g
+        return p - self.lr * velocity, [velocity]
+
+
+class HeavyOnTheWholeState(Optimizer):
+    def rule(self, p, g, state, coefficients):
+        state = 0.9 * state + g
+        return p - self.lr * state, state
+
+
+@pytest.mark.parametrize("kind", [Heavy, HeavyOnTheWholeState])
+def test_a_rule_of_ones_own_may_keep_a_state(kind, fit):
+    model = Formula(valley, -0.5, 1.5)
+    optimizer = kind(model.parameters(), lr=0.05)
+    fit(model, [0], [0], steps=25, optimizer=optimizer, loss=output_as_loss)
+    assert numbers(model) == pytest.approx(PYTORCH[1][2], rel=1e-11)
+
+
+def test_a_rule_that_needs_more_state_is_told_how_to_get_it(fit):
+    class Greedy(Optimizer):
+        def rule(self, p, g, state, coefficients):
+            return p - state[1], state
+
+    model = Formula(valley, -0.5, 1.5)
+    with pytest.raises(IndexError, match="set slots"):
+        fit(model, [0], [0], optimizer=Greedy(model.parameters()), loss=output_as_loss)
+
+
 @pytest.mark.parametrize(
     ("make", "error", "message"),
     [

@@ -65,6 +65,8 @@ class Columns(NamedTuple):
         mean, width = np.mean(rows, axis=0), np.ptp(rows, axis=0)
         # By its deviation alone, a pixel that is rarely lit would be blown up to swamp the rest.
         spread = np.maximum(np.std(rows, axis=0), width / 8)
+        # Two or three examples may lie close by chance. Each one vouches for a digit more.
+        spread = np.maximum(spread, abs(mean) * 0.1 ** (len(rows) - 1))
         return cls(mean, np.where(width > 1e-14 * abs(mean), spread, 0.0))
 
     def at(self, which: Any) -> Columns:
@@ -116,8 +118,9 @@ def standardise(optimizer: ScaledAdam, objective: Objective, neurons: list[Neuro
                 if is_new and output not in centred:
                     offset[at[bias]] = miss.mean
                     centred.add(output)
-            still_off = 0.0 if is_new else abs(misses.mean[output] / factor)
-            gain = float(max(size, miss.spread, still_off) or abs(miss.mean) or 1.0)
+            # A new unit's bias starts at the mean. Any other unit has yet to get there.
+            still_off = 0.0 if is_new and bias is not None else misses.mean[output] / factor
+            gain = float(max(size, miss.spread, abs(still_off)) or min(abs(miss.mean), 1) or 1)
             optimizer.scale[at] *= gain
             optimizer.eps = min(optimizer.eps, 1e-8 * gain**2)  # gradients shrink with the loss
     start = np.where(rescaled, optimizer.in_own_units(rescaled * values) + offset, values)
