@@ -1,7 +1,7 @@
 """The whole `fit` call beside JAX, PyTorch, scikit-learn and micrograd.
 
 Run `python benchmarks/training.py`, or name the parts to run: jax, untuned, models,
-untuned-models, baseline, numpy, cliffs, peers, large, process, digits.
+untuned-models, baseline, numpy, dropout, cliffs, peers, large, process, digits.
 """
 
 import os
@@ -176,6 +176,35 @@ def beside_numpy():
     print_table(("A step of", "fit on NumPy", "By hand", "Time taken"), map(row, jobs))
 
 
+def dropout():
+    """A network with Dropout after each hidden layer, beside the same network without it."""
+    from tinygrad_lecture import MLP, Dropout, Module, fit
+
+    class Network(Module):
+        def __init__(self, job, p):
+            self.layers = MLP(job.sizes[0], job.sizes[1:], job.activation, seed=0).layers
+            self.drop = Dropout(p)
+
+        def __call__(self, x):
+            for layer in self.layers[:-1]:
+                x = self.drop(layer(x))
+            return self.layers[-1](x)
+
+    def row(job, compiled, steps):
+        source = np.random.default_rng(0)
+        X, T = (source.normal(size=(job.examples, job.sizes[k])) for k in (0, -1))
+        options = {"batch_size": job.batch, "seed": 0, "compiled": compiled, "progress": False}
+        work = {p: lambda p=p: fit(Network(job, p), X, T, 0.01, steps, **options) for p in (0, 0.5)}
+        backend = work[0.5]().backend
+        without, with_it = side_by_side(work, rounds=5).values()
+        return job, backend, duration(without), duration(with_it), f"{with_it / without:.1f}×"
+
+    jobs = [*JOBS[1:], UNTUNED[7]]
+    rows = [row(job, True, job.steps) for job in jobs]
+    rows += [row(JOBS[3], "numpy", 300), row(JOBS[3], False, 2)]
+    print_table(("Job", "Path", "Without", "With Dropout", "Time taken"), rows)
+
+
 def cliffs():
     """Jobs a step off the usual path, each beside its neighbour on it."""
     from tinygrad_lecture import MLP, fit
@@ -297,6 +326,7 @@ PARTS = {
     "untuned-models": lambda: models_beside_jax(UNTUNED_MODELS),
     "baseline": beside_the_baseline,
     "numpy": beside_numpy,
+    "dropout": dropout,
     "cliffs": cliffs,
     "peers": beside_the_others,
     "large": large,

@@ -117,14 +117,20 @@ def test_a_trained_model_and_its_deep_copy_give_the_same_run():
     assert first.optimizer.steps == 20
 
 
-def test_a_call_for_each_small_batch_learns():
+@pytest.mark.parametrize("size", [4, 8])
+def test_a_call_for_each_small_batch_learns(size):
     net, source = MLP(2, [4, 1], "tanh", seed=0), np.random.default_rng(0)
     inputs = source.uniform([500, 1950], [4000, 2020], (60, 2))
     T = inputs @ [150, 3000]
     for _ in range(300):
-        rows = source.choice(60, 8, replace=False)
+        rows = source.choice(60, size, replace=False)
         fit(net, inputs[rows], T[rows], steps=1)
     assert r_squared(net.predict(inputs), T) > 0.9
+
+
+def test_one_large_example_is_too_few_to_measure():
+    with pytest.warns(UserWarning, match="one example cannot show"):
+        fit(MLP(2, [4, 1], seed=0), [[900, 1950]], [6e6], steps=1)
 
 
 @pytest.mark.parametrize(

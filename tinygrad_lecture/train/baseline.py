@@ -22,15 +22,16 @@ LARGE = 10  # in the data, or as the input of a tanh or a sigmoid
 
 def warn_if_unlearned(objective: Objective, history: History) -> None:
     """Judge any run of a default optimiser, and any other run of an MLP on large numbers."""
-    if history.steps < FAIR_TRIAL:
+    is_default = isinstance(history.optimizer, (BFGS, ScaledAdam))
+    if not (is_default or objective.is_standard):
         return
     X, T = numbers_in(objective.examples.X), numbers_in(objective.examples.T)
-    is_default = isinstance(history.optimizer, (BFGS, ScaledAdam))
-    if not (is_default or objective.is_standard) or not np.ptp(T, axis=0).any():
-        return
     numbers = (X, T) if objective.loss is squared_error else (X,)
     largest = max(max(data.max(), -data.min()) for data in numbers)
-    if not is_default and largest <= LARGE:
+    if len(X) == 1 and largest > LARGE and history.rescaled:
+        advice = "pass all the examples at once, with batch_size=1"
+        warnings.warn(f"one example cannot show the units of the data: {advice}", stacklevel=3)
+    if history.steps < FAIR_TRIAL or not (is_default or largest > LARGE) or (T == T[0]).all():
         return
     first = TrialRun(objective, FIRST_LOOK)
     if _is_no_better(objective, first) and _is_no_better(
