@@ -128,6 +128,19 @@ def test_a_call_for_each_small_batch_learns(size):
     assert r_squared(net.predict(inputs), T) > 0.9
 
 
+def test_a_call_for_each_example_learns_data_of_size_1():
+    net, x = MLP(1, [8, 1], "tanh", seed=0), X / 10
+    for k in np.random.default_rng(0).integers(50, size=300):
+        fit(net, [x[k]], [2 * x[k] - 1], steps=1)
+    assert r_squared(net.predict(x), 2 * x - 1) > 0.9
+
+
+def test_two_examples_are_enough_for_a_line():
+    net = MLP(1, [1], seed=0)
+    fit(net, [2000, 2001], [1, 3])
+    assert net.predict([2002]) == pytest.approx([5])
+
+
 def test_one_large_example_is_too_few_to_measure():
     with pytest.warns(UserWarning, match="one example cannot show"):
         fit(MLP(2, [4, 1], seed=0), [[900, 1950]], [6e6], steps=1)

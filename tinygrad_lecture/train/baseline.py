@@ -31,7 +31,7 @@ def warn_if_unlearned(objective: Objective, history: History) -> None:
     if len(X) == 1 and largest > LARGE and history.rescaled:
         advice = "pass all the examples at once, with batch_size=1"
         warnings.warn(f"one example cannot show the units of the data: {advice}", stacklevel=3)
-    if history.steps < FAIR_TRIAL or not (is_default or largest > LARGE) or (T == T[0]).all():
+    if history.steps < FAIR_TRIAL or not (is_default or largest > LARGE) or (T[0] == T).all():
         return
     first = TrialRun(objective, FIRST_LOOK)
     if _is_no_better(objective, first) and _is_no_better(

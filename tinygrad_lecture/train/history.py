@@ -130,11 +130,6 @@ class Log:
         self.rescaled = False
         self._optimizer = optimizer
 
-    def begin(self, values: Array) -> None:
-        """Note the parameters that the run starts from."""
-        if self.path is not None:
-            self.path.extend([values])
-
     def add(self, losses: Any, norms: Any, path: Any) -> None:
         """Note some updates. What the run does not record is ignored."""
         for series, rows in ((self.norms, norms), (self.path, path), (self.loss, losses)):

@@ -30,7 +30,6 @@ from .refusals import StaleResultError, require_fresh, require_gradient
 from .sampling import Batches, Masks
 
 GRAPHS_AT_ONCE = 8  # so that memory does not grow with the batch
-# The next batch's loss and gradient at some parameters, or None where they are undefined.
 Evaluate = Callable[[Array], tuple[float, Array] | None]
 
 
@@ -54,7 +53,7 @@ class PlainTrainer:
         self._lowest = math.nan  # the loss from which a line search found no way down
 
     def advance(self, most: int, compiled: Evaluate | None = None) -> None:
-        """Make at least one update and at most `most`, and return soon."""
+        """Make at least one update and at most `most`. `compiled` may stand in for `evaluate`."""
         optimizer, values = self.optimizer, self.optimizer.values()
         with self._naming_the_step():
             loss, gradient = (compiled and compiled(values)) or self._loss_and_gradient()
@@ -67,7 +66,7 @@ class PlainTrainer:
         if not isinstance(optimizer, BFGS):
             update = optimizer.propose(here.gradient * clip_factor(norm, self.objective.clip))
         elif here.loss != self._lowest and (
-            lower := optimizer.descend(here, partial(self._point_at, compiled or self._try))
+            lower := optimizer.descend(here, partial(self._point_at, compiled or self.evaluate))
         ):
             update = lower
         else:  # every further step on these examples would find the same, and stay here
@@ -77,6 +76,17 @@ class PlainTrainer:
             raise self._diverged("the update is infinite or undefined")
         optimizer.accept(*update, steps)
         self.log.add([loss] * steps, [norm] * steps, [update[0]] * steps)
+
+    def evaluate(self, values: Array) -> tuple[float, Array] | None:
+        """The next batch's loss and gradient at other parameters, unless they are not finite."""
+        try:
+            with holding(self.optimizer.parameters, values):
+                loss, gradient = self._loss_and_gradient()
+        except StaleResultError:
+            raise
+        except DOMAIN_ERRORS:
+            return None
+        return (loss, gradient) if np.isfinite([loss, *gradient]).all() else None
 
     def validation_loss(self) -> float:
         """The loss of the validation set."""
@@ -141,20 +151,9 @@ class PlainTrainer:
             loss += sum(l1 * abs(p) + l2 * p * p / 2 for p in values.tolist())
         return Point(values, loss, gradient)
 
-    def _try(self, values: Array) -> tuple[float, Array] | None:
-        try:
-            with holding(self.optimizer.parameters, values):
-                return self._loss_and_gradient()
-        except StaleResultError:
-            raise
-        except DOMAIN_ERRORS:
-            return None
-
     def _point_at(self, evaluate: Evaluate, values: Array) -> Point | None:
         found = evaluate(values)
-        if found and math.isfinite(found[0]) and np.isfinite(found[1]).all():
-            return self._with_penalties(values, *found)
-        return None
+        return self._with_penalties(values, *found) if found else None
 
     @contextmanager
     def _naming_the_step(self) -> Iterator[None]:

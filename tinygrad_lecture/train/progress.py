@@ -17,7 +17,6 @@ class Progress:
         self._start = time.monotonic()
         self._bar: Any = None
         self._told = ""
-        self._file = sys.stderr  # a run that is to be undone is otherwise silent
 
     def show(self, done: float, loss: float | None = None) -> None:
         """Note that `done` steps are made, the last with this `loss`. A part of a step counts."""
@@ -26,13 +25,11 @@ class Progress:
                 return
             from tqdm.auto import tqdm
 
-            self._bar = tqdm(
-                total=self._steps, initial=int(done), unit="step", leave=False, file=self._file
-            )
+            self._bar = tqdm(total=self._steps, initial=int(done), unit="step", leave=False)
         if self.why_plain != self._told:
             self._told = self.why_plain
             self._bar.set_description_str("not compiled")
-            self._bar.write(f"fit is not compiled, and so is slow: {self._told}", file=self._file)
+            self._bar.write(f"fit is not compiled, and so is slow: {self._told}", file=sys.stderr)
         if loss is not None:
             self._bar.set_postfix_str(f"loss {loss:.4g}", refresh=False)
         self._bar.update(int(done) - self._bar.n)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -19,10 +18,9 @@ from ..nn.nested import flattened
 from ..nn.prediction import output_at
 from ..nn.structure import units_of
 from ..record import Array
-from .divergence import DivergenceError
 from .history import Log, Snapshots
 from .loop import Loop
-from .optimizers import Optimizer
+from .optimizers import SGD
 from .plain import PlainTrainer
 from .progress import Progress
 from .sampling import Batches
@@ -43,30 +41,18 @@ def examples_for(snapshots: Snapshots, X: Any, T: Any, backend: str) -> Examples
     return own.rows(own.sample(max(FEWEST_ROWS, int(WORK[backend] / work))))
 
 
-class _Replay(Optimizer):
-    """Notes each gradient that it is given, and steps to the next snapshot."""
-
-    def __init__(self, snapshots: Snapshots) -> None:
-        super().__init__(snapshots.parameters, 0.0)
-        self.path = snapshots.values.array
-        self.gradients = np.full(self.path.shape, np.nan)
-
-    def update(self, values: Array, gradient: Array, state: Any, step: int) -> tuple[Array, Any]:
-        self.gradients[step - 1] = gradient
-        return self.path[min(step, len(self.path) - 1)].copy(), state
-
-
 def gradients(snapshots: Snapshots, examples: Examples) -> Array:
     """The loss's gradient, with a row per snapshot until the run blew up, if it did."""
-    objective = replace(
-        snapshots.objective, examples=examples, validation=None, l1=0.0, l2=0.0, clip=math.inf
+    objective = replace(snapshots.objective, examples=examples, validation=None)
+    idle, batches = SGD(snapshots.parameters), Batches(len(examples), None, "cyclic", 0)
+    plain = PlainTrainer(
+        objective, idle, batches, Log(idle, 0, 0, False, False), Progress(0, False)
     )
-    replay, steps = _Replay(snapshots), len(snapshots.steps)
-    batches, log = Batches(len(examples.X), None, "cyclic", 0), Log(replay, steps, 0, False, False)
-    plain = PlainTrainer(objective, replay, batches, log, Progress(steps, wanted=True))
-    with snapshots.at(0), suppress(DivergenceError):
-        Loop(plain, steps, None).run(steps, None)
-    return replay.gradients[: max(1, len(log.loss))]
+    with snapshots.at(0):
+        trainer = Loop(plain, len(snapshots.steps), None).trainer
+        found = (trainer.evaluate(x) or plain.evaluate(x) for x in snapshots.values.array)
+        rows = [gradient for _, gradient in takewhile(bool, found)]  # type: ignore[misc]
+    return np.array(rows) if rows else np.full((1, len(snapshots.parameters)), np.nan)
 
 
 def signals(snapshots: Snapshots, k: int, examples: Examples, neuron: Any, i: int) -> Array:

@@ -65,8 +65,6 @@ class Columns(NamedTuple):
         mean, width = np.mean(rows, axis=0), np.ptp(rows, axis=0)
         # By its deviation alone, a pixel that is rarely lit would be blown up to swamp the rest.
         spread = np.maximum(np.std(rows, axis=0), width / 8)
-        # Two or three examples may lie close by chance. Each one vouches for a digit more.
-        spread = np.maximum(spread, abs(mean) * 0.1 ** (len(rows) - 1))
         return cls(mean, np.where(width > 1e-14 * abs(mean), spread, 0.0))
 
     def at(self, which: Any) -> Columns:
@@ -141,7 +139,8 @@ def _inputs(calls: list[Call], data: Array | None) -> Columns:
     else:
         mean, spread = Columns.of([call.numbers for call in calls])
         # What other units hand on may grow, so however small it is now, it counts as 1.
-        spread = np.maximum(spread, [isinstance(x, Value) for x in calls[-1].inputs])
+        is_learned = np.array([isinstance(x, Value) for x in calls[-1].inputs])
+        spread = np.where(is_learned & (spread > 0), np.maximum(spread, 1), spread)
     return Columns(np.append(mean, 1.0), np.append(spread, 0.0))
 
 

@@ -42,20 +42,19 @@ class Attempt(NamedTuple):
         return all(np.isfinite(x).all() for x in (self.norms, self.end.values, self.end.state))
 
 
-def steps_for(loss: TracedLoss, plain: PlainTrainer, length: int) -> ArraySteps:
-    """The fastest way to make the steps of a run of this `length`."""
-    native = loss.program.backend == "llvm" and type(plain.optimizer) in (SGD, Adam, ScaledAdam)
-    return (MachineSteps if native else ArraySteps)(loss, plain, length)
+def steps_for(loss: TracedLoss, plain: PlainTrainer, length: int) -> ArraySteps | None:
+    """The fastest way to make many steps. None for an optimiser that may look at the model."""
+    if type(plain.optimizer) not in (SGD, Adam, ScaledAdam):
+        return None
+    return (MachineSteps if loss.program.backend == "llvm" else ArraySteps)(loss, plain, length)
 
 
 class ArraySteps:
-    """Runs the optimiser's own code on arrays, so it suits any optimiser and back end."""
+    """Runs the optimiser's own code on arrays, so it suits any back end."""
 
     def __init__(self, loss: TracedLoss, plain: PlainTrainer, length: int) -> None:
         self._loss, self._plain, program = loss, plain, loss.program
         objective, plan, size = plain.objective, program.plan, program.parameters.size
-        # An optimiser of the user's own may look at the model, which must then be up to date.
-        self.settles_each = type(plain.optimizer) not in (SGD, Adam, ScaledAdam)
         self._wants_norm = plain.log.norms is not None or objective.clip < math.inf
         self._penalised = bool(objective.l1 or objective.l2)
         work = max(plain.batches.size, 8) * (size + plan.size * WORK_PER_NODE)
@@ -64,7 +63,7 @@ class ArraySteps:
         batch = plain.batches.size * (loss.width if loss.has_masks else 1)
         stored = max(batch, size if plain.log.path is not None else 0)
         limits = length, MAX_STRETCH, WORK_PER_STRETCH / work, NUMBERS_PER_STRETCH / stored
-        self.longest = 1 if self.settles_each else max(1, int(min(limits)))
+        self.longest = max(1, int(min(limits)))
 
     def suits_the_optimiser(self) -> bool:
         """Whether its settings, which a callback may change, still allow these steps."""
@@ -86,13 +85,10 @@ class ArraySteps:
             first, step, gradient = first + moves * size, step + 1, program.gradient.take(trained)
             if penalise:
                 gradient = penalise(gradient, values, objective.l1, objective.l2)
-            if self._wants_norm or self.settles_each:
+            if self._wants_norm:
                 norms.append(math.sqrt(gradient.dot(gradient)))
                 gradient = gradient * clip_factor(norms[-1], objective.clip)
-            if self.settles_each:
-                values, state = optimizer.propose(gradient)
-            else:
-                values, state = optimizer.update(values, gradient, state, step)
+            values, state = optimizer.update(values, gradient, state, step)
             losses.append(loss)
             if plain.log.path is not None:
                 path.append(values)

@@ -8,7 +8,6 @@ import numpy as np
 
 from ...engine.op_checks import DOMAIN_ERRORS
 from ...nn.mode import evaluating
-from ...train.bfgs import BFGS
 from ...train.plain import PlainTrainer
 from ...train.refusals import require_gradient
 from ..backends import program_type
@@ -55,15 +54,15 @@ class CompiledTrainer:
     def reload(self) -> bool:
         """Take on the present parameters and settings, unless the model or the loss has changed."""
         holds = self._loss.source.holds() and same(self._trained, self.plain.optimizer.parameters)
-        if holds := holds and self._steps.suits_the_optimiser():
+        if holds := holds and (self._steps is None or self._steps.suits_the_optimiser()):
             self._load()
         return holds
 
     def advance(self, most: int) -> None:
         """Make at most `most` updates, and return soon."""
         plain, steps, start = self.plain, self._steps, self._checkpoint
-        if isinstance(plain.optimizer, BFGS):  # its line search is Python's, around our gradients
-            plain.advance(most, self._loss_and_gradient)
+        if steps is None:  # the optimiser's own code runs, around compiled gradients
+            plain.advance(most, self.evaluate)
             self._leave_notes()
             self._load()
             return
@@ -76,8 +75,6 @@ class CompiledTrainer:
             self._ahead = True
             self._checkpoint = stretch.end  # one assignment, so Ctrl-C finds the old or the new
             self._stretch = min(2 * self._stretch, steps.longest)
-            if steps.settles_each:
-                self.settle()
         elif count > 1:  # come up to the step that failed, and meet it alone
             self._stretch = max(1, min(len(stretch.losses), count // 2))
             self.advance(most)
@@ -115,14 +112,15 @@ class CompiledTrainer:
                 self._loss.call_plainly(row, batches.rows_before(done) - 1)
             self._loss.source.accept_notes()
 
-    def _loss_and_gradient(self, values: Array) -> tuple[float, Array] | None:
+    def evaluate(self, values: Array) -> tuple[float, Array] | None:
+        """See `PlainTrainer`. It also gives None where only the plain path can tell."""
         plain, program, step = self.plain, self._loss.program, self.plain.optimizer.steps
         program.values[program.parameters.trained] = values
         rows, _ = plain.batches.take(step, 1)
         weight = plain.objective.weight(len(rows))
         loss = self._loss.run(rows, plain.batches.rows_before(step), weight, backward=True)
         gradient = program.gradient[program.parameters.trained]
-        return (loss, gradient) if loss is not None and np.isfinite(gradient).all() else None
+        return (loss, gradient) if loss is not None and np.isfinite(loss + gradient).all() else None
 
     def _load(self) -> None:
         program, optimizer = self._loss.program, self.plain.optimizer
