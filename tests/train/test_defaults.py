@@ -128,11 +128,11 @@ def test_a_call_for_each_small_batch_learns(size):
     assert r_squared(net.predict(inputs), T) > 0.9
 
 
-def test_a_call_for_each_example_learns_data_of_size_1():
-    net, x = MLP(1, [8, 1], "tanh", seed=0), X / 10
-    for k in np.random.default_rng(0).integers(50, size=300):
-        fit(net, [x[k]], [2 * x[k] - 1], steps=1)
-    assert r_squared(net.predict(x), 2 * x - 1) > 0.9
+@pytest.mark.parametrize("output", ["relu", "softplus"])
+def test_an_output_that_is_kept_positive_learns_large_targets(output):
+    net, T = MLP(1, [12, 1], "tanh", output, seed=0), 3e5 + 5e4 * WAVE
+    fit(net, ANGLE, T)
+    assert r_squared(net.predict(ANGLE), T) > 0.95
 
 
 def test_two_examples_are_enough_for_a_line():
@@ -141,7 +141,7 @@ def test_two_examples_are_enough_for_a_line():
     assert net.predict([2002]) == pytest.approx([5])
 
 
-def test_one_large_example_is_too_few_to_measure():
+def test_one_example_is_too_few_to_measure():
     with pytest.warns(UserWarning, match="one example cannot show"):
         fit(MLP(2, [4, 1], seed=0), [[900, 1950]], [6e6], steps=1)
 

@@ -48,6 +48,7 @@ def test_it_takes_one_value_or_nested_lists_and_does_nothing_in_evaluation_mode(
     drop, x = Dropout(0.5), Value(1.0)
     assert drop(x).data in (0, 2)
     assert np.shape(drop([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]])) == (2, 3)
+    assert drop(np.ones((2, 3))).shape == (2, 3)
     assert drop.eval()(x) is x
 
 
@@ -115,6 +116,21 @@ def test_a_models_own_use_of_the_mode_is_followed(fit):
     history = fit(Shifted(), X, 0 * T, 0.1, 2, validation=(X, 0 * T))
     assert history.loss == pytest.approx(2)
     assert history.validation_loss == pytest.approx(8)
+
+
+def test_one_that_is_made_in_the_call_follows_the_models_mode():
+    class Inline(Module):
+        def __call__(self, x):
+            return sum(Dropout(0.5)([x] * 51))
+
+    assert set(Inline().predict(np.ones(2000))) == {Inline().eval()(1.0)} == {51}
+    assert Inline()(1.0) != 51
+
+
+def test_one_may_be_switched_on_in_a_model_that_is_evaluated():
+    model = Probe(0.3).eval()
+    model.drop.train()
+    assert len({model(0).data for _ in range(50)}) > 1
 
 
 def test_a_callback_may_change_p(fit):

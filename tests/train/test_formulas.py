@@ -27,6 +27,7 @@ FORMULAS = {
     "Ohm": (lambda V, R: V / R, [1], [470], (1, 12)),
     "pendulum": (lambda L, g: 2 * math.pi * sqrt(L / g), [1], [9.81], (0.1, 2)),
     "enzyme": (lambda x, a, k: a * x / (k + x), [1, 1], [2e-5, 3e-4], (1e-5, 2e-3)),
+    "saturation": (lambda x, a, k: a * x / (k + x), [1, 1], [300, 20], (1, 200)),
     "cooling": (decay, [1, 1, 0], [70, 0.05, 20], (0, 60)),
     "growth": (lambda x, a, k: a * exp(k * x), [1, 0.1], [200, 0.3], (0, 20)),
     "years": (lambda x, a, b: a * x + b, [0, 0], [50, -95_000], (2000, 2010)),
@@ -40,7 +41,7 @@ FORMULAS = {
 
 
 @pytest.mark.parametrize("name", FORMULAS)
-def test_twelve_ordinary_formulas_reach_the_least_squares_fit(name, fit):
+def test_ordinary_formulas_reach_the_least_squares_fit(name, fit):
     function, start, truth, ends = FORMULAS[name]
     x = np.linspace(*ends, 20)
     exact = function(x, *truth)
@@ -61,6 +62,17 @@ X = np.linspace(0, 10, 21)
 
 def line():
     return Formula(lambda x, a, b: a * x + b, 0, 0)
+
+
+def test_a_start_at_0_finds_parameters_of_any_size(fit):
+    model, f = line(), np.linspace(6e14, 1.2e15, 9)
+    fit(model, f, 6.6e-34 * f - 3.6e-19)
+    assert numbers(model) == pytest.approx([6.6e-34, -3.6e-19], rel=1e-4, abs=0)
+
+
+def test_batches_that_fail_on_large_numbers_are_named_as_the_cause():
+    with pytest.warns(UserWarning, match="leave out batch_size"):
+        tinygrad_lecture.fit(Formula(lambda V, R: V / R, 1), X, X / 470, batch_size=5, seed=0)
 
 
 def test_the_line_search_lowers_the_penalties_too(fit):
@@ -100,6 +112,6 @@ def test_calls_of_one_step_each_go_on_with_the_optimiser():
 @pytest.mark.parametrize("options", [{"batch_size": 5}, {"momentum": 0.8}, {"clip": 1}])
 def test_options_that_a_line_search_has_no_use_for_give_adam(options):
     model = line()
-    history = tinygrad_lecture.fit(model, X, 2 * X + 1, seed=0, **options)
+    history = tinygrad_lecture.fit(model, 2000 + X, 3000 * X + 2e4, seed=0, **options)
     assert isinstance(history.optimizer, tinygrad_lecture.Adam)
-    assert r_squared(model.predict(X), 2 * X + 1) > 0.99
+    assert r_squared(model.predict(2000 + X), 3000 * X + 2e4) > 0.99

@@ -114,6 +114,11 @@ def in_a_model() -> bool:
     return _current.get() is not None
 
 
+def current_scope() -> Scope | None:
+    """The call of a model that is under way, if there is one."""
+    return _current.get()
+
+
 def scoped(call: Method) -> Method:
     """A module's `__call__`, noting which nodes it makes."""
 

@@ -8,7 +8,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+import numpy as np
+
 from ..arguments import amount
+from .calls import current_scope
 from .module import Module
 
 # Gives a mask of n factors, each 0 with probability p and else 1 / (1 − p). It takes n and p.
@@ -35,16 +38,25 @@ class Dropout(Module):
         self.p = amount(p, "the probability p", below=1)
 
     def __call__(self, x: Any) -> Any:
-        """One Value for one Value, and a list for a list."""
-        if not self.training or self.p == 0:
+        """One Value for one Value, and a list or an array for one of those."""
+        if self.p == 0 or not self._is_on():
             return x
         if not isinstance(x, Iterable):
             return self([x])[0]
+        if isinstance(x, np.ndarray):
+            return np.array(self(x.tolist()))
         entries = list(x)
         if entries and isinstance(entries[0], Iterable):
             return [self(row) for row in entries]
         mask = _source.get()(len(entries), self.p)
         return [entry * factor for entry, factor in zip(entries, mask, strict=True)]
+
+    def _is_on(self) -> bool:
+        """One that the model does not hold, as in Dropout(0.5)(h), follows that model's mode."""
+        scope = current_scope()
+        if self.training and scope and getattr(scope.model, "training", True) is False:
+            return id(self) in scope.paths
+        return self.training
 
     def __repr__(self) -> str:
         return f"Dropout({self.p:g})"

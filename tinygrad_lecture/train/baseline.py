@@ -9,13 +9,15 @@ import numpy as np
 from ..nn.examples import numbers_in
 from ..nn.losses import LOSS_FOR_OUTPUT, squared_error
 from ..nn.objective import Objective
+from ..nn.prediction import work_of
 from .bfgs import BFGS
 from .history import History
 from .standardising import ScaledAdam
 from .trial_run import TrialRun
 
 FAIR_TRIAL = 100  # steps
-FIRST_LOOK, SECOND_LOOK = 16, 200  # examples; most models are cleared by the first
+# A large model is first tried on the few examples that this much work allows, which clears most.
+FEWEST_ROWS, MOST_ROWS, WORK = 16, 200, 20_000
 LITTLE_BETTER = 0.9  # times the loss of a constant
 LARGE = 10  # in the data, or as the input of a tanh or a sigmoid
 
@@ -28,15 +30,15 @@ def warn_if_unlearned(objective: Objective, history: History) -> None:
     X, T = numbers_in(objective.examples.X), numbers_in(objective.examples.T)
     numbers = (X, T) if objective.loss is squared_error else (X,)
     largest = max(max(data.max(), -data.min()) for data in numbers)
-    if len(X) == 1 and largest > LARGE and history.rescaled:
-        advice = "pass all the examples at once, with batch_size=1"
+    is_adam, is_short = isinstance(history.optimizer, ScaledAdam), history.steps < FAIR_TRIAL
+    if is_adam and is_short and len(X) == 1 and history.optimizer.steps == history.steps:
+        advice = "pass all the examples at once with batch_size=1, or give lr"
         warnings.warn(f"one example cannot show the units of the data: {advice}", stacklevel=3)
-    if history.steps < FAIR_TRIAL or not (is_default or largest > LARGE) or (T[0] == T).all():
+    if is_short or not (is_default or largest > LARGE) or (T[0] == T).all():
         return
-    first = TrialRun(objective, FIRST_LOOK)
-    if _is_no_better(objective, first) and _is_no_better(
-        objective, TrialRun(objective, SECOND_LOOK)
-    ):
+    rows = WORK // work_of(objective.model, objective.nodes)
+    first = TrialRun(objective, min(max(rows, FEWEST_ROWS), MOST_ROWS))
+    if _is_no_better(objective, first) and _is_no_better(objective, TrialRun(objective, MOST_ROWS)):
         fault = "the model does little or no better than giving every example the same answer"
     elif largest > LARGE and not history.rescaled and _is_saturated(first):
         fault = "many tanh or sigmoid units are saturated and have stopped learning"
@@ -45,6 +47,8 @@ def warn_if_unlearned(objective: Objective, history: History) -> None:
     remedy = "Train a new network without lr and optimizer, or scale the data first"
     if is_default:
         remedy = "Its parameters may start too far off: start them closer, or scale the data"
+    if is_adam and not first.calls:
+        remedy = "For a formula, leave out batch_size, momentum and clip; or scale the data"
     size = f", and the data reaches {largest:.4g}" if largest > LARGE else ""
     warnings.warn(f"{fault}{size}. {remedy}", stacklevel=3)
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from .optimizers import Optimizer
 # Wolfe's conditions: a step must lower the loss by this share of what the slope promises, and end
 # where no more than this share of the slope is left.
 ENOUGH_DECREASE, SLOPE_LEFT = 1e-4, 0.9
-MAX_TRIALS = 60  # each doubles or halves the step
+MAX_TRIALS = 200  # each doubles or halves the step, so these span 60 powers of ten
 
 
 class Point(NamedTuple):
@@ -45,37 +45,42 @@ class BFGS(Optimizer):
 
     def descend(self, here: Point, measure: Measure) -> tuple[Array, Array] | None:
         """The parameters and the state after one step, or None if it finds no lower point."""
-        # Where the estimate leads nowhere, start afresh: first in proportion to each parameter's
-        # size, and then alike for all, in case one is near 0 only by chance.
-        sizes = np.where(here.values == 0, 1.0, abs(here.values))
-        for scales in (None, sizes, np.ones(len(sizes))):
-            with np.errstate(all="ignore"):
-                H = self.state if scales is None else _first_estimate(scales, here.gradient)
+        with np.errstate(all="ignore"):
+            for H in (self.state, *_fresh_estimates(here)):
                 if there := _line_search(here, -self.lr * H @ here.gradient, measure):
                     return there.values, _improved(H, here, there)
         return None
 
-    def rule(self, p: Array, g: Array, state: Array, coefficients: object) -> tuple[Array, Array]:
+    def rule(self, p: Array, g: Array, state: Array, coefficients: object) -> NoReturn:
         """It has none, since it must try the loss at several points."""
         raise TypeError("BFGS runs only in fit: for a loop by hand, use SGD or Adam")
 
 
-def _first_estimate(scales: Array, gradient: Array) -> Array:
-    """An H whose first step moves no parameter by more than a tenth of its scale."""
-    return np.diag(0.1 * scales**2 / abs(scales * gradient).max())
+def _fresh_estimates(here: Point) -> tuple[Array, Array]:
+    """Two guesses at H, for when the state leads nowhere.
+
+    One moves no parameter by over a tenth of itself. The other aims to lower the loss by a tenth.
+    """
+    sizes, g = np.where(here.values == 0, 1.0, abs(here.values)), here.gradient
+    by_size = np.diag(0.1 * sizes**2 / abs(sizes * g).max())
+    return by_size, np.eye(len(g)) * 0.1 * abs(here.loss) / (g @ g)
 
 
 def _line_search(here: Point, direction: Array, measure: Measure) -> Point | None:
     """A lower point along `direction`: halve a step that is too long, and double a short one."""
     slope = float(here.gradient @ direction)
-    best, length, too_short, too_long = None, 1.0, 0.0, math.inf
+    # A formula often has a pole where a parameter has the wrong sign, as a·x/(k + x) does. So no
+    # step takes a parameter more than a little way past 0.
+    towards_0 = here.values * direction < 0
+    longest = 1.1 * np.min(abs(here.values / direction), where=towards_0, initial=math.inf)
+    best, length, too_short, too_long = None, min(1.0, longest), 0.0, math.inf
     for _ in range(MAX_TRIALS):
         if not here.loss + length * slope < here.loss:  # any gain would be lost in rounding
             break
         trial = measure(here.values + length * direction)
         if trial is None or not trial.loss < here.loss + ENOUGH_DECREASE * length * slope:
             too_long = length
-        elif trial.gradient @ direction < SLOPE_LEFT * slope:
+        elif trial.gradient @ direction < SLOPE_LEFT * slope and 2 * length <= longest:
             best, too_short = trial, length
         else:
             return trial

@@ -24,7 +24,7 @@ from .plain import PlainTrainer
 from .progress import Progress
 from .refusals import require_current, require_gradient
 from .sampling import Batches, Masks
-from .standardising import ScaledAdam, standardise, weights_of
+from .standardising import ScaledAdam, standardise, standardise_sum, weights_of
 
 OPTIMIZERS: dict[str, Callable[[Iterable[Value]], Optimizer]] = {"sgd": SGD, "adam": Adam}
 DEFAULT_STEPS = 1000
@@ -196,6 +196,9 @@ def _default(
     adam = ScaledAdam(trained)
     if momentum is not None:
         adam.betas = amount(momentum, "momentum", below=1), adam.betas[1]
+    if is_formula:
+        standardise_sum(adam, objective)
+        return adam, None
     return adam, standardise(adam, objective, neurons) if neurons else None
 
 

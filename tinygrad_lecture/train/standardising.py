@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine import Value
+from ..engine.sweep import gradients
 from ..nn import Embedding, Neuron
 from ..nn.calls import Call
 from ..nn.examples import numbers_in
@@ -26,6 +27,7 @@ from .sampling import Indices
 from .trial_run import TrialRun
 
 ROWS_TO_MEASURE = 32
+LINEAR_WHEN_LARGE = ("relu", "leaky_relu", "softplus", "gelu", "silu")
 
 
 class ScaledAdam(Adam):
@@ -118,11 +120,31 @@ def standardise(optimizer: ScaledAdam, objective: Objective, neurons: list[Neuro
                     centred.add(output)
             # A new unit's bias starts at the mean. Any other unit has yet to get there.
             still_off = 0.0 if is_new and bias is not None else misses.mean[output] / factor
-            gain = float(max(size, miss.spread, abs(still_off)) or min(abs(miss.mean), 1) or 1)
-            optimizer.scale[at] *= gain
-            optimizer.eps = min(optimizer.eps, 1e-8 * gain**2)  # gradients shrink with the loss
+            gain = np.max([size, miss.spread, abs(still_off)]) or np.minimum(abs(miss.mean), 1) or 1
+            _take_units(optimizer, at, gain)
     start = np.where(rescaled, optimizer.in_own_units(rescaled * values) + offset, values)
     return None if np.array_equal(start, values) else start
+
+
+def standardise_sum(optimizer: ScaledAdam, objective: Objective) -> None:
+    """Treat a formula such as a·x + b, which is linear in its parameters, as one unit."""
+
+    def slopes(run: TrialRun) -> list[list[float]]:
+        found = (gradients(flattened(y)[0]) for y in run.outputs)
+        return [[slope.get(p, 0.0) for p in optimizer.parameters] for slope in found]
+
+    inputs = slopes(run := TrialRun(objective, ROWS_TO_MEASURE))
+    with holding(optimizer.parameters, 2 * optimizer.values() + 1):
+        is_linear = inputs == slopes(TrialRun(objective, ROWS_TO_MEASURE))
+    if inputs and is_linear and objective.outputs == 1:
+        _standardise_inputs(optimizer, np.arange(len(inputs[0])), Columns.of(inputs))
+        if misses := _misses(objective, run):
+            _take_units(optimizer, slice(None), np.hypot(*misses)[0] or 1.0)
+
+
+def _take_units(optimizer: ScaledAdam, at: Indices | slice, size: float) -> None:
+    optimizer.scale[at] *= size
+    optimizer.eps = min(optimizer.eps, 1e-8 * size**2)  # gradients shrink with the loss
 
 
 def weights_of(neuron: Neuron) -> list[Value]:
@@ -166,7 +188,7 @@ def _misses(objective: Objective, run: TrialRun) -> Columns | None:
     T, Y = numbers_in(objective.examples.T), run.numbers()
     if Y is None or Y.shape[1] != T.shape[1] or not _is_regression(objective, run, T):
         return None
-    return Columns.of(T[run.rows] - Y if Y.any() else T)
+    return Columns.of(T - Y[0] if np.ptp(Y, axis=0).max() == 0 else T[run.rows] - Y)
 
 
 def _is_regression(objective: Objective, run: TrialRun, T: Array) -> bool:
@@ -188,7 +210,7 @@ def _output_units(output: Any) -> Iterator[tuple[Neuron, tuple[int, float]]]:
             operands = [x for x in node.inputs if isinstance(x, Value)]
             if node.origin:
                 call, unit, role = node.origin
-                if role == "a" and factor:
+                if factor and (role == "a" or (node is y and call.name(unit) in LINEAR_WHEN_LARGE)):
                     yield call.neurons[unit], (k, factor)
                 continue
             if name == "multiply" and (gains := [x for x in operands if not x.op]):

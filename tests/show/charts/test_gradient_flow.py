@@ -86,7 +86,7 @@ def test_a_run_that_blew_up_is_drawn_as_far_as_it_goes():
     with pytest.raises(DivergenceError) as caught:
         fit(Formula(lambda x, w: w, 1), [0, 0], [0, 0], 1e9, 10, snapshots=11)
     [ax] = caught.value.history.plot_flow().axes
-    assert curves(ax)["all parameters"] == pytest.approx([1, 1e9])
+    assert curves(ax)["all parameters"] == pytest.approx([1, 1e9, 1e18])
 
 
 def test_a_large_job_is_sampled_and_says_so():
