@@ -136,7 +136,7 @@ def standardise_sum(optimizer: ScaledAdam, objective: Objective) -> None:
     inputs = slopes(run := TrialRun(objective, ROWS_TO_MEASURE))
     with holding(optimizer.parameters, 2 * optimizer.values() + 1):
         is_linear = inputs == slopes(TrialRun(objective, ROWS_TO_MEASURE))
-    if inputs and is_linear and objective.outputs == 1:
+    if inputs and is_linear and len(flattened(run.outputs[0])) == 1:
         _standardise_inputs(optimizer, np.arange(len(inputs[0])), Columns.of(inputs))
         if misses := _misses(objective, run):
             _take_units(optimizer, slice(None), np.hypot(*misses)[0] or 1.0)
