@@ -139,10 +139,10 @@ def _of_run(work: Working, lr: float | None) -> Iterator[Block]:
     for part in run.parts.values():
         l, kinds = part.number or part.title, dict.fromkeys(part.weights.activations)
         yield f"The activation of {work.title(part)} is {' and '.join(map(title, kinds))}."
-        if "relu" in kinds:
-            yield f"{work.slope_rule('relu')}."
         biases = () if part.b is None else (f",   {n.b(l)} = ", _matrix(part.b[:, None]))
         yield Equation(str(n.w_into(l)), numbers=[(_matrix(part.W), *biases)])
+    if any("relu" in part.weights.activations for part in run.parts.values()):
+        yield f"{work.slope_rule('relu')}."  # at 0 that is a convention
     yield from _wiring(work)
     if run.loss_name:
         loss = f"{n.example_loss} = {loss_formula(run, n)}"
