@@ -35,7 +35,7 @@ def next_layer(
     A `unit` above 0 lights that unit alone, and writes out its sum.
     """
     diagram, product, caption = _scenes(layer, unit, x, net)
-    scene = stacked([beside([diagram, product], 28), written(line(caption), 20)], 14, centred=True)
+    scene = stacked([beside([diagram, product], 28), written(line(caption), 18)], 14, centred=True)
     return Picture(Drawing(scene, caption))
 
 
