@@ -81,26 +81,29 @@ def test_calls_prints_and_logs_come_once_for_each_example(way, capsys):
 def test_a_flat_list_needs_no_trial_call(way):
     assert calls_in(lambda: WAYS[way](Keeping(), X[0], 1)) == 1
     assert calls_in(lambda: WAYS[way](Line(), [1, 2, 3], T)) == 3
-    if way != "fit":
-        both = Given(lambda self, x: self.a(x), outputs=2)
-        assert calls_in(lambda: WAYS[way](both, [1, 2], [0, 1])) == 1
-
-
-def test_a_flat_list_is_read_the_other_way_where_the_first_layer_misleads():
-    features = Given(lambda self, x: self.a([x, x * x]))
-    expected = np.tanh(matrix(features.a) @ [[1, 2], [1, 4]])[0]
-    np.testing.assert_allclose(features.predict([1, 2]), expected)
-    assert features.loss([1, 2], [0, 0]).data == pytest.approx(np.mean(expected**2) / 2)
-    assert gradcheck(features, [1, 2], [0, 0])
-    assert Embedding(4, 2).predict([0, 3, 1]).shape == (3, 2)
-    summing = Given(lambda self, xs: self.a(sum(xs)), inputs=1)
-    assert summing.predict([1, 2, 3]).shape == (1,)
-
-
-def test_fit_says_how_to_give_one_example_with_as_many_targets():
     both = Given(lambda self, x: self.a(x), outputs=2)
-    with pytest.raises(ValueError, match=r"If X is just one example, pass \[X\] and \[T\]"):
-        fit(both, [1, 2], [0, 1], steps=1)
+    assert calls_in(lambda: WAYS[way](both, [1, 2], [0, 1])) == 1
+
+
+def test_each_number_is_an_example_unless_they_fill_the_first_layer():
+    features, xs = Given(lambda self, x: self.a([x, x * x])), np.array([1, 2, 3])
+    expected = np.tanh(matrix(features.a) @ [xs, xs**2])[0]
+    np.testing.assert_allclose(features.predict(xs), expected)
+    assert features.loss(xs, [0, 0, 0]).data == pytest.approx(np.mean(expected**2) / 2)
+    assert gradcheck(features, xs, [0, 0, 0])
+    assert Embedding(3, 2).predict([0, 2, 1]).shape == (3, 2)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_flat_list_read_the_wrong_way_stops_at_one_call_and_says_what_to_write(way):
+    def refused(model, X, advice):
+        with pytest.raises(TypeError, match=advice):
+            WAYS[way](model, X, [0] * len(X))
+
+    summing = Given(lambda self, xs: self.a(sum(xs)), inputs=1)
+    assert calls_in(lambda: refused(summing, [1, 2, 3], r"pass \[X\] and \[T\]")) == 1
+    features = Given(lambda self, x: self.a([x, x * x]))
+    assert calls_in(lambda: refused(features, [1, 2], r"pass \[\[x\] for x in X\]")) == 1
 
 
 def test_a_cache_gives_backprop_the_answer_of_predict():
@@ -169,24 +172,35 @@ def test_code_written_for_floats_gives_backprop_the_same_in_one_call(features):
 
 def test_equal_inputs_are_different_variables_to_a_derivative_inside_the_model():
     def curvature(self, x):
-        x = [v if isinstance(v, Value) else Value(v) for v in x]
+        x = [Value(v) for v in x]
         return tl.hessian(self.a(x), x)[0][1] * self.a.neurons[0].w[0]
 
-    model = Given(curvature)
-    assert model.backprop([1, 1], 0).y == model.predict([1, 1])[0]
+    def slope(self, x):
+        return tl.grad(lambda u, v: self.a([u * x[1], v]))(*x)[0]
+
+    for model in (Given(curvature), Given(slope)):
+        assert model.backprop([1, 1], 0).y == model.predict([1, 1])[0]
+    h, (u, v) = 1e-6, np.eye(2)
+    losses = [model.loss(1 + h * step, 0).data for step in (u, -u, v, -v)]
+    expected = np.subtract(losses[::2], losses[1::2]) / (2 * h)
+    np.testing.assert_allclose(model.backprop([1, 1], 0).grad_x, expected, rtol=1e-6)
+    with pytest.raises(TypeError, match=r"Value\(float\(x\)\)"):
+        Given(lambda self, x: tl.hessian(self.a(x), x)[0][1]).backprop([1, 1], 0)
 
 
 def test_an_error_in_the_models_code_names_the_example():
     model = Given(lambda self, x: self.a(x))
     with pytest.raises(ValueError, match=r"given row 1 of X .*\[1.0, 2.0, 3.0\]"):
         model.loss([[1, 2], [1, 2, 3]], range(2))
-    with pytest.raises(ValueError, match="T needs a target for each"):
-        model.loss([1, 2, 3], [0, 1])
 
 
-def test_a_function_that_takes_only_floats_gets_them():
-    model = Given(lambda self, x: self.a(np.abs(np.fft.fft(x))))
-    run = model.backprop(X, T)
+def test_a_function_that_takes_only_floats_says_so_and_is_not_called_again():
+    def refused():
+        with pytest.raises(TypeError, match="dtype=float"):
+            Given(lambda self, x: self.a(np.abs(np.fft.fft(x)))).backprop(X, T)
+
+    assert calls_in(refused) == 1
+    run = Given(lambda self, x: self.a(np.abs(np.fft.fft(np.array(x, float))))).backprop(X, T)
     np.testing.assert_allclose(run["a"].inputs, np.abs(np.fft.fft(X)))
     with pytest.raises(ValueError, match="grad_x is unknown"):
         run.grad_x  # noqa: B018

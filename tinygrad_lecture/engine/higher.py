@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from numbers import Real
 from typing import Any
 
 from .backward import newest_first
@@ -107,6 +108,8 @@ def _leaves(parameters: Iterable[Value] | None) -> list[Value]:
     leaves = list(parameters if parameters is not None else ())
     if not leaves or not all(isinstance(p, Value) and not p.inputs for p in leaves):
         raise TypeError("with a loss Value, give the leaves to vary, such as net.parameters()")
+    if any(isinstance(p, Real) for p in leaves):
+        raise TypeError("a model's input is a number: to vary it, make a leaf with Value(float(x))")
     return leaves
 
 

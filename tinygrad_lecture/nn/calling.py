@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 from ..engine import Value
 from ..engine.floats import is_number
@@ -17,11 +16,11 @@ from .members import named_modules
 from .nested import has_entries
 from .structure import layers_of, parts_of, units_of
 
-Result = TypeVar("Result")
 Caller = Callable[[Any, Any], Any]  # from a model and an example to the model's output
-_UNSUITABLE = (TypeError, ValueError, IndexError, AttributeError)  # what a wrong shape causes
 _SLICING = "A model gets its data as lists: for im[0:3, 0:3], first write im = np.array(im)"
 _INDEXING = "A model gets its data as floats: for values[k], write take(values, k)"
+_AS_ONE = "If X is just one example, pass [X] and [T]."
+_AS_SEVERAL = "If each number is an example, pass [[x] for x in X], and use x[0] in the model."
 
 
 def output_of(model: Any, x: Any) -> Any:
@@ -33,16 +32,13 @@ def output_for(model: Any, inputs: Table, row: int, call: Caller = output_of) ->
     """The same for one of `inputs`. An error in the model's code says what it was given."""
     try:
         return call(model, inputs[row])
-    except _UNSUITABLE as error:
+    except (TypeError, ValueError, IndexError, AttributeError) as error:  # as from a wrong shape
         if str(error).startswith("list indices must be integers"):
             error.args = (f"{error}. {_SLICING if str(error).endswith('tuple') else _INDEXING}",)
         elif not getattr(model, "is_plain", False):
-            note = f"The model was given {row_name(row, 'X')}: {inputs[row]!r:.60}."
-            if row == 0 and inputs.batched:
-                note += " If X is just one example, pass [X] and [T]."
-            elif row == 0 and inputs.is_flat:
-                note += " If each number is an example, T needs a target for each."
-            error.add_note(note)
+            error.add_note(f"The model was given {row_name(row, 'X')}: {inputs[row]!r:.60}.")
+            if row == 0 and (inputs.batched or inputs.is_flat):
+                error.add_note(_AS_ONE if inputs.batched else _AS_SEVERAL)
         raise
 
 
@@ -61,33 +57,19 @@ def first_output(model: Any, inputs: Table, row: int = 0, call: Caller = output_
     return y
 
 
-def readings_of(model: Any, X: Any, T: Any = None) -> list[Table]:
-    """The ways to divide `X` into examples. There is one, unless `X` is flat and `T` cannot tell.
+def inputs_for(model: Any, X: Any, T: Any = None) -> Table:
+    """`X` divided into examples.
 
-    Then the model's first layer says which way comes first.
+    Each number of a flat `X` is an example, unless `T` lacks a target for each, or the model's
+    first layer takes just that many inputs.
     """
-    numbers = read_table(X, "X")
+    inputs = read_table(X, "X")
     if getattr(model, "is_plain", False):
-        return [with_width(numbers, _first_width(model))]
-    if not numbers.is_flat:
-        return [numbers]
-    one = numbers.as_one()
-    if T is not None and len(numbers) != (len(T) if has_entries(T) else 1):
-        return [one]
-    width = _first_width(model)
-    takes_a_list = width > 1 and (T is None or width == len(numbers))
-    return [one, numbers] if takes_a_list else [numbers, one]
-
-
-def on_the_reading_that_works(readings: Sequence[Table], work: Callable[[Table], Result]) -> Result:
-    """`work` on the first of `readings`; or on the second, if only that suits the model."""
-    try:
-        return work(readings[0])
-    except _UNSUITABLE:
-        for inputs in readings[1:]:
-            with suppress(*_UNSUITABLE):
-                return work(inputs)
-        raise
+        return with_width(inputs, _first_width(model))
+    if not inputs.is_flat:
+        return inputs
+    lacks_targets = T is not None and not (has_entries(T) and len(T) == len(inputs))
+    return inputs.as_one() if lacks_targets or 1 < len(inputs) == _first_width(model) else inputs
 
 
 def _first_width(model: Any) -> int:

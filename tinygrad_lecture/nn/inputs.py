@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from numbers import Real
@@ -10,7 +9,6 @@ from typing import Any
 
 from ..engine import Value
 from .calling import output_of
-from .calls import Call
 from .nested import mapped
 
 _running: ContextVar[InputRecorder | None] = ContextVar("recorder", default=None)
@@ -19,23 +17,23 @@ _running: ContextVar[InputRecorder | None] = ContextVar("recorder", default=None
 class InputRecorder:
     """Calls a model on Values, and keeps them."""
 
-    def __init__(self, calls: list[Call]) -> None:
+    def __init__(self) -> None:
         self.examples: list[Any] = []  # each one's Values, nested as the model took them
         self.left_the_graph = False  # whether some gradient of the inputs is therefore unknown
-        self._calls, self._needs_floats = calls, False
 
     def __call__(self, model: Any, x: Any) -> Any:
         self.examples.append(mapped(lambda v: v if isinstance(v, Value) else Input(v), x))
-        if not self._needs_floats:
-            token, before = _running.set(self), len(self._calls)
-            try:
-                return output_of(model, mapped(lambda v: v, self.examples[-1]))
-            except (TypeError, AttributeError):  # as from np.fft, which takes only true floats
-                del self._calls[before:]
-                self.left_the_graph = self._needs_floats = True
-            finally:
-                _running.reset(token)
-        return output_of(model, x)
+        token = _running.set(self)
+        try:
+            return output_of(model, mapped(lambda v: v, self.examples[-1]))  # in lists of its own
+        except (TypeError, AttributeError) as error:
+            error.add_note(
+                "In backprop the inputs are Values. If a function needs true floats, give it "
+                "float(x) or np.array(x, dtype=float)."
+            )
+            raise
+        finally:
+            _running.reset(token)
 
 
 def _arithmetic(method: Callable[..., Any]) -> Any:
@@ -56,16 +54,11 @@ def _as_a_float(method: Callable[..., Any]) -> Any:
     return lambda self, *operands: method(float(self), *operands)
 
 
-def _is_the_models_code() -> bool:
-    """Whether a model compares two inputs. To a backward pass, equal inputs are different nodes."""
-    asking = sys._getframe(2).f_globals.get("__name__", "")
-    return bool(_running.get()) and asking.partition(".")[0] != __name__.partition(".")[0]
-
-
 class Input(Value):
     """A number of the data, or one worked out from the data alone.
 
     Other methods give a model floats, so `math.sin(x)`, `int(x)` and `x == y` work here too.
+    Equal inputs are equal only while the model runs. To the backward pass they are different nodes.
     """
 
     __slots__ = ()
@@ -78,12 +71,12 @@ class Input(Value):
     data = property(__float__)
 
     def __eq__(self, other: Any) -> Any:
-        if isinstance(other, Input) and _is_the_models_code():
+        if isinstance(other, Input) and _running.get():
             return self._data == other._data
         return super().__eq__(other)
 
     def __hash__(self) -> int:
-        return hash(self._data) if _running.get() and _is_the_models_code() else id(self) >> 4
+        return hash(self._data) if _running.get() else super().__hash__()
 
     def __repr__(self) -> str:
         return repr(self._data)

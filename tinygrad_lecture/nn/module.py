@@ -84,16 +84,16 @@ class Module:
 
         It is the loss that goes with the output, unless `loss(y, t)` is given.
         """
-        from .objective import Objective, with_objective
+        from .objective import Objective
 
-        return with_objective(Objective.value, self, X, T, loss, reduction)
+        return Objective.of(self, X, T, loss, reduction).value()
 
     def backprop(self, X: Any, T: Any, loss: Loss | None = None, reduction: str = "mean") -> Run:
         """Run backprop on one example or a batch, and record every δ and z. No `.grad` changes."""
         from ..record import backprop
-        from .objective import with_objective
+        from .objective import Objective
 
-        return with_objective(backprop, self, X, T, loss, reduction)
+        return backprop(Objective.of(self, X, T, loss, reduction))
 
     def signals(self, loss: Value) -> Run:
         """The δ·z record for any `loss` built from calls of this module."""

@@ -14,15 +14,7 @@ from ..engine.node import next_serial
 from ..engine.undo import undoing
 from ..engine.vectors import average, total
 from ..engine.watching import watching
-from .calling import (
-    Caller,
-    Result,
-    first_output,
-    on_the_reading_that_works,
-    output_for,
-    output_of,
-    readings_of,
-)
+from .calling import Caller, first_output, inputs_for, output_for, output_of
 from .calls import Scope
 from .columns import in_order, kept_columns, names_of
 from .examples import Examples, check_targets, paired, read_table, with_width
@@ -81,13 +73,16 @@ class Objective:
             raise ValueError(f'reduction is "mean" or "sum", not {self.reduction!r}')
         if self._first is None and is_plain_mlp(net := self.model):
             loss = self.given_loss or LOSS_FOR_OUTPUT.get(net.output, squared_error)
-            self._note(FirstCall(loss, net.sizes[-1], nodes=0))
+            self._note(loss, net.sizes[-1], nodes=0)
 
     @classmethod
     def of(cls, model: Any, X: Any, T: Any, loss: Loss | None, reduction: str) -> Objective:
-        """The objective to train on, in which a flat `X` is as many examples as `T` allows."""
-        X, T = _in_order(model, X, T)
-        examples = paired(max(readings_of(model, X, T), key=len), X, T)
+        """Read the data, with its columns in the order that the model was trained on."""
+        X, T = (list(data) if isinstance(data, Iterator) else data for data in (X, T))
+        if set(targets := kept_columns(model, "target_columns")) == set(names_of(T)):
+            T = in_order(T, targets, "T")
+        X = in_order(X, kept_columns(model))
+        examples = paired(inputs_for(model, X, T), X, T)
         columns = kept_columns(model) or _columns(X)
         targets = _columns(T) if examples.T.shape[1] > 1 else ()
         return cls(model, examples, loss, reduction, columns, targets)
@@ -139,8 +134,8 @@ class Objective:
         elif inputs.is_flat:
             inputs = inputs.as_one()
         examples = paired(inputs, X, in_order(T, self.targets, "T"))
-        if self._first and inputs.shape == self.shape:
-            check_targets(examples, self._first.outputs, self.loss)
+        if inputs.shape == self.shape:
+            check_targets(examples, self.first_call().outputs, self.loss)
         return examples
 
     def with_own_data(self) -> Objective:
@@ -156,7 +151,7 @@ class Objective:
         start = next_serial()
         y = first_output(self.model, examples.inputs, row, call)
         nodes = next_serial() - start
-        self._note(FirstCall(self.given_loss or default_loss(y), len(flattened(y)), nodes))
+        self._note(self.given_loss or default_loss(y), len(flattened(y)), nodes)
         return y
 
     def loss_of_row(self, examples: Examples, row: int) -> Value:
@@ -225,38 +220,9 @@ class Objective:
 
         return Op("leak", lambda x: x, refuse)(self.reduced(losses))
 
-    def _note(self, first: FirstCall) -> None:
-        check_targets(self.examples, first.outputs, first.loss)
-        if self.validation and self.validation.inputs.shape == self.shape:
-            try:
-                check_targets(self.validation, first.outputs, first.loss)
-            except ValueError as error:
-                raise ValueError(f"in the validation set, {error}") from None
-        self._first = first
-
-
-def with_objective(
-    work: Callable[[Objective], Result],
-    model: Any,
-    X: Any,
-    T: Any,
-    loss: Loss | None,
-    reduction: str,
-) -> Result:
-    """`work` on the model's objective for these examples."""
-    X, T = _in_order(model, X, T)
-    return on_the_reading_that_works(
-        readings_of(model, X, T),
-        lambda inputs: work(Objective(model, paired(inputs, X, T), loss, reduction)),
-    )
-
-
-def _in_order(model: Any, X: Any, T: Any) -> tuple[Any, Any]:
-    """The data with its columns in the order that the model was trained on."""
-    X, T = (list(data) if isinstance(data, Iterator) else data for data in (X, T))
-    if set(targets := kept_columns(model, "target_columns")) == set(names_of(T)):
-        T = in_order(T, targets, "T")
-    return in_order(X, kept_columns(model)), T
+    def _note(self, loss: Loss, outputs: int, nodes: int) -> None:
+        check_targets(self.examples, outputs, loss)
+        self._first = FirstCall(loss, outputs, nodes)
 
 
 def _columns(data: Any) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.node import next_serial
-from .calling import first_output, on_the_reading_that_works, output_for, output_of, readings_of
+from .calling import first_output, inputs_for, output_for, output_of
 from .columns import in_order, kept_columns
 from .examples import Table, finite
 from .mode import evaluating
@@ -20,9 +20,9 @@ WORK_PER_EXAMPLE, WORK_PER_NODE, EXAMPLES_PER_TRACE, WORTH_TRACING = 40, 4, 8, 3
 
 def predict(model: Module, X: Any) -> Any:
     """See `Module.predict`."""
-    readings = readings_of(model, in_order(X, kept_columns(model)))
+    inputs = finite(inputs_for(model, in_order(X, kept_columns(model))), "X")
     with evaluating(model):
-        outputs = on_the_reading_that_works(readings, partial(_outputs, model))
+        outputs = _outputs(model, inputs)
     try:
         y = np.asarray(outputs)
     except ValueError:  # the outputs are of unequal length
@@ -41,7 +41,6 @@ def work_of(model: Any, nodes: int) -> int:
 
 
 def _outputs(model: Module, inputs: Table) -> Any:
-    finite(inputs, "X")
     start = next_serial()
     first = [] if model.is_plain else [as_numbers(first_output(model, inputs))]
     nodes = next_serial() - start - 1  # what a call costs, where the parameters do not tell

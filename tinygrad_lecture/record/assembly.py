@@ -38,7 +38,7 @@ def backprop(objective: Objective) -> Run:
     model, examples, start = objective.model, objective.examples, next_serial()
     # The inputs of a chain need not be Values: their gradient is δ·W.
     calls: list[Call] = []
-    recorder = None if model.is_plain else InputRecorder(calls)
+    recorder = None if model.is_plain else InputRecorder()
     with Scope(model, calls) as scope:
         forward = objective.forward_on_all(recorder or output_of)
     outputs, losses = forward.outputs, forward.checked()

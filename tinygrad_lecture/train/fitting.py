@@ -141,6 +141,7 @@ def _objective(
         return objective
     if not isinstance(validation, (tuple, list)) or len(validation) != 2:
         raise TypeError("validation is a pair of inputs and targets: (X, T)")
+    objective.first_call()  # so that a fault in the training set is not blamed on this one
     try:
         objective.validation = objective.read(*validation)
     except (TypeError, ValueError) as error:

@@ -16,7 +16,7 @@ from ...engine.undo import Snapshot
 from ...engine.watching import Watcher, watching
 from ...nn import Module
 from ...nn.losses import Loss
-from ...nn.objective import Objective, with_objective
+from ...nn.objective import Objective
 from ...nn.structure import layers_of, units_of
 
 MAX_PARAMETERS = 200_000
@@ -110,7 +110,8 @@ def model_subject(model: Module, X: Any, T: Any, loss: Loss | None, reduction: s
     if not parameters:
         raise ValueError(f"this {type(model).__name__} has no parameters to check")
     _limit_parameters(len(parameters))
-    objective = with_objective(_after_a_first_call, model, X, T, loss, reduction)
+    objective = Objective.of(model, X, T, loss, reduction)
+    objective.first_call()  # a mistake in the model or in the data is an error, and not a verdict
     examples = objective.examples
     if len(parameters) * len(examples.X) > MAX_TERMS:
         few = min(8, MAX_TERMS // len(parameters))
@@ -125,12 +126,6 @@ def model_subject(model: Module, X: Any, T: Any, loss: Loss | None, reduction: s
         return objective.reduced([objective.loss_of_row(examples, row) for row in rows])
 
     return _in_place(value, parameters, _parameter_names(model), model, objective.loss)
-
-
-def _after_a_first_call(objective: Objective) -> Objective:
-    """A mistake in the model or in the data is an error, and not a verdict."""
-    objective.first_call()
-    return objective
 
 
 def entries_of(numbers: Any, what: str) -> list[Any]:
