@@ -69,9 +69,9 @@ class NetworkStep(display.Shown):
         return old - (self.schedule.lr or 0.0) * gradient if self.stage == "update" else gradient
 
     def __repr__(self) -> str:
-        from ..show.text import stage_captions
+        from ..show.text import step_captions
 
-        return stage_captions.text(self)
+        return step_captions.text(self)
 
 
 class Schedule:
@@ -170,6 +170,6 @@ class NetworkSteps(Stepper[NetworkStep]):
         super().__init__(self.schedule.steps)
 
     def __repr__(self) -> str:
-        from ..show.text import stage_captions
+        from ..show.text import step_captions
 
-        return stage_captions.text(self)
+        return step_captions.text(self)

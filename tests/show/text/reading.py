@@ -28,14 +28,7 @@ def words(shown):
 def value_of(side):
     """What one side of an equation comes to. It fails on anything that it cannot read."""
     code = re.sub(r" from [^()]*\)", ")", side)
-    for sign, meaning in {
-        "×": "*",
-        "−": "-",
-        "²": "**2",
-        "^": "**",
-        "½": "0.5*",
-        "′": "_slope",
-    }.items():
+    for sign, meaning in SIGNS.items():
         code = code.replace(sign, meaning)
     code = re.sub(r"(?<=[\d)]) (?=log|sqrt)", " * ", code)
     return eval(code, {"__builtins__": {}}, FUNCTIONS)

@@ -24,7 +24,7 @@ def test_a_recurrent_delta_is_split_between_the_next_step_and_the_output():
     assert text.startswith("Unit 1 of cell, use 2.") and "example" not in text
     assert "= Σₖ wₖ,₂[cell] δₖ[cell, use 3] + Σₖ wₖ,₁[out] δₖ[out, use 2] =" in text
     assert "(from the next time step and out, use 2)" in text
-    assert "= 0.5 × 1 + 2 × 1 = 0.5 + 2 = 2.5" in text
+    assert "= 0.5 × 1 + 2 × 1 = 2.5" in text
 
 
 def test_the_product_that_fades_through_time():
@@ -129,8 +129,8 @@ def test_digits():
 @pytest.mark.parametrize(
     ("output", "t", "working"),
     [
-        ("sigmoid", [1, 0], "ℓ = −1 log(0.5) − (1 − 1) log(1 − 0.5) − 0 log(0.5) − (1 − 0) log("),
-        ("softmax", 1, "ℓ = −1 log(0.5) = 0.6931"),
+        ("sigmoid", [1, 0], "= −1 × log(0.5) − (1 − 1) × log(1 − 0.5) − 0 × log(0.5) − (1 − 0) ×"),
+        ("softmax", 1, "ℓ = −Σₖ tₖ log yₖ = −1 × log(0.5) = 0.6931"),
     ],
 )
 def test_the_loss_shows_its_working(output, t, working):

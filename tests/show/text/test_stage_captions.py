@@ -4,13 +4,13 @@ from tests.show.pictures.reading import groups, random_run, texts, worked_run
 from tests.show.text.reading import sums_checked, words
 from tinygrad_lecture import MLP, draw, squared_error
 from tinygrad_lecture.lecture import worked_example
-from tinygrad_lecture.show.text.steps import workings
+from tinygrad_lecture.show.text.step_captions import workings
 
 
 def test_the_four_stages_of_the_worked_example():
     stepper = worked_run().steps(lr=0.1)
     assert "a⁽²⁾₂ = (-0.5) × 1 + 1 × (-1) + 0.5 = -1 z⁽²⁾₂ = ReLU(a⁽²⁾₂) = 0" in words(stepper[0])
-    assert "ℓ = ½(0.9 − 1)² = 0.005" in words(stepper[2])
+    assert "ℓ = ½ (y − t)² = ½(0.9 − 1)² = 0.005" in words(stepper[2])
     assert "δ⁽⁴⁾₁ = y − t = 0.9 − 1 = -0.1" in words(stepper[3])
     assert "(-1) × (-0.12) + 0.5 × 0.08 = 0.16 δ⁽²⁾₂ = ReLU′(-1) × 0.16 = 0 × " in words(stepper[5])
     assert "∂ℓ/∂w⁽²⁾₁,₃ = (-0.12) × 1 = -0.12" in words(stepper[7])

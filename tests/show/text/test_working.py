@@ -15,7 +15,7 @@ from tests.show.text.reading import NUMBER, sums_checked, words
 from tinygrad_lecture.engine.backward import newest_first
 from tinygrad_lecture.show.text.names import names_of
 from tinygrad_lecture.show.text.notation import notation_named
-from tinygrad_lecture.show.text.steps import workings
+from tinygrad_lecture.show.text.step_captions import workings
 
 MORE = {
     "LSTM": LSTM,
@@ -173,3 +173,15 @@ def test_a_complete_step_leaves_nothing_out():
     stepper = tl.MLP(2, [20, 1], seed=0).backprop([1, 2], 1).steps()
     equations = list(workings(stepper, complete=True)(0).equations())
     assert len(equations) == 40 and all(equation.formula for equation in equations)
+
+
+def test_a_slope_that_is_a_plain_number_is_put_in_once():
+    stepper = GRU().backprop([X], [1]).steps()
+    equations = [e for step in documents(stepper) for e in step.equations() if "(−1)" in e.formula]
+    assert equations and all(len(equation.sides) == 3 for equation in equations)
+
+
+def test_an_explanation_says_when_it_stops_following_operations():
+    run = LSTM().backprop([[1, 2, -1]], [1])
+    assert "run.steps()" in run["forget"].unit(1, use=1).explain()
+    assert "run.steps()" not in run["out"].unit(1).explain()

@@ -76,7 +76,7 @@ class Exercise:
 
     def sheet(self) -> Handout:
         """The problem, for a notebook or `print`, as LaTeX, or as a page with answer boxes."""
-        blocks = WriteUp(self.run, self.lr, self.questions, self.notation).sheet()
+        blocks = list(WriteUp(self.run, self.lr, self.questions, self.notation).sheet())
         return Handout(self.title, blocks, self.questions, self.student, self.fingerprint)
 
     def solution(self) -> Document:

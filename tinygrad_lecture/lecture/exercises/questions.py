@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from .rounding import Results
 
 Known = Mapping[str, Results]  # earlier answers, by name
 Method = Callable[[Known], Results]
+Slips = dict[str, Method]  # what to tell the student, and the wrong rule that it is for
 
 ONE, HALF, TWO = map(Results.exactly, (1, 0.5, 2))
 TINY = 1e-300  # keeps the logarithm of a probability that was rounded to 0 finite
@@ -27,13 +28,13 @@ TINY = 1e-300  # keeps the logarithm of a probability that was rounded to 0 fini
 
 @dataclass(frozen=True)
 class Question:
-    """One vector or matrix to work out. `slips` maps what to tell the student to a wrong rule."""
+    """One vector or matrix to work out."""
 
     name: str
     symbol: str
     right: Array = field(repr=False)
     rule: Method = field(repr=False)
-    slips: Mapping[str, Method] = field(default_factory=dict, repr=False)
+    slips: Slips = field(default_factory=dict, repr=False)
     idle: Array | float = field(default=0.0, repr=False)  # what doing nothing gives
     uses_sheet: bool = True  # whether the rule takes a number of this problem's own
 
@@ -54,19 +55,23 @@ def decimals_needed(questions: Iterable[Question]) -> int:
     return max([2, *(math.ceil(math.log10(5 / q.change) - 1e-9) for q in questions if q.change)])
 
 
-def is_y_minus_t(run: Run) -> bool:
-    """Whether the loss is the one that goes with the output. If not, it is squared error."""
-    return run.layers[-1].activations[0] == "linear" or run.loss_name != "squared_error"
-
-
 def questions(run: Run, n: Notation, lr: float) -> list[Question]:
     """Forward pass, loss, error signals, gradients, then the update."""
     layers = range(2, len(run.sizes) + 1)
-    return [
+    found = [
         *signal_questions(run, n),
         *(question for l in reversed(layers) for question in _gradients(run, n, l)),
         *(question for l in layers for question in _updates(run, n, l, lr)),
     ]
+    letters = {
+        "a": n.pre_activation, "z": n.unit_output, "δ": n.error_signal, "W": n.matrix,
+        "y": n.prediction, "t": n.target, "ℓ": n.example_loss, "η": n.step_size, "σ": n.activation,
+    }  # fmt: skip
+
+    def worded(message: str) -> str:  # it holds the lecture's letters in braces
+        return re.sub(r"\{(\w)\}", lambda sign: str(letters.get(sign[1], sign[0])), message)
+
+    return [replace(q, slips={worded(text): rule for text, rule in q.slips.items()}) for q in found]
 
 
 def signal_questions(run: Run, n: Notation = NOTATIONS["lecture"]) -> list[Question]:
@@ -101,18 +106,6 @@ SLOPES: dict[str, Callable[[Results], Results]] = {
 }
 
 
-def _worded(slips: Mapping[str, Method], n: Notation) -> dict[str, Method]:
-    """Messages hold the lecture's letters in braces. This puts those of a notation there."""
-    letters = {
-        "a": n.pre_activation, "z": n.unit_output, "δ": n.error_signal, "W": n.matrix,
-        "y": n.prediction, "t": n.target, "ℓ": n.example_loss, "η": n.step_size, "σ": n.activation,
-    }  # fmt: skip
-    return {
-        re.sub(r"\{(\w)\}", lambda found: str(letters.get(found[1], found[0])), message): method
-        for message, method in slips.items()
-    }
-
-
 def _z(run: Run, l: int, known: Known) -> Results:
     return known[f"z{l}"] if l > 1 else Results.printed(run.z(1))
 
@@ -121,35 +114,21 @@ def _times(W: Array, vector: Results) -> Results:
     return (Results.printed(W) * vector).sum()
 
 
-def _outer(column: Results, row: Results) -> Results:
-    return column.column() * row
-
-
 def _forward(run: Run, n: Notation, l: int) -> Iterator[Question]:
-    layer, last = run.layer(l), l == len(run.sizes)
-    W, b = layer.W, Results.printed(0 if layer.b is None else layer.b)
-    slips: dict[str, Method] = {"the bias is missing": lambda k: _times(W, _z(run, l - 1, k))}
+    layer, activation = run.layer(l), _ACTIVATIONS[run.layer(l).activations[0]]
+    W, b, a = layer.W, Results.printed(0 if layer.b is None else layer.b), f"a{l}"
+    slips: Slips = {"the bias is missing": lambda k: _times(W, _z(run, l - 1, k))}
     if l > 2:
         message = f"this uses {n.a(l - 1)}, but a layer's input is {n.z(l - 1)}"
         slips[message] = lambda k: _times(W, k[f"a{l - 1}"]) + b
     if W.shape[0] == W.shape[1]:
         message = "{W} was used transposed: each row of {W} belongs to one receiving unit"
         slips[message] = lambda k: _times(W.T, _z(run, l - 1, k)) + b
-    yield Question(
-        f"a{l}",
-        str(n.a(l)),
-        run.a(l),
-        lambda k: _times(W, _z(run, l - 1, k)) + b,
-        _worded(slips, n),
-    )
-    yield Question(
-        "y" if last else f"z{l}",
-        str(n.prediction if last else n.z(l)),
-        run.z(l),
-        lambda k: _ACTIVATIONS[layer.activations[0]](k[f"a{l}"]),
-        _worded({"this is {a}: the activation has not been applied": lambda k: k[f"a{l}"]}, n),
-        uses_sheet=False,
-    )
+    yield Question(a, str(n.a(l)), run.a(l), lambda k: _times(W, _z(run, l - 1, k)) + b, slips)
+
+    name, symbol = ("y", n.prediction) if l == len(run.sizes) else (f"z{l}", n.z(l))
+    slips = {"this is {a}: the activation has not been applied": lambda k: k[a]}
+    yield Question(name, str(symbol), run.z(l), lambda k: activation(k[a]), slips, uses_sheet=False)
 
 
 def _loss(run: Run, n: Notation) -> Question:
@@ -166,19 +145,18 @@ def _loss(run: Run, n: Notation) -> Question:
         terms = surprise(t, y)
         return (terms + surprise(ONE - t, ONE - y) if output == "sigmoid" else terms).sum()
 
-    slips: dict[str, Method] = {"the ½ in ½({y} − {t})² is missing": lambda k: TWO * rule(k)}
+    slips: Slips = {"the ½ in ½({y} − {t})² is missing": lambda k: TWO * rule(k)}
     if run.loss_name != "squared_error":
         to_base_ten = Results.exactly(np.log10(np.e))
         slips = {"log is the natural logarithm, not base 10": lambda k: to_base_ten * rule(k)}
-    return Question("loss", str(n.example_loss), np.array(run.loss), rule, _worded(slips, n))
+    return Question("loss", str(n.example_loss), np.array(run.loss), rule, slips)
 
 
 def _output_delta(run: Run, n: Notation) -> Question:
-    l, t, output = (
-        len(run.sizes),
-        Results.printed(run.target_vectors[0]),
-        run.layers[-1].activations[0],
-    )
+    l, output = len(run.sizes), run.layers[-1].activations[0]
+    t = Results.printed(run.target_vectors[0])
+    # Either the loss is the one that goes with the output, or it is squared error.
+    is_y_minus_t = output == "linear" or run.loss_name != "squared_error"
 
     def with_slope(known: Known) -> Results:
         y, error = known["y"], (known["y"] - t).written_down("error")
@@ -186,27 +164,25 @@ def _output_delta(run: Run, n: Notation) -> Question:
 
     def rule(known: Known) -> Results:
         y, error = known["y"], known["y"] - t
-        if is_y_minus_t(run):
+        if is_y_minus_t:
             return error
         return y * (error - (y * error).sum()) if output == "softmax" else with_slope(known)
 
-    verb = "is" if is_y_minus_t(run) else "starts from"
+    verb = "is" if is_y_minus_t else "starts from"
     message = "the sign is flipped, since {δ} at the output " + verb + " {y} − {t}, not {t} − {y}"
-    slips: dict[str, Method] = {message: lambda k: -rule(k)}
+    slips: Slips = {message: lambda k: -rule(k)}
     if run.loss_name == "squared_error":
         slips["twice too large: the ½ in the loss cancels the 2"] = lambda k: TWO * rule(k)
-    if not is_y_minus_t(run):
+    if not is_y_minus_t:
         step = "multiply by the output's slope, {y}(1 − {y})"
         step = "go back through the softmax" if output == "softmax" else step
         slips["this is ∂{ℓ}/∂{y}, but {δ} is ∂{ℓ}/∂{a}: " + step] = lambda k: k["y"] - t
     elif output != "linear":
         message = "this is ∂{ℓ}/∂{y}, but {δ} is ∂{ℓ}/∂{a}, which for this output and loss is "
-        message += "{y} − {t}"
-        slips[message] = lambda k: Results.printed(run.grad_z(l))
+        slips[message + "{y} − {t}"] = lambda k: Results.printed(run.grad_z(l))
         message = "{y} − {t} already includes the output's slope: do not multiply by "
-        message += "{y}(1 − {y}) again"
-        slips[message] = with_slope
-    return Question(f"delta{l}", str(n.delta(l)), run.delta(l), rule, _worded(slips, n))
+        slips[message + "{y}(1 − {y}) again"] = with_slope
+    return Question(f"delta{l}", str(n.delta(l)), run.delta(l), rule, slips)
 
 
 def _arriving(run: Run, l: int, known: Known) -> Results:
@@ -223,7 +199,7 @@ def _hidden_delta(run: Run, n: Notation, l: int) -> Question:
         before = (slopes.column() * (Results.printed(W.T) * known[f"delta{l + 1}"])).sum()
         return (slopes * _arriving(run, l, known)).or_else(before)
 
-    slips: dict[str, Method] = {
+    slips: Slips = {
         "this is ∂{ℓ}/∂{z}, not {δ} = ∂{ℓ}/∂{a}: multiply by the activation's slope, which is 0 "
         "for a dead unit": lambda k: _arriving(run, l, k),
         "this multiplies by {z}, but the factor is the slope {σ}′({a})": lambda k: (
@@ -233,40 +209,31 @@ def _hidden_delta(run: Run, n: Notation, l: int) -> Question:
     if W.shape[0] == W.shape[1]:
         message = "this uses {W}{δ}, but going backwards needs the transposed matrix, {W}ᵀ{δ}"
         slips[message] = lambda k: slope(k[f"z{l}"]) * _times(W, k[f"delta{l + 1}"])
-    return Question(f"delta{l}", str(n.delta(l)), run.delta(l), rule, _worded(slips, n))
+    return Question(f"delta{l}", str(n.delta(l)), run.delta(l), rule, slips)
 
 
 def _gradients(run: Run, n: Notation, l: int) -> Iterator[Question]:
     """The gradients of the weights into layer l and of its biases."""
-    for_W: dict[str, Method] = {}
-    for_b: dict[str, Method] = {}
+    delta, by = f"delta{l}", f"∂{n.example_loss}/∂"
+    for_W, for_b = Slips(), Slips()
+
+    def rule(known: Known) -> Results:
+        return known[delta].column() * _z(run, l - 1, known)
+
     if l < len(run.sizes):
         message = (
             "this uses ∂{ℓ}/∂{z} where {δ} = ∂{ℓ}/∂{a} belongs: the activation's slope is missing"
         )
-        for_W[message] = lambda k: _outer(_arriving(run, l, k), _z(run, l - 1, k))
+        for_W[message] = lambda k: _arriving(run, l, k).column() * _z(run, l - 1, k)
         for_b[message] = lambda k: _arriving(run, l, k)
     if l > 2:
         message = f"this uses {n.a(l - 1)}, but a connection's input is {n.z(l - 1)}"
-        for_W[message] = lambda k: _outer(k[f"delta{l}"], k[f"a{l - 1}"])
-    yield Question(
-        f"grad_W{l - 1}",
-        f"∂{n.example_loss}/∂{n.w(l - 1)}",
-        run.grad_W(l - 1),
-        lambda k: _outer(k[f"delta{l}"], _z(run, l - 1, k)),
-        _worded(for_W, n),
-        uses_sheet=l == 2,
-    )
+        for_W[message] = lambda k: k[delta].column() * k[f"a{l - 1}"]
+    name, symbol = f"grad_W{l - 1}", f"{by}{n.w(l - 1)}"
+    yield Question(name, symbol, run.grad_W(l - 1), rule, for_W, uses_sheet=l == 2)
     if run.layer(l).b is not None:
-        symbol = f"∂{n.example_loss}/∂{n.b(l)}"
-        yield Question(
-            f"grad_b{l}",
-            symbol,
-            run.grad_b(l),
-            lambda k: k[f"delta{l}"],
-            _worded(for_b, n),
-            uses_sheet=False,
-        )
+        name, symbol = f"grad_b{l}", f"{by}{n.b(l)}"
+        yield Question(name, symbol, run.grad_b(l), lambda k: k[delta], for_b, uses_sheet=False)
 
 
 def _updates(run: Run, n: Notation, l: int, lr: float) -> Iterator[Question]:
@@ -278,9 +245,7 @@ def _updates(run: Run, n: Notation, l: int, lr: float) -> Iterator[Question]:
             "the sign is flipped, since descent subtracts {η} times the gradient": step(-lr),
             "the step size {η} is missing": step(1),
         }
-        return Question(
-            f"new_{name}", f"new {symbol}", old - lr * gradient, step(lr), _worded(slips, n), old
-        )
+        return Question(f"new_{name}", f"new {symbol}", old - lr * gradient, step(lr), slips, old)
 
     yield update(f"W{l - 1}", n.w(l - 1), run.W(l - 1), run.grad_W(l - 1))
     if run.layer(l).b is not None:

@@ -1,13 +1,12 @@
-"""What a problem's sheet and its worked solution say."""
+"""What a problem's sheet says, and its worked solution, which is in matrix form."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ...nn.activations import title
-from ...record import Run
+from ...record import Array, Run
 from ...show.text.document import Block, Equation, Heading, Row, Sentence
-from ...show.text.matrices import MatrixWorking
 from ...show.text.notation import NOTATIONS, Notation
 from ...show.text.numbers import tidy
 from ...show.text.run_symbols import loss_formula
@@ -19,97 +18,110 @@ _NO_ZEROS = "No answer is all zeros: if one of yours is, look for a slip before 
 _NUMBERS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six"}
 
 
-class WriteUp:
+class WriteUp(Working):
     """Writes a problem out, with enough figures for every step of it to show."""
 
     def __init__(self, run: Run, lr: float, questions: Sequence[Question], n: Notation) -> None:
-        self.run, self.lr, self.questions, self.notation = run, lr, questions, n
-        self.last, self.decimals = len(run.sizes), decimals_needed(questions)
-        self.work = Working(run, n)
-        self.matrices = MatrixWorking(self.work, self._written)
-        self.loss = loss_formula(run, n)
+        super().__init__(run, n)
+        self.lr, self.questions, self.decimals = lr, questions, decimals_needed(questions)
+        self.last, self.loss = len(run.sizes), loss_formula(run, n)
 
-    def sheet(self) -> list[Block]:
+    def number(self, x: float) -> str:
+        """It is rounded first, so that what cancels to 1e-17 is shown as 0."""
+        return tidy(round(x, self.decimals + 10), self.decimals + 2)
+
+    def sheet(self) -> Iterator[Block]:
         """The network, the example and the tasks."""
         n, decimals = self.notation, _NUMBERS.get(self.decimals, self.decimals)
+        yield from self._setting()
+        yield Heading("Tasks")
+        yield Sentence(
+            "(a) Run the forward pass: find the weighted sums {} and the outputs {} of every "
+            "layer, then the loss {}.",
+            *(n.pre_activation, n.unit_output, n.example_loss),
+        )
+        delta = f"{n.error_signal} = ∂{n.example_loss}/∂{n.pre_activation}"
+        yield Sentence("(b) Find the error signal {} of every layer, from the output back.", delta)
         biases = "" if self.run.layers[0].b is None else " and bias vector"
-        rounding = f"Where you round, keep at least {decimals} decimals."
-        if all(question.change for question in self.questions):
-            rounding += f" {_NO_ZEROS}"
-        return [
-            *self._setting(),
-            Heading("Tasks"),
-            Sentence(
-                "(a) Run the forward pass: find the weighted sums {} and the outputs {} of every "
-                "layer, then the loss {}.",
-                *(n.pre_activation, n.unit_output, n.example_loss),
-            ),
-            Sentence(
-                "(b) Find the error signal {} of every layer, from the output back.",
-                f"{n.error_signal} = ∂{n.example_loss}/∂{n.pre_activation}",
-            ),
-            f"(c) Write the gradient of every weight matrix{biases}.",
-            Sentence(
-                "(d) Take one step of gradient descent with {}.", f"{n.step_size} = {tidy(self.lr)}"
-            ),
-            rounding,
-            *self._names(),
-        ]
+        yield f"(c) Write the gradient of every weight matrix{biases}."
+        rate = f"{n.step_size} = {tidy(self.lr)}"
+        yield Sentence("(d) Take one step of gradient descent with {}.", rate)
+        no_zeros = f" {_NO_ZEROS}" if all(question.change for question in self.questions) else ""
+        yield f"Where you round, keep at least {decimals} decimals.{no_zeros}"
+        if n != NOTATIONS["lecture"]:  # a2 may well be the name of z²
+            names = ", ".join(f"{question.name} for {{}}" for question in self.questions)
+            symbols = (question.symbol for question in self.questions)
+            yield Sentence(f"If you type your answers by name, write {names}.", *symbols)
 
     def solution(self) -> list[Block]:
         """The setting again, then each task worked with its numbers."""
         return [*self._setting(), *self._forward(), *self._signals(), *self._gradients()]
 
     def _setting(self) -> Iterator[Block]:
-        run, n, side = self.run, self.notation, self.matrices.side
-        hidden = " then ".join(dict.fromkeys(map(self._activation, range(2, self.last))))
-        hidden = hidden and f"{hidden} hidden units and "
+        run, n = self.run, self.notation
+        *kinds, output = (title(layer.activations[0]) for layer in run.layers)
+        hidden = f"{' then '.join(dict.fromkeys(kinds))} hidden units and " if kinds else ""
         log = ", where log is the natural logarithm" if "log" in self.loss else ""
         yield Sentence(
-            f"A {'-'.join(map(str, run.sizes))} network has {hidden}a "
-            f"{self._activation(self.last)} output {{}}, with the loss {{}}{log}. The input is "
-            f"layer {n.layer_number(1)}, and each row of a weight matrix belongs to one receiving "
-            "unit.",
+            f"A {'-'.join(map(str, run.sizes))} network has {hidden}a {output} output {{}}, with "
+            f"the loss {{}}{log}. The input is layer {n.layer_number(1)}, and each row of a weight "
+            "matrix belongs to one receiving unit.",
             *(n.prediction, f"{n.example_loss} = {self.loss}"),
         )
-        x = Equation("x", str(n.z(1)), [side(run.z(1))])
-        yield Row([x, Equation(str(n.target), numbers=[side(run.target_vectors[0])])])
+        rows = [{f"x = {n.z(1)}": run.z(1), str(n.target): run.target_vectors[0]}]
         for l, layer in enumerate(run.layers, start=2):
-            row = Row([Equation(str(n.w_into(l)), numbers=[side(layer.W)])])
-            if layer.b is not None:
-                row.append(Equation(str(n.b(l)), numbers=[side(layer.b)]))
-            yield row
-
-    def _names(self) -> Iterator[Block]:
-        """In another notation, a2 may well be the name of z², so the sheet says which is which."""
-        if self.notation != NOTATIONS["lecture"]:
-            names = ", ".join(f"{question.name} for {{}}" for question in self.questions)
-            symbols = (question.symbol for question in self.questions)
-            yield Sentence(f"If you type your answers by name, write {names}.", *symbols)
+            biases = {} if layer.b is None else {str(n.b(l)): layer.b}
+            rows.append({str(n.w_into(l)): layer.W, **biases})
+        for row in rows:
+            yield Row(Equation(name, numbers=[self.side(given)]) for name, given in row.items())
 
     def _forward(self) -> Iterator[Block]:
+        run, n = self.run, self.notation
         yield Heading("(a) Forward pass")
-        for l in range(2, self.last + 1):
-            yield from self.matrices.forward(l)
-        loss = str(self.notation.example_loss)
-        yield Equation(loss, self.loss, answer=self._written(self.run.loss))
+        for l, layer in enumerate(run.layers, start=2):
+            formula, name = f"{n.w_into(l)}{n.z_into(l)}", title(layer.activations[0])
+            numbers: list[str | Array] = [layer.W, run.z(l - 1)[:, None]]
+            if layer.b is not None:
+                formula, numbers = f"{formula} + {n.b(l)}", [*numbers, " + ", _term(layer.b)]
+            yield self.in_matrices(n.a(l), formula, numbers, run.a(l))
+            formula = str(n.a(l)) if name == "linear" else f"{name}({n.a(l)})"
+            yield self.in_matrices(n.z(l) if l < self.last else n.prediction, formula, [], run.z(l))
+        yield Equation(str(n.example_loss), self.loss, answer=self.number(run.loss))
 
     def _signals(self) -> Iterator[Block]:
+        run, n = self.run, self.notation
         yield Heading("(b) Error signals")
-        yield from self.matrices.output_delta()
-        n = self.notation
+        yield from self._output_delta()
         for l in range(self.last - 1, 1, -1):
-            layer = self.run.layer(l)
             yield Sentence(
                 f"Each unit of layer {n.layer_number(l)} adds up what comes back along its "
                 "outgoing weights, then multiplies that by its own slope: {}.",
-                self.work.slope_rule(layer.activations[0]),
+                self.slope_rule(run.layer(l).activations[0]),
             )
-            yield from self.matrices.hidden_delta(l)
-            for j in (np.flatnonzero(layer.slope[0] == 0) + 1).tolist():
-                yield Sentence(
-                    f"Unit {j} is dead: its slope is 0, so {{}}.", f"{n.delta(l, j)} = 0"
-                )
+            by_z, numbers = f"∂{n.example_loss}/∂{n.z(l)}", [run.W(l).T, run.delta(l + 1)[:, None]]
+            yield self.in_matrices(by_z, f"({n.w(l)})ᵀ{n.delta(l + 1)}", numbers, run.grad_z(l))
+            yield self._through_slope(l, f"{n.activation}′({n.a(l)}) ⊙ {by_z}")
+            for j in (np.flatnonzero(run.layer(l).slope[0] == 0) + 1).tolist():
+                zero = f"{n.delta(l, j)} = 0"
+                yield Sentence(f"Unit {j} is dead: its slope is 0, so {{}}.", zero)
+
+    def _output_delta(self) -> Iterator[Equation]:
+        """Under a squared error, or under the cross-entropy that goes with the output."""
+        run, n, l = self.run, self.notation, self.last
+        y, t, by_y = run.z(l), run.target_vectors[0], f"∂{n.example_loss}/∂{n.prediction}"
+        rule, yk = run.layer(l).rule, n.prediction.at("k")
+        left, answer = (n.delta(l), run.delta(l)) if rule == "target" else (by_y, y - t)
+        yield self.in_matrices(left, f"{n.prediction} − {n.target}", [y, " − ", _term(t)], answer)
+        if rule == "softmax":
+            formula = f"{n.prediction} ⊙ ({by_y} − Σₖ {yk} ∂{n.example_loss}/∂{yk})"
+            numbers = y, " ⊙ ", y - t - y @ (y - t)
+            yield self.in_matrices(n.delta(l), formula, numbers, run.delta(l))
+        elif rule != "target":
+            yield self._through_slope(l, f"{n.prediction}(1 − {n.prediction}) ⊙ {by_y}")
+
+    def _through_slope(self, l: int, formula: str) -> Equation:
+        numbers = self.run.layer(l).slope[0], " ⊙ ", _term(self.run.grad_z(l))
+        return self.in_matrices(self.notation.delta(l), formula, numbers, self.run.delta(l))
 
     def _gradients(self) -> Iterator[Block]:
         run, n = self.run, self.notation
@@ -119,18 +131,23 @@ class WriteUp:
             *(n.error_signal, n.unit_output),
         )
         for l in range(self.last, 1, -1):
-            yield self.matrices.gradient(run.layer(l))
+            yield self.matrix_gradient(run.layer(l))
             if run.layer(l).b is not None:
-                yield self.matrices.bias_gradient(l)
+                left = f"∂{n.example_loss}/∂{n.b(l)}"
+                yield self.in_matrices(left, str(n.delta(l)), [], run.grad_b(l))
         yield Heading("(d) One step of gradient descent")
         for l, layer in enumerate(run.layers, start=2):
-            yield self.matrices.update(n.w_into(l), layer.W, self.lr, layer.grad_W)
+            yield self._new(n.w_into(l), layer.W, layer.grad_W)
             if layer.b is not None:
-                yield self.matrices.update(n.b(l), layer.b, self.lr, run.grad_b(l))
+                yield self._new(n.b(l), layer.b, run.grad_b(l))
 
-    def _activation(self, l: int) -> str:
-        return title(self.run.layer(l).activations[0])
+    def _new(self, name: object, old: Array, gradient: Array) -> Equation:
+        numbers = old, f" − {tidy(self.lr)} × ", _term(gradient)
+        return self.in_matrices(
+            f"new {name}", self.descent(name), numbers, old - self.lr * gradient
+        )
 
-    def _written(self, x: float) -> str:
-        # Rounded first, so that what cancels to 1e-17 is shown as 0.
-        return tidy(round(x, self.decimals + 10), self.decimals + 2)
+
+def _term(array: Array) -> Array:
+    """What follows a sign: a single negative number needs brackets there."""
+    return array.reshape(len(array), -1) if array.flat[0] < 0 else array

@@ -16,7 +16,7 @@ from ..scene.step_layouts import Rooms, StepPictures, Tip
 from ..scene.working import title, working
 from ..text import as_html, step_captions
 from ..text.document import Document
-from ..text.steps import workings
+from ..text.step_captions import workings
 from ..text.tables import NO_MATHJAX
 from .of_runs import RunView
 

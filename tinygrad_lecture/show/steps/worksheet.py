@@ -21,7 +21,7 @@ from ..text import step_captions
 from ..text.document import Block, Document, Equation, Heading, Matrix, Row, Sentence
 from ..text.numbers import tidy
 from ..text.run_symbols import loss_formula
-from ..text.steps import workings
+from ..text.step_captions import workings
 from ..text.working import Working
 from .presentation import presented
 

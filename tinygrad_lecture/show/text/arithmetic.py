@@ -1,4 +1,4 @@
-"""Sums, products and single operations, written out with their numbers."""
+"""Sums, products, matrices and single operations, written out with their numbers."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ from operator import mul
 
 from ...engine import Value
 from ...engine.vector_op import VectorOp
-from ...engine.vectors import SoftmaxOutput, total
+from ...engine.vectors import SoftmaxOutput
 from ...engine.weighted_sum import weighted_sum
+from ...record import Array
+from .document import Equation, Matrix, Side
 from .names import is_loss
-from .numbers import difference, factor, tidy
+from .numbers import checked_digits, difference, factor, tidy
 
 MAX_TERMS = 5  # of a sum in a step
 MAX_WRITTEN = 9  # an operation with more inputs is named, not written out
@@ -28,44 +30,8 @@ def bracketed(text: str) -> str:
 
 def tidied(text: str) -> str:
     """A formula that numbers were put into, with tanh(-1) for tanh((-1))."""
+    text = re.sub(r"(?<=[\d)]) log\(", " × log(", text)
     return _DOUBLE_BRACKETS.sub(r"\1", text).replace("+ −", "− ")
-
-
-def sum_of(
-    terms: Sequence[str], amounts: Sequence[float], digits: int, most: int, kind: str = "terms"
-) -> str:
-    """The sum of `amounts`, written as `terms`. Of more than `most`, the last are added up."""
-    if len(amounts) <= most:
-        return " + ".join(terms) or "0"
-    rest = amounts[most - 1 :]
-    added_up = f"({tidy(sum(rest), digits)} from {len(rest):,} more {kind})"
-    return " + ".join([*terms[: most - 1], added_up])
-
-
-def sum_of_products(
-    left: Sequence[float], right: Sequence[float], digits: int, most: int, kind: str = "terms"
-) -> str:
-    """Σ left × right."""
-    pairs = zip(left[:most], right[:most], strict=True)
-    terms = [f"{factor(x, digits)} × {factor(y, digits)}" for x, y in pairs]
-    return sum_of(terms, list(map(mul, left, right)), digits, most, kind)
-
-
-def product_of(factors: Sequence[float], digits: int, most: int, kind: str) -> str:
-    """Their product. Of more than `most`, those in the middle are multiplied out."""
-    shown = [factor(x, digits) for x in factors]
-    if len(factors) > most:
-        middle = factors[4:-3]
-        shown[4:-3] = [f"({tidy(math.prod(middle), digits)} from {len(middle):,} {kind})"]
-    return " × ".join(shown)
-
-
-def softmax_of(scores: Sequence[float], index: int, digits: int) -> str:
-    """One output of a softmax; or nothing, if there are too many scores to write."""
-    if len(scores) > MAX_TERMS:
-        return ""
-    powers = [f"exp({tidy(score, digits)})" for score in scores]
-    return f"{powers[index]} / ({' + '.join(powers)})"
 
 
 def formula_of(node: Value, operands: Sequence[str]) -> str:
@@ -76,25 +42,76 @@ def formula_of(node: Value, operands: Sequence[str]) -> str:
     return node.op.written(operands)
 
 
-def numbers_of(node: Value, digits: int) -> str:
-    """The same with its operands' numbers; or nothing, if they are too many."""
-    op, numbers = node.op, [factor(x, digits) for x in node.saved]
-    assert op is not None
-    if op is total:
-        return sum_of(numbers, node.saved, digits, MAX_WRITTEN)
-    if op is weighted_sum:
-        w, z, b = weighted_sum.parts(node.saved)
-        products = sum_of_products(w, z, digits, MAX_TERMS)
-        return products if b is None else f"{products} + {numbers[-1]}"
-    if isinstance(op, SoftmaxOutput):
-        return softmax_of(node.saved, op.index, digits)
-    if is_loss(node) and isinstance(op, VectorOp):  # it has a term for each output
-        outputs = list(zip(*op.parts(node.saved), strict=True))
+class Arithmetic:
+    """Numbers to so many `digits`. A sum shows up to `most` terms, and adds up the rest."""
+
+    def __init__(self, digits: int | None = None, most: int = MAX_TERMS) -> None:
+        self.digits, self.most = checked_digits(digits), most
+
+    def number(self, x: float) -> str:
+        """A number on its own."""
+        return tidy(x, self.digits)
+
+    def factor(self, x: float) -> str:
+        """A number in a product or a sum."""
+        return factor(x, self.digits)
+
+    def added(self, terms: Sequence[str], amounts: Sequence[float], kind: str = "terms") -> str:
+        """The sum of `amounts`, written as `terms`."""
+        if len(amounts) <= self.most:
+            return " + ".join(terms) or "0"
+        rest = amounts[self.most - 1 :]
+        added_up = f"({self.number(sum(rest))} from {len(rest):,} more {kind})"
+        return " + ".join([*terms[: self.most - 1], added_up])
+
+    def products(self, left: Sequence[float], right: Sequence[float], kind: str = "terms") -> str:
+        """Σ left × right."""
+        pairs = zip(left[: self.most], right, strict=False)
+        terms = [f"{self.factor(x)} × {self.factor(y)}" for x, y in pairs]
+        return self.added(terms, list(map(mul, left, right)), kind)
+
+    def product(self, factors: Sequence[float], most: int, kind: str) -> str:
+        """Their product. Of more than `most`, those in the middle are multiplied out."""
+        shown, middle = list(map(self.factor, factors)), factors[4:-3]
+        if len(factors) > most:
+            shown[4:-3] = [f"({self.number(math.prod(middle))} from {len(middle):,} {kind})"]
+        return " × ".join(shown)
+
+    def softmax(self, scores: Sequence[float], index: int) -> str:
+        """One output of a softmax; or nothing, if there are too many scores to write."""
+        if len(scores) > MAX_TERMS:
+            return ""
+        powers = [f"exp({self.number(score)})" for score in scores]
+        return f"{powers[index]} / ({' + '.join(powers)})"
+
+    def side(self, *pieces: str | Array) -> Side:
+        """Texts, vectors and matrices side by side. A vector of one number has no brackets."""
+
+        def written(array: Array) -> str | Matrix:
+            cells = [list(map(self.number, row)) for row in array.reshape(len(array), -1).tolist()]
+            return cells[0][0] if array.shape == (1,) else cells
+
+        return tuple(piece if isinstance(piece, str) else written(piece) for piece in pieces)
+
+    def evaluated(self, node: Value, name: str, formula: str) -> Equation:
+        """An operation's `formula`, then the same with its operands' numbers, and its result."""
+        return Equation(name, formula, [self._numbers_of(node)], self.number(node._data))
+
+    def _numbers_of(self, node: Value) -> str:
+        op = node.op
+        assert op is not None
+        if op is weighted_sum:
+            w, z, b = weighted_sum.parts(node.saved)
+            return self.products(w, z) + ("" if b is None else f" + {self.factor(b)}")
+        if isinstance(op, SoftmaxOutput):
+            return self.softmax(node.saved, op.index)
+        groups: list[Sequence[float]] = [node.saved]
+        if is_loss(node) and isinstance(op, VectorOp):  # it has a term for each output
+            groups = list(zip(*op.parts(node.saved), strict=True))
         if op.name.startswith("cross_entropy"):
-            outputs = [output for output in outputs if output[1]]  # a target of 0 adds nothing
+            groups = [group for group in groups if group[1]]  # a target of 0 adds nothing
+        if len(groups) > MAX_TERMS or any(len(group) > MAX_WRITTEN for group in groups):
+            return ""
         if op.name == "squared_error":
-            terms = [f"½({difference(y, t, digits)})²" for y, t in outputs]
-        else:
-            terms = [op.written([factor(x, digits) for x in output]) for output in outputs]
-        return tidied(" + ".join(terms)) if len(terms) <= MAX_TERMS else ""
-    return tidied(op.written(numbers)) if len(numbers) <= MAX_WRITTEN else ""
+            return " + ".join(f"½({difference(y, t, self.digits)})²" for y, t in groups)
+        return tidied(" + ".join(op.written(list(map(self.factor, group))) for group in groups))

@@ -9,11 +9,9 @@ from typing import Self
 
 import numpy as np
 
-from ...engine import Value
 from ...record import Connection, Part, Unit, Use
 from ...record.terms import paths, terms_into, through_time
 from . import as_latex
-from .arithmetic import product_of
 from .document import Block, Document, Equation, Sentence
 from .latex import typewritten
 from .notation import GivenNotation
@@ -161,17 +159,17 @@ def _error_signal(work: Working, use: Use, j: int) -> list[Block]:
     if arriving and (slope := work.slope_rule(use.weights.activations[j - 1])):
         blocks.append(Sentence("Here {}.", slope))
     blocks += arriving
-    waiting = [use.z[j - 1]]
-    for node in waiting:  # the list grows as we walk it
-        for term in terms_into(work.wiring, node):
-            for reader, _ in term.readers if term.kind != "loss" else ():
-                if isinstance(reader, Value) and reader not in waiting:
-                    waiting.append(reader)
-        if len(waiting) > MAX_FOLLOWED:
-            break
-    for node in waiting[1 : MAX_FOLLOWED + 1]:
+    after = (node for node, _ in islice(work.operations_after(use.z[j - 1]), 10 * MAX_FOLLOWED))
+    followed = [
+        node
+        for node in dict.fromkeys(after)
+        if terms_into(work.wiring, node) and work.wiring.blocks.of[node].kind != "loss"
+    ]
+    for node in followed[:MAX_FOLLOWED]:
         made = work.value(node)
         blocks += [Sentence("Here {}.", f"{made.left} = {made.formula}"), work.gradient(node)]
+    if len(followed) > MAX_FOLLOWED:
+        blocks.append("run.steps() goes through the other operations on the way.")
     return blocks
 
 
@@ -210,7 +208,7 @@ def _through_time(work: Working, use: Use) -> list[Block]:
         Equation(
             f"{size}what use {number(steps[0][0])} sends to use {number(use)}{of}",
             f"{size}its {delta} × a factor per step",
-            [product_of(factors, work.digits, 9, "steps")],
+            [work.product(factors, 9, "steps")],
             work.number(sent[-1]),
         ),
     ]
@@ -222,7 +220,7 @@ def _factors(work: Working, c: Connection, use: Use) -> Equation:
     w = work.parameter(c.part, c.j, c.i)
     found = list(islice(paths(run.wiring, use, c.j - 1), MAX_PATHS + 1))
     shown = [[*path, float(c.part.inputs[row, c.i - 1])] for path in found[:MAX_PATHS]]
-    terms = [product_of(path, work.digits, MAX_FACTORS, "factors") for path in shown]
+    terms = [work.product(path, MAX_FACTORS, "factors") for path in shown]
     total = float(c.terms[row])
     if len(found) > MAX_PATHS:
         terms.append(f"({work.number(total - sum(map(math.prod, shown)))} from more paths)")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from ...engine import Value
@@ -11,9 +12,9 @@ from ...nn.activations import title
 from ...record import Block, Part, Run, Use
 from ...record.blocks import operation
 from ...record.terms import Term
+from .arithmetic import MAX_TERMS, Arithmetic
 from .names import Names, is_loss, names_of
 from .notation import GivenNotation, Index, Notation, Symbol, Where, notation_named
-from .numbers import checked_digits, factor, tidy
 
 _LOSSES = {
     "squared_error": "½ {sum}({y} − {t})²",
@@ -49,22 +50,20 @@ def share_note(run: Run) -> list[str]:
     return [note] if run.share_of else []
 
 
-class RunSymbols:
-    """The names in `run`, and its numbers to so many figures. Units j and inputs i count from 1."""
+class RunSymbols(Arithmetic):
+    """The names in `run`. Units j and inputs i count from 1."""
 
     def __init__(
-        self, run: Run, notation: GivenNotation = "lecture", digits: int | None = None
+        self,
+        run: Run,
+        notation: GivenNotation = "lecture",
+        digits: int | None = None,
+        most: int = MAX_TERMS,
     ) -> None:
-        self.run, self.wiring = run, run.wiring
-        self.notation, self.digits = notation_named(notation), checked_digits(digits)
-
-    def number(self, x: float) -> str:
-        """A number on its own."""
-        return tidy(x, self.digits)
-
-    def factor(self, x: float) -> str:
-        """A number in a product or a sum."""
-        return factor(x, self.digits)
+        super().__init__(digits, most)
+        self.run, self.wiring, self.notation = run, run.wiring, notation_named(notation)
+        self.objective = objective(run, self.notation)
+        self.row = run.row if run.is_chain else "use"  # what a row of a part is called
 
     @cached_property
     def names(self) -> Names:
@@ -123,6 +122,15 @@ class RunSymbols:
         return bool(
             len(part.uses) != 1 or self.run.examples > 1 or (self.run.batched and part.number)
         )
+
+    def operations_after(self, node: Value | None) -> Iterator[tuple[Value, int]]:
+        """Each operation that reads `node`, and at which position; then those that read these."""
+        waiting = [] if node is None else [node]
+        for current in waiting:  # the list grows as we walk it
+            for reader, position in self.wiring.readers.get(current, ()):
+                if isinstance(reader, Value):
+                    yield reader, position
+                    waiting += [] if reader in waiting else [reader]
 
     def source(self, term: Term) -> str:
         """Where a term came from."""

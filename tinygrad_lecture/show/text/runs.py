@@ -10,7 +10,6 @@ import numpy as np
 from ...record import Array, Part, Run, Use
 from ...record.parts import each_connection
 from . import as_latex
-from .matrices import MatrixWorking
 from .notation import GivenNotation
 from .numbers import counted, tidy
 from .run_symbols import RunSymbols, share_note, signal_loss
@@ -82,8 +81,7 @@ def table(run: Run) -> Table:
 
 def latex(run: Run, notation: GivenNotation, digits: int) -> str:
     """See `Run.latex`."""
-    work = Working(run, notation, digits)
-    gradient = MatrixWorking(work, work.number).gradient
+    gradient = Working(run, notation, digits).matrix_gradient
     called = [part for part in run.parts.values() if part.uses]
     return as_latex.maths([*map(gradient, reversed(called)), *share_note(run)])
 

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import math
 import sys
-from collections.abc import Sequence
 from itertools import islice, product
 
 from ...display import first_few
 from ...engine import Value
 from ...record import Part, Use
-from ...record.stages import MAX_ROWS, NetworkStep, NetworkSteps, Schedule
-from .arithmetic import numbers_of
+from ...record.stages import MAX_ROWS, NetworkStep, Schedule
 from .document import Block, Document, Equation, Row
 from .names import is_loss
 from .numbers import left_out, tidy
-from .run_symbols import objective, share_note
+from .run_symbols import loss_formula, share_note
 from .working import Working, entry
 
-LINE_LENGTH = 124
 _TITLES = {
     "forward": "forward pass,",
     "error": "error signals,",
@@ -48,40 +44,39 @@ class Stages:
         step = schedule.steps[index]
         part, block, forward = step.part, step.block, step.stage == "forward"
         where = work.title(part) if part else "the parameters outside any layer"
-        notes = share_note(run)
         if isinstance(block, Use):
             where = where if run.is_chain else block.title
             blocks = (self._outputs if forward else self._error_signals)(block, step.units)
-            notes = left_out(
-                len(step.units) - self.most_rows, "unit", "stepping by unit shows each"
-            )
         elif block:
             labelled = [work.name(node) for node in step.nodes if node.label]
             where = first_few(labelled, 4) or block.title
-            if block.kind == "skip":
-                where += " (a skip)"
+            where += " (a skip)" if block.kind == "skip" else ""
             blocks = self._operations(step)
-            notes = left_out(
-                len(step.nodes) - self.most_rows, "result", "stepping by unit shows each"
-            )
         else:
             blocks = self._weights(step, part) if part else self._other_parameters(step)
 
         if index == schedule.start("error") - 1:
             blocks += self._losses(follows=isinstance(block, Use) or bool(step.nodes))
+        if block:
+            results, what = (step.units, "unit") if part else (step.nodes, "result")
+            blocks += left_out(len(results) - self.most_rows, what, "stepping by unit shows each")
         if block and run.examples > 1:
-            notes.append(f"The units' numbers are for {run.row} 1 of {run.examples:,}.")
+            blocks.append(f"The units' numbers are for {run.row} 1 of {run.examples:,}.")
         if part and schedule.by == "unit":
             where = f"unit {step.units[0]} of {where}"
         if part and not block:
             where = f"the weights into {where}"
-        return Document(
-            f"Step {index + 1} of {count}: {_TITLES[step.stage]} {where}", blocks + notes
-        )
+        title = f"Step {index + 1} of {count}: {_TITLES[step.stage]} {where}"
+        return Document(title, blocks if block else [*blocks, *share_note(run)])
 
     def _briefly(self, equation: Equation) -> Equation:
         """Without the formula, which the step's rule has given."""
         return equation if self.complete else equation._replace(formula="")
+
+    def _needed(self, use: Use, units: range) -> range:
+        """Each output of a softmax depends on all its units, so its first step works them all."""
+        needed = range(1, len(use.a) + 1) if use.softmax and units.start == 1 else units
+        return needed[: self.most_rows]
 
     def _outputs(self, use: Use, units: range) -> list[Block]:
         work = self.work
@@ -92,11 +87,8 @@ class Stages:
             inputs = [
                 work.name(x) if isinstance(x, Value) else work.number(x) for x in use.inputs[:9]
             ]
-            rule += f" The inputs are {first_few(inputs, 8)}."
-        rows = [
-            Row([self._briefly(work.pre_activation(use, j))])
-            for j in _first_needs(use, units)[: self.most_rows]
-        ]
+            rule += f" Here {n.z_into(l)} = ({first_few(inputs, 8)})."
+        rows = [Row([self._briefly(work.pre_activation(use, j))]) for j in self._needed(use, units)]
         for row, j in zip(rows, units, strict=False):
             output = work.output(use, j)._replace(follows=True)
             row.append(self._briefly(output) if use.softmax else output._replace(numbers=[]))
@@ -107,7 +99,7 @@ class Stages:
     def _error_signals(self, use: Use, units: range) -> list[Block]:
         work = self.work
         n, l = work.notation, use.part.number or ""
-        rows = [Row(work.delta(use, j)) for j in _first_needs(use, units)[: self.most_rows]]
+        rows = [Row(work.delta(use, j)) for j in self._needed(use, units)]
         rule = f"{n.delta(l)} = {work.partial(use, n.a(l))}"
         if len(rows[0]) == 1:  # no activation comes between a and what reads it
             return [f"The error signal is {rule}.", *rows[: len(units)]]
@@ -120,10 +112,8 @@ class Stages:
                 row[-1] = self._briefly(row[-1])
             if use.part.off[use.row, j - 1]:
                 row[-1] = row[-1]._replace(remark="the unit is off")
-        rule = (
-            f"{n.delta(l, 'j')} = {n.activation}′({n.a(l, 'j')}) × {work.partial(use, n.z(l, 'j'))}"
-        )
-        rule += ": the slope times what comes back to the output."
+        right = f"{n.activation}′({n.a(l, 'j')}) × {work.partial(use, n.z(l, 'j'))}"
+        rule = f"{n.delta(l, 'j')} = {right}: the slope times what comes back to the output."
         if slope := work.slope_rule(use.weights.activations[units[0] - 1]):
             rule += f" Here {slope}."
         return [rule, *rows]
@@ -139,34 +129,29 @@ class Stages:
             rule = "These operations are outside any layer."
             if step.block.kind == "skip":
                 rule = "A skip adds the input to what the layers made of it."
-            equations = [
-                work.value(v)._replace(follows=not here.isdisjoint(v.inputs)) for v in nodes
-            ]
+            equations, needs = map(work.value, nodes), [node.inputs for node in nodes]
         elif nodes[0] in wiring.bypassed and not any(work.gradient(v).formula for v in nodes):
-            return [
-                "The cross-entropy hands its gradient past these results, straight to the scores."
-            ]
+            return ["The cross-entropy hands its gradient past these, straight to the scores."]
         else:
             rule = "Each result gets local slope × gradient from everything that reads it."
-            equations = [
-                work.gradient(v)._replace(
-                    follows=any(r in here for r, _ in wiring.readers.get(v, ()))
-                )
-                for v in nodes
-            ]
-        return [rule, *(Row([equation]) for equation in equations)]
+            equations = map(work.gradient, nodes)
+            needs = [[reader for reader, _ in wiring.readers.get(node, ())] for node in nodes]
+        pairs = zip(equations, needs, strict=True)
+        return [rule, *(Row([e._replace(follows=not here.isdisjoint(need))]) for e, need in pairs)]
 
     def _losses(self, follows: bool) -> list[Row]:
+        """The loss of example 1 and, for a batch, that of all of them."""
         work = self.work
-        run, n = work.run, work.notation
-        losses = {str(objective(run, n)): run.root}
+        run, n, rows = work.run, work.notation, list[Row]()
+        losses = {work.objective: run.root}
         if run.loss_name and run.examples > 1:
-            losses = {str(n.example_loss.at(1)): run.root.inputs[0]} | losses
-        rows: list[Row] = []
+            losses = {n.example_loss.at(1): run.root.inputs[0], **losses}
         for name, node in losses.items():
-            numbers = [numbers_of(node, work.digits)] if run.loss_name or is_loss(node) else []
-            answer = work.number(node._data)
-            rows.append(Row([Equation(name, "", numbers, answer, follows=follows or bool(rows))]))
+            equation = Equation(str(name), answer=work.number(node._data))
+            if run.loss_name or is_loss(node):
+                formula = loss_formula(run, n) if run.loss_name and not rows else ""
+                equation = work.evaluated(node, str(name), formula)
+            rows.append(Row([equation._replace(follows=follows or bool(rows))]))
         return rows
 
     def _weights(self, step: NetworkStep, part: Part) -> list[Block]:
@@ -174,15 +159,15 @@ class Stages:
         work = self.work
         run, n, l, lr = work.run, work.notation, part.number or "", step.schedule.lr or 0.0
 
-        def gradient(j: int, i: int | None) -> Equation:
-            return self._briefly(work.weight_gradient(part, j, i))
-
-        def update(j: int, i: int | None) -> Equation:
+        def write(j: int, i: int | None) -> Equation:
+            if step.stage == "gradient":
+                return self._briefly(work.weight_gradient(part, j, i))
             old, slope = entry(part.W, part.b, j, i), entry(part.grad_W, part.grad_b, j, i)
             return self._briefly(work.update(work.parameter(part, j, i), old, lr, slope))
 
-        rule = f"∂{objective(run, n)}/∂{n.w_into(l, 'j', 'i')}"
-        rule += f" = {n.delta(l, 'j')} × {n.z_into(l, 'i')}"
+        rule = (
+            f"∂{work.objective}/∂{n.w_into(l, 'j', 'i')} = {n.delta(l, 'j')} × {n.z_into(l, 'i')}"
+        )
         if not l and not all(use.alone for use in part.uses):
             rule += ", summed over the uses"
         if run.examples > 1:
@@ -193,50 +178,30 @@ class Stages:
         if step.stage == "update":
             rule = self._update_rule(n.w_into(l), lr)
 
-        senders: list[int | None] = list(range(1, part.W.shape[1] + 1))
-        if part.b is not None:
-            senders.append(None)
-        # Both stages set their rows alike, so that they leave out the same parameters.
-        longest = max(len(write(step.units[0], 1).line()) for write in (gradient, update))
-        lines = math.ceil(len(senders) / max(1, LINE_LENGTH // (longest + 4)))
-        across = math.ceil(len(senders) / lines)
-        write = update if step.stage == "update" else gradient
+        senders = [*range(1, part.W.shape[1] + 1), *([] if part.b is None else [None])]
+        across = 1 if self.complete or len(part.uses) > 2 else 2  # a long sum has a row to itself
         starts = islice(product(step.units, range(0, len(senders), across)), self.most_rows)
         rows = [Row(write(j, i) for i in senders[start : start + across]) for j, start in starts]
         return [rule, *rows, *_more_parameters(len(step.units) * len(senders), rows)]
 
     def _other_parameters(self, step: NetworkStep) -> list[Block]:
         """The same for the parameters outside any layer."""
-        work = self.work
-        shown, lr = work.run.loose[: self.most_rows], step.schedule.lr or 0.0
+        work, lr = self.work, step.schedule.lr or 0.0
+        shown = work.run.loose[: self.most_rows]
         if step.stage == "update":
             rule = self._update_rule("θ", lr)
-            rows = [
-                Row([self._briefly(work.update(work.name(p.node), p.value, lr, p.grad))])
-                for p in shown
-            ]
+            updates = (work.update(work.name(p.node), p.value, lr, p.grad) for p in shown)
+            rows = [Row([self._briefly(update)]) for update in updates]
         else:
             rule = "Each gets local slope × gradient from everything that reads it."
             rows = [Row([work.parameter_gradient(p.node, p.grad)]) for p in shown]
         return [rule, *rows, *_more_parameters(len(work.run.loose), rows)]
 
     def _update_rule(self, W: object, lr: float) -> str:
-        work = self.work
-        formula, rate = work.update(str(W), 0, lr, 0).formula, work.notation.step_size
-        rule = f"The new {W} is {formula}, with {rate} = {tidy(lr)}."
+        rate = f"{self.work.notation.step_size} = {tidy(lr)}"
+        rule = f"The new {W} is {self.work.descent(W)}, with {rate}."
         return f"{rule} The network itself is not changed."
 
 
-def text(subject: NetworkStep | NetworkSteps) -> str:
-    """A step, or a stepper's current step, as aligned text."""
-    index = subject.index if isinstance(subject, NetworkStep) else subject.position
-    return str(Stages(Working(subject.run), subject.schedule).document(index))
-
-
-def _first_needs(use: Use, units: range) -> range:
-    """Each output of a softmax depends on all its units, so its first step works them all."""
-    return range(1, len(use.a) + 1) if use.softmax and units.start == 1 else units
-
-
-def _more_parameters(count: int, rows: Sequence[Row]) -> list[str]:
+def _more_parameters(count: int, rows: list[Row]) -> list[str]:
     return left_out(count - sum(map(len, rows)), "parameter", "each follows the same rule")

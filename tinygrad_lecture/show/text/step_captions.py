@@ -1,19 +1,24 @@
-"""What each step of a graph's backward or forward pass says, and all its steps as a table."""
+"""The working of each step of any stepper, and a graph's steps as a table.
+
+Text, players, slides and worksheets all set what `workings` gives.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from weakref import WeakKeyDictionary
 
 from ...engine import Flow, Step, Steps, Value
 from ...engine.backward import newest_first
-from ...record.stages import MAX_ROWS
-from .arithmetic import bracketed, formula_of, numbers_of
+from ...record.stages import MAX_ROWS, NetworkStep, NetworkSteps
+from .arithmetic import Arithmetic, bracketed, formula_of
 from .document import Block, Document, Equation, Row
 from .names import Names
 from .notation import GivenNotation, Notation, notation_named
-from .numbers import DIGITS, counted, factor, left_out, tidy
+from .numbers import checked_digits, counted, factor, left_out, tidy
+from .stage_captions import Stages
 from .tables import Table
+from .working import Working
 
 
 class Pass:
@@ -40,10 +45,6 @@ class Pass:
                 if flow.bypassed:
                     self._sent_ahead.add(flow.target)
 
-    def formula(self, node: Value) -> str:
-        """The operation that made `node`, written with its operands' names."""
-        return formula_of(node, self.operands(node))
-
     def operands(self, node: Value) -> list[str]:
         """What to call each operand in a formula."""
         return [factor(x) if type(x) is float else self.names.operand(x) for x in node.inputs]
@@ -68,7 +69,7 @@ class Pass:
         return "gets nothing: not selected" if flow.upstream else "gets nothing"
 
     def document(
-        self, step: Step | None, digits: int = DIGITS, complete: bool = False, number: str = ""
+        self, step: Step | None, digits: int, complete: bool, number: str = ""
     ) -> Document:
         """What `step` says, or the start for None. `number` may begin its title."""
         count = len(self._before)
@@ -80,9 +81,8 @@ class Pass:
         flows, reached = step.flows if complete else step.flows[:MAX_ROWS], set()
         for flow, before in zip(flows, self._before[step.index], strict=False):
             equation = self._flow(node, operands, flow, before, digits)
-            if flow.target in reached:  # its sum so far is an answer of this step
-                equation = equation._replace(follows=True)
-            blocks.append(Row([equation]))
+            # If this step has reached the target already, its sum so far is an answer.
+            blocks.append(Row([equation._replace(follows=flow.target in reached)]))
             reached.add(flow.target)
         blocks += left_out(len(step.flows) - len(flows), "operand", "table() has them all")
         number = number or f"Step {step.index + 1} of {count}:"
@@ -100,8 +100,8 @@ class Pass:
             return Document("Start", [f"{forward} Then the gradients, newest first."])
         if index < count:
             node = sequence[count - 1 - index].node
-            name, formula = self.names(node), self.formula(node)
-            value = Equation(name, formula, [numbers_of(node, digits)], tidy(node.data, digits))
+            name, formula = self.names(node), formula_of(node, self.operands(node))
+            value = Arithmetic(digits).evaluated(node, name, formula)
             rule = "Its operands are known, so its value is, and its local derivatives."
             return Document(f"{number} forward, {name} = {formula}", [rule, Row([value])])
         if index == count:
@@ -195,10 +195,30 @@ def locate(
     return known[notation], sequence, index
 
 
-def text(subject: Step | Steps) -> str:
+def workings(
+    subject: Step | Steps | NetworkStep | NetworkSteps,
+    notation: GivenNotation = "lecture",
+    digits: int | None = None,
+    evaluate: bool = False,
+    complete: bool = False,
+) -> Callable[[int], Document]:
+    """A function from a step's index, or -1 for the start, to its sentences and `Row`s.
+
+    With `evaluate`, a graph's values are worked out before its backward pass. A `complete`
+    step, as a worksheet needs it, leaves out no row and no formula.
+    """
+    if isinstance(subject, (NetworkStep, NetworkSteps)):
+        return Stages(Working(subject.run, notation, digits), subject.schedule, complete).document
+    (whole, sequence, _), figures = locate(subject, notation), checked_digits(digits)
+    if evaluate:
+        return lambda index: whole.with_values(sequence, index, figures, complete)
+    return lambda index: whole.document(sequence[index] if index >= 0 else None, figures, complete)
+
+
+def text(subject: Step | Steps | NetworkStep | NetworkSteps) -> str:
     """A step, or a stepper's current step, as aligned text."""
-    whole, sequence, index = locate(subject)
-    return str(whole.document(sequence[index] if index >= 0 else None))
+    index = subject.index if isinstance(subject, (Step, NetworkStep)) else subject.position
+    return str(workings(subject)(index))
 
 
 def table(stepper: Steps) -> Table:

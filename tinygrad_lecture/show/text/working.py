@@ -12,15 +12,13 @@ from ...engine import Value
 from ...engine.vector_op import VectorOp
 from ...engine.vectors import SoftmaxOutput, probabilities
 from ...nn.activations import title
-from ...record import Array, Block, Part, Run, Use
+from ...record import Array, Block, Part, Use
 from ...record.terms import Term, passed_on, terms_into, terms_of
-from . import arithmetic
-from .arithmetic import bracketed, tidied
+from .arithmetic import bracketed, formula_of, tidied
 from .document import Equation
 from .names import is_loss
-from .notation import GivenNotation
 from .numbers import difference, tidy
-from .run_symbols import RunSymbols, objective
+from .run_symbols import RunSymbols
 
 
 def entry(matrix: Array, vector: Array | None, j: int, i: int | None) -> float:
@@ -39,17 +37,7 @@ class Summand(NamedTuple):
 
 
 class Working(RunSymbols):
-    """Writes about `run` in one notation. A sum shows up to `most` terms, and adds up the rest."""
-
-    def __init__(
-        self,
-        run: Run,
-        notation: GivenNotation = "lecture",
-        digits: int | None = None,
-        most: int = arithmetic.MAX_TERMS,
-    ) -> None:
-        super().__init__(run, notation, digits)
-        self.most = most
+    """Writes the equations of `run`."""
 
     # The forward pass
 
@@ -57,7 +45,7 @@ class Working(RunSymbols):
         """a = Σ w z + b."""
         n, part, l = self.notation, use.part, use.part.number or use.part.title
         formula = f"Σᵢ {n.w_into(l, j, 'i')} {n.z_into(self.where(use), 'i')}"
-        numbers = self._products(part.W[j - 1].tolist(), use.numbers["inputs"])
+        numbers = self.products(part.W[j - 1].tolist(), use.numbers["inputs"])
         if part.b is not None:
             formula += f" + {n.b(l, j)}"
             numbers += f" + {self.factor(part.b[j - 1])}"
@@ -71,14 +59,12 @@ class Working(RunSymbols):
             formula, numbers = self.a(use, j), ""
         elif use.softmax:
             formula = f"exp({self.a(use, j)}) / Σₖ exp({self.notation.a(self.where(use), 'k')})"
-            numbers = arithmetic.softmax_of(a, j - 1, self.digits)
+            numbers = self.softmax(a, j - 1)
         return Equation(self.z(use, j), formula, [numbers], self.number(use.numbers["z"][j - 1]))
 
     def value(self, node: Value) -> Equation:
         """An operation outside any layer."""
-        formula = arithmetic.formula_of(node, self.operands(node))
-        numbers = arithmetic.numbers_of(node, self.digits)
-        return Equation(self.name(node), formula, [numbers], self.number(node._data))
+        return self.evaluated(node, self.name(node), formula_of(node, self.operands(node)))
 
     # The backward pass
 
@@ -117,41 +103,58 @@ class Working(RunSymbols):
         each, kind = ("n", f"{run.row}s") if several and part.number else (None, "uses")
         formula = str(n.delta(l).at(each, j))
         if i is None:
-            numbers = self._added([self.factor(x) for x in deltas[: self.most]], deltas, kind)
+            numbers = self.added([self.factor(x) for x in deltas[: self.most]], deltas, kind)
             numbers = numbers if several else self.number(deltas[0])
         else:
             formula += f" × {n.z_into(l).at(each, i)}"
-            numbers = self._products(deltas, part.inputs[:, i - 1].tolist(), kind)
+            numbers = self.products(deltas, part.inputs[:, i - 1].tolist(), kind)
         if several:
             formula = f"Σₙ {formula}" if each else f"Σ {formula}"
         if run.scale != 1:
             formula, numbers = f"(1/{run.examples}) {formula}", f"(1/{run.examples}) × ({numbers})"
         if direct := entry(part.direct_W, part.direct_b, j, i):
             formula, numbers = f"{formula} + direct", f"{numbers} + {self.factor(direct)}"
-        left = f"∂{objective(run, n)}/∂{self.parameter(part, j, i)}"
-        return Equation(
-            left, formula, [numbers], self.number(entry(part.grad_W, part.grad_b, j, i))
-        )
+        left = f"∂{self.objective}/∂{self.parameter(part, j, i)}"
+        answer = self.number(entry(part.grad_W, part.grad_b, j, i))
+        return Equation(left, formula, [numbers], answer)
+
+    def matrix_gradient(self, part: Part) -> Equation:
+        """The same for all its weights. Each use has a column of δ and a row of zᵀ."""
+        run, n, l = self.run, self.notation, part.number or part.title
+        each, sum_ = ("n", "Σₙ ") if self.has_rows(part) else (None, "")
+        formula = f"{sum_}{n.delta(l, each)}({n.z_into(l, each)})ᵀ"
+        numbers: list[str | Array] = [part.delta.T, part.inputs]
+        if run.scale != 1:
+            formula, numbers = f"(1/{run.examples}) {formula}", [f"(1/{run.examples}) ", *numbers]
+        if part.direct_W.any():
+            formula, numbers = f"{formula} + direct", [*numbers, " + ", part.direct_W]
+        return self.in_matrices(f"∂{self.objective}/∂{n.w_into(l)}", formula, numbers, part.grad_W)
+
+    def in_matrices(
+        self, left: object, formula: str, numbers: Sequence[str | Array], answer: Array
+    ) -> Equation:
+        """An equation whose numbers are vectors and matrices."""
+        return Equation(str(left), formula, [self.side(*numbers)], self.side(answer))
 
     def parameter_gradient(self, node: Value, gradient: float) -> Equation:
-        """The same for a parameter outside any layer."""
-        left = f"∂{objective(self.run, self.notation)}/∂{self.operand(node)}"
+        """The gradient of a parameter outside any layer."""
+        left = f"∂{self.objective}/∂{self.operand(node)}"
         equation = self._sum(left, self._summands(terms_into(self.wiring, node)), gradient)
         if self.run.scale == 1:
             return equation
         numbers = [f"(1/{self.run.examples}) × ({side})" for side in equation.numbers]
         return equation._replace(formula="", numbers=numbers)
 
+    def descent(self, name: object) -> str:
+        """The formula of one step of gradient descent for the parameter `name`."""
+        return f"{name} − {self.notation.step_size} × ∂{self.objective}/∂{name}"
+
     def update(self, name: str, old: float, lr: float, gradient: float) -> Equation:
-        """One step of gradient descent for the parameter `name`."""
-        n, new = self.notation, old - lr * gradient
-        # With too few figures a small step would not show.
-        digits = next(
-            (d for d in range(self.digits, 7) if tidy(new, d) != tidy(old, d)), self.digits
-        )
-        formula = f"{name} − {n.step_size} × ∂{objective(self.run, n)}/∂{name}"
+        """That step with its numbers. With too few figures, a small one would not show."""
+        new, figures = old - lr * gradient, range(self.digits, 7)
+        digits = next((d for d in figures if tidy(new, d) != tidy(old, d)), self.digits)
         numbers = f"{tidy(old, digits)} − {tidy(lr)} × {self.factor(gradient)}"
-        return Equation(f"new {name}", formula, [numbers], tidy(new, digits))
+        return Equation(f"new {name}", self.descent(name), [numbers], tidy(new, digits))
 
     # The terms of the chain rule
 
@@ -161,7 +164,9 @@ class Working(RunSymbols):
         formulas, numbers, simplified, amounts, sources = zip(*summands, strict=True)
         if len(summands) > self.most:
             formulas = (*formulas[: self.most - 1], "…")
-        sides = [self._added(numbers, amounts), self._added(simplified, amounts)]
+        sides = [self.added(numbers, amounts), self.added(simplified, amounts)]
+        if sides[0].replace("(−", "(-") == sides[1]:  # the slopes were plain numbers already
+            del sides[0]
         if len(summands) == 1:  # a lone number is the answer itself
             sides = [side for side in sides if side != self.factor(amounts[0])]
         named = list(dict.fromkeys(filter(None, sources)))[: self.most]
@@ -199,11 +204,11 @@ class Working(RunSymbols):
         n, weights = self.notation, reader.part.number or reader.part.title
         w = " + ".join(str(n.w_into(weights, "k", i + 1)) for _, i in term.readers)
         where = reader.title if term.kind == "time" else self.where(reader)
-        numbers = self._products(term.slopes, term.upstream)
+        numbers = self.products(term.slopes, term.upstream)
         return Summand(
             f"Σₖ {bracketed(w)} {n.delta(where, 'k')}",
             numbers if alone else bracketed(numbers),
-            self.factor(term.amount),
+            numbers if len(term.slopes) == 1 else self.factor(term.amount),
             term.amount,
         )
 
@@ -214,8 +219,14 @@ class Working(RunSymbols):
         operands, source = self.operands(reader), ""
         rule = op.rule(position, operands)
         numbers = tidied(op.rule(position, [self.factor(x) for x in reader.saved]))
-        if is_loss(reader) and upstream == 1:
-            return self._from_loss(reader, position, slope)
+        if is_loss(reader) and isinstance(op, VectorOp) and upstream == 1:
+            (y, t, *_), (outputs, targets, *_) = op.parts(reader.saved), op.parts(operands)
+            k = position % len(y)
+            if rule == f"{outputs[k]} − {targets[k]}":  # y − t, in which figures may cancel
+                numbers = difference(y[k], t[k], self.digits)
+                if slope and numbers == difference(y[k], y[k], self.digits):
+                    source = "a difference past the figures shown"
+            return Summand(rule, numbers, self.factor(slope), slope, source)
         if "[" in op.rule(position, ["x"] * len(operands)):  # it chooses, and has no formula
             rule, numbers = f"∂{self.operand(reader)}/∂{operands[position]}", self.factor(slope)
             source = f"the {op.symbol}, which passes it {'on' if slope else 'nothing'}"
@@ -226,20 +237,6 @@ class Working(RunSymbols):
             slope * upstream,
             self.source(term) if term.kind == "skip" else source,
         )
-
-    def _from_loss(self, loss: Value, position: int, slope: float) -> Summand:
-        """The slope of a built-in loss, which is most often y − t."""
-        assert isinstance(loss.op, VectorOp)
-        operands = self.operands(loss)
-        rule = loss.op.rule(position, operands)
-        numbers = tidied(loss.op.rule(position, [self.factor(x) for x in loss.saved]))
-        (y, t, *_), (outputs, targets, *_) = loss.op.parts(loss.saved), loss.op.parts(operands)
-        k, source = position % len(y), ""
-        if rule == f"{outputs[k]} − {targets[k]}":
-            numbers = difference(y[k], t[k], self.digits)
-            if slope and numbers == difference(y[k], y[k], self.digits):
-                source = "a difference past the figures shown"
-        return Summand(rule, numbers, self.factor(slope), slope, source)
 
     def _through_softmax(
         self, block: Block, nodes: Sequence[Value | None], y: Sequence[float], k: int
@@ -254,13 +251,7 @@ class Working(RunSymbols):
         start = f"{self.number(y[k])} × ({self.number(grads[k])} − "
         return Summand(
             f"{names[k]} × ({self.partial(block, names[k])} − ({' + '.join(terms)}))",
-            f"{start}({self._products(y, grads)}))",
+            f"{start}({self.products(y, grads)}))",
             f"{start}{self.factor(mean)})",
             y[k] * (grads[k] - mean),
         )
-
-    def _added(self, terms: Sequence[str], amounts: Sequence[float], kind: str = "terms") -> str:
-        return arithmetic.sum_of(terms, amounts, self.digits, self.most, kind)
-
-    def _products(self, left: Sequence[float], right: Sequence[float], kind: str = "terms") -> str:
-        return arithmetic.sum_of_products(left, right, self.digits, self.most, kind)
