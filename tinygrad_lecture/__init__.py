@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 from .console import spell_out_what_stdout_lacks
 from .engine import Op, Value
-from .engine.forward import jacobian, jvp
-from .engine.higher import grad, hessian, hvp
+from .engine.derivatives import grad, hessian, hvp, jacobian, jvp
 from .engine.operations import (
     atan,
     cos,

@@ -7,9 +7,7 @@ import tinygrad_lecture as tl
 from tinygrad_lecture import Value
 from tinygrad_lecture.check import strategies
 from tinygrad_lecture.engine import fast
-from tinygrad_lecture.engine.backward import chain_rule, newest_first
-from tinygrad_lecture.engine.bypass import with_bypassed
-from tinygrad_lecture.engine.node import NOTHING
+from tinygrad_lecture.engine.graph import NOTHING, bypassed_slopes, chain_rule, newest_first
 from tinygrad_lecture.engine.sweep import gradients
 from tinygrad_lecture.engine.weighted_sum import weighted_sum
 
@@ -29,7 +27,10 @@ def assert_gradients_agree(root):
     (3 * root).backward()
     nodes = newest_first(root)
     held = [v.grad for v in nodes]
-    plain, quick = with_bypassed(chain_rule(nodes, {root: 1.0})), gradients(root)
+    plain, quick = chain_rule(nodes, {root: 1.0}), gradients(root)
+    for loss in [*plain]:
+        for y, local in zip(loss.inputs, bypassed_slopes(loss), strict=False):
+            plain[y] = plain.get(y, 0.0) + plain[loss] * local
     assert [*quick] == nodes
     reached = {v: repr(grad) for v, grad in quick.items() if grad is not NOTHING}
     assert reached == {v: repr(grad) for v, grad in plain.items()}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.op_checks import DOMAIN_ERRORS
+from ..engine.op import DOMAIN_ERRORS
 from .memory import Array
 from .program import Program
 from .refusal import refusal

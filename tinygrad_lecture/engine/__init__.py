@@ -1,12 +1,11 @@
 """Scalar reverse-mode differentiation.
 
-Read `op`, the top of `operations`, `node`, `backward`, `value` and `weighted_sum`: they are the
+Read the tops of `op`, `operations` and `graph`, then `value` and `weighted_sum`: they are the
 whole of it. `fast` does the same more quickly.
 """
 
 from . import fast
-from .op import Op
-from .op_texts import OPERATIONS
+from .op import OPERATIONS, Op
 from .stepping import Step, Stepper, Steps
 from .sweep import Flow
 from .value import Value

@@ -7,10 +7,9 @@ from collections.abc import Callable, KeysView
 from typing import Any, NoReturn, Self, TypeVar
 
 from . import operations as ops
-from .backward import newest_first
 from .copying import recipe, twin
 from .floats import as_float, is_number
-from .node import NOTHING, Node
+from .graph import NOTHING, Node, newest_first
 from .op import Op
 from .watching import NOBODY, StandIn, current_watcher
 

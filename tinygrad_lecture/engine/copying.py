@@ -11,7 +11,7 @@ import weakref
 from operator import attrgetter
 from typing import Any
 
-from .node import NOTHING, Node, next_serial
+from .graph import NOTHING, Node, next_serial
 from .watching import current_watcher
 
 _thread = threading.local()

@@ -11,17 +11,15 @@ from operator import attrgetter, mul
 from threading import RLock
 from typing import Any
 
-from .bypass import bypassed_slopes
 from .conveniences import METHODS
-from .node import NOTHING, Node, next_serial
-from .op import Op
-from .op_checks import DOMAIN_ERRORS
+from .graph import NOTHING, Node, bypassed_slopes, next_serial
+from .op import DOMAIN_ERRORS, Op
 from .value import Value
 from .weighted_sum import local_slopes_of, weighted_sum
 
 PLAIN = {name: m for name, m in vars(Value).items() if m in METHODS or m is Value.backward}
 _new = object.__new__
-_one_at_a_time = RLock()  # a pass works in the nodes' own `grad`, so threads take turns
+one_at_a_time = RLock()  # a pass works in the nodes' own `grad`, so threads take turns
 
 
 def install() -> None:
@@ -152,45 +150,36 @@ def _binary(op: Op, reflected: bool, plain: Callable[..., Any]) -> Callable[[Val
 
 def backward(root: Value) -> None:
     """`Value.backward`, adding up in each node's `grad` rather than in a dictionary."""
-    zero = float("0")  # a new object, which marks the nodes that this pass has met
-    earlier: dict[Value, float] = {}
-    with _one_at_a_time:
-        try:
-            _chain_rule(root, _start_at_zero(root, zero, earlier, of_all=False), zero)
-        except BaseException:
-            _put_back(earlier)
-            raise
-        for leaf, grad in earlier.items():
+    with one_at_a_time:
+        for leaf, grad in run_pass(root)[0].items():
             leaf._latest = leaf.grad
             if grad:
                 leaf.grad += grad
 
 
-def borrowed_backward(root: Value) -> dict[Value, float]:
-    """`sweep.gradients`, by the same pass. Every `grad` is put back afterwards."""
-    zero = float("0")
+def run_pass(root: Value, since: int | None = None) -> tuple[dict[Value, float], float]:
+    """Fill each `grad` under `root`. Return what the leaves had before, and this pass's zero.
+
+    With the serial `since`, it stops at nodes that old, and returns what every node had before.
+    """
+    zero = float("0")  # a new object, which marks the nodes that this pass has met
     earlier: dict[Value, float] = {}
-    with _one_at_a_time:
-        try:
-            _chain_rule(root, _start_at_zero(root, zero, earlier, of_all=True), zero)
-            nodes = sorted(earlier, key=attrgetter("serial"), reverse=True)
-            return {node: NOTHING if node.grad is zero else node.grad for node in nodes}
-        finally:
-            _put_back(earlier)
+    try:
+        _chain_rule(root, _start_at_zero(root, zero, earlier, since), zero)
+    except BaseException:
+        put_back(earlier)
+        raise
+    return earlier, zero
 
 
-def _put_back(earlier: dict[Value, float]) -> None:
+def put_back(earlier: dict[Value, float]) -> None:
+    """Give the nodes the gradients that they had before a pass."""
     for node, grad in earlier.items():
         node.grad = grad
 
 
-def _start_at_zero(
-    root: Value, zero: float, earlier: dict[Value, float], of_all: bool
-) -> list[Any]:
-    """Set every gradient under `root` to `zero`, and list the results, newest first.
-
-    It notes the `earlier` gradients of the leaves, or of all the nodes.
-    """
+def _start_at_zero(root: Value, zero: float, earlier: dict[Value, float], since: Any) -> list[Any]:
+    """Set every gradient under `root` to `zero`, and list the results, newest first."""
     nodes: list[Any] = []
     waiting: list[Any] = [root]
     weights: set[Value] = set()  # these come again with each example, and z with each unit
@@ -199,8 +188,11 @@ def _start_at_zero(
         node = waiting.pop()
         if node.grad is zero:
             continue
-        if of_all:
+        if since is not None:
             earlier[node] = node.grad
+            if node.serial <= since:
+                node.grad = zero
+                continue
         if type(node) is Small:
             nodes.append(node)
             if type(left := node.left) is not float:

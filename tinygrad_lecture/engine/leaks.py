@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from .floats import as_float
-from .node import Node
-from .op_checks import DOMAIN_ERRORS
+from .graph import Node
+from .op import DOMAIN_ERRORS
 from .value import Value
 from .watching import NOBODY, Watcher, current_watcher, watching
 

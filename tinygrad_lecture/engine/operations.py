@@ -8,9 +8,7 @@ import math
 import operator
 from typing import Any
 
-from .op import Op
-from .op_checks import Rule
-from .op_texts import OPERATIONS
+from .op import OPERATIONS, Op, Rule
 
 
 def define(name: str, symbol: str, formula: str, forward: Rule, *rules: tuple[str, Rule]) -> Op:

@@ -28,8 +28,7 @@ from typing import Any
 import numpy as np
 
 from ..introspection import globals_in, names_in, nested_code
-from .op import Op
-from .op_texts import OPERATIONS
+from .op import OPERATIONS, Op
 from .value import Value
 
 PACKAGE = __name__.partition(".")[0]

@@ -9,9 +9,8 @@ from os import PathLike
 from typing import Any, Generic, TypeVar
 
 from .. import display
-from .backward import newest_first
-from .forward import forward_sweep
-from .sweep import Flow, sweep
+from .graph import newest_first
+from .sweep import Flow, forward_sweep, sweep
 from .value import Value
 
 AnyStep = TypeVar("AnyStep")
@@ -126,7 +125,15 @@ class Steps(Stepper[Step]):
 
     def __init__(self, root: Value, wrt: Value | None = None) -> None:
         self.root, self.wrt = root, wrt
-        super().__init__(_trace(root, wrt))
+        if (operands := sum(len(node.inputs) for node in newest_first(root))) > MAX_OPERANDS:
+            raise ValueError(
+                f"this graph's operations have {operands:,} operands, and steps takes up to "
+                f"{MAX_OPERANDS:,}: use fewer examples, or net.backprop(X, T).steps()"
+            )
+        sequence: list[Step] = []
+        for node, flows in sweep(root) if wrt is None else forward_sweep(root, wrt):
+            sequence.append(Step(len(sequence), node, flows, root, sequence, wrt))
+        super().__init__(sequence)
 
     def table(self) -> Any:
         """A row per flow, with its rule, its numbers and the running sum."""
@@ -156,15 +163,3 @@ def steps(loss: Value, wrt: Value | str | None = None) -> Steps:
     if len(found) != 1:
         raise ValueError(f"wrt={wrt!r} names {len(found) or 'none'} of the nodes in this graph")
     return Steps(loss, found[0])
-
-
-def _trace(root: Value, wrt: Value | None) -> list[Step]:
-    if (operands := sum(len(node.inputs) for node in newest_first(root))) > MAX_OPERANDS:
-        raise ValueError(
-            f"this graph's operations have {operands:,} operands, and steps takes up to "
-            f"{MAX_OPERANDS:,}: use fewer examples, or net.backprop(X, T).steps()"
-        )
-    sequence: list[Step] = []
-    for node, flows in sweep(root) if wrt is None else forward_sweep(root, wrt):
-        sequence.append(Step(len(sequence), node, flows, root, sequence, wrt))
-    return sequence

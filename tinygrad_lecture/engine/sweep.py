@@ -1,17 +1,13 @@
-"""The backward pass for those who want to look at it. It changes no `.grad`.
-
-Steps, the δ·z record, pictures and higher derivatives all read it through this file.
-"""
+"""The passes, for those who want to look at them. Nothing here changes a `.grad`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
-from .backward import chain_rule, newest_first
-from .bypass import bypassed_slopes, with_bypassed
-from .fast import borrowed_backward
-from .node import NOTHING
+from . import fast
+from .graph import NOTHING, bypassed_slopes, chain_rule, newest_first, tangents
 from .value import Value
 
 Gradients = dict[Value, float]
@@ -39,22 +35,23 @@ def gradients(root: Value, since: Value | None = None) -> Gradients:
 
     A node that received nothing has the object NOTHING, and one that received 0 another 0.0.
     """
-    if since is None:
-        return borrowed_backward(root)  # what the lines below give, in half the time
-    nodes = newest_first(root, since)
-    grads = dict.fromkeys(nodes, NOTHING)
-    grads |= with_bypassed(chain_rule(_newer(nodes, since), {root: 1.0}))
+    with fast.one_at_a_time:  # the quick pass works in `grad`, so that is put back afterwards
+        earlier, zero = fast.run_pass(root, -1 if since is None else since.serial)
+        nodes = sorted(earlier, key=attrgetter("serial"), reverse=True)
+        grads = {node: NOTHING if node.grad is zero else node.grad for node in nodes}
+        fast.put_back(earlier)
     return grads
 
 
 def sweep(root: Value, since: Value | None = None) -> Iterator[tuple[Value, tuple[Flow, ...]]]:
     """Each operation under `root`, newest first, with a flow for each operand that is a Value."""
-    nodes = [node for node in _newer(newest_first(root, since), since) if node.op]
+    oldest = -1 if since is None else since.serial
+    nodes = [node for node in newest_first(root, since) if node.op and node.serial > oldest]
     grads = chain_rule(nodes, {root: 1.0})
     totals: Gradients = {}
     for node in nodes:
         flows, upstream = [], grads.get(node, 0.0)
-        for position, target, slope, bypassed in operand_slopes(node):
+        for position, target, slope, bypassed in _operand_slopes(node):
             delivered, local = node in grads and slope is not None, slope or 0.0
             totals[target] = totals.get(target, 0.0) + (upstream * local if delivered else 0.0)
             flows.append(
@@ -63,18 +60,39 @@ def sweep(root: Value, since: Value | None = None) -> Iterator[tuple[Value, tupl
         yield node, tuple(flows)
 
 
+def forward_sweep(root: Value, wrt: Value) -> Iterator[tuple[Value, tuple[Flow, ...]]]:
+    """Each operation under `root`, oldest first, with the flow into it from each operand.
+
+    A flow's `target` is the operation itself, and its `upstream` is the operand's tangent.
+    """
+    nodes, start = newest_first(root), {wrt: 1.0}
+    for node in nodes:  # a loss that reaches past `wrt` has no other way to hear from it
+        for y, past in zip(node.inputs, bypassed_slopes(node), strict=False):
+            if y is wrt:
+                start[node] = start.get(node, 0.0) + past
+    known = tangents(nodes, start)
+    for node in reversed(nodes):
+        if node.op is None or node is wrt:
+            continue
+        flows, so_far = [], 0.0
+        for position, x, slope, bypassed in _operand_slopes(node):
+            by_score = bypassed and x is not wrt
+            delivered = x in known and slope is not None and not by_score
+            incoming, local = known.get(x, 0.0), slope or 0.0
+            if delivered:
+                so_far += incoming * local
+            flows.append(Flow(node, incoming, local, so_far, position, delivered, by_score))
+        yield node, tuple(flows)
+
+
 def local_slopes(node: Value) -> Sequence[float | None]:
     """∂node/∂input for each input, at the numbers the node saved."""
     return node.op.slopes(*node.saved) if node.op else ()
 
 
-def operand_slopes(node: Value) -> Iterator[tuple[int, Value, float | None, bool]]:
+def _operand_slopes(node: Value) -> Iterator[tuple[int, Value, float | None, bool]]:
     """Each operand that is a Value: its position, itself, its true slope, and if it is bypassed."""
     past, inputs = bypassed_slopes(node), node.inputs
     for position, slope in enumerate([*past, *local_slopes(node)[len(past) :]]):
         if type(inputs[position]) is not float:
             yield position, inputs[position], slope, position < len(past)
-
-
-def _newer(nodes: list[Value], since: Value | None) -> list[Value]:
-    return nodes if since is None else [node for node in nodes if node.serial > since.serial]

@@ -8,11 +8,10 @@ from functools import cache, reduce
 from typing import Any, SupportsIndex
 
 from . import operations as ops
-from .floats import as_float, entry_by_entry, is_list, is_number
-from .op import Op
+from .floats import as_float, is_list, is_number
+from .op import Names, Op, VectorOp
 from .operations import exp
 from .value import Value, make_node
-from .vector_op import Names, VectorOp, register
 from .watching import StandIn, current_watcher
 from .weighted_sum import affine, weighted_sum
 
@@ -25,25 +24,21 @@ def _mean(*operands: float) -> float:
     return result if result - result == 0 else sum(x / len(operands) for x in operands)
 
 
-total = register(
-    VectorOp(
-        "sum",
-        "Σ",
-        lambda *operands: sum(operands),
-        lambda *operands: [1.0] * len(operands),
-        " + ".join,
-        lambda index, names: "1",
-    )
+total = VectorOp(
+    "sum",
+    "Σ",
+    lambda *operands: sum(operands),
+    lambda *operands: [1.0] * len(operands),
+    " + ".join,
+    lambda index, names: "1",
 )
-average = register(
-    VectorOp(
-        "mean",
-        "mean",
-        _mean,
-        lambda *operands: [1.0 / len(operands)] * len(operands),
-        lambda names: f"({' + '.join(names)}) / {len(names)}",
-        lambda index, names: f"1 / {len(names)}",
-    )
+average = VectorOp(
+    "mean",
+    "mean",
+    _mean,
+    lambda *operands: [1.0 / len(operands)] * len(operands),
+    lambda names: f"({' + '.join(names)}) / {len(names)}",
+    lambda index, names: f"1 / {len(names)}",
 )
 
 
@@ -61,15 +56,13 @@ def _of_many(pair: Op) -> VectorOp:
     def written(names: Names) -> str:
         return f"{pair.symbol}({', '.join(names)})"
 
-    return register(
-        VectorOp(
-            f"{pair.name} of many",
-            pair.symbol,
-            lambda *operands: reduce(pair.forward, operands),
-            slopes,
-            written,
-            lambda index, names: f"[{names[index]} = {written(names)}] / ties",
-        )
+    return VectorOp(
+        f"{pair.name} of many",
+        pair.symbol,
+        lambda *operands: reduce(pair.forward, operands),
+        slopes,
+        written,
+        lambda index, names: f"[{names[index]} = {written(names)}] / ties",
     )
 
 
@@ -96,25 +89,22 @@ def sums_of_the_others(numbers: Sequence[Any]) -> list[Any]:
 class SoftmaxOutput(VectorOp):
     """Output `index` of a softmax. Its inputs are all the scores."""
 
+    name = symbol = "softmax"
+
     def __init__(self, index: int) -> None:
-        def slopes(*scores: Any) -> list[Any]:
-            y = probabilities(scores)
-            rest = sum(y[:index] + y[index + 1 :], 0.0)
-            return [y[index] * (rest if k == index else -y[k]) for k in range(len(y))]
+        self.index, self.forward = index, lambda *scores: probabilities(scores)[index]
 
-        def rule(k: int, names: Names) -> str:
-            own = f"softmax[{index + 1}]"
-            return f"{own} × (1 − {own})" if k == index else f"−{own} × softmax[{k + 1}]"
+    def slopes(self, *scores: Any) -> list[Any]:
+        y, own = probabilities(scores), self.index
+        rest = sum(y[:own] + y[own + 1 :], 0.0)
+        return [y[own] * (rest if k == own else -y[k]) for k in range(len(y))]
 
-        self.index = index
-        super().__init__(
-            "softmax",
-            "softmax",
-            lambda *scores: probabilities(scores)[index],
-            slopes,
-            lambda names: f"softmax({', '.join(names)})[{index + 1}]",
-            rule,
-        )
+    def written(self, names: Names) -> str:
+        return f"softmax({', '.join(names)})[{self.index + 1}]"
+
+    def rule(self, index: int, names: Names) -> str:
+        own = f"softmax[{self.index + 1}]"
+        return f"{own} × (1 − {own})" if index == self.index else f"−{own} × softmax[{index + 1}]"
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         return softmax_output, (self.index,)
@@ -149,19 +139,15 @@ def _all_entries(numbers: Any, user: str) -> tuple[Any, ...]:
     return operands_of(numbers, user)[0]
 
 
-def _any_value(inputs: Sequence[Any]) -> bool:
-    return set(map(type, inputs)) != {float}
-
-
 def dot(w: Iterable[Any], z: Iterable[Any]) -> Any:
     """Σ wᵢ·zᵢ as one node, or a float when both lists hold plain numbers."""
     (left, weights), (right, numbers) = operands_of(w, "dot"), operands_of(z, "dot")
     if len(left) != len(right):
         raise ValueError(f"dot needs lists of one length, but got {len(left)} and {len(right)}")
     result, inputs = affine(weights, numbers), left + right
-    return (
-        make_node(result, weighted_sum, inputs, weights + numbers) if _any_value(inputs) else result
-    )
+    if all(type(x) is float for x in inputs):
+        return result
+    return make_node(result, weighted_sum, inputs, weights + numbers)
 
 
 def mean(numbers: Iterable[Any]) -> Any:
@@ -180,14 +166,11 @@ def minimum(*operands: Any) -> Any:
 
 
 def _extreme(pair: Op, operands: Sequence[Any]) -> Any:
-    if len(operands) == 2:
-        return pair(*operands)
     if len(operands) < 2:
         operands = _all_entries(operands[0] if operands else [], pair.name)
-        return operands[0] if len(operands) == 1 else _extreme(pair, operands)
-    if any(map(is_list, operands)):
-        return entry_by_entry(OF_MANY[pair], pair.name, operands)
-    return OF_MANY[pair](*operands)
+    if len(operands) == 1:
+        return operands[0]
+    return pair(*operands) if len(operands) == 2 else OF_MANY[pair](*operands)
 
 
 def softmax(scores: Iterable[Any]) -> list[Any]:
@@ -196,7 +179,7 @@ def softmax(scores: Iterable[Any]) -> list[Any]:
     if all(score == -math.inf for score in saved):
         raise ValueError("every score of this softmax is −inf: leave at least one unmasked")
     outputs = probabilities(saved)
-    if not _any_value(inputs):
+    if all(type(x) is float for x in inputs):
         return outputs
     if len(inputs) > MAX_SOFTMAX:
         raise ValueError(f"a softmax takes up to {MAX_SOFTMAX:,} Values, not {len(inputs):,}")

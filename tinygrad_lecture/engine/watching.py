@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import Any
 
-from .node import Node
+from .graph import Node
 
 
 class Watcher:

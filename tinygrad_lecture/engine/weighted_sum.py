@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from operator import mul
 from typing import Any
 
-from .vector_op import Names, VectorOp, register
+from .op import Names, VectorOp
 
 
 def w_z_b(operands: Sequence[Any]) -> tuple[Any, Any, Any]:
@@ -48,6 +48,4 @@ def _rule(index: int, names: Names) -> str:
     return names[(index + n) % (2 * n)] if index < 2 * n else "1"
 
 
-weighted_sum = register(
-    VectorOp("dot", "Σwz", lambda *x: affine(*w_z_b(x)), _slopes, _written, _rule, parts=w_z_b)
-)
+weighted_sum = VectorOp("dot", "Σwz", lambda *x: affine(*w_z_b(x)), _slopes, _written, _rule, w_z_b)

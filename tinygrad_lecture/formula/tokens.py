@@ -8,7 +8,7 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from ..engine import OPERATIONS, Op
-from ..engine.vector_op import VectorOp
+from ..engine.op import VectorOp
 from ..scripts import scripts
 
 _OTHER_NAMES = {

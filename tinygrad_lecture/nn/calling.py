@@ -7,7 +7,7 @@ from typing import Any
 
 from ..engine import Value
 from ..engine.floats import is_number
-from ..engine.node import next_serial
+from ..engine.graph import next_serial
 from .calls import listing_scope
 from .examples import Table, read_table, row_name, with_width
 from .initial_weights import is_as_drawn

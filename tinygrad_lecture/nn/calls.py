@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 from ..engine import Value
 from ..engine.fast import UnitSum
-from ..engine.node import next_serial
+from ..engine.graph import next_serial
 from ..engine.vectors import operands_of
 from .activations import Activation, name_of
 from .members import named_modules

@@ -7,73 +7,49 @@ scores a₁ … aₙ behind y, which stays exact when y has rounded to 0 or 1.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+from ..engine.op import Names, Rule, VectorOp
 from ..engine.operations import exp, log, log1p, sigmoid, softplus
-from ..engine.vector_op import Names, VectorOp, register
 from ..engine.vectors import probabilities, sums_of_the_others
 
 
-def _split(operands: Sequence[Any], parts: int) -> list[Sequence[Any]]:
-    n = len(operands) // parts
-    return [operands[k * n : (k + 1) * n] for k in range(parts)]
+def each(function: Rule) -> Rule:
+    """A function of one output's y and t, made to go through whole vectors of them."""
+    return partial(map, function)
 
 
-def _loss_op(
-    name: str,
-    symbol: str,
-    forward: Callable[..., float],
-    slopes: Callable[..., list[Any]],
-    term: str,
-    rules: Sequence[str],
-    bypass: Callable[..., list[float]] | None = None,
-) -> VectorOp:
-    """A loss whose functions take the vectors y, t (and a), with a rule for each vector."""
-    parts = len(rules)
+def define(name: str, symbol: str, term: str, terms: Rule, *rules: tuple[str, Rule]) -> VectorOp:
+    """A loss that is the sum of `terms`, with a rule for each vector: as text, then as code."""
 
-    def fill(template: str, names: Names, unit: int) -> str:
-        return template.format(y=names[unit], t=names[len(names) // parts + unit])
+    def parts(operands: Sequence[Any]) -> list[Sequence[Any]]:
+        n = len(operands) // len(rules)
+        return [operands[k : k + n] for k in range(0, len(operands), n)]
+
+    def slopes(*operands: Any) -> list[Any]:
+        vectors = parts(operands)
+        return [slope for _, code in rules for slope in code(*vectors)]
 
     def written(names: Names) -> str:
-        return " + ".join(fill(term, names, unit) for unit in range(len(names) // parts))
+        return " + ".join(term.format(*output) for output in zip(*parts(names), strict=True))
 
     def rule(index: int, names: Names) -> str:
-        part, unit = divmod(index, len(names) // parts)
-        return fill(rules[part], names, unit)
+        vector, output = divmod(index, len(names) // len(rules))
+        return rules[vector][0].format(*(part[output] for part in parts(names)))
 
-    return register(
-        VectorOp(
-            name,
-            symbol,
-            lambda *operands: forward(*_split(operands, parts)),
-            lambda *operands: slopes(*_split(operands, parts)),
-            written,
-            rule,
-            (lambda *operands: bypass(*_split(operands, parts))) if bypass else None,
-            lambda operands: _split(operands, parts),
-        )
-    )
+    return VectorOp(name, symbol, lambda *x: sum(terms(*parts(x))), slopes, written, rule, parts)
 
 
-def _squared_error(y: Sequence[float], t: Sequence[float]) -> float:
-    return sum(0.5 * (yk - tk) * (yk - tk) for yk, tk in zip(y, t, strict=True))
-
-
-def _squared_error_slopes(y: Sequence[Any], t: Sequence[Any]) -> list[Any]:
-    for_y = [yk - tk for yk, tk in zip(y, t, strict=True)]  # so a linear output has δ = y − t
-    for_t = [-slope for slope in for_y]
-    return for_y + for_t
-
-
-squared_error_op = _loss_op(
-    "squared_error",
-    "½(y − t)²",
-    _squared_error,
-    _squared_error_slopes,
-    "½({y} − {t})²",
-    ("{y} − {t}", "{t} − {y}"),
+# fmt: off
+squared_error_op = define(
+    "squared_error", "½(y − t)²",
+    "½({0} − {1})²", each(lambda y, t: 0.5 * (y - t) * (y - t)),
+    ("{0} − {1}", each(lambda y, t: y - t)),  # so a linear output has δ = y − t
+    ("{1} − {0}", each(lambda y, t: t - y)),
 )
+# fmt: on
 
 
 def _times(weight: Any, x: Any) -> Any:
@@ -95,24 +71,6 @@ def _log(y: Any) -> Any:
     return log(y) if y != 0 else -math.inf
 
 
-def _binary_slopes(y: Sequence[Any], t: Sequence[Any]) -> list[Any]:
-    for_y = [_t_over(1 - tk, 1 - yk) - _t_over(tk, yk) for yk, tk in zip(y, t, strict=True)]
-    return for_y + [_log(1 - yk) - _log(yk) for yk in y]
-
-
-def _binary_score_slopes(y: Sequence[Any], t: Sequence[Any], a: Sequence[Any]) -> list[Any]:
-    # y − t, arranged so that it does not cancel when y is near 1.
-    deltas = [(1 - tk) * sigmoid(ak) - tk * sigmoid(-ak) for tk, ak in zip(t, a, strict=True)]
-    return [None] * len(y) + [-ak for ak in a] + deltas
-
-
-def _binary_bypass(y: Sequence[float], t: Sequence[float], a: Sequence[float]) -> list[float]:
-    return [
-        _t_over(1 - tk, sigmoid(-ak)) - _t_over(tk, sigmoid(ak))
-        for tk, ak in zip(t, a, strict=True)
-    ]
-
-
 def _surprises(a: Sequence[Any]) -> list[Any]:
     """−log softmax(a) = (top − aₖ) + log(1 + Σ exp(aⱼ − top)), over all j but the top one."""
     top, others = a[0], []
@@ -123,56 +81,56 @@ def _surprises(a: Sequence[Any]) -> list[Any]:
     return [(top - ak) + log_scale for ak in a]
 
 
-def _class_slopes(y: Sequence[Any], t: Sequence[Any]) -> list[Any]:
-    return [-_t_over(tk, yk) for yk, tk in zip(y, t, strict=True)] + [-_log(yk) for yk in y]
-
-
-def _class_score_slopes(y: Sequence[Any], t: Sequence[Any], a: Sequence[Any]) -> list[Any]:
-    # y − t again, as yₖ·(the other t) − tₖ·(the other y).
+def _class_deltas(y: Sequence[Any], t: Sequence[Any], a: Sequence[Any]) -> list[Any]:
+    """y − t, as yₖ·(the other t) − tₖ·(the other y), which does not cancel when y is near 1."""
     p = probabilities(a)
     others = zip(p, sums_of_the_others(t), t, sums_of_the_others(p), strict=True)
-    return [None] * len(y) + _surprises(a) + [pk * ts - tk * ps for pk, ts, tk, ps in others]
+    return [pk * ts - tk * ps for pk, ts, tk, ps in others]
 
 
-_BINARY_TERM = "−{t} log({y}) − (1 − {t}) log(1 − {y})"
-_BINARY_RULES = ("(1 − {t}) / (1 − {y}) − {t} / {y}", "log(1 − {y}) − log({y})")
-_CLASS_TERM = "−{t} log({y})"
-_CLASS_RULES = ("−{t} / {y}", "−log({y})")
+def _from_scores(
+    plain: VectorOp, source: str, terms: Rule, for_y: Rule, for_t: Rule, for_a: Rule
+) -> VectorOp:
+    """The form of a loss that takes the scores too. It reads as `plain` does, and bypasses y."""
+    names = "{0}", "{1}"
+    # fmt: off
+    op = define(
+        f"{plain.name} of a {source}", plain.symbol, plain.written(names), terms,
+        (plain.rule(0, names), each(lambda y, t, a: None)),
+        (plain.rule(1, names), for_t),
+        ("{0} − {1}", for_a),
+    )
+    # fmt: on
+    op.bypass = lambda *operands: list(for_y(*op.parts(operands)))
+    return op
 
-binary_op = _loss_op(
-    "binary_cross_entropy",
-    "cross-entropy",
-    lambda y, t: sum(-_t_log(tk, yk) - _t_log(1 - tk, 1 - yk) for yk, tk in zip(y, t, strict=True)),
-    _binary_slopes,
-    _BINARY_TERM,
-    _BINARY_RULES,
+
+# fmt: off
+binary_op = define(
+    "binary_cross_entropy", "cross-entropy",
+    "−{1} log({0}) − (1 − {1}) log(1 − {0})",
+    each(lambda y, t: -_t_log(t, y) - _t_log(1 - t, 1 - y)),
+    ("(1 − {1}) / (1 − {0}) − {1} / {0}", each(lambda y, t: _t_over(1 - t, 1 - y) - _t_over(t, y))),
+    ("log(1 − {0}) − log({0})", each(lambda y, t: _log(1 - y) - _log(y))),
 )
-binary_score_op = _loss_op(
-    "binary_cross_entropy of a sigmoid",
-    "cross-entropy",
-    lambda y, t, a: sum(
-        _times(tk, softplus(-ak)) + _times(1 - tk, softplus(ak))
-        for tk, ak in zip(t, a, strict=True)
-    ),
-    _binary_score_slopes,
-    _BINARY_TERM,
-    (*_BINARY_RULES, "{y} − {t}"),
-    _binary_bypass,
+binary_score_op = _from_scores(
+    binary_op, "sigmoid",
+    terms=each(lambda y, t, a: _times(t, softplus(-a)) + _times(1 - t, softplus(a))),
+    for_y=each(lambda y, t, a: _t_over(1 - t, sigmoid(-a)) - _t_over(t, sigmoid(a))),
+    for_t=each(lambda y, t, a: -a),
+    for_a=each(lambda y, t, a: (1 - t) * sigmoid(a) - t * sigmoid(-a)),  # y − t, without cancelling
 )
-class_op = _loss_op(
-    "cross_entropy",
-    "cross-entropy",
-    lambda y, t: sum(-_t_log(tk, yk) for yk, tk in zip(y, t, strict=True)),
-    _class_slopes,
-    _CLASS_TERM,
-    _CLASS_RULES,
+class_op = define(
+    "cross_entropy", "cross-entropy",
+    "−{1} log({0})", each(lambda y, t: -_t_log(t, y)),
+    ("−{1} / {0}", each(lambda y, t: -_t_over(t, y))),
+    ("−log({0})", each(lambda y, t: -_log(y))),
 )
-class_score_op = _loss_op(
-    "cross_entropy of a softmax",
-    "cross-entropy",
-    lambda y, t, a: sum(map(_times, t, _surprises(a))),
-    _class_score_slopes,
-    _CLASS_TERM,
-    (*_CLASS_RULES, "{y} − {t}"),
-    lambda y, t, a: _class_slopes(y, t)[: len(y)],
+class_score_op = _from_scores(
+    class_op, "softmax",
+    terms=lambda y, t, a: map(_times, t, _surprises(a)),
+    for_y=each(lambda y, t, a: -_t_over(t, y)),
+    for_t=lambda y, t, a: _surprises(a),
+    for_a=_class_deltas,
 )
+# fmt: on

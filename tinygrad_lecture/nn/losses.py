@@ -7,9 +7,9 @@ from typing import Any
 
 from ..engine import Value
 from ..engine.leaks import on_graph
+from ..engine.op import VectorOp
 from ..engine.operations import sigmoid
 from ..engine.value import make_node
-from ..engine.vector_op import VectorOp
 from ..engine.vectors import SoftmaxOutput, one_hot, operands_of, softmax_output, total
 from .loss_ops import binary_op, binary_score_op, class_op, class_score_op, squared_error_op
 

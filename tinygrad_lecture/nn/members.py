@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any, TypeGuard
 
 from ..engine import Op, Value
-from ..engine.backward import newest_first
+from ..engine.graph import newest_first
 from ..engine.operations import detach
 from ..engine.reach import ATOMS, Reach, attributes, entries, is_plain_data, is_users
 

@@ -9,8 +9,8 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..engine import Op, Value
+from ..engine.graph import next_serial
 from ..engine.leaks import LeakError, Readings, find_leak
-from ..engine.node import next_serial
 from ..engine.undo import undoing
 from ..engine.vectors import average, total
 from ..engine.watching import watching

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import next_serial
+from ..engine.graph import next_serial
 from .calling import first_output, inputs_for, output_for, output_of
 from .columns import in_order, kept_columns
 from .examples import Table, finite

@@ -12,7 +12,7 @@ from itertools import accumulate
 from typing import Any
 
 from ..engine import Value
-from ..engine.node import next_serial
+from ..engine.graph import next_serial
 from ..engine.operations import add
 from ..engine.sweep import Gradients, gradients
 from ..engine.vectors import total

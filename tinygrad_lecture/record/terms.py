@@ -7,7 +7,7 @@ from operator import mul
 from typing import NamedTuple
 
 from ..engine import Value
-from ..engine.node import NOTHING
+from ..engine.graph import NOTHING
 from ..engine.sweep import gradients
 from ..engine.vectors import dot
 from .uses import Array, Block, Use, frozen

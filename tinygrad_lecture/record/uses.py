@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import Value
-from ..engine.op_texts import OPERATIONS
+from ..engine.op import OPERATIONS
 from ..engine.sweep import gradients
 from ..engine.weighted_sum import weighted_sum
 from ..nn import Layer, Neuron

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from ..engine import Value
-from ..engine.bypass import bypassed_slopes
+from ..engine.graph import bypassed_slopes
 from ..engine.sweep import Gradients, local_slopes
 from .blocks import Blocks, Moment, uses_in
 from .uses import Use, readings

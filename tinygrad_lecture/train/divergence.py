@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ..engine.op_checks import DOMAIN_ERRORS
+from ..engine.op import DOMAIN_ERRORS
 from ..engine.undo import undoing
 from ..nn.examples import numbers_in
 from ..nn.mode import evaluating

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import next_serial
-from ..engine.op_checks import DOMAIN_ERRORS
+from ..engine.graph import next_serial
+from ..engine.op import DOMAIN_ERRORS
 from ..engine.sweep import gradients
 from ..engine.vectors import total
 from ..nn.calling import Caller, output_of

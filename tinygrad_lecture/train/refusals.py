@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 
 from ..engine import Value
-from ..engine.backward import newest_first
-from ..engine.op_checks import DOMAIN_ERRORS
+from ..engine.graph import newest_first
+from ..engine.op import DOMAIN_ERRORS
 from ..engine.undo import undoing
 from ..nn.members import walk
 from ..nn.objective import Objective

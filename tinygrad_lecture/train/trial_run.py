@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import Value
-from ..engine.op_checks import DOMAIN_ERRORS
+from ..engine.op import DOMAIN_ERRORS
 from ..engine.undo import undoing
 from ..nn import Neuron
 from ..nn.calls import Call, Scope

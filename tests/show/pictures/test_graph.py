@@ -26,7 +26,7 @@ from tinygrad_lecture import (
     maximum,
     mean,
 )
-from tinygrad_lecture.engine.backward import newest_first
+from tinygrad_lecture.engine.graph import newest_first
 from tinygrad_lecture.show.graph import folding
 from tinygrad_lecture.show.graph.graph import Graph
 from tinygrad_lecture.show.options import Options

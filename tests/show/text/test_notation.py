@@ -5,7 +5,7 @@ import pytest
 from tests.record.models import RNN
 from tests.show.pictures.reading import texts
 from tinygrad_lecture import MLP, Layer, Neuron, draw, lecture, steps
-from tinygrad_lecture.engine.backward import newest_first
+from tinygrad_lecture.engine.graph import newest_first
 from tinygrad_lecture.show.text.names import Names
 from tinygrad_lecture.show.text.notation import notation_named
 

@@ -12,7 +12,7 @@ import tinygrad_lecture as tl
 from tests.record import models
 from tests.show.text.models import GRU, LSTM, Bottleneck, MaxPool, ScaledAttention, WithDropout
 from tests.show.text.reading import NUMBER, sums_checked, words
-from tinygrad_lecture.engine.backward import newest_first
+from tinygrad_lecture.engine.graph import newest_first
 from tinygrad_lecture.show.text.names import names_of
 from tinygrad_lecture.show.text.notation import notation_named
 from tinygrad_lecture.show.text.step_captions import workings

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from ...engine import Value
-from ...engine.backward import newest_first
+from ...engine.graph import newest_first
 from ...engine.leaks import LeakError
-from ...engine.op_checks import DOMAIN_ERRORS
+from ...engine.op import DOMAIN_ERRORS
 from ...engine.sweep import gradients
 from ...nn import Module
 from ...nn.losses import Loss

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...engine import Op, Value
 from ...engine.floats import as_float
-from ...engine.node import NOTHING
+from ...engine.graph import NOTHING
 from ...engine.sweep import gradients
 from .differences import Curve, expected_noise
 from .judging import HIDDEN, Claim, Finding, judge

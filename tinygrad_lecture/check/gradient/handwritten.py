@@ -8,7 +8,7 @@ from typing import Any
 
 from ...engine import Value
 from ...engine.floats import as_float, to_figures
-from ...engine.op_checks import DOMAIN_ERRORS
+from ...engine.op import DOMAIN_ERRORS
 from .judging import RESOLUTION, Finding
 from .subjects import Subject, entries_of, on_floats
 

@@ -8,9 +8,8 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property, partial
 
 from ...engine import Value, operations
-from ...engine.op_checks import DOMAIN_ERRORS
+from ...engine.op import DOMAIN_ERRORS, VectorOp
 from ...engine.sweep import gradients, local_slopes
-from ...engine.vector_op import VectorOp
 from ...engine.vectors import OF_MANY
 from ...engine.weighted_sum import weighted_sum
 from .differences import EPSILON, Curve, expected_noise

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...engine import OPERATIONS, Value
-from ...engine.op_checks import DOMAIN_ERRORS
+from ...engine.op import DOMAIN_ERRORS
 from ...engine.sweep import gradients
 from ..expressions import Expression, Statement, clearance
 from .containment import take_apart

@@ -17,9 +17,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ...engine import Op, Value
-from ...engine.backward import newest_first
 from ...engine.conveniences import Conveniences
-from ...engine.fast import backward, borrowed_backward
+from ...engine.fast import run_pass
+from ...engine.graph import newest_first
 from ...engine.reach import PACKAGE, STANDARD, Reach, library_of
 from ...engine.watching import Watcher, watching
 from ..refusal import RANDOM, Untraceable, refusal
@@ -36,8 +36,7 @@ _FORBIDDEN = {
     Op.failure.__code__: "meets an error",
     Value.__float__.__code__: "hands a Value to a function such as math.sin",
     vars(Conveniences)["data"].fset.__code__: "assigns to .data",
-    backward.__code__: "takes a gradient itself",
-    borrowed_backward.__code__: "takes a gradient itself",
+    run_pass.__code__: "takes a gradient itself",
     newest_first.__code__: "takes a gradient itself",
 }
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...engine import Value
 from ...engine.floats import as_float
-from ...engine.node import next_serial
+from ...engine.graph import next_serial
 from ...engine.reach import Reach
 from ...nn.nested import as_numbers, flattened, mapped
 from .guard import Guard

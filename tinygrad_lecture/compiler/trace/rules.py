@@ -7,9 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ...engine.op import Op
-from ...engine.op_texts import OPERATIONS
-from ...engine.vector_op import VectorOp
+from ...engine.op import OPERATIONS, Op, VectorOp
 from ..refusal import Untraceable
 from .symbols import Formula, Symbolic
 from .tracer import Tracer

@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from ...engine.floats import as_float
-from ...engine.op import Op
-from ...engine.op_checks import Recorder
+from ...engine.op import Op, Recorder
 from ..refusal import Untraceable
 
 # One line of a formula: its kind, a detail (a constant, an input's number, a function's name),

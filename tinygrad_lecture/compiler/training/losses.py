@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ...engine import Op
+from ...engine.op import VectorOp
 from ...engine.operations import log, multiply, subtract
-from ...engine.vector_op import VectorOp
 from ...nn import loss_ops, losses
 from ..dataflow import Dataflow, Quantity
 from ..translation import Rewrites

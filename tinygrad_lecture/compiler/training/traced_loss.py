@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import Value
-from ...engine.op_checks import DOMAIN_ERRORS
+from ...engine.op import DOMAIN_ERRORS
 from ...engine.sweep import gradients
 from ...engine.undo import undoing
 from ...nn.dropout import masks_from

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ...engine.op_checks import DOMAIN_ERRORS
+from ...engine.op import DOMAIN_ERRORS
 from ...nn.mode import evaluating
 from ...train.plain import PlainTrainer
 from ...train.refusals import require_gradient

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arguments import count, finite, listed, positive
 from ...engine import Value
-from ...engine.higher import grad
+from ...engine.derivatives import grad
 from ...record import Array
 from ...show.charts.chart import Chart
 from ...show.charts.panels import Dots, Drawn, Line

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...display import first_few
 from ...engine import Value
-from ...engine.vector_op import VectorOp
+from ...engine.op import VectorOp
 from ...engine.weighted_sum import weighted_sum
 from ..scene.lettering import Line, line
 from ..scene.marks import ALWAYS

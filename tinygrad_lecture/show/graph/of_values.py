@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...engine import Value
-from ...engine.backward import newest_first
+from ...engine.graph import newest_first
 from ...engine.sweep import gradients
 from ...engine.vectors import total
 from ...record import Unit

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import Steps, Value
-from ...engine.vector_op import VectorOp
+from ...engine.op import VectorOp
 from ...nn.activations import title
 from ...record import Array, Use
 from ...record.stages import NetworkSteps

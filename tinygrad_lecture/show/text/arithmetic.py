@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from operator import mul
 
 from ...engine import Value
-from ...engine.vector_op import VectorOp
+from ...engine.op import VectorOp
 from ...engine.vectors import SoftmaxOutput
 from ...engine.weighted_sum import weighted_sum
 from ...record import Array

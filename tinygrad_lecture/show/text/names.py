@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from ...engine import Value
-from ...engine.backward import newest_first
-from ...engine.vector_op import VectorOp
+from ...engine.graph import newest_first
+from ...engine.op import VectorOp
 from ...engine.vectors import average, total
 from ...nn.nested import flattened
 from ...nn.structure import is_plain_mlp, modules_behind

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ...engine import Value
-from ...engine.op_texts import OPERATIONS
-from ...engine.vector_op import VectorOp
+from ...engine.op import OPERATIONS, VectorOp
 from ...nn.activations import title
 from ...record import Block, Part, Run, Use
 from ...record.blocks import operation

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from weakref import WeakKeyDictionary
 
 from ...engine import Flow, Step, Steps, Value
-from ...engine.backward import newest_first
+from ...engine.graph import newest_first
 from ...record.stages import MAX_ROWS, NetworkStep, NetworkSteps
 from .arithmetic import Arithmetic, bracketed, formula_of
 from .document import Block, Document, Equation, Row
