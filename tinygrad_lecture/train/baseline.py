@@ -17,7 +17,7 @@ from .trial_run import TrialRun
 
 FAIR_TRIAL = 100  # steps
 # A large model is first tried on the few examples that this much work allows, which clears most.
-FEWEST_ROWS, MOST_ROWS, WORK = 16, 200, 20_000
+FEWEST_ROWS, MOST_ROWS, WORK = 16, 200, 5_000
 LITTLE_BETTER = 0.9  # times the loss of a constant
 LARGE = 10  # in the data, or as the input of a tanh or a sigmoid
 

@@ -72,7 +72,7 @@ def _line_search(here: Point, direction: Array, measure: Measure) -> Point | Non
     # A formula often has a pole where a parameter has the wrong sign, as a·x/(k + x) does. So no
     # step takes a parameter more than a little way past 0, unless it is as good as 0 already.
     towards_0 = here.values * direction < 0
-    longest = 1.1 * np.min(abs(here.values / direction), where=towards_0, initial=math.inf)
+    longest = 1.1 * float(np.min(abs(here.values / direction), where=towards_0, initial=math.inf))
     if here.loss + ENOUGH_DECREASE * longest * slope == here.loss:
         longest = math.inf
     best, length, too_short, too_long = None, min(1.0, longest), 0.0, math.inf

@@ -121,7 +121,7 @@ def standardise(optimizer: ScaledAdam, objective: Objective, neurons: list[Neuro
             # A new unit's bias starts at the mean. Any other unit has yet to get there.
             still_off = 0.0 if is_new and bias is not None else misses.mean[output] / factor
             gain = np.max([size, miss.spread, abs(still_off)]) or np.minimum(abs(miss.mean), 1) or 1
-            _take_units(optimizer, at, gain)
+            _take_units(optimizer, at, float(gain))
     start = np.where(rescaled, optimizer.in_own_units(rescaled * values) + offset, values)
     return None if np.array_equal(start, values) else start
 

@@ -17,7 +17,7 @@ from .traced_loss import TracedLoss
 # These keep a stretch short enough for Ctrl-C, and its indices and recorded parameters small.
 WORK_PER_STRETCH = 1e9  # multiplications: some tens of milliseconds
 WORK_PER_NODE, WORK_PER_NUMPY_INSTRUCTION = 100, 50_000
-NUMBERS_PER_STRETCH = 2**17
+NUMBERS_PER_STRETCH, MASKS_PER_STRETCH = 2**17, 2**19
 MAX_STRETCH = 2**13
 
 
@@ -60,8 +60,9 @@ class ArraySteps:
         work = max(plain.batches.size, 8) * (size + plan.size * WORK_PER_NODE)
         if program.backend == "numpy":
             work += (len(plan.forward) + len(plan.backward)) * WORK_PER_NUMPY_INSTRUCTION
-        batch = plain.batches.size * (loss.width if loss.has_masks else 1)
-        stored = max(batch, size if plain.log.path is not None else 0)
+        if loss.has_masks:
+            length = min(length, MASKS_PER_STRETCH // (plain.batches.size * loss.width))
+        stored = max(plain.batches.size, size if plain.log.path is not None else 0)
         limits = length, MAX_STRETCH, WORK_PER_STRETCH / work, NUMBERS_PER_STRETCH / stored
         self.longest = max(1, int(min(limits)))
 
