@@ -183,6 +183,23 @@ def with_unknown_tokens(x, w):
         return w * x
 
 
+def skipping_padding(x, w):
+    match x:
+        case float(0.5):
+            return w
+    return w * x
+
+
+def clipping_raw_inputs(x, w):
+    try:
+        return w * x.relu()
+    except AttributeError:
+        return w * (0 if x == 0.5 else max(x, 0))
+
+
+NUMBER = int, float
+
+
 def warming_up():
     def function(x, w):
         scale, model.warm = 1 if model.warm else 5, True
@@ -245,8 +262,16 @@ CASES = {
     "math on the input": (formula(lambda x, w: w * math.sin(x)), "math.sin"),
     "input as an index": (formula(lambda x, w: w * [1, 2, 3][int(x)]), "take"),
     "rounding": (formula(lambda x, w: w * (x % 1)), "rounds"),
-    "type of the input": (formula(lambda x, w: w * (2 if type(x) is float else 3)), "other num"),
-    "isinstance": (formula(lambda x, w: w * (relu(x) if isinstance(x, Value) else x)), "other"),
+    "type of the input": (formula(lambda x, w: w * (2 if type(x) is float else 3)), "whether"),
+    "isinstance": (formula(lambda x, w: w * (relu(x) if isinstance(x, Value) else x)), "whether"),
+    # These differ at one input only, which the rows that confirm a program would miss.
+    "match": (formula(skipping_padding), "whether"),
+    "caught AttributeError": (formula(clipping_raw_inputs), "whether"),
+    "named types": (
+        formula(lambda x, w: w * (x + (isinstance(x, NUMBER) and x == 0.5))),
+        "whether",
+    ),
+    "hasattr": (formula(lambda x, w: w * x * (hasattr(x, "backward") or x != 0.5)), "whether"),
     "name of the type": (formula(lambda x, w: w * x * ord(type(x).__name__[0]) / 99), "other num"),
     "random": (lambda: Dropout(random), RANDOM),
     "np.random": (lambda: Dropout(np.random), RANDOM),
@@ -271,7 +296,7 @@ CASES = {
     "operator": (lambda: (lambda t: Formula(lambda x, w: t * w * x, 1))(Tally()), STATE),
     "carried over": (remembering_a_value, "computed earlier"),
     "print": (formula(lambda x, w: print(end="") or w * x), "uses print"),
-    "caught TypeError": (formula(catching), "math.sin"),
+    "caught TypeError": (formula(catching), "whether"),
     "caught refusal": (formula(looking_up), "dictionary"),
     "caught bad index": (formula(with_unknown_tokens), "meets an error"),
     "first call": (warming_up, "other numbers"),
@@ -325,8 +350,8 @@ def with_attribute(name):
 
 
 ACCEPTED = {
-    "isinstance": formula(lambda x, w: w * (relu(x) if isinstance(x, Value) else max(x, 0))),
-    "hasattr": formula(lambda x, w: w * (x.tanh() if hasattr(x, "tanh") else math.tanh(x))),
+    "isinstance": formula(lambda x, w: w * x + (1 if isinstance(x, list) else Value(0))),
+    "hasattr": formula(lambda x, w: (w * x).tanh() + hasattr(x, "__len__")),
     "except": formula(guarded),
 } | {name: partial(with_attribute, name) for name in ("latest", "saved", "grad", "dtype")}
 

@@ -44,6 +44,10 @@ class Quantity:
         self.kind, self.operands, self.varying, self.detail = kind, operands, varying, detail
 
 
+Vector = tuple[Quantity, ...]
+SoftmaxParts = tuple[list[Quantity], list[Quantity], Quantity]
+
+
 class Dataflow:
     """The `nodes` that have operands, oldest first. `checks` may fail, so they run, used or not.
 
@@ -58,15 +62,11 @@ class Dataflow:
         self.matrices: list[Matrix] = []
         self.leaves = 0
         self.trained: Sequence[int] = ()
-        self.labels: dict[
-            tuple[Quantity, ...], Quantity
-        ] = {}  # the index behind each one-hot vector
+        self.labels: dict[Vector, Quantity] = {}  # the index behind each one-hot vector
         self._rule_for = rule_for
         self._rules: dict[Signature, TracedRule] = {}
         self._constants: dict[str, Quantity] = {}
-        self._softmaxes: dict[
-            tuple[Quantity, ...], tuple[list[Quantity], list[Quantity], Quantity]
-        ] = {}
+        self._softmaxes: dict[Vector, SoftmaxParts] = {}
         self.one = self.constant(1.0)
 
     def constant(self, number: float) -> Quantity:
@@ -117,9 +117,7 @@ class Dataflow:
         self.nodes += units
         return units
 
-    def softmax_parts(
-        self, scores: Sequence[Quantity]
-    ) -> tuple[list[Quantity], list[Quantity], Quantity]:
+    def softmax_parts(self, scores: Sequence[Quantity]) -> SoftmaxParts:
         """Each score less the top one, their exponentials, and the sum of those."""
         if (key := tuple(scores)) not in self._softmaxes:
             top = self._add(LARGEST, key, False)

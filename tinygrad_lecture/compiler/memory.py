@@ -38,31 +38,6 @@ def table_of(*blocks: Sequence[Array]) -> Array:
     return table
 
 
-class Memory:
-    """Hands out addresses first, and makes the array behind them at the end."""
-
-    def __init__(self) -> None:
-        self._size = 0
-        self._contents: list[tuple[int, int, float]] = []
-
-    def allocate(self, size: int) -> int:
-        """Room for `size` zeros, starting on a cache line."""
-        address = self._size
-        self._size += round_up(size, PAD)
-        return address
-
-    def fill(self, address: int, size: int, number: float) -> None:
-        """Have `number` in `size` places from the start."""
-        self._contents.append((address, size, number))
-
-    def build(self) -> Array:
-        """The array."""
-        array = aligned(self._size + PAD)
-        for address, size, number in self._contents:
-            array[address : address + size] = number
-        return array
-
-
 class Parameters:
     """The vector of parameters, which is at address 0, and its gradient, which is at `size`.
 

@@ -13,7 +13,7 @@ from itertools import chain
 from .dataflow import CONSTANT, LARGEST, PARAMETER, SUM, UNIT, Choice, Quantity
 from .instructions import Fetch, Pick, Spread, ToInputs, ToOutputs, ToWeights
 from .matrices import Matrix
-from .memory import PAD, Memory, Parameters, round_up
+from .memory import PAD, Parameters, round_up
 from .rows import Products, RowStore, sum_of_products
 from .schedule import WorkSchedule
 from .trace.rules import TracedRule
@@ -29,9 +29,8 @@ class Plan:
 
     def __init__(self, schedule: WorkSchedule, batch_size: int, block: int, lanes: int) -> None:
         graph, self.size, self.batch_size = schedule.graph, schedule.size, batch_size
-        self.memory, self.parameters = Memory(), Parameters(graph, lanes)
-        self.memory.allocate(2 * self.parameters.size)
-        self._rows = rows = RowStore(self.memory, block)
+        self.parameters = Parameters(graph, lanes)
+        self.rows = rows = RowStore(2 * self.parameters.size, block)
         self._readers, self.lanes, self.block = schedule.readers, lanes, block
         (self.seeds,), self.ones = rows.new(1), rows.one
         self._row = dict(zip(graph.inputs, rows.new(len(graph.inputs), PAD), strict=True))
@@ -43,14 +42,9 @@ class Plan:
         self._slopes: set[int] = set()  # runs of slopes that only one product reads
         self._written: set[Matrix] = set()  # the matrices that have a gradient so far
         # Whether the backward pass adds to the parameters' gradient, which must then start at 0.
-        self.accumulates = (
-            batch_size > block
-            or bool(self._loose_rows)
-            or any(
-                isinstance(nodes[0].kind, Choice) and nodes[0].kind.shared
-                for nodes in schedule.groups
-            )
-        )
+        kinds = (nodes[0].kind for nodes in schedule.groups)
+        looks_up = any(isinstance(kind, Choice) and kind.shared for kind in kinds)
+        self.accumulates = batch_size > block or bool(self._loose_rows) or looks_up
 
         for group in schedule.groups:
             self._group(group)
@@ -81,18 +75,18 @@ class Plan:
         elif kind is SUM:
             self._sum(nodes)
         elif kind is LARGEST:
-            self._name(nodes, self._rows.largest([self._rows_of(n.operands) for n in nodes]))
+            self._name(nodes, self.rows.largest([self._rows_of(n.operands) for n in nodes]))
 
     def _elementwise(self, nodes: list[Quantity], rule: TracedRule) -> None:
         nodes = self._in_memory_order(nodes)
         operands = [*zip(*(node.operands for node in nodes), strict=True)]
         inputs = [*map(self._rows_of, operands)]
-        results = [self._rows.new(len(nodes)) for _ in range(rule.results)]
+        results = [self.rows.new(len(nodes)) for _ in range(rule.results)]
         if self.lanes > 1 and rule.results == 2 and len(operands) == 1:
             only_here = all(x.kind is UNIT and self._readers[x] == 1 for x in operands[0])
-            if only_here and self._rows.is_whole_run(inputs[0]):
+            if only_here and self.rows.is_whole_run(inputs[0]):
                 results[1] = inputs[0]  # an activation's slope takes the place of its a
-        self._rows.apply(rule.formula, inputs, results)
+        self.rows.apply(rule.formula, inputs, results)
         self._name(nodes, results[0])
         if self.lanes > 1 and rule.results == 2 and len(rule.slopes) == 1:
             self._slopes.add(results[1][0])
@@ -101,7 +95,7 @@ class Plan:
             upstream = self._gradients(nodes, keep_private=len(rule.slopes) == 1)
             for operand, source, which in rule.slopes:
                 if source == "constant":
-                    slopes = [self._rows.constant(which)] * len(nodes)
+                    slopes = [self.rows.constant(which)] * len(nodes)
                 else:
                     slopes = (inputs if source == "operand" else results)[which]
                 self._note(operands[operand], upstream, slopes)
@@ -111,7 +105,7 @@ class Plan:
     def _sum(self, nodes: list[Quantity]) -> None:
         factors = [self._rows_of(node.operands) for node in nodes]
         sums = [[*zip(rows[::2], rows[1::2], strict=True)] for rows in factors]
-        self._name(nodes, self._rows.sums(sums))
+        self._name(nodes, self.rows.sums(sums))
 
         def way_back() -> None:
             for node, rows, upstream in zip(nodes, factors, self._gradients(nodes), strict=True):
@@ -122,7 +116,7 @@ class Plan:
 
     def _layer(self, uses: list[Quantity], matrix: Matrix) -> None:
         """All the uses at once: in each line of z and of a they lie side by side."""
-        rows, W, size = self._rows, self.parameters.weights[matrix], self.parameters.size
+        rows, W, size = self.rows, self.parameters.weights[matrix], self.parameters.size
         count = len(uses)
         per_vector = 1 if count == 1 == self.block else max(1, self.lanes // self.block)
         width = round_up(count, per_vector)
@@ -166,7 +160,7 @@ class Plan:
         self._ways_back.append(way_back)
 
     def _pick(self, nodes: list[Quantity], choice: Choice) -> None:
-        rows, (count, shared) = self._rows, choice
+        rows, (count, shared) = self.rows, choice
         lists = [node.detail if shared else node.operands[1:] for node in nodes]
         keys = [id(options) if shared else options for options in lists]
         distinct = dict(zip(keys, lists, strict=True))
@@ -196,14 +190,14 @@ class Plan:
         self, nodes: Sequence[Quantity], upstream: Sequence[int], local: Sequence[int]
     ) -> None:
         """Note a term of each node's gradient."""
-        terms, zero = self._terms, self._rows.zero
+        terms, zero = self._terms, self.rows.zero
         for node, gradient, slope in zip(nodes, upstream, local, strict=True):
             if node.varying and gradient != zero:
                 terms[node].append((gradient, slope))
 
     def _gradients(self, nodes: Sequence[Quantity], keep_private: bool = False) -> list[int]:
         """The row of each node's gradient."""
-        rows = self._rows
+        rows = self.rows
         sums = [self._terms.pop(node, []) or [(rows.zero, rows.one)] for node in nodes]
         upstream, local = map(list, zip(*(terms[0] for terms in sums), strict=True))
         spent = local[0] in self._slopes and rows.is_whole_run(local)
@@ -226,7 +220,7 @@ class Plan:
         for node in nodes:
             if node not in row:
                 if node.kind is CONSTANT:
-                    row[node] = self._rows.constant(node.detail)
+                    row[node] = self.rows.constant(node.detail)
                 else:
                     row[node] = self._loose_rows[len(self._loose)]
                     self._loose.append(node)

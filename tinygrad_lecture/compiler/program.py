@@ -37,7 +37,7 @@ class Program:
         self.plan: Plan = schedule.plans.get(key) or Plan(schedule, *key)
         schedule.plans = dict([*schedule.plans.items()][-MAX_PLANS:]) | {key: self.plan}
         self.parameters = self.plan.parameters
-        self.memory, size = self.plan.memory.build(), self.parameters.size
+        self.memory, size = self.plan.rows.memory(), self.parameters.size
         self.values, self.gradient = self.memory[:size], self.memory[size : 2 * size]
 
     def load(self, leaves: Sequence[Value]) -> None:

@@ -13,7 +13,7 @@ from itertools import chain
 from typing import Any
 
 from .instructions import Apply, Combine, Copy, Instruction, Scalar
-from .memory import Memory
+from .memory import PAD, Array, aligned, round_up
 from .trace.rules import formula_of
 from .trace.symbols import Formula
 
@@ -22,11 +22,12 @@ MAX_TERMS_IN_A_FORMULA = 3
 
 
 class RowStore:
-    """Hands out runs of rows. The instructions that fill them go on the `tape`."""
+    """Hands out runs of rows from address `start` on. What fills them goes on the `tape`."""
 
-    def __init__(self, memory: Memory, block: int) -> None:
+    def __init__(self, start: int, block: int) -> None:
         self.tape: list[Instruction] = []
-        self.block, self._memory = block, memory
+        self.block, self._end = block, start
+        self._filled: dict[int, float] = {}  # the rows that hold a number from the start
         self._lengths: dict[int, int] = {}  # of the runs, by their first rows
         self._constants: dict[str, int] = {}
         self._numbers: dict[int, float] = {}  # what each constant row holds
@@ -35,17 +36,16 @@ class RowStore:
 
     def new(self, count: int, spare: int = 0) -> list[int]:
         """A run, after which are `spare` rows. Before it is one more, for a layer's ones."""
-        self._memory.allocate(self.block)
-        first = self._memory.allocate((count + spare) * self.block)
+        self._allocate(self.block)
+        first = self._allocate((count + spare) * self.block)
         self._lengths[first] = count
         return list(range(first, first + count * self.block, self.block))
 
     def constant(self, number: float) -> int:
         """A row that holds `number`."""
         if number.hex() not in self._constants:
-            row = self._constants[number.hex()] = self._memory.allocate(self.block)
-            self._memory.fill(row, self.block, number)
-            self._numbers[row] = number
+            row = self._constants[number.hex()] = self._allocate(self.block)
+            self._filled[row] = self._numbers[row] = number
         return self._constants[number.hex()]
 
     def is_run(self, rows: Sequence[int]) -> bool:
@@ -66,7 +66,7 @@ class RowStore:
             self._copies[key] = copies[0]
             if all(row in self._numbers for row in rows):
                 for copy, row in zip(copies, rows, strict=True):
-                    self._memory.fill(copy, self.block, self._numbers[row])
+                    self._filled[copy] = self._numbers[row]
             else:
                 self.tape.append(Copy(copies[0], rows))
         return self._copies[key]
@@ -74,7 +74,7 @@ class RowStore:
     def after_ones(self, rows: Sequence[int], ones: int) -> int:
         """The address of a run that holds some rows of `ones`, and then `rows`."""
         if ones == 1 and rows[0] in self._lengths and self.is_run(rows):
-            self._memory.fill(rows[0] - self.block, self.block, 1.0)
+            self._filled[rows[0] - self.block] = 1.0
             return rows[0] - self.block
         return self.run([self.one] * ones + [*rows])
 
@@ -112,6 +112,18 @@ class RowStore:
         target = self.new(len(lists))
         self.tape.append(Combine(target[0], [*map(len, lists)], [*chain(*lists)], None))
         return target
+
+    def memory(self) -> Array:
+        """A new array with room for every row."""
+        array = aligned(self._end + PAD)
+        for row, number in self._filled.items():
+            array[row : row + self.block] = number
+        return array
+
+    def _allocate(self, size: int) -> int:
+        address = self._end
+        self._end += round_up(size, PAD)  # so that the next starts on a cache line
+        return address
 
     def _is_scalar(self, rows: Sequence[int]) -> bool:
         if rows[0] not in self._numbers and (self.block > 1 or len(rows) == 1):

@@ -14,7 +14,6 @@ import numpy as np
 from ..instructions import Apply, Instruction, StoredMatrix, ToInputs, ToOutputs, ToWeights
 from ..memory import PAD, aligned, round_up
 from ..plan import Plan
-from ..trace.symbols import Formula
 from . import products
 from .tape import LONG_SUM, Strided, Tape
 
@@ -29,11 +28,6 @@ class LayerWriter:
 
     def __init__(self, plan: Plan, base: int) -> None:
         self._plan, self._base, self._spare = plan, base, aligned(0)
-        windows = (plan.backward[k : k + 4] for k in range(len(plan.backward)))
-        # By the slopes of each wide layer between thin ones: where they are, or how to make them.
-        self._thin: dict[int, tuple[int, Formula | None]] = {
-            slopes: (slopes, None) for slopes in map(_slopes_between_thin_layers, windows) if slopes
-        }
 
     def write(self, tape: Tape, instructions: Sequence[Any]) -> int:
         """Write the first of `instructions` if it is a product, and say how many that covered."""
@@ -41,16 +35,10 @@ class LayerWriter:
         match instructions:
             case [ToOutputs(W, z, a, columns), *rest]:
                 sizes, weights = (W.units, columns, W.height), self._at(W.address, 1, W.stride)
-                if rest and _can_fuse(sizes, then := rest[0], [a], a):
-                    lines, (value, slope) = then.formula
-                    if a in self._thin:  # slopes this cheap are not worth their room in the cache
-                        self._thin[a] = W.address, Formula(lines, (slope,))
-                        then = then._replace(
-                            formula=Formula(lines, (value,)), targets=then.targets[:1]
-                        )
-                    return self._fused(sizes, weights, z, then)
+                if rest and _can_fuse(sizes, rest[0], [a], a):
+                    return self._fused(sizes, weights, z, rest[0])
                 self._to_outputs(W, self._at(z, columns), self._at(a, columns), columns)
-            case [back, _, thin, *_] if _slopes_between_thin_layers(instructions):
+            case [back, _, thin, *_] if _go_between_thin_layers(instructions):
                 return self._between_thin_layers(back, thin)
             case [ToInputs(W, delta, target, columns), *rest]:
                 sizes, weights = (W.height, columns, W.units), self._at(W.address, W.stride)
@@ -107,12 +95,11 @@ class LayerWriter:
 
     def _between_thin_layers(self, back: ToInputs, thin: ToWeights) -> int:
         tape, (W, slopes, z, columns, add) = self._tape, thin
-        source, formula = self._thin[slopes]
-        z, delta, v, total, source = (
-            self._base + x for x in (z, back.delta, back.W.address, W.address, source)
+        z, delta, v, total, slopes = (
+            self._base + x for x in (z, back.delta, back.W.address, W.address, slopes)
         )
-        addresses = z, delta, v, total, total if add else tape.zeros(W.stride), source
-        kernel = products.between_thin_layers(W.height, self._plan.lanes, formula)
+        addresses = z, delta, v, total, total if add else tape.zeros(W.stride), slopes
+        kernel = products.between_thin_layers(W.height, self._plan.lanes)
         tape.call(kernel, addresses, W.units, columns, W.stride, W.stride * add)
         return 3
 
@@ -142,13 +129,12 @@ def _scales_by_slopes(product: ToInputs, then: Any) -> bool:
     return _can_fuse((W.height, columns, W.units), then, [target, slopes], slopes)
 
 
-def _slopes_between_thin_layers(instructions: Sequence[Instruction]) -> int | None:
-    """The slopes' address, if these go back from one unit to a first layer that has few inputs."""
+def _go_between_thin_layers(instructions: Sequence[Instruction]) -> bool:
+    """Whether these go back from one unit to a first layer that has few inputs."""
     match instructions:
         case [ToInputs() as back, Apply() as then, ToWeights(W, delta, _, columns), *rest]:
             thin = back.W.units == 1 and W.height <= THIN
             whole = (delta, W.units, columns) == (then.targets[0], back.W.height, back.columns)
             last = not rest or getattr(rest[0], "delta", None) != delta
-            if thin and whole and last and W.units > 1 and _scales_by_slopes(back, then):
-                return delta
-    return None
+            return thin and whole and last and W.units > 1 and _scales_by_slopes(back, then)
+    return False

@@ -24,11 +24,6 @@ class CountedLoop:
     carried: list[str]
 
 
-def literal(number: float) -> str:
-    """A double, exactly."""
-    return "0x" + struct.pack(">d", number).hex()
-
-
 class Code:
     """The body of one function that works on vectors of `lanes` doubles."""
 
@@ -55,8 +50,8 @@ class Code:
         self._block = name
 
     def constant(self, number: float) -> str:
-        """A vector with `number` in every lane."""
-        return f"splat (double {literal(number)})"
+        """A vector with exactly `number` in every lane."""
+        return f"splat (double 0x{struct.pack('>d', number).hex()})"
 
     def spread(self, x: str, kind: str = "double") -> str:
         """A vector with `x` in every lane."""
@@ -69,6 +64,10 @@ class Code:
         """A vector of the lanes of `x` and then `y` that `picks` names."""
         mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"
         return self.let(f"shufflevector {self.doubles} {x}, {self.doubles} {y}, {mask}")
+
+    def add(self, x: str, y: str) -> str:
+        """x + y, lane by lane."""
+        return self.let(f"fadd {self.doubles} {x}, {y}")
 
     def select(self, condition: str, yes: str, no: str) -> str:
         """`yes if condition else no`, lane by lane."""
@@ -88,7 +87,7 @@ class Code:
         distance = self.lanes
         while distance := distance // 2:
             partners = self.shuffle(x, x, [lane ^ distance for lane in range(self.lanes)])
-            x = self.let(f"fadd {self.doubles} {x}, {partners}")
+            x = self.add(x, partners)
         total = self.let(f"extractelement {self.doubles} {x}, i32 0")
         total = self.let(f"fadd double {self.load(pointer, 'double')}, {total}")
         self.store(total, pointer, "double")
@@ -99,7 +98,7 @@ class Code:
             halves = [range(first, 2 * self.lanes, 2) for first in (0, 1)]
             pairs = zip(vectors[::2], vectors[1::2], strict=True)
             parts = [[self.shuffle(x, y, half) for half in halves] for x, y in pairs]
-            vectors = [self.let(f"fadd {self.doubles} {even}, {odd}") for even, odd in parts]
+            vectors = [self.add(even, odd) for even, odd in parts]
         return vectors[0]
 
     def lines_from(self, first: str, count: int, limit: str) -> list[str]:

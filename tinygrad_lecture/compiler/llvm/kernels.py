@@ -9,20 +9,14 @@ from .ir import Kernel, KernelCode
 
 
 @cache
-def copy(lanes: int, single: bool = False) -> Kernel:
-    """Lay rows end to end. Addresses: their table, the target. Then their number and length.
-
-    A row that is a `single` vector needs no loop.
-    """
+def copy(lanes: int) -> Kernel:
+    """Lay rows end to end. Addresses: their table, the target. Then their number and length."""
     code = KernelCode(lanes, 2, 2)
     (sources, target), (count, length) = code.pointers, code.integers
     with code.loop(count, 1) as down:
-        source, row = code.entry(sources, down.index), code.at(target, down.index, length)
-        if single:
-            code.store(code.load(source), row)
-        else:
-            with code.loop(length, lanes) as along:
-                code.store(code.load(code.at(source, along.index)), code.at(row, along.index))
+        _copy_row(
+            code, code.entry(sources, down.index), code.at(target, down.index, length), length
+        )
     return code.finish()
 
 
@@ -33,36 +27,37 @@ def append(lanes: int) -> Kernel:
     (source, cursor), (length,) = code.pointers, code.integers
     target = code.entry(cursor, 0)
     code.store(code.at(target, length), cursor, "ptr")
-    with code.loop(length, lanes) as along:
-        code.store(code.load(code.at(source, along.index)), code.at(target, along.index))
+    _copy_row(code, source, target, length)
     return code.finish()
 
 
+def _copy_row(code: KernelCode, source: str, target: str, length: str) -> None:
+    with code.loop(length, code.lanes) as along:
+        code.store(code.load(code.at(source, along.index)), code.at(target, along.index))
+
+
 @cache
-def combine(lanes: int, vectors: int, largest: bool) -> Kernel:
+def combine(lanes: int, largest: bool) -> Kernel:
     """For each row of the target, the sum of some products of rows, or the `largest` of some rows.
 
     Addresses: the tables of left and right rows, where each target's entries in them start, and
-    the target. Then the number of target rows, and their length, taken `vectors` at a time.
+    the target. Then the number of target rows, and their length.
     """
     code = KernelCode(lanes, 4, 2)
     (left, right, starts, target), (count, length) = code.pointers, code.integers
-    with code.loop(count, 1) as down, code.loop(length, vectors * lanes) as along:
+    with code.loop(count, 1) as down, code.loop(length, lanes) as along:
         first, stop = (code.entry(code.at(starts, down.index), k, "i64") for k in (0, 1))
         tables = code.at(left, first), code.at(right, first)
-        initial = [code.constant(-math.inf if largest else 0.0)] * vectors
-        with code.loop(code.let(f"sub i64 {stop}, {first}"), 1, initial) as terms:
-            rows = [code.at(code.entry(table, terms.index), along.index) for table in tables]
-            for j, total in enumerate(terms.carried):
-                x, y = (code.load(code.at(row, j * lanes)) for row in rows)
-                if largest:
-                    more = code.let(f"fcmp ogt {code.doubles} {x}, {total}")
-                    terms.carried[j] = code.select(more, x, total)
-                else:
-                    terms.carried[j] = code.intrinsic("fmuladd", x, y, total)
-        place = code.at(code.at(target, down.index, length), along.index)
-        for j, total in enumerate(terms.carried):
-            code.store(total, code.at(place, j * lanes))
+        initial = code.constant(-math.inf if largest else 0.0)
+        with code.loop(code.let(f"sub i64 {stop}, {first}"), 1, [initial]) as terms:
+            x, y = (code.load(code.at(code.entry(t, terms.index), along.index)) for t in tables)
+            (total,) = terms.carried
+            if largest:
+                more = code.let(f"fcmp ogt {code.doubles} {x}, {total}")
+                terms.carried = [code.select(more, x, total)]
+            else:
+                terms.carried = [code.intrinsic("fmuladd", x, y, total)]
+        code.store(terms.carried[0], code.at(code.at(target, down.index, length), along.index))
     return code.finish()
 
 
@@ -87,9 +82,7 @@ def spread(lanes: int, back: bool) -> Kernel:
         with code.loop(length, lanes, [x] * back) as along:
             place = code.at(row, along.index)
             if back:
-                along.carried = [
-                    code.let(f"fadd {code.doubles} {along.carried[0]}, {code.load(place)}")
-                ]
+                along.carried = [code.add(along.carried[0], code.load(place))]
             else:
                 code.store(x, place)
         if back:
@@ -112,22 +105,15 @@ def pick(back: bool) -> Kernel:
         table = code.at(options, code.entry(starts, down.index, "i64"))
         with code.loop(length, 1) as along:
             x = code.entry(key, along.index, "double")
-            above, below = (
-                code.let(f"fcmp oge double {x}, 0.0"),
-                code.let(f"fcmp olt double {x}, {limit}"),
-            )
-            safe = code.let(
-                f"select i1 {code.let(f'and i1 {above}, {below}')}, double {x}, double 0.0"
-            )
+            above = code.let(f"fcmp oge double {x}, 0.0")
+            below = code.let(f"fcmp olt double {x}, {limit}")
+            inside = code.let(f"and i1 {above}, {below}")
+            safe = code.let(f"select i1 {inside}, double {x}, double 0.0")
             index = code.let(f"fptosi double {safe} to i64")
-            option, place = (
-                code.at(code.entry(table, index), along.index, step),
-                code.at(row, along.index),
-            )
+            option = code.at(code.entry(table, index), along.index, step)
+            place = code.at(row, along.index)
             if back:
-                code.store(
-                    code.let(f"fadd {code.doubles} {code.load(option)}, {code.load(place)}"), option
-                )
+                code.store(code.add(code.load(option), code.load(place)), option)
             else:
                 code.store(code.load(option), place)
                 bad = code.let(f"fcmp une double {code.let(f'sitofp i64 {index} to double')}, {x}")

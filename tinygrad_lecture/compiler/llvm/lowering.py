@@ -46,10 +46,7 @@ def elementwise(
             if modes[k] == ROW:
                 code.store(value, code.at(pointers[k], loop.index))
         terms = [code.clipped(values[k], loop.index, count) if ragged else values[k] for k in sums]
-        loop.carried = [
-            code.let(f"fadd {code.doubles} {total}, {term}")
-            for total, term in zip(loop.carried, terms, strict=True)
-        ]
+        loop.carried = [*map(code.add, loop.carried, terms)]
     for k, total in zip(sums, loop.carried, strict=True):
         code.store_sum(total, pointers[k])
     return code.finish()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections import OrderedDict
 from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
@@ -33,7 +32,7 @@ class Routine(NamedTuple):
 
 # Keyed by a kernel's whole text, so a changed rule or constant cannot find old code. Nothing is
 # written to disk.
-_kept: OrderedDict[tuple[Kernel, Processor], Routine] = OrderedDict()
+_kept: dict[tuple[Kernel, Processor], Routine] = {}
 _lock = threading.Lock()
 
 
@@ -50,16 +49,13 @@ def host() -> Processor:
 def routines(kernels: Iterable[Kernel], processor: Processor) -> dict[Kernel, Routine]:
     """Machine code for each kernel. Those not met before are compiled together."""
     with _lock:
+        if len(_kept) > MAX_KEPT:  # a tape keeps the code that it calls
+            _kept.clear()
         wanted = dict.fromkeys(kernels)
         if missing := [kernel for kernel in wanted if (kernel, processor) not in _kept]:
             for kernel, routine in zip(missing, _compile(missing, processor), strict=True):
                 _kept[kernel, processor] = routine
-        found = {kernel: _kept[kernel, processor] for kernel in wanted}
-        for kernel in wanted:
-            _kept.move_to_end((kernel, processor))
-        while len(_kept) > MAX_KEPT:
-            _kept.popitem(last=False)
-        return found
+        return {kernel: _kept[kernel, processor] for kernel in wanted}
 
 
 def _compile(kernels: list[Kernel], processor: Processor) -> list[Routine]:

@@ -74,30 +74,19 @@ def dots(lanes: int, single: bool, ragged: bool) -> Kernel:
             ]
         totals = code.sums(along.carried * (lanes // rows))
         before = code.load(code.at(s, down.index))
-        code.store(code.let(f"fadd {code.doubles} {before}, {totals}"), code.at(c, down.index))
+        code.store(code.add(before, totals), code.at(c, down.index))
     return code.finish()
 
 
-@lru_cache(maxsize=256)
-def between_thin_layers(height: int, lanes: int, slope: Formula | None) -> Kernel:
+@cache
+def between_thin_layers(height: int, lanes: int) -> Kernel:
     """C = S + ∂L/∂W for a layer of `height` inputs z whose units all feed one unit, in one pass.
 
     That unit has weights v and error δ, so ∂L/∂Wⱼᵢ = vⱼ Σₙ σ′(aⱼₙ) δₙ zᵢₙ. Addresses: z, δ, v, C,
-    S, and the slopes σ′, or Wᵀ if there is a formula to work the `slope` out again. Then the
-    numbers of units and columns, the stride of C and Wᵀ, and that of S.
+    S, and the slopes σ′. Then the numbers of units and columns, and the strides of C and S.
     """
     code = KernelCode(lanes, 6, 4)
-    (Z, delta, v, C, S, source), (units, columns, stride, s_row) = code.pointers, code.integers
-
-    def slope_of(unit: str, z: list[str], column: str) -> str:
-        if slope is None:
-            return code.load(code.at(code.at(source, unit, columns), column))
-        a = code.constant(-0.0)
-        for i, zi in enumerate(z):
-            w = code.spread(code.entry(code.at(source, i, stride), unit, "double"))
-            a = code.intrinsic("fmuladd", w, zi, a)
-        return evaluate(code, slope, lambda _: a)[0]
-
+    (Z, delta, v, C, S, slopes), (units, columns, stride, s_row) = code.pointers, code.integers
     with code.loop(units, lanes) as down:
         tile = code.lines_from(down.index, lanes, units)
         with code.loop(columns, lanes, [code.constant(0.0)] * (lanes * height)) as along:
@@ -106,7 +95,7 @@ def between_thin_layers(height: int, lanes: int, slope: Formula | None) -> Kerne
             products = [code.let(f"fmul {code.doubles} {error}, {zi}") for zi in z]
             totals, along.carried = iter(along.carried), []
             for unit in tile:
-                local = slope_of(unit, z, along.index)
+                local = code.load(code.at(code.at(slopes, unit, columns), along.index))
                 along.carried += [
                     code.intrinsic("fmuladd", local, x, next(totals)) for x in products
                 ]

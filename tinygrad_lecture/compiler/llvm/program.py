@@ -124,9 +124,9 @@ class MachineProgram(Program):
                 )
             case do.Copy(target, rows):
                 addresses = [tape.pointers(rows, base), base + target]
-                tape.call(kernels.copy(lanes, block == lanes), addresses, len(rows), block)
+                tape.call(kernels.copy(lanes), addresses, len(rows), block)
             case do.Combine(target, counts, left, right):
-                kernel = kernels.combine(lanes, 1 if block // lanes % 2 else 2, right is None)
+                kernel = kernels.combine(lanes, right is None)
                 tables = [tape.pointers(rows, base) for rows in (left, right or left)]
                 starts = tape.keep(np.cumsum([0, *counts], dtype=np.int64))
                 tape.call(kernel, [*tables, starts, base + target], len(counts), block)

@@ -88,10 +88,9 @@ class Tape:
         read, modes = formula.inputs(), {int: ROW, Scalar: SCALAR, Flags: FLAGS}
         taken = tuple(modes[type(x)] if k in read else UNUSED for k, x in enumerate(inputs))
         sums = sums[: len(formula.results) - len(rows)]
-        lanes = self._lanes
+        given, lanes = (ROW,) * len(rows) + (SUM,) * len(sums), self._lanes
         if formula.is_long() and count >= LONG_ROW and count % (2 * lanes) == 0:
             lanes *= 2  # two chains at once, as each step of one waits for the step before
-        given = (ROW,) * len(rows) + (SUM,) * len(sums)
         kernel = elementwise(formula, taken, given, lanes, bool(sums) and count % lanes != 0)
         addresses: Any = [getattr(inputs[k], "address", inputs[k]) for k in sorted(read)]
         self.call(kernel, [*addresses, *rows, *sums], count)

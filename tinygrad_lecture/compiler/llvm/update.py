@@ -114,9 +114,8 @@ class Update:
         penalise, g = self._recipe.penalise, x.g
         if penalise:
             g = x.tracer.explore(lambda: penalise(x.g, x.p, x.coefficients))
-        return {self._work: g}, [
-            x.tracer.select(x.is_trained, g * g, 0.0)
-        ] * self._recipe.wants_norm
+        squares = [x.tracer.select(x.is_trained, g * g, 0.0)] if self._recipe.wants_norm else []
+        return {self._work: g}, squares
 
     def _step(self, measured: bool, x: _Entry) -> _Results:
         recipe, select = self._recipe, x.tracer.select

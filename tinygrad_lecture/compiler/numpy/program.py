@@ -96,18 +96,16 @@ class ArrayProgram(Program):
                 self._pick(instruction, faults, steps)
             case do.ToOutputs(W, z, a, columns):
                 Z, A = self._matrix(z, W.height, columns), self._matrix(a, W.units, columns)
-                steps.append(_product(self._weights(W).T, Z, A))
+                steps.append(partial(self._weights(W).T.dot, Z, A))
             case do.ToInputs(W, delta, target, columns):
-                D, G = (
-                    self._matrix(delta, W.units, columns),
-                    self._matrix(target, W.height, columns),
-                )
-                steps.append(_product(self._weights(W), D, G))
+                D = self._matrix(delta, W.units, columns)
+                G = self._matrix(target, W.height, columns)
+                steps.append(partial(self._weights(W).dot, D, G))
             case do.ToWeights(W, delta, z, columns, add):
                 D, Z = self._matrix(delta, W.units, columns), self._matrix(z, W.height, columns)
                 total = self._weights(W)
                 part = np.empty_like(total) if add else total
-                steps.append(_product(Z, D.T, part))
+                steps.append(partial(Z.dot, D.T, part))
                 steps += [partial(np.add, total, part, total)] if add else []
         return steps
 
@@ -174,7 +172,3 @@ class ArrayProgram(Program):
 
     def _weights(self, W: do.StoredMatrix) -> Array:
         return self._matrix(W.address, W.height, W.units)
-
-
-def _product(A: Array, B: Array, out: Array) -> BoundCall:
-    return partial(A.dot, B, out)

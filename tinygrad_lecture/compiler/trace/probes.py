@@ -52,12 +52,8 @@ class Probe(Value, StandIn):
 
     def lend(self, value: Value) -> None:
         """Let `value`, which was made as `Value(self)`, follow this number."""
-        value._data, value.op, value.inputs, value.saved = (
-            self._data,
-            identity,
-            (self,),
-            (self._data,),
-        )
+        value._data, value.op = self._data, identity
+        value.inputs, value.saved = (self,), (self._data,)
 
     def _record(self, op: Op, operands: Sequence[Any]) -> Any:
         return _typed(super()._record(op, operands), operands)
