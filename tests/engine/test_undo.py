@@ -125,3 +125,26 @@ def test_data_that_the_code_never_mentions_is_not_copied():
     model = Keeping()
     assert not {id(model.rows), id(model.pixels)} & Reach([model]).reached.keys()
     assert fit(model, [1], [2], 0.1, 1, compiled=True).compiled
+
+
+def test_gradcheck_of_a_function_prints_nothing_and_leaves_no_trace(capsys):
+    seen = []
+
+    def f(x):
+        print(x)
+        seen.append(x)
+        return x * x
+
+    assert gradcheck(f, 3.0) and gradcheck(
+        f, 3.0, grad=lambda x: print(x) or seen.append(x) or 2 * x
+    )
+    gradcheck(f, 3.0).plot()
+    assert (seen, capsys.readouterr().out) == ([], "")
+
+
+@pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState, random.Random])
+def test_a_generator_is_put_back(make):
+    source, seed = make(0), np.random.SeedSequence(0)
+    with undoing(source, seed, random.SystemRandom()):
+        first = source.random()
+    assert source.random() == first

@@ -101,6 +101,50 @@ def test_holding_it_as_the_message_says_is_enough(path):
     assert "layer.W" in path.read_text()
 
 
+@pytest.mark.parametrize("outside", [Value(1), [Value(1), Value(2)]])
+def test_a_value_that_is_used_but_not_held_is_named(outside):
+    class Using(Holder):
+        def __call__(self, x):
+            return self.gain * x[0] * np.sum(outside)
+
+    with pytest.raises(ValueError, match=r"self\.outside = outside"):
+        fit(Using(gain=Value(1)), X, T, 0.1, 1)
+    assert fit(Using(gain=Value(1), outside=outside), X, T, 0.1, 1).steps == 1
+
+
+def test_a_layer_that_is_made_in_a_call_is_not_left_untrained():
+    class Lazy(Holder):
+        def __call__(self, x):
+            if not isinstance(self.first, Layer):
+                self.first = Layer(len(x), 1, "tanh", seed=0)
+            return self.gain * self.first(x)
+
+    model = Lazy(gain=Value(1), first=None)
+    with pytest.raises(TypeError, match=r"makes a Layer\(2, 1.*call the model once"):
+        fit(model, X, T, 0.1, 1)
+    assert model.first is None
+    model(X[0])
+    fit(model, X, T, 0.1, 1)
+    assert model.first(X[0]).data != Layer(2, 1, "tanh", seed=0)(X[0]).data
+
+
+def test_the_arrays_that_a_model_uses_come_back(path):
+    class Reservoir(Module):
+        def __init__(self, seed):
+            rng = np.random.default_rng(seed)
+            self.R, self.mean = [rng.normal(size=(2, 2))], rng.normal(size=9).mean()
+            self.order, self.mask = rng.permutation(9), np.array([seed, -np.inf])
+            self.out, self.unused = Layer(2, 1, seed=seed), np.full(3, seed)
+
+        def __call__(self, x):
+            return self.out(self.R[0] @ x + self.mask.max()) + self.mean + self.order[0]
+
+    (model := Reservoir(0)).save(path)
+    twin = Reservoir(1).restore(path)
+    assert twin.predict(X).tolist() == model.predict(X).tolist()
+    assert (twin.order.dtype.kind, twin.mask[1], twin.unused[0]) == ("i", -np.inf, 1)
+
+
 class Centred(Module):
     """It subtracts a running mean."""
 

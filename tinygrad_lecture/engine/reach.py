@@ -119,6 +119,7 @@ class Reach:
         self.slots: list[tuple[Any, str]] = []  # cells too, and a function's defaults
         self.variables: list[tuple[Any, str]] = []  # those named parts, and globals
         self._names: set[str] = set()
+        self._classes: set[type] = set()
         self._instances: list[dict[str, Any]] = []
         self._shared: list[Any] = []  # modules, classes and libraries' objects: named parts count
         waiting = list(roots)
@@ -179,8 +180,11 @@ class Reach:
                 pass
             case Op() if OPERATIONS.get(thing.name) is thing:
                 pass
-            case _ if isinstance(thing, random.Random) or "numpy.random" in type(thing).__module__:
+            case random.Random():
                 self.generators.append(thing)
+            case _ if "numpy.random" in type(thing).__module__:
+                if hasattr(thing, "random") or hasattr(thing, "random_raw"):  # a seed has neither
+                    self.generators.append(getattr(thing, "bit_generator", thing))
             case _ if thing is not ABSENT:
                 return self._instance(thing)
         return []
@@ -238,10 +242,8 @@ class Reach:
 
     def _class(self, kind: type) -> list[Any]:
         found: list[Any] = []
-        for base in kind.__mro__:
-            if ~id(base) in self.reached:
-                continue
-            self.reached[~id(base)] = base
+        for base in set(kind.__mro__) - self._classes:
+            self._classes.add(base)
             if library_of(base.__module__) == PACKAGE:
                 self._names |= _names_in_class(base)
                 found.append(vars(base).get("__call__"))  # a notebook may have replaced it

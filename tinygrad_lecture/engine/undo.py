@@ -94,7 +94,7 @@ class Snapshot:
             value._data = number
         for generator, state in zip(self._generators, self._states, strict=True):
             if _has_moved(generator, state):
-                _rewind(generator, state)
+                generator.__setstate__(state)
 
 
 @contextmanager
@@ -125,22 +125,11 @@ def _same_entries(x: Any, y: Any) -> bool:
 
 
 def _state_of(generator: Any) -> Any:
-    if isinstance(generator, random.Random):
-        return None if isinstance(generator, random.SystemRandom) else generator.getstate()
-    if hasattr(generator, "get_state"):
-        return generator.get_state(legacy=False)
-    return getattr(getattr(generator, "bit_generator", generator), "state", None)
+    """What its `__setstate__` takes. The system's own generator has no state."""
+    return None if isinstance(generator, random.SystemRandom) else generator.__getstate__()
 
 
 def _has_moved(generator: Any, state: Any) -> bool:
-    now = _state_of(generator)
-    if isinstance(state, dict):  # NumPy's holds arrays, for which == will not do
-        return pickle.dumps(now) != pickle.dumps(state)
-    return bool(now != state)
-
-
-def _rewind(generator: Any, state: Any) -> None:
-    if setter := getattr(generator, "setstate", None) or getattr(generator, "set_state", None):
-        setter(state)
-    else:
-        getattr(generator, "bit_generator", generator).state = state
+    if isinstance(generator, random.Random):
+        return bool(_state_of(generator) != state)
+    return pickle.dumps(_state_of(generator)) != pickle.dumps(state)  # NumPy's holds arrays

@@ -1,6 +1,7 @@
 """Finding a model's modules and parameters among its attributes, and naming them by their paths."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from inspect import isclass
 from numbers import Real
@@ -9,11 +10,15 @@ from typing import Any, TypeGuard
 
 from ..engine import Op, Value
 from ..engine.graph import newest_first
+from ..engine.op import DOMAIN_ERRORS
 from ..engine.operations import detach
 from ..engine.reach import ATOMS, Reach, attributes, entries, is_plain_data, is_users
+from ..engine.undo import Snapshot
+from .nested import flattened
 
 _HERE = __name__.rpartition(".")[0] + "."
 _STOCK = {_HERE + name for name in ("layers", "embedding", "mlp")}
+_USUAL_ATTRIBUTES = {"layers", "neurons", "softmax", "columns", "target_columns", "training"}
 
 
 def is_module(thing: Any) -> bool:
@@ -63,21 +68,42 @@ def has_members(thing: Any) -> bool:
     return is_module(thing) or is_users(kind.__module__) or kind in (SimpleNamespace, partial)
 
 
-def require_held(model: Any) -> None:
-    """Refuse a model whose code uses a layer that it does not hold."""
-    reach = Reach([model])
+def require_held(model: Any, call: Callable[[], Any] | None = None) -> None:
+    """Refuse a model that uses weights which it does not hold, or makes a layer in a `call`."""
+    reach, kind = Reach([model]), type(model).__name__
     if not reach.has_user_code:
         return
     held = set(named_leaves(model).values())
     for thing in reach.reached.values():
-        if is_stock(type(thing)) and not held.issuperset(thing.parameters()):
-            name = reach.known_as.get(id(thing), "layer")
+        name = reach.known_as.get(id(thing))
+        if is_stock(type(thing)):
+            weights, what = thing.parameters(), f"a {thing!r}"
+        elif name:
+            weights, what = _only_leaves(thing), "which is made of Values"
+        else:
+            continue
+        if not held.issuperset(weights):
+            name = name or "layer"
             raise ValueError(
-                f"{type(model).__name__} uses {name}, a {thing!r}, but does not hold it, so its "
-                "weights would be neither trained nor saved. Keep it in an attribute: "
-                f"self.{name} = {name}. To freeze it on purpose, hold it too, and list the weights "
-                "that should be trained: fit(..., parameters=...)"
+                f"{kind} uses {name}, {what}, but does not hold it, so it would be neither trained "
+                f"nor saved. Keep it in an attribute: self.{name} = {name}. To freeze it on "
+                "purpose, hold it too, and list the weights to train: fit(..., parameters=...)"
             )
+    if call and any(isclass(x) and is_stock(x) for x in reach.reached.values()):
+        with Snapshot(reach).undoing(), suppress(*DOMAIN_ERRORS):
+            nodes = [v for y in flattened(call()) if isinstance(y, Value) for v in newest_first(y)]
+            layers = {id(v.origin[0].owner): v.origin[0].owner for v in nodes if v.origin}
+            if new := [x for x in layers.values() if not held.issuperset(x.parameters())]:
+                raise TypeError(
+                    f"{kind} makes a {new[0]!r} while it is called, so that would not be trained. "
+                    "Make it in __init__, or call the model once before fit if the model keeps it"
+                )
+
+
+def _only_leaves(thing: Any) -> list[Value]:
+    """The entries of a list of weights, or the one weight. Any other thing has none."""
+    listed = thing if type(thing) is list else [thing]
+    return listed if all(is_held_value(v) and v.op is None for v in listed) else []
 
 
 def named_modules(model: Any) -> dict[str, Any]:
@@ -95,10 +121,25 @@ def named_leaves(model: Any, enter: Callable[[Any], Any] = lambda thing: True) -
     return named
 
 
+def weights_and_biases(model: Any) -> list[Value]:
+    """The parameters of a model of this package's own classes. Empty if a search is needed."""
+    if not (is_stock(type(model)) and vars(model).keys() <= _USUAL_ATTRIBUTES):
+        return []
+    own: list[Value] = []
+    for layer in getattr(model, "layers", [model]):
+        if not is_stock(type(layer)):
+            return []
+        for unit in getattr(layer, "neurons", [layer]):
+            if not (is_stock(type(unit)) and hasattr(unit, "w")):
+                return []
+            if type(unit.activation) is not str and has_members(unit.activation):
+                return []
+            own += unit.w if unit.b is None else (*unit.w, unit.b)
+    return own if len({p for p in own if isinstance(p, Value) and p.op is None}) == len(own) else []
+
+
 def find_parameters(model: Any) -> list[Value]:
     """The leaves under `model`, each once. A sub-module with its own `parameters` is asked."""
-    from .structure import weights_and_biases  # which knows Layer, and so imports this file
-
     found: dict[Value, str] = {}
     answered: set[int] = set()
     for path, thing in walk(model, lambda thing: id(thing) not in answered):

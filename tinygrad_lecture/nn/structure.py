@@ -6,10 +6,8 @@ from typing import Any, TypeGuard
 from ..engine import Value
 from .calls import Call
 from .layers import Layer, Neuron
-from .members import has_members, is_stock
+from .members import weights_and_biases
 from .mlp import MLP
-
-_USUAL_ATTRIBUTES = {"layers", "neurons", "softmax", "columns", "target_columns", "training"}
 
 
 def is_plain_mlp(model: object) -> TypeGuard[MLP]:
@@ -51,23 +49,6 @@ def modules_behind(calls: Iterable[Call]) -> dict[str, Any]:
         mark = f"{type(model).__name__} {letter}" if len(models) > 1 else ""
         modules |= {f"{mark}.{path}".strip("."): m for path, m in model.named_modules().items()}
     return modules
-
-
-def weights_and_biases(model: Any) -> list[Value]:
-    """The parameters of a model of this package's own classes. Empty if a search is needed."""
-    if not (is_stock(type(model)) and vars(model).keys() <= _USUAL_ATTRIBUTES):
-        return []
-    own: list[Value] = []
-    for layer in layers_of(model):
-        if not is_stock(type(layer)):
-            return []
-        for unit in units_of(layer):
-            if type(unit) is not Neuron:
-                return []
-            if type(unit.activation) is not str and has_members(unit.activation):
-                return []
-            own += unit.w if unit.b is None else (*unit.w, unit.b)
-    return own if len({p for p in own if isinstance(p, Value) and p.op is None}) == len(own) else []
 
 
 def blueprint(model: Any) -> tuple[Hashable, list[Value]] | None:

@@ -176,7 +176,7 @@ def _trained(
     if parameters is not None:
         return leaves(parameters)
     if not objective.is_standard:
-        require_held(objective.model)
+        require_held(objective.model, lambda: objective.output_of_row(objective.examples, 0))
     return leaves(objective.model.parameters())
 
 

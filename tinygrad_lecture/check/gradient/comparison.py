@@ -16,6 +16,7 @@ from ...engine.graph import newest_first
 from ...engine.leaks import LeakError
 from ...engine.op import DOMAIN_ERRORS
 from ...engine.sweep import gradients
+from ...engine.undo import undoing
 from ...nn import Module
 from ...nn.losses import Loss
 from .by_unit import MeasuredDeltas
@@ -81,7 +82,8 @@ def gradcheck(
         raise TypeError("a target and a loss go with a network; give a point as one list: [x, y]")
     else:
         subject = function_subject(f, point)
-    with np.errstate(all="ignore"):  # a step may leave the domain of a NumPy function
+    # A step may leave the domain of a NumPy function.
+    with undoing(None if subject.is_model else f, grad), np.errstate(all="ignore"):
         if grad is not None and not subject.is_model:
             subject = with_numbers_it_accepts(f, subject)
         try:

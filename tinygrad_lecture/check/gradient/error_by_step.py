@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...engine.undo import undoing
 from ...show.charts.chart import Chart, shown
 from ...show.charts.panels import Line, Panel, around
 from ...show.palette import MARKERS, colour
@@ -45,7 +46,7 @@ def plot(report: Report, names: Sequence[str], ax: Any) -> Any:
 def _gaps(row: Row) -> tuple[Any, Any]:
     """Steps from the spacing of floats up to the size of x, and the distance that each gives."""
     size = max(abs(row.at), row.step if math.isfinite(row.step) else 0.0) if row.at else 1.0
-    ladder = Ladder(row.curve, row.at, row.curve(row.at), 0.0)
-    with np.errstate(all="ignore"):
+    with undoing(row.curve), np.errstate(all="ignore"):
+        ladder = Ladder(row.curve, row.at, row.curve(row.at), 0.0)
         rungs = [ladder.sample(step) for step in np.geomspace(1e-15 * size, size / 2, 45).tolist()]
     return np.array([r.step for r in rungs]), np.abs([r.slope - row.claimed for r in rungs])

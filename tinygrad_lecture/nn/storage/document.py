@@ -36,7 +36,9 @@ def write(path: File, document: dict[str, Any]) -> None:
         lines = [f"  {encode(key)}: {encode(entry)}" for key, entry in document.items()]
     except ValueError:
         raise ValueError("some weights are NaN or infinite, so the model was not saved") from None
-    write_atomically(path, "{\n" + ",\n".join(lines) + "\n}\n")
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    _limit_entries(path, text.encode())  # or else it could not be read again
+    write_atomically(path, text)
 
 
 def read(path: File) -> Contents:
@@ -44,10 +46,7 @@ def read(path: File) -> Contents:
     file = full_path(path)
     if file.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB, the limit for a model")
-    text = file.read_bytes()
-    # Parsed, a file of very short entries takes thirty times its size.
-    if max(map(text.count, (b",", b"[", b"{"))) > 2 * MAX_PARAMETERS:
-        raise ValueError(f"{path} holds more than {MAX_PARAMETERS:,} numbers, a model's limit")
+    _limit_entries(path, text := file.read_bytes())
     with blaming(path):
         document = json.loads(text)  # from bytes, json copes with BOMs and UTF-16
         if type(document) is not dict or document.get("format") not in (MLP_FORMAT, MODULE_FORMAT):
@@ -72,6 +71,12 @@ def blaming(path: File) -> Iterator[None]:
         raise ValueError(f"{path} is damaged: it has no {error}") from None
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def _limit_entries(path: File, text: bytes) -> None:
+    """Parsed, a file of very short entries takes thirty times its size."""
+    if max(map(text.count, (b",", b"[", b"{"))) > 2 * MAX_PARAMETERS:
+        raise ValueError(f"{path} holds more than {MAX_PARAMETERS:,} numbers, a model's limit")
 
 
 def _by_path(mlp: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The Values that a model's calls leave in it, such as a running mean or a hidden state.
+"""What a model holds besides its weights: a running mean, a hidden state or a fixed array.
 
 A model that has just been built may have something else there, or nothing. So the attribute is
 written whole, with its lists and dicts, and is made anew when it is restored.
@@ -19,6 +19,8 @@ from ...engine.floats import is_number
 from ...engine.reach import Reach, attributes, entries
 from ..members import has_members, is_held_value, is_stock, walk
 
+_NUMBERS = {"f": float, "i": int, "u": int, "b": bool}  # by NumPy's letter for their kind
+
 
 def set_in_calls(model: Any) -> set[str]:
     """The names of the attributes that the model's code assigns to after it is built."""
@@ -28,14 +30,16 @@ def set_in_calls(model: Any) -> set[str]:
 
 
 def state_of(model: Any) -> dict[str, dict[str, Any]]:
-    """By the path of their owner, the attributes that hold results, or Values set in a call."""
-    assigned, state = set_in_calls(model), dict[str, dict[str, Any]]()
+    """By their owner's path, the attributes with results, Values set in a call or arrays in use."""
+    assigned, used = set_in_calls(model), Reach([model]).reached
+    state: dict[str, dict[str, Any]] = {}
     for path, owner in _owners(model).items():
         for name, held in attributes(owner).items():
-            inside = walk(SimpleNamespace(held=held), lambda thing: not has_members(thing))
             changes = name in assigned and not is_stock(type(owner))
-            if any(is_held_value(v) and (v.op or changes) for _, v in inside):
-                state.setdefault(path, {})[name] = _written(held)
+            for _, x in walk(SimpleNamespace(held=held), lambda thing: not has_members(thing)):
+                if (x.op or changes) if is_held_value(x) else _is_numeric(x) and id(x) in used:
+                    state.setdefault(path, {})[name] = _written(held)
+                    break
     return state
 
 
@@ -57,10 +61,16 @@ def _owners(model: Any) -> dict[str, Any]:
     return {"": model} | {path: thing for path, thing in walk(model) if has_members(thing)}
 
 
+def _is_numeric(thing: Any) -> bool:
+    return isinstance(thing, (np.ndarray, np.generic)) and thing.dtype.kind in _NUMBERS
+
+
 def _written(thing: Any) -> list[Any]:
     """Its kind and its content. A number goes as text, since JSON has no inf."""
     if is_held_value(thing):
         return ["result", repr(thing._data)] if thing.op else ["leaf", None]
+    if _is_numeric(thing):
+        return ["numbers", [thing.dtype.kind, np.array(thing, float).astype(str).tolist()]]
     if thing is None or isinstance(thing, (int, str)):
         return ["plain", thing]
     if isinstance(thing, Value) or is_number(thing):
@@ -82,6 +92,8 @@ def _rebuilt(written: list[Any], old: Any) -> Any:
             return Value(float(content)).detach()
         case "leaf":  # its number is among the parameters
             return old if is_held_value(old) and not old.op else Value(0.0)
+        case "numbers":
+            return np.array(content[1], float).astype(_NUMBERS[content[0]])[()]
         case "float":
             return float(content)
         case "plain" | "other":
