@@ -72,10 +72,6 @@ class Examples:
         """The targets, with a flat row per example."""
         return self.targets.rows
 
-    def target(self, row: int) -> Any:
-        """A target as a loss takes it: one number, or a list."""
-        return self.targets[row]
-
     def rows(self, rows: Sequence[int]) -> Examples:
         """A copy of some of the examples."""
         return Examples(self.inputs.some(rows), self.targets.some(rows))
@@ -166,7 +162,7 @@ def check_targets(examples: Examples, outputs: int, loss: Loss) -> None:
         rows = sorted(np.unique(flat, axis=0, return_index=True)[1]) if len(flat) > 1 else [0]
     for row in rows:
         try:
-            loss([1 / outputs if outputs > 1 else 0.5] * outputs, examples.target(row))
+            loss([1 / outputs if outputs > 1 else 0.5] * outputs, examples.targets[row])
         except ValueError as error:
             raise ValueError(f"{row_name(row, 'T')}: {error}") from None
 

@@ -86,7 +86,9 @@ class Module:
         """
         from .objective import Objective
 
-        return Objective.of(self, X, T, loss, reduction).value()
+        objective = Objective.of(self, X, T, loss, reduction)
+        _, losses = objective.forward()
+        return objective.reduced(losses)
 
     def backprop(self, X: Any, T: Any, loss: Loss | None = None, reduction: str = "mean") -> Run:
         """Run backprop on one example or a batch, and record every δ and z. No `.grad` changes."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -31,20 +31,6 @@ class FirstCall(NamedTuple):
     loss: Loss  # the one given, or else the one that goes with the output
     outputs: int
     nodes: int  # that a call makes; 0 if the parameters tell
-
-
-class ForwardPass(NamedTuple):
-    """Each example's output and loss, and why the losses lack part of their gradient, if so."""
-
-    outputs: list[Any]
-    losses: list[Value]
-    leak: str | None
-
-    def checked(self) -> list[Value]:
-        """The losses, or a TypeError if they leak gradient through `.data`."""
-        if self.leak:
-            raise LeakError(self.leak)
-        return self.losses
 
 
 @dataclass
@@ -157,7 +143,7 @@ class Objective:
     def loss_of_row(self, examples: Examples, row: int) -> Value:
         """The loss of one of the training or held-out examples."""
         y = self.output_of_row(examples, row)
-        return apply_loss(self.loss, y, examples.target(row))
+        return apply_loss(self.loss, y, examples.targets[row])
 
     def loss_at(self, x: list[Any], t: Any) -> Value:
         """The loss of an example whose input and target are given as flat rows."""
@@ -166,38 +152,39 @@ class Objective:
 
     def forward(
         self,
-        rows: Sequence[int],
-        varied: Callable[[], Collection[Value]],
-        cleared: set[Any],
+        rows: Sequence[int] | None = None,
+        varied: Collection[Value] = (),
+        cleared: set[Any] | None = None,
         call: Caller = output_of,
-    ) -> ForwardPass:
-        """Run some training examples, and see whether gradient for `varied` leaks through `.data`.
+    ) -> tuple[list[Any], list[Value]]:
+        """The outputs and the losses of some training examples, or of all of them.
 
-        Lines that read `.data` harmlessly are added to `cleared`, and not looked into again.
+        If gradient for `varied`, or else for any parameter, leaks through `.data`, the losses have
+        the right numbers but refuse a backward pass. Lines that read `.data` harmlessly are added
+        to `cleared`, and not looked into again.
         """
-        outputs, losses, leak = [], [], None
+        if rows is None:
+            rows = range(len(self.examples))
+            _check_room(self.model, len(rows))
+        outputs, losses, cleared = [], [], set() if cleared is None else cleared
         with watching(readings := Readings()):
             for row in rows:
                 outputs.append(self.output_of_row(self.examples, row, call))
-                losses.append(apply_loss(self.loss, outputs[-1], self.examples.target(row)))
-        if readings.places.keys() - cleared:
-            with Scope(None):  # these runs are no part of any record
-                leak = find_leak(
-                    lambda: [self.loss_of_row(self.examples, row) for row in rows],
-                    varied(),
-                    readings.places,
-                    self.model,
-                    self.loss,
-                )
-            cleared.update(() if leak else readings.places)
-        return ForwardPass(outputs, losses, leak)
-
-    def forward_on_all(self, call: Caller = output_of) -> ForwardPass:
-        """Run every example, into one graph."""
-        if len(self.examples) > 1 and is_plain_mlp(self.model):
-            _check_room(len(self.examples), self.model.sizes)
-        rows = range(len(self.examples))
-        return self.forward(rows, lambda: self.model.named_parameters().values(), set(), call)
+                losses.append(apply_loss(self.loss, outputs[-1], self.examples.targets[row]))
+        if readings.places.keys() <= cleared:
+            return outputs, losses
+        with Scope(None):  # these runs are no part of any record
+            leak = find_leak(
+                lambda: [self.loss_of_row(self.examples, row) for row in rows],
+                varied or self.model.named_parameters().values(),
+                readings.places,
+                self.model,
+                self.loss,
+            )
+        if leak:
+            return outputs, [*map(_refusing(leak), losses)]
+        cleared.update(readings.places)
+        return outputs, losses
 
     def reduced(self, losses: Sequence[Value]) -> Value:
         """The mean or the sum of the examples' losses."""
@@ -209,17 +196,6 @@ class Objective:
         """What one example's loss counts for in its batch."""
         return 1 / batch_size if self.reduction == "mean" else 1.0
 
-    def value(self) -> Value:
-        """See `Module.loss`. One that leaks gradient has the right number, but no backward pass."""
-        _, losses, leak = self.forward_on_all()
-        if leak is None:
-            return self.reduced(losses)
-
-        def refuse(_: float) -> float:
-            raise LeakError(leak)
-
-        return Op("leak", lambda x: x, refuse)(self.reduced(losses))
-
     def _note(self, loss: Loss, outputs: int, nodes: int) -> None:
         check_targets(self.examples, outputs, loss)
         self._first = FirstCall(loss, outputs, nodes)
@@ -229,9 +205,20 @@ def _columns(data: Any) -> tuple[str, ...]:
     return names_of(data) if hasattr(data, "columns") else ()
 
 
-def _check_room(examples: int, sizes: Sequence[int]) -> None:
+def _refusing(leak: str) -> Op:
+    """An operation that hands its number on, and stops a backward pass with this message."""
+
+    def refuse(_: float) -> float:
+        raise LeakError(leak)
+
+    return Op("leak", lambda x: x, refuse)
+
+
+def _check_room(model: Any, examples: int) -> None:
     """Refuse a batch whose graph would fill the memory. The bytes are CPython's, rounded."""
-    each = 1000 + sum(units * (32 * inputs + 700) for inputs, units in pairwise(sizes))
+    if examples == 1 or not is_plain_mlp(model):
+        return
+    each = 1000 + sum(units * (32 * inputs + 700) for inputs, units in pairwise(model.sizes))
     if examples * each > MAX_GRAPH_BYTES:
         raise ValueError(
             f"the graph of {examples:,} examples would take about {examples * each / 1e9:,.1f} GB, "

@@ -25,10 +25,9 @@ from ..nn.nested import as_numbers, flattened
 from ..nn.objective import Objective
 from ..nn.structure import is_plain_mlp, modules_behind, parts_of
 from .blocks import Moment, uses_in
-from .chains import chain_of
 from .run import Parameter, Run, stacked
 from .uses import Use, Weights, find_uses
-from .wiring import Wiring
+from .wiring import Wiring, chain_of
 
 Span = tuple[str, int, int]  # a call of a sub-module: its path, and its first and last serial
 
@@ -40,8 +39,7 @@ def backprop(objective: Objective) -> Run:
     calls: list[Call] = []
     recorder = None if model.is_plain else InputRecorder()
     with Scope(model, calls) as scope:
-        forward = objective.forward_on_all(recorder or output_of)
-    outputs, losses = forward.outputs, forward.checked()
+        outputs, losses = objective.forward(call=recorder or output_of)
     root, scale = objective.reduced(losses), objective.weight(len(losses))
     signal = gradients(root if scale == 1 else total(*losses))
     results = [_values(y) for y in outputs]
@@ -72,7 +70,7 @@ def backprop(objective: Objective) -> Run:
         root,
         root._data,
         chain=[use.name for use in rows[0]] if is_chain else [],
-        _example=partial(_alone, losses, results),
+        _alone=partial(_alone, losses, results),
         examples=len(losses),
         batched=examples.inputs.batched,
         scale=scale,
@@ -132,7 +130,6 @@ def signals(loss: Value, modules: Mapping[str, Any] | None = None) -> Run:
         loss,
         loss._data,
         chain=[use.name for use in rows[0]] if rows else [],
-        _example=_share,
         examples=len(rows) or 1,
         batched=len(rows) > 1,
         row="example" if apart else "use",
@@ -252,12 +249,6 @@ def _alone(losses: Sequence[Value], results: Sequence[list[Value]], batch: Run, 
         outputs=stacked(list(batch.outputs[n : n + 1])),
         targets=stacked(list(batch.targets[n : n + 1])),
     )
-
-
-def _share(run: Run, n: int) -> Run:
-    """Example n's part of the gradient: δₙ zₙ."""
-    uses = [layer.uses[n] for layer in run.layers]
-    return replace(run, uses=uses, examples=1, batched=False, share_of=n + 1)
 
 
 def _values(x: Any) -> list[Value]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import mul
 from typing import Any, NamedTuple
@@ -47,7 +47,7 @@ class Run(display.Shown):
     root: Value  # the loss's node
     loss: float
     chain: Sequence[str]  # the parts' names in order, if each only hands its output to the next
-    _example: Callable[[Run, int], Run]
+    _alone: Callable[[Run, int], Run] | None = None  # makes the record of an example's own loss
     examples: int = 1
     batched: bool = False
     scale: float = 1.0
@@ -186,9 +186,14 @@ class Run(display.Shown):
         return rows if self.inputs is None else self._rows(rows)
 
     def example(self, n: int) -> Run:
-        """The record of example n alone."""
+        """The record of example n alone. From `signals`, it is that example's share, δₙ zₙ."""
         index = lecture_index(n, "example n", self.examples)
-        return self._example(self, index) if self.batched else self
+        if not self.batched:
+            return self
+        if self._alone:
+            return self._alone(self, index)
+        uses = [layer.uses[index] for layer in self.layers]
+        return replace(self, uses=uses, examples=1, batched=False, share_of=n)
 
     def connections(self) -> list[Connection]:
         """Every connection, by part, then receiver, then sender."""

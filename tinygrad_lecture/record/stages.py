@@ -126,13 +126,12 @@ class Schedule:
         """The first step of a stage."""
         return self._starts.get(stage, len(self.steps))
 
-    def span(self, stage: str, where: int | Part | Block) -> range:
-        """The steps that a stage takes for a block, a part, or a chain's layer l."""
-        return self._spans[stage, where]
-
     def index(self, stage: str, where: int | Part | Block, j: int = 1) -> int:
-        """The step at which it reaches unit j there; or, among other operations, the last one."""
-        steps = self.span(stage, where)
+        """The step at which a stage reaches unit j of a block, a part or a chain's layer l.
+
+        Among other operations it is the last one.
+        """
+        steps = self._spans[stage, where]
         return steps[j - 1] if self.by == "unit" and self.steps[steps[0]].part else steps[-1]
 
 

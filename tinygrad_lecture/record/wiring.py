@@ -1,4 +1,4 @@
-"""How the uses are joined: the order in which things were made, and who reads each node."""
+"""How the uses are joined: who reads each node, and whether the layers form a chain."""
 
 from __future__ import annotations
 
@@ -6,13 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
+from itertools import pairwise
 from typing import Any
 
 from ..engine import Value
 from ..engine.graph import bypassed_slopes
 from ..engine.sweep import Gradients, local_slopes
+from ..nn.calls import Call
+from ..nn.structure import modules_behind, parts_of
 from .blocks import Blocks, Moment, uses_in
-from .uses import Use, readings
+from .uses import Seat, Use, readings, seats_of
 
 
 @dataclass(eq=False)
@@ -76,3 +79,34 @@ class Wiring:
             for key in (example, *(made.nodes if isinstance(made, Use) else [made])):
                 places[key].append(k)
         return places
+
+
+def chain_of(uses: Iterable[tuple[str, Sequence[Seat]]]) -> list[str]:
+    """The layers' names in order, given each call's layer and units. Empty if it is no chain.
+
+    In a chain, each layer's whole input is the output of the one before, in the same order.
+    """
+    calls = defaultdict(list)
+    for name, seats in uses:
+        calls[name].append(seats)
+    if len(set(map(len, calls.values()))) != 1:
+        return []
+    passes = zip(*calls.values(), strict=True)  # the k-th call of every layer, for each k
+    is_joined = all(_feeds(*pair) for one_pass in passes for pair in pairwise(one_pass))
+    return list(calls) if is_joined else []
+
+
+def layer_numbers(calls: Sequence[Call]) -> dict[int, tuple[int, int]]:
+    """The l and j of each neuron in `calls`, by its `id`. Empty if they form no chain."""
+    uses = list(seats_of(parts_of(modules_behind(calls)), calls))
+    seats = dict(uses)
+    return {
+        id(call.neurons[unit]): (l, j)
+        for l, name in enumerate(chain_of(uses), start=2)
+        for j, (call, unit) in enumerate(seats[name], start=1)
+    }
+
+
+def _feeds(senders: Sequence[Seat], receivers: Sequence[Seat]) -> bool:
+    inputs = receivers[0][0].inputs
+    return [isinstance(x, Value) and x.origin and x.origin[:2] for x in inputs] == list(senders)

@@ -119,7 +119,7 @@ class PlainTrainer:
             self._graphs += 1
             if self._graphs <= len(objective.examples) / len(some) + 8 or self._graphs % 64 == 0:
                 self._cleared.clear()
-            losses = objective.forward(some, lambda: parameters, self._cleared, call).checked()
+            _, losses = objective.forward(some, parameters, self._cleared, call)
             share = total(*losses) * objective.weight(len(rows))
             found = gradients(share)
             if earlier := [node for node in found if node.op and node.serial < before]:

@@ -61,7 +61,7 @@ def _reaches(objective: Objective, parameters: Sequence[Value]) -> bool:
     with undoing(objective.model, objective.given_loss):
         for row in objective.examples.sample(MAX_TRIED):
             try:
-                [loss] = objective.forward([row], lambda: parameters, set()).checked()
+                _, [loss] = objective.forward([row], parameters)
             except DOMAIN_ERRORS:  # training will meet it too, and name the step
                 return True
             if not set(newest_first(loss)).isdisjoint(parameters):

@@ -47,7 +47,7 @@ class TrialRun:
         objective, losses = self._objective, np.full(len(self.rows), np.nan)
         with undoing(objective.loss):
             for k, (row, numbers) in enumerate(zip(self.rows, answers.tolist(), strict=True)):
-                y, t = _in_place_of(self.outputs[k], numbers), objective.examples.target(row)
+                y, t = _in_place_of(self.outputs[k], numbers), objective.examples.targets[row]
                 with suppress(*DOMAIN_ERRORS, TypeError):  # as for a loss that wants a dict
                     losses[k] = apply_loss(objective.loss, y, t)._data
         return losses

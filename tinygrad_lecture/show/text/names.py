@@ -16,7 +16,7 @@ from ...engine.vectors import average, total
 from ...nn.nested import flattened
 from ...nn.structure import is_plain_mlp, modules_behind
 from ...record import Run
-from ...record.chains import layer_numbers
+from ...record.wiring import layer_numbers
 from .notation import Notation, Symbol, Where, raised
 
 Seats = dict[int, tuple[Where, int]]
