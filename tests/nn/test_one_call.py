@@ -161,6 +161,7 @@ def test_a_parameters_gradient_is_what_backward_gives():
         lambda x: [math.sin(2 * x[0]), math.floor(x[1] / 3)],
         lambda x: [[7, 8, 9][int(x[0])], round(x[1]) + x[0] % 3 + x[0] // 2],
         lambda x: np.array(x, dtype=float) / 2,
+        lambda x: np.radians(x) + np.round(x) + np.hypot(*x),
         lambda x: [Value(x[0]), float(f"{x[1]:.1f}")],
     ],
 )

@@ -7,6 +7,8 @@ from contextvars import ContextVar
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from ..engine import Value
 from .calling import output_of
 from .nested import mapped
@@ -69,6 +71,12 @@ class Input(Value):
         return self._data
 
     data = property(__float__)
+
+    def __getattr__(self, name: str) -> Any:
+        """For an object, np.radians(x) calls x.radians(). Those that a Value lacks use floats."""
+        if not isinstance(function := vars(np).get(name), np.ufunc):
+            raise AttributeError(f"an input has no attribute {name!r}")
+        return lambda *others: function(float(self), *map(float, others))
 
     def __eq__(self, other: Any) -> Any:
         if isinstance(other, Input) and _running.get():

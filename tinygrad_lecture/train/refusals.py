@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from ..engine import Value
 from ..engine.graph import newest_first
 from ..engine.op import DOMAIN_ERRORS
+from ..engine.sweep import gradients
 from ..engine.undo import undoing
 from ..nn.members import walk
 from ..nn.objective import Objective
@@ -62,6 +63,7 @@ def _reaches(objective: Objective, parameters: Sequence[Value]) -> bool:
         for row in objective.examples.sample(MAX_TRIED):
             try:
                 _, [loss] = objective.forward([row], parameters)
+                gradients(loss)  # this raises an error if the gradient leaks through `.data`
             except DOMAIN_ERRORS:  # training will meet it too, and name the step
                 return True
             if not set(newest_first(loss)).isdisjoint(parameters):
