@@ -138,13 +138,12 @@ def test_a_picked_point_survives_a_smaller_training_set():
     assert demo.backprop().z(1).tolist() == demo.state.points.train[0][-1].tolist()
 
 
-def test_a_connections_tip_works_out_its_gradient_for_the_picked_point():
+def test_a_connections_tip_has_its_delta_and_z_for_the_picked_point():
     demo = demos.playground(hidden=[2], point=7)
-    tips = re.findall(r"<title>(∂ℓ/∂[wb]⁽.*?)</title>", demo.frame()["html"])[:9]
-    run = demo.backprop()
-    wanted = [x for l in (2, 3) for x in np.c_[run.grad_W(l - 1), run.delta(l)].ravel()]
-    found = [float(tip.split(" = ")[-1].replace("−", "-")) for tip in tips]
-    assert found == approx(wanted, rel=0.01) and "δ⁽²⁾₁" in tips[0] and "×" in tips[0]
+    html = demo.frame()["html"].replace("−", "-")
+    tips = re.findall(r"<title>δ = ([^<,]*), z = ([^<,]*), δ·z = ([^<]*)<", html)
+    wanted = [(c.delta, c.z, c.grad) for c in demo.backprop().connections()]
+    assert np.array(tips, float) == approx(np.array(wanted), rel=0.01)
 
 
 def test_your_own_data_stays_in_the_menu():

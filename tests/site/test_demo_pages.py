@@ -27,7 +27,7 @@ MISPLACED = """() => {
     const inside = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1;
     for (const node of document.querySelectorAll("#page :is(figcaption, span, p, text, button)")) {
         if (node.closest(".paper") || !box(node).width) continue;
-        const room = node.closest(".plot, .board") ?? document.body;
+        const room = node.closest(".plot") ?? document.body;
         const next = node.matches(".ticks.x span") && node.nextSibling;
         const touches = next && box(next).left < box(node).right;
         if (!inside(box(node), box(room)) || touches) bad.push(node.textContent);

@@ -7,7 +7,6 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -23,19 +22,17 @@ from tinygrad_lecture.assets import asset
 from tinygrad_lecture.lecture import demos
 from tinygrad_lecture.show import charts
 from tinygrad_lecture.show.charts.chart import Chart
-from tinygrad_lecture.show.charts.panels import Axis, Board, Line, Shading, fitted
+from tinygrad_lecture.show.charts.panels import Axis, Line, Shading, bare, fitted
 
 WITHOUT_MATPLOTLIB = """
 import sys
 sys.modules.update(matplotlib=None, PIL=None)
 from tests.show.charts.gallery import PLOTS
 for name, make in PLOTS.items():
-    plot = make()
-    plot.save(f"{sys.argv[1]}/{name}.svg")
     with open(f"{sys.argv[1]}/{name}.html", "w", encoding="utf-8") as file:
-        file.write(plot._repr_html_())
+        file.write(make()._repr_html_())
 try:
-    PLOTS["curves"]().save(f"{sys.argv[1]}/curves.png")
+    PLOTS["curves"]().save(f"{sys.argv[1]}/curves.svg")
 except ValueError as error:
     print(error)
 """
@@ -55,7 +52,7 @@ def saved(tmp_path_factory):
     folder, root = tmp_path_factory.mktemp("plots"), Path(__file__).parents[3]
     command = [sys.executable, "-W", "error::RuntimeWarning", "-c", WITHOUT_MATPLOTLIB, folder]
     done = subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
-    assert "saves as .html or .svg" in done.stdout, done.stderr
+    assert "saves as .html" in done.stdout, done.stderr
     return folder
 
 
@@ -63,7 +60,6 @@ def saved(tmp_path_factory):
 def test_without_matplotlib_a_plot_shows_itself_and_needs_nothing_else(saved, name):
     html = (saved / f"{name}.html").read_text("utf-8")
     assert "svg" in html and not re.search(r"<script|<canvas|http|light-dark|<b>AND|\bnan\b", html)
-    assert ElementTree.parse(saved / f"{name}.svg").getroot().tag.endswith("svg")
 
 
 @pytest.mark.parametrize("width", [360, 1000])
@@ -81,7 +77,7 @@ def test_a_browser_without_light_dark_still_draws_the_positive_weights(chromium)
     page = chromium.new_page(color_scheme="dark")
     html = demos.playground().frame()["html"]
     page.set_content(f'<style>{style}</style><div class="tgl-live">{html}</div>')
-    strokes = page.locator(".board .line").evaluate_all(
+    strokes = page.locator(".bare .line").evaluate_all(
         "s => s.map(e => getComputedStyle(e).stroke)"
     )
     assert set(strokes) >= {"rgb(0, 114, 178)", "rgb(230, 159, 0)"}
@@ -109,7 +105,7 @@ def test_html_puts_a_point_where_the_axes_say_and_leaves_a_gap_for_what_has_no_p
 
 def test_an_image_in_html_has_its_pixels_with_the_bottom_row_last():
     pixels = np.random.default_rng(0).integers(0, 256, (3, 5, 4), np.uint8)
-    html = Chart([Board("", 9, 9, [Shading((0, 9), (0, 9), pixels)])]).html()
+    html = Chart([bare("", 9, 9, [Shading((0, 9), (0, 9), pixels)])]).html()
     png = base64.b64decode(re.search('base64,([^"]*)', html)[1])
     assert (np.asarray(Image.open(io.BytesIO(png))) == pixels[::-1]).all()
 

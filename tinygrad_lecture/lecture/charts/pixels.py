@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arguments import count
 from ...show.charts.chart import Chart
-from ...show.charts.panels import Board, Shading
+from ...show.charts.panels import Shading, bare
 from ...show.charts.plane import shades
 
 ACROSS, MAX_IMAGES, SIDE = 12, 120, 80
@@ -23,11 +23,11 @@ def images(rows: Any, captions: Sequence[Any] | None = None, one_scale: bool = T
     captions = [""] * n if captions is None else list(captions)
     if len(captions) != n:
         raise ValueError(f"there are {n} image(s) but {len(captions)} caption(s)")
-    boards = []
+    panels = []
     for image, caption in zip(pixels, captions, strict=True):
         top = np.abs(pixels if one_scale else image).max() or 1
         level = image.reshape(side, side)[::-1] / top
         grey = np.dstack([1 - level] * 3 + [np.ones_like(level)])
         rgba = shades(level) if pixels.min() < 0 else (255 * grey).astype(np.uint8)
-        boards.append(Board(str(caption), SIDE, SIDE, [Shading((0, SIDE), (0, SIDE), rgba, False)]))
-    return Chart(boards, columns=ACROSS)
+        panels.append(bare(str(caption), SIDE, SIDE, [Shading((0, SIDE), (0, SIDE), rgba, False)]))
+    return Chart(panels, columns=ACROSS)

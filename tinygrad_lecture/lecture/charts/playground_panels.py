@@ -1,25 +1,22 @@
 """The playground's three panels: the network with each unit's map, the output, and the losses."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ...record import Array
+from ...record import Array, Run
 from ...show.charts import plane
 from ...show.charts.chart import Chart
 from ...show.charts.histories import loss_curve
-from ...show.charts.panels import Axis, Board, Dots, Drawn, Line, Panel, Shading, Words
+from ...show.charts.panels import Axis, Dots, Drawn, Line, Panel, Shading, Words, bare
 from ...show.network.layout import Column, unit_boxes
 from ...show.palette import BLUE, GREY, INK, ORANGE, PAPER, PINK, RED
 from ...show.scene.marks import Box
 from ...show.text.notation import NOTATIONS
 from ...show.text.numbers import number
-from ...show.text.working import Working
 from ..playground import Playground
 from ..playground_data import FEATURES, Points
 
@@ -29,22 +26,16 @@ MAX_DOTS = 600  # of the training set, and of the test set
 MAX_LOSSES = 150  # points on a loss curve
 SYMBOLS = NOTATIONS["lecture"]
 
-
-class Handles(NamedTuple):
-    """What makes a live network respond: attributes for a feature, and for unit j of layer l."""
-
-    feature: Callable[[str], dict[str, Any]]
-    unit: Callable[[int, int], dict[str, Any]]
-    chosen: tuple[int, int] | None
-    tips: bool  # nobody can read them while the numbers change
+Handle = Callable[[int, int], dict[str, Any]]  # the attributes that make unit j of layer l respond
 
 
 def chart(state: Playground, point: int = 0, **view: bool) -> Chart:
     """A playground as it stands. `view` is passed on to its output's panel."""
     levels = maps(state)
     title = f"Each unit's map, and δ·z for point {point}" if point else "Each unit's map"
-    board = replace(network(state, levels, point), title=title, share=1.1)
-    return Chart([board, output(state, levels, point, None, **view), losses(state)], columns=2)
+    run = state.backprop(point) if point else None
+    units = replace(network(state, levels, run), title=title, share=1.1)
+    return Chart([units, output(state, levels, point, None, **view), losses(state)], columns=2)
 
 
 def maps(state: Playground) -> list[Array]:
@@ -65,66 +56,66 @@ def maps(state: Playground) -> list[Array]:
 
 
 def network(
-    state: Playground, levels: list[Array], point: int, handles: Handles | None = None
-) -> Board:
-    """Each unit's map and bias, joined by the weights or, for a `point` above 0, by its δ·z."""
+    state: Playground,
+    levels: list[Array],
+    run: Run | None,
+    handle: Handle | None = None,
+    tips: bool = False,
+) -> Panel:
+    """Each unit's map and bias, joined by the weights or else by the δ·z of `run`."""
     used = state.settings.features
-    features = list(FEATURES) if handles else list(used)  # a live one offers the others too
+    features = list(FEATURES) if handle else list(used)  # a live one offers the others too
     boxes = list(_boxes(len(features), *state.model.sizes[1:]))
-    marks: list[Drawn] = []
-    for name, box in zip(features, boxes[0], strict=True):
-        alpha, live = 1 if name in used else 0.35, handles.feature(name) if handles else {}
+    marks: list[Drawn] = [Words(boxes[-1][0].right[0] + 5, HEIGHT / 2, "y", anchor="start")]
+    for j, (name, box) in enumerate(zip(features, boxes[0], strict=True), 1):
+        alpha, live = 1 if name in used else 0.35, handle(1, j) if handle else {}
         marks.append(_tile(box, _feature_map(state.points, name), alpha=alpha, live=live))
         label = FEATURES[name].label
         marks.append(Words(box.x - 4, _middle(box), label, anchor="end", alpha=max(alpha, 0.6)))
-    last = boxes[-1][0]
-    marks.append(Words(last.x + last.width + 5, HEIGHT / 2, "y", anchor="start"))
-
-    amounts, tip = _amounts(state, point, bool(handles and handles.tips))
-    largest = max(float(np.abs(layer).max()) for layer in amounts)
     boxes[0] = [boxes[0][features.index(name)] for name in used]
-    for k, layer in enumerate(amounts, 1):
-        starts, tiles = list(map(_middle, boxes[k - 1])), plane.shades(levels[k][:, ::2, ::2])
-        across = boxes[k - 1][0].x + boxes[k - 1][0].width, boxes[k][0].x - 4
-        for j, (box, (*weights, bias)) in enumerate(zip(boxes[k], layer.tolist(), strict=True), 1):
-            y, live = _middle(box), handles.unit(k + 1, j) if handles else {}
-            marks.append(_tile(box, tiles[j - 1], live=live))
+
+    layers = range(1, len(boxes))
+    W, b = state.model.weights()
+    if run:
+        W, b = [run.grad_W(l) for l in layers], [run.delta(l + 1) for l in layers]
+    largest = max(float(np.abs(numbers).max()) for numbers in (*W, *b))
+    what, own = ("δ·z", "δ") if run else ("weight", "bias")
+    for l in layers:
+        starts, tiles = list(map(_middle, boxes[l - 1])), plane.shades(levels[l][:, ::2, ::2])
+        across = boxes[l - 1][0].right[0], boxes[l][0].x - 4
+        inputs = [f"z = {number(z)}, " for z in run.z(l).tolist()] if run else [""] * len(starts)
+        for j, box in enumerate(boxes[l]):
+            y, live, bias = _middle(box), handle(l + 1, j + 1) if handle else {}, float(b[l - 1][j])
+            marks.append(_tile(box, tiles[j], live=live))
             click = {"data_do": live["data_do"]} if live else {}  # the unit is the keyboard's way
-            for i, (start, amount) in enumerate(zip(starts, weights, strict=True), 1):
-                width = 0.3 + min(5.5, box.width / 7) * abs(amount) / (largest or 1)
-                marks.append(
-                    Line(across, (start, y), _sign(amount), width, tip=tip(k, j, i), live=click)
-                )
-            size = 4 + 9 * (abs(bias) / (largest or 1)) ** 0.5
-            marks.append(
-                Dots([box.x - 1], [y], _sign(bias), size, edge=INK, tip=tip(k, j, None), live=click)
-            )
-            if handles and handles.chosen == (k + 1, j):
-                left, right, half = box.x - 2, box.x + box.width + 2, box.width / 2 + 2
-                ring = [y - half, y - half, y + half, y + half, y - half]
-                marks.append(Line([left, right, right, left, left], ring, RED, 2.5))
-    what = "δ·z" if point else "weight"
+            tip, size = f"{own} = {number(bias)}", 4 + 9 * (abs(bias) / (largest or 1)) ** 0.5
+            marks.append(Dots((box.x - 1,), (y,), _sign(bias), size, edge=INK, live=click))
+            marks[-1].tip, delta = tip if tips else "", f"{tip}, " if run else ""
+            for start, z, amount in zip(starts, inputs, W[l - 1][j].tolist(), strict=True):
+                width = 0.3 + min(5, box.width / 8) * abs(amount) / (largest or 1)
+                tip = f"{delta}{z}{what} = {number(amount)}" if tips else ""
+                marks.append(Line(across, (start, y), _sign(amount), width, tip=tip, live=click))
     marks += [
         Line([], [], BLUE, 4, name=f"{what} > 0"),
         Line([], [], ORANGE, 4, name=f"{what} < 0"),
-        Dots([], [], PAPER, edge=INK, name="δ" if point else "bias"),
-        Line([], [], GREY, 5.5, name=f"largest {number(largest, 2)}"),
+        Dots([], [], PAPER, edge=INK, name=own),
+        Line([], [], GREY, 5.3, name=f"largest {number(largest, 2)}"),
     ]
-    return Board("", WIDTH, HEIGHT, marks)
+    return bare("", WIDTH, HEIGHT, marks)
 
 
 @lru_cache(maxsize=4)
 def _boxes(*sizes: int) -> list[list[Box]]:
     """A square for each unit's map, with room for the names on both sides."""
-    stride = (WIDTH - 124) / (len(sizes) - 1)
+    stride = (WIDTH - 136) / (len(sizes) - 1)
     sides = [min(56, 0.55 * stride, HEIGHT / n - 6) for n in sizes]
-    gaps = [48, *(stride - side for side in sides[:-1])]
+    gaps = [60, *(stride - side for side in sides[:-1])]
     columns = zip(sizes, sides, gaps, strict=True)
     return unit_boxes([Column(n, side, side, gap, 1.5 * side) for n, side, gap in columns], HEIGHT)
 
 
 def _middle(box: Box) -> float:
-    """A box is placed from the top, and a board is measured from the bottom."""
+    """A box is placed from the top, and a panel is measured from the bottom."""
     return HEIGHT - box.y - box.height / 2
 
 
@@ -166,28 +157,6 @@ def losses(state: Playground) -> Panel:
         marks.append(loss_curve(1, epochs, test, f"test {number(test[-1])}", colour=PINK))
     x = Axis("epoch", epochs[0], max(epochs[-1], epochs[0] + 10), whole=True)
     return Panel("", x, Axis("loss", 0, 1.1 * np.fmax(training, test).max() or 1), marks, tall=0.3)
-
-
-def _amounts(
-    state: Playground, point: int, tipped: bool
-) -> tuple[list[Array], Callable[[int, int, int | None], str]]:
-    """Each layer's numbers to draw, with the biases' in a last column, and the tip for each."""
-    if point:
-        run = state.backprop(point)
-        amounts = [np.c_[run.grad_W(l - 1), run.delta(l)] for l in range(2, len(run.sizes) + 1)]
-        working, parts = Working(run, digits=3), list(run.parts.values())
-    else:
-        amounts = [np.column_stack(layer) for layer in zip(*state.model.weights(), strict=True)]
-
-    def tip(l: int, j: int, i: int | None) -> str:
-        if not tipped:
-            return ""
-        if point:
-            return working.weight_gradient(parts[l - 1], j, i).line()
-        row = amounts[l - 1][j - 1].tolist()
-        return f"w = {number(row[i - 1])}" if i else f"b = {number(row[-1])}"
-
-    return amounts, tip
 
 
 def _sign(amount: float) -> str:

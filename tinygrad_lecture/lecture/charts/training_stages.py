@@ -2,21 +2,21 @@
 
 from typing import Any
 
-from ...show.charts.chart import Chart
-from ...show.charts.panels import Board, Dots, Drawn, Line, Words
-from ...show.palette import INK, colour
+from ...show.palette import colour
+from ...show.scene.lettering import line
+from ...show.scene.marks import Box, Mark, Path, Scene, Text
+from ...show.scene.picture import Drawing, Picture
+from ...show.scene.style import INK, Stroke
 from ...show.text.notation import notation_named
 
-# Clockwise from the top left: each box's middle, then the arrow that leaves it and its head.
-PLACES = [
-    (82, 148, [162, 188], [148, 148], ">"),
-    (278, 148, [278, 278], [116, 74], "v"),
-    (278, 34, [198, 172], [34, 34], "<"),
-    (82, 34, [82, 82], [66, 108], "^"),
-]
+CORNERS = (0, 0), (210, 0), (210, 114), (0, 114)  # of the boxes, clockwise
+ARROWS = (
+    "M174 32h32M197 26L206 32 197 38M295 68v42M289 101L295 110 301 101"
+    "M206 146h-32M183 140L174 146 183 152M85 110v-42M79 77L85 68 91 77"
+)
 
 
-def training_loop(notation: Any = "lecture") -> Chart:
+def training_loop(notation: Any = "lecture") -> Picture:
     """Forward pass, error signals, gradients and update, in any notation."""
     n = notation_named(notation)
     a, z, loss = n.pre_activation, n.unit_output, n.example_loss
@@ -27,10 +27,8 @@ def training_loop(notation: Any = "lecture") -> Chart:
         "3. Gradients": f"∂{loss}/∂{w} = {delta} · {z}",
         "4. Update": f"{w} ← {w} − {n.step_size} ∂{n.objective}/∂{w}",
     }
-    marks: list[Drawn] = [Words(90, 89, "next batch", 13, anchor="start")]
-    for k, (name, formula) in enumerate(stages.items()):
-        x, y, across, up, head = PLACES[k]
-        box = [x - 80, x + 80, x + 80, x - 80, x - 80], [y - 32, y - 32, y + 32, y + 32, y - 32]
-        marks += [Line(across, up, INK, 2), Dots(across[1:], up[1:], INK, 11, marker=head)]
-        marks += [Line(*box, colour(k)), Words(x, y + 13, name), Words(x, y - 13, formula)]
-    return Chart([Board("", 360, 182, marks)])
+    marks: list[Mark] = [Path(ARROWS, Stroke(INK, 2)), Text(96, 90, line("next batch"), "start")]
+    for k, ((x, y), (name, formula)) in enumerate(zip(CORNERS, stages.items(), strict=True)):
+        marks.append(Box(x, y, 170, 64, stroke=Stroke(colour(k), 2.5)))
+        marks += [Text(x + 85, y + 19, line(name, bold=True)), Text(x + 85, y + 45, line(formula))]
+    return Picture(Drawing(Scene(marks, 380, 178), "The four stages of a training step."))

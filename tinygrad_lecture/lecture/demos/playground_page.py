@@ -185,9 +185,7 @@ class PlaygroundDemo(Demo):
     def view(self) -> Html:
         state, s = self.state, self.settings
         levels, unit = playground_panels.maps(state), self._hovered or self._chosen
-        handles = playground_panels.Handles(
-            self._feature_handle, self._unit_handle, self._chosen, not self.playing
-        )
+        run = state.backprop(s["point"]) if s["point"] else None
         output = playground_panels.output(
             state, levels, s["point"], unit, s["show_test"], s["discrete"]
         )
@@ -196,15 +194,16 @@ class PlaygroundDemo(Demo):
         data = ["data", "noise", "test", "seed", "l1", "l2"]
         if not isinstance(s["data"], str):
             data.remove("noise")
-        run = [self.play_button(), button("Step", self.step), button("Reset", self.reset)]
+        buttons = [self.play_button(), button("Step", self.step), button("Reset", self.reset)]
         learning = map(self.control, ["lr", "batch_size", "speed", "activation", "optimizer"])
-        network = panel_html(playground_panels.network(state, levels, s["point"], handles))
+        # Nobody can read a tip while its numbers change.
+        network = playground_panels.network(state, levels, run, self._handle, not self.playing)
         board = tag(
             "div.playground",
-            tag("div.row.run", run),
+            tag("div.row.run", buttons),
             tag("div.row.card.learning", learning),
             tag("div.row.card.data", map(self.control, data)),
-            tag("div.network", self._sizes(), network),
+            tag("div.network", self._sizes(), panel_html(network)),
             tag(
                 "div.results",
                 tag("div.output", panel_html(replace(output, live=clickable))),
@@ -222,19 +221,20 @@ class PlaygroundDemo(Demo):
             board,
             tag("div", self._chosen and self._editor(*self._chosen)),
             tag("div.row.tools", tools),
-            tag("div", self._inspector() if s["point"] and not self.playing else None),
+            tag("div", self._inspector(run) if run and not self.playing else None),
             tag("details", tag("summary", "Paste your own data"), paste),
         )
 
-    def _feature_handle(self, name: str) -> dict[str, Any]:
-        label = FEATURES[name].label
-        pressed = str(name in self.settings["features"]).lower()
-        return pressable(self.toggle, name) | {"aria_label": label, "aria_pressed": pressed}
-
-    def _unit_handle(self, l: int, j: int) -> dict[str, Any]:
-        hover = pressable(self.look, l, j)["data_do"]
-        label = f"unit {j} of layer {l}"
-        return pressable(self.choose, l, j) | {"data_hover": hover, "aria_label": label}
+    def _handle(self, l: int, j: int) -> dict[str, Any]:
+        if l == 1:
+            name, feature = list(FEATURES.items())[j - 1]
+            fed = str(name in self.settings["features"]).lower()
+            return pressable(self.toggle, name) | {"aria_label": feature.label, "aria_pressed": fed}
+        return pressable(self.choose, l, j) | {
+            "data_hover": pressable(self.look, l, j)["data_do"],
+            "aria_label": f"unit {j} of layer {l}",
+            "aria_current": "true" if self._chosen == (l, j) else None,
+        }
 
     def _sizes(self) -> Html | None:
         def stepper(text: str, what: str, *call: Any) -> Html:
@@ -258,10 +258,9 @@ class PlaygroundDemo(Demo):
             "div.row.card", heading, boxes, button("Done", self.choose, l, j), data_reveal=True
         )
 
-    def _inspector(self) -> Html:
+    def _inspector(self, run: Run) -> Html:
         """The picked point's backprop: the whole of it at step 0, then a step at a time."""
         point, points = self.settings["point"], self.state.points
-        run = self.state.backprop(point)
         steps = run.steps(by="layer")
         stage = self.settings["stage"] = min(self.settings["stage"], len(steps))
         sliders = [

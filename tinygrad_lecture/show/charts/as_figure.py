@@ -3,8 +3,6 @@
 Figures are made without pyplot, so nothing keeps them alive and a notebook shows each just once.
 """
 
-from __future__ import annotations
-
 import io
 import os
 import textwrap
@@ -26,7 +24,7 @@ from PIL import Image
 from ...files import write_atomically
 from ..palette import COLOURS
 from ..text.numbers import number
-from .panels import DASHES, Area, Axis, Board, Dots, Drawn, Line, Panel, Rows, Shading, Words
+from .panels import DASHES, Area, Axis, Dots, Drawn, Line, Panel, Shading, Words
 
 STYLE: dict[str, Any] = {
     "font.size": 14,
@@ -47,7 +45,7 @@ STYLE: dict[str, Any] = {
 }
 # In inches: a figure of one panel, one of several, a plot's height, a line of text, and a letter.
 NARROW, WIDE, HEIGHT, LINE, LETTER = 8, 10.8, 3.2, 0.28, 0.115
-MAX_ZOOM = 1.6  # of a board
+MAX_ZOOM = 1.6  # of a bare panel
 SIDES = {"start": "left", "middle": "center", "end": "right"}
 
 _lock = threading.RLock()  # Matplotlib's settings are global, and sliders may run in a thread
@@ -99,26 +97,25 @@ class Plot(Figure):
 
 
 @styled()
-def figure_of(rows: Rows, title: str, caption: str) -> Plot:
+def figure_of(rows: Sequence[Sequence[Panel]], title: str, caption: str) -> Plot:
     """A new figure with a plot for each panel, and each legend below its plot."""
     width = WIDE if len(rows[0]) > 1 else NARROW
     figure = Plot((width, 1))
     # The figure's height is not known yet, so places are in inches from its top.
-    plots = [panel for row in rows for panel in row if isinstance(panel, Panel)]
-    longest = max((len(text) for p in plots for text in p.y.ticks().values()), default=0)
-    margin, boxes = 0.6 + LETTER * max(longest, 3), []
+    ticks = [text for row in rows for panel in row for text in panel.y.ticks().values()]
+    margin, boxes = 0.6 + LETTER * max([3, *map(len, ticks)]), []
     title, caption = _wrapped(title, width), _wrapped(caption, width)
     top = 0.1 + _height(title)
     for row in rows:
-        whole = sum(panel.share for panel in (row if isinstance(row[0], Panel) else rows[0]))
+        whole = sum(panel.share for panel in (rows[0] if row[0].bare else row))
         cells = [width * panel.share / whole for panel in row]
-        rooms = [c - margin if isinstance(p, Panel) else c for p, c in zip(row, cells, strict=True)]
+        rooms = [c if p.bare else c - margin for p, c in zip(row, cells, strict=True)]
         titles = [_wrapped(panel.title, room) for panel, room in zip(row, rooms, strict=True)]
         top += 0.12 + max(map(_height, titles))
         left, tallest = 0.0, 0.0
         for panel, cell, room, heading in zip(row, cells, rooms, titles, strict=True):
             across, up, under = _size(panel, room)
-            start = left + cell - room + (room - across - 0.3 * isinstance(panel, Panel)) / 2
+            start = left + cell - room + (room - across - (0 if panel.bare else 0.3)) / 2
             ax = figure.add_axes((0, 0, 1, 1))
             _draw(ax, replace(panel, title=heading), across, up)
             middle = (left + cell / 2 - start) / across
@@ -136,7 +133,7 @@ def figure_of(rows: Rows, title: str, caption: str) -> Plot:
 
 
 @styled()
-def added_to(ax: Axes, panel: Panel | Board) -> Any:
+def added_to(ax: Axes, panel: Panel) -> Any:
     """Draw on the user's own axes, apart from what is there already. Returns their figure."""
     used = ax.has_data()
     panel = replace(panel, title=panel.title or ax.get_title("left"), marks=_apart(ax, panel.marks))
@@ -171,11 +168,11 @@ def _height(text: str) -> float:
     return LINE * len(text.splitlines())
 
 
-def _size(panel: Panel | Board, room: float) -> tuple[float, float, float]:
+def _size(panel: Panel, room: float) -> tuple[float, float, float]:
     """A plot's width and height, and the height of the words under it."""
-    if isinstance(panel, Board):
-        zoom = min((room - 0.12) / panel.width, MAX_ZOOM / 72)
-        return zoom * panel.width, zoom * panel.height, 0
+    if panel.bare:
+        zoom = min((room - 0.12) / panel.x.high, MAX_ZOOM / 72)
+        return zoom * panel.x.high, zoom * panel.y.high, 0
     under = 0.35 + _height(panel.x.name)
     if panel.x.slanted:
         under += 0.7 * LETTER * max(len(text) for _, text in panel.x.labels)
@@ -203,16 +200,15 @@ def _legend(ax: Axes, **place: Any) -> None:
             text.set_parse_math(False)  # text is shown as typed, dollar signs and all
 
 
-def _draw(ax: Axes, panel: Panel | Board, across: float, up: float) -> None:
-    zoom = 72 * across / panel.width if isinstance(panel, Board) else 1
-    for order, mark in enumerate(panel.marks):
-        _mark(ax, mark, zoom, zorder=2 + order / len(panel.marks))
-    if isinstance(panel, Panel):
+def _draw(ax: Axes, panel: Panel, across: float, up: float) -> None:
+    for mark in panel.marks:
+        _mark(ax, mark)
+    if not panel.bare:
         _scale(ax, "x", panel.x, 5.5, room=7 * across)
         _scale(ax, "y", panel.y, 5.5 if up > 1.5 else 2.9)
         ax.set_title(panel.title, parse_math=False)
         return
-    ax.set(xlim=(0, panel.width), ylim=(0, panel.height))
+    ax.set(xlim=(0, panel.x.high), ylim=(0, panel.y.high))
     ax.set_axis_off()
     ax.set_title(panel.title, loc="center", size=13, pad=5, parse_math=False)
     for image in ax.images:
@@ -257,25 +253,25 @@ def _scale(ax: Axes, which: str, axis: Axis, most: float, room: float = np.inf) 
         drawn.set_major_formatter(ticks.text)
 
 
-def _mark(ax: Axes, mark: Drawn, zoom: float, **look: Any) -> None:
+def _mark(ax: Axes, mark: Drawn) -> None:
     # Matplotlib would leave a name that starts with an underscore out of the legend.
     name = f"\N{ZERO WIDTH SPACE}{mark.name}" if mark.name.startswith("_") else mark.name
-    look |= {"label": name or None, "alpha": None if mark.alpha == 1 else mark.alpha}
+    look: dict[str, Any] = {"label": name or None, "alpha": None if mark.alpha == 1 else mark.alpha}
     if isinstance(mark, Line):
         ax.plot(
-            mark.x, mark.y, color=mark.colour, lw=zoom * mark.width, dashes=DASHES[mark.dashes],
+            mark.x, mark.y, color=mark.colour, lw=mark.width, dashes=DASHES[mark.dashes],
             marker=mark.marker, markersize=7, **look,
         )  # fmt: skip
     elif isinstance(mark, Dots):
         ax.scatter(
-            mark.x, mark.y, (zoom * mark.size) ** 2, marker=mark.marker, facecolors=mark.colour,
-            edgecolors=mark.edge, linewidths=mark.edge_width, **look,
+            mark.x, mark.y, mark.size**2, marker=mark.marker, facecolors=mark.colour,
+            edgecolors=mark.edge, linewidths=mark.edge_width, zorder=3, **look,
         )  # fmt: skip
     elif isinstance(mark, Area):
         ax.fill_between(mark.x, mark.low, mark.high, color=mark.colour, lw=0, **look)
     elif isinstance(mark, Words):
         ax.text(
-            mark.x, mark.y, mark.text, size=zoom * mark.size, ha=SIDES[mark.anchor],
+            mark.x, mark.y, mark.text, size=mark.size, ha=SIDES[mark.anchor],
             va="center_baseline", color=mark.colour, parse_math=False, **look,
         )  # fmt: skip
     elif isinstance(mark, Shading):

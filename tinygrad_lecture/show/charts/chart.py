@@ -7,27 +7,30 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from ...assets import asset
 from ...files import write_atomically
 from ..text.markup import Html, tag
-from .as_html import chart_html
-from .panels import Board, Panel, Rows
+from .as_html import panel_html
+from .panels import Panel
+
+if TYPE_CHECKING:
+    from ..scene.picture import Picture
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
     """Panels side by side, or in rows of `columns`. A narrow screen puts them below each other."""
 
-    panels: Sequence[Panel | Board]
+    panels: Sequence[Panel]
     caption: str = ""
     _: KW_ONLY
     title: str = ""
     columns: int | None = None
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> list[Sequence[Panel]]:
         """The panels, a row at a time."""
         n = self.columns or len(self.panels)
         return [self.panels[start : start + n] for start in range(0, len(self.panels), n)]
@@ -35,7 +38,9 @@ class Chart:
     def html(self, live: bool = False) -> Html:
         """The chart as HTML that needs nothing else or, if `live`, for a page with chart.css."""
         style = None if live else tag("style", Html(asset(__package__, "chart.css")))
-        chart = chart_html(self.rows, self.title, self.caption, live)
+        rows = [tag("div.panels", [panel_html(panel, live) for panel in row]) for row in self.rows]
+        title = self.title and tag("p", tag("b", self.title))
+        chart = tag("div.tgl-chart", title, rows, self.caption and tag("p", self.caption))
         return tag("div" if live else "div.tgl-alone", style, chart)
 
     def figure(self, ax: Any = None) -> Any:
@@ -48,21 +53,15 @@ class Chart:
         return as_figure.added_to(ax, panel)
 
     def save(self, path: str | os.PathLike[str], dpi: float = 200) -> None:
-        """Write a file. Without Matplotlib it is .html, or .svg for a browser to open."""
-        kind = Path(path).suffix.lower()
-        if kind == ".html":
+        """Write a file. Any kind but .html needs Matplotlib."""
+        if Path(path).suffix.lower() == ".html":
             head = '<!doctype html><meta charset="utf-8"><meta name="color-scheme" content="light '
             head += 'dark"><meta name="viewport" content="width=device-width">'
             write_atomically(path, head + self.html())
         elif has_matplotlib():
             self.figure().save(path, dpi)
-        elif kind == ".svg":
-            body = tag("div", self.html(), xmlns="http://www.w3.org/1999/xhtml")
-            body = Html(body.replace("<svg", '<svg xmlns="http://www.w3.org/2000/svg"'))
-            whole = tag("foreignObject", body, width="100%", height="100%", style="overflow:auto")
-            write_atomically(path, tag("svg", whole, xmlns="http://www.w3.org/2000/svg"))
         else:
-            raise ValueError(f"without Matplotlib a plot saves as .html or .svg, not {str(path)!r}")
+            raise ValueError(f"without Matplotlib a plot saves as .html, not {str(path)!r}")
 
     def _repr_html_(self) -> str:
         return str(self.html())
@@ -80,13 +79,7 @@ def has_matplotlib() -> bool:
     return True
 
 
-class Printable(Protocol):
-    """A chart, or a picture of a graph or a network."""
-
-    def figure(self) -> Any: ...
-
-
-def shown(chart: Printable, ax: Any = None) -> Any:
+def shown(chart: Chart | Picture, ax: Any = None) -> Any:
     """What every plotting function returns: a Matplotlib figure if it can, or else the chart."""
     if not has_matplotlib():
         return chart

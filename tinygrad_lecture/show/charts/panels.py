@@ -1,6 +1,7 @@
 """What a chart is made of: marks, axes, and the panels that hold them.
 
-Sizes are in points. Marks are drawn in their order, and one with a `name` is in the legend.
+Sizes are in points. Images lie under lines and areas, and those under dots and words. A mark with a
+`name` is in the legend.
 """
 
 from __future__ import annotations
@@ -82,7 +83,7 @@ class Words(Drawn):
 
 @dataclass(eq=False)
 class Shading(Drawn):
-    """An image of RGBA bytes, bottom row first, between two x and two y. It lies under the rest."""
+    """An image of RGBA bytes, bottom row first, between two x and two y."""
 
     x: Sequence[float]
     y: Sequence[float]
@@ -183,6 +184,7 @@ class Panel:
     share: float = 1
     tall: float = 1  # as a multiple of the usual height
     shape: float | None = None  # the width over the height, where that matters
+    bare: bool = False  # whether the axes are left undrawn
     live: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -194,15 +196,7 @@ def fitted(
     return Panel(title, across, around(y, *(mark.y for mark in marks), log="y" in log), marks)
 
 
-@dataclass(frozen=True, eq=False)
-class Board:
-    """A diagram with no axes, which is scaled as a whole. Its origin is at the bottom left."""
-
-    title: str
-    width: float
-    height: float
-    marks: Sequence[Drawn]
-    share: float = 1
-
-
-Rows = Sequence[Sequence[Panel | Board]]
+def bare(title: str, width: float, height: float, marks: Sequence[Drawn]) -> Panel:
+    """A panel of about so many points, with no axes drawn."""
+    x, y = Axis("", 0, width), Axis("", 0, height)
+    return Panel(title, x, y, marks, shape=width / height, bare=True)
