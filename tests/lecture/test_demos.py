@@ -122,6 +122,15 @@ def test_the_step_size_keeps_the_training_and_a_new_layer_restarts_it():
     assert demo.state.epoch == 0 and demo.net.sizes == [3, 5, 1]
 
 
+def test_a_setting_that_stays_as_it_was_keeps_the_training():
+    demo = demos.playground(hidden=[8] * 6, epochs=2)
+    press(demo, "More layers")
+    press(demo, "More units in hidden layer 1")
+    move(demo, "noise", "0.10")
+    demo.set(data="Circle")
+    assert demo.state.epoch == 2 and demo.message == ""
+
+
 def test_divergence_pauses_the_playground_and_says_so():
     demo = demos.playground("plane", activation="linear", lr=30)
     press(demo, "Play")

@@ -7,7 +7,7 @@ from pytest import approx
 
 from tinygrad_lecture import MLP
 from tinygrad_lecture.lecture import demos, descent, figures
-from tinygrad_lecture.lecture.charts import deep_flow, descents, features, pixels
+from tinygrad_lecture.lecture.charts import deep_flow, descents, representation
 from tinygrad_lecture.show.charts import plane
 from tinygrad_lecture.show.scene.lettering import plain
 from tinygrad_lecture.show.scene.png_and_pdf import SceneArtist
@@ -199,7 +199,7 @@ def test_each_relu_term_starts_at_its_knot_with_its_weight_for_a_slope():
 def test_a_figure_depends_on_its_settings_alone():
     figures.adaptive_basis(3, steps=7)
     in_two_goes = figures.adaptive_basis(3, steps=20).png()
-    features._models.cache_clear()
+    representation._models.cache_clear()
     assert figures.adaptive_basis(3, steps=20).png() == in_two_goes
 
 
@@ -254,7 +254,7 @@ def test_descent_paths_follow_the_gradient_and_may_look_beyond_the_domain():
         figures.descent_paths(lambda a, b: a * a + b * b, [(1, 1)], eta=3)
 
 
-@pytest.mark.parametrize(("one_scale", "opacity"), [(True, 0), (False, 254)])
+@pytest.mark.parametrize(("one_scale", "opacity"), [(True, 0), (False, 255)])
 def test_images_share_a_scale_unless_told_not_to(one_scale, opacity):
-    chart = pixels.images([[1e-9, 0, 0, 0], [1, 2, 3, -4]], one_scale=one_scale)
+    chart = figures.images.__wrapped__([[1e-9, 0, 0, 0], [1, 2, 3, -4]], one_scale=one_scale)
     assert chart.panels[0].marks[0].pixels[-1, 0, 3] == opacity  # at the top left

@@ -72,7 +72,7 @@ def test_the_keyboard_walks_the_forward_pass(visit):  # noqa: F811
     visitor = visit("next-layer", layer=3)
     visitor.page.keyboard.press("ArrowRight")
     visitor.wait().press("Next unit")
-    assert "1.2×1 + (−0.8)×0.5 + 0.1 = 0.9" in visitor.page.locator(".paper").text_content()
+    assert "1.2 × 1 + (−0.8) × 0.5 + 0.1 = 0.9" in visitor.page.locator(".paper").text_content()
 
 
 def test_the_playground_trains_as_the_package_does(visit):  # noqa: F811

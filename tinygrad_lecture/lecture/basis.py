@@ -54,11 +54,7 @@ class AdaptiveBasis(Module):
     def __call__(self, x: Any) -> Any:
         """y for one input: a number, or a list of one."""
         (x,) = x if isinstance(x, Iterable) else [x]
-        return dot(self.heights, self._bumps([x])[0])
-
-    def parameters(self) -> list[Value]:
-        """The centres, the widths' logarithms, then the heights."""
-        return [*self.centres, *self.log_widths, *self.heights]
+        return self._outputs([x])[0]
 
     def features(self, X: Any) -> Array:
         """φⱼ(x), with a row per example and a column per bump."""
@@ -71,21 +67,23 @@ class AdaptiveBasis(Module):
 
     def solve_heights(self, X: Any, T: Any) -> None:
         """Give the bumps, as they are, the heights of least squared error."""
-        inputs, targets = _read(X, T)
-        self._solve(self.features(inputs), targets)
+        examples = read_examples(X, T, 1, 1, squared_error)
+        best = np.linalg.lstsq(self.features(examples.X), examples.T[:, 0], rcond=None)[0]
+        for w, height in zip(self.heights, best, strict=True):
+            w.data = height
 
     def learn(self, X: Any, T: Any, steps: int = 500, lr: float = 0.1) -> list[float]:
         """Move the centres and widths by gradient descent, solving for the heights at each step.
 
         Returns the loss at the start and after every step.
         """
-        inputs, targets = _read(X, T)
+        examples = read_examples(X, T, 1, 1, squared_error)
+        inputs, targets = examples.X[:, 0].tolist(), examples.T[:, 0].tolist()
         lr, steps = positive(lr, "lr"), count(steps, "steps", least=0)
         losses = []
         for step in range(steps + 1):
-            bumps = self._bumps(inputs)
-            self._solve(_numbers(bumps), targets)
-            loss = self._loss(bumps, targets)
+            self.solve_heights(examples.X, examples.T)
+            loss = squared_error(self._outputs(inputs), targets) / len(targets)
             losses.append(loss.data)
             if step < steps:
                 slopes = gradients(loss)
@@ -98,30 +96,11 @@ class AdaptiveBasis(Module):
                     p.data -= lr * slopes[p]
         return losses
 
-    def _bumps(self, inputs: list[Any]) -> list[list[Value]]:
+    def _outputs(self, inputs: list[Any]) -> list[Value]:
         shapes = [(c, s.exp()) for c, s in zip(self.centres, self.log_widths, strict=True)]
-        return [[bump(x, centre, width) for centre, width in shapes] for x in inputs]
-
-    def _solve(self, features: Array, targets: list[float]) -> None:
-        best = np.linalg.lstsq(features, targets, rcond=None)[0]
-        for w, height in zip(self.heights, best, strict=True):
-            w.data = height
-
-    def _loss(self, bumps: list[list[Value]], targets: list[float]) -> Value:
-        y = [dot(self.heights, row) for row in bumps]
-        loss: Value = squared_error(y, targets) / len(y)
-        return loss
+        return [dot(self.heights, [bump(x, *shape) for shape in shapes]) for x in inputs]
 
     def __repr__(self) -> str:
         centres = [round(c.data, 4) for c in self.centres]
         widths = [round(math.exp(s.data), 4) for s in self.log_widths]
         return f"AdaptiveBasis(centres={centres}, widths={widths})"
-
-
-def _read(X: Any, T: Any) -> tuple[list[float], list[float]]:
-    examples = read_examples(X, T, 1, 1, squared_error)
-    return examples.X[:, 0].tolist(), examples.T[:, 0].tolist()
-
-
-def _numbers(bumps: list[list[Value]]) -> Array:
-    return np.array([[phi.data for phi in row] for row in bumps])

@@ -15,18 +15,25 @@ SIGNS = (1.0, -1.0)  # with these targets L = ½θ² + ½, so β = 1, v² = 1 an
 FOUR_GRADIENTS = (-2.0, -1.0, 1.0, 4.0)
 
 
-class Constant(Module):
-    """The model y = θ, whatever the input."""
+class Constants(Module):
+    """Models y = θ side by side, whatever the input."""
 
-    def __init__(self, theta: float) -> None:
-        self.theta = Value(theta, "θ")
+    def __init__(self, thetas: Sequence[float]) -> None:
+        self.thetas = [Value(theta) for theta in thetas]
 
-    def __call__(self, x: Any) -> Value:
-        return self.theta
+    def __call__(self, x: Any) -> list[Value]:
+        return self.thetas
 
-    def parameters(self) -> list[Value]:
-        """Just θ."""
-        return [self.theta]
+
+def _paths(T: Array, start: float, eta: float, steps: int, **options: Any) -> Array:
+    """A row θ₀, θ₁, … for a constant model on each column of targets."""
+    model, X = Constants([start] * T.shape[1]), np.zeros((len(T), 1))
+    try:
+        history = fit(model, X, T, eta, steps, record_path=True, progress=False, **options)
+    except DivergenceError as error:  # with η above 2, that is what there is to see
+        history = error.history
+    assert history.path is not None
+    return history.path.T
 
 
 def constant_path(
@@ -39,27 +46,11 @@ def constant_path(
     sampling: str = "replacement",
 ) -> Array:
     """θ₀, θ₁, … as the constant model descends ½(θ − t)², on all the targets or on batches."""
-    batches: dict[str, Any] = {"batch_size": batch_size, "sampling": sampling} if batch_size else {}
-    X = np.zeros((len(targets), 1))
-    try:
-        history = fit(
-            Constant(start), X, targets, eta, steps, seed=seed, **batches,
-            record_path=True, progress=False, compiled=bool(batch_size),
-        )  # fmt: skip
-    except DivergenceError as error:  # with η above 2, that is what there is to see
-        history = error.history
-    assert history.path is not None
-    return history.path[:, 0]
-
-
-class Constants(Module):
-    """Several constant models side by side."""
-
-    def __init__(self, thetas: Sequence[float]) -> None:
-        self.thetas = [Value(theta) for theta in thetas]
-
-    def __call__(self, x: Any) -> list[Value]:
-        return self.thetas
+    batches = {"batch_size": batch_size, "sampling": sampling, "seed": seed} if batch_size else {}
+    [path] = _paths(
+        np.reshape(targets, (-1, 1)), start, eta, steps, compiled=bool(batch_size), **batches
+    )
+    return np.asarray(path)
 
 
 def sign_paths(
@@ -71,13 +62,9 @@ def sign_paths(
     targets independently, and a first target of 0, their mean, gives the full gradient.
     """
     T = np.array([(0, *signs) for signs in product(SIGNS, repeat=runs)])
-    history = fit(
-        Constants([start] * (runs + 1)), np.zeros((len(T), 1)), T, eta, steps, seed=seed,
-        batch_size=batch_size, sampling="replacement", record_path=True, progress=False,
-        compiled="numpy",  # LLVM would take longer to start than the whole run
-    )  # fmt: skip
-    assert history.path is not None
-    return history.path.T
+    batches = {"batch_size": batch_size, "sampling": "replacement", "seed": seed}
+    # LLVM would take longer to start than the whole run.
+    return _paths(T, start, eta, steps, compiled="numpy", **batches)
 
 
 def batch_gradients(batch_size: int, draws: int, seed: int = 0) -> Array:

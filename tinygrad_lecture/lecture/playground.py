@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +12,7 @@ import numpy as np
 from ..arguments import choice, count, listed, positive, within
 from ..compiler import Predictor
 from ..engine import Value
-from ..nn import MLP, Neuron
+from ..nn import MLP
 from ..nn.losses import default_loss
 from ..nn.structure import blueprint
 from ..record import Array, Run, lecture_index
@@ -75,6 +74,7 @@ class Playground:
     """
 
     settings: Settings
+    losses: list[tuple[int, float, float]]  # the epoch, the training loss and the test loss
 
     def __init__(self, data: Any = "circle", **settings: Any) -> None:
         self._start(Settings(data, **settings).checked())
@@ -82,40 +82,34 @@ class Playground:
     def change(self, **settings: Any) -> None:
         """Change settings. Training goes on after lr, batch_size, l1 and l2, and else restarts."""
         changed = replace(self.settings, **settings).checked()
-        if settings.keys() <= _LIVE:
+        old, new = vars(self.settings), vars(changed)
+        # Data of your own counts as new each time, since it may have been changed in place.
+        own = "data" in settings and {type(old["data"]), type(new["data"])} != {str}
+        if not own and all(old[key] == new[key] for key in settings.keys() - _LIVE):
             self.settings = changed
         else:
             self._start(changed)
 
-    def changed(self, **settings: Any) -> Playground:
-        """What `change` would make of this playground. If training goes on, they share a net."""
-        other = copy.copy(self)
-        other.change(**settings)
-        return other
-
-    def restored(self, epoch: int, numbers: Sequence[float]) -> Playground:
-        """A playground with these settings whose parameters are `numbers`, as at `epoch`."""
-        other = copy.copy(self)
-        other.reset()
-        parameters = other.model.parameters()
+    def restore(self, epoch: int, numbers: Sequence[float]) -> None:
+        """Start a new network whose parameters are `numbers`, as at `epoch`."""
+        self.reset()
+        parameters = self.model.parameters()
         if len(numbers) != len(parameters):
             raise ValueError(f"the network has {len(parameters)} weights, not {len(numbers)}")
         for parameter, x in zip(parameters, numbers, strict=True):
             parameter.data = within(x, "a weight", -MAX_WEIGHT, MAX_WEIGHT)
-        other.losses, other.untouched = [], False
-        other._measure(epoch)
-        return other
+        self.losses, self.untouched = [], False
+        self._measure(epoch)
 
-    def incoming(self, l: int, j: int) -> tuple[float, ...]:
+    def incoming(self, l: int, j: int) -> list[Value]:
         """The weights into unit j of layer l, then its bias."""
-        return tuple(p.data for p in self._unit(l, j).parameters())
+        return self.model.layers[l - 2].neurons[j - 1].parameters()
 
-    def edited(self, l: int, j: int, incoming: Sequence[float]) -> Playground:
-        """A playground like this one, with other weights into one unit."""
-        new = dict(zip(self._unit(l, j).parameters(), incoming, strict=True))
-        other = self.restored(self.epoch, [new.get(p, p.data) for p in self.model.parameters()])
-        other.losses[:0] = self.losses
-        return other
+    def edit(self, l: int, j: int, incoming: Sequence[float]) -> None:
+        """Go on with other weights into one unit."""
+        new, losses = dict(zip(self.incoming(l, j), incoming, strict=True)), self.losses
+        self.restore(self.epoch, [new.get(p, p.data) for p in self.model.parameters()])
+        self.losses[:0] = losses
 
     def reset(self) -> None:
         """Go back to the initial weights."""
@@ -124,7 +118,7 @@ class Playground:
         self.model = MLP(len(s.features), [*s.hidden, size], s.activation, output, seed=s.seed)
         self._optimizer = OPTIMIZERS[s.optimizer](self.model.parameters())
         self._units, self._loss = (_compiled(f, self.model) for f in (_every_unit, _loss))
-        self.losses: list[tuple[int, float, float]] = []  # epoch, training loss, test loss
+        self.losses = []
         self.untouched = True  # whether the settings alone give these weights
         self._measure(0)
 
@@ -181,11 +175,7 @@ class Playground:
         x = self.points.scaled((X, np.zeros(len(X))))[0]
         return [x, *np.split(self._units(x), np.cumsum(self.model.sizes[1:-1], dtype=int), axis=1)]
 
-    def _unit(self, l: int, j: int) -> Neuron:
-        return self.model.layers[l - 2].neurons[j - 1]
-
-    def _start(self, settings: Settings) -> None:
-        s = settings
+    def _start(self, s: Settings) -> None:
         self.points = points(s.data, tuple(s.features), s.noise, s.test, s.seed, s.regression)
         self.settings = s
         self.reset()

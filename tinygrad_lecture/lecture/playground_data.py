@@ -1,7 +1,5 @@
 """The playground's examples: a ready-made set or a user's own, split and scaled for training."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import dataclass

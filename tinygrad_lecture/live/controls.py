@@ -3,8 +3,6 @@
 Text is all that ever comes in, whether it was typed or was part of an address.
 """
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

@@ -1,7 +1,5 @@
 """A page in a notebook: live through anywidget, and a still picture wherever it cannot be."""
 
-from __future__ import annotations
-
 import base64
 import json
 import uuid

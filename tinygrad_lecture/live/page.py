@@ -8,8 +8,6 @@ The front end sends an event, and always gets one frame back:
     {"hover": [name, *arguments]}   the mouse came to a `data-hover`, or left it (no arguments)
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 

@@ -7,6 +7,7 @@ BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
 RED, SKY, INK, GREY = "#D55E00", "#56B4E9", "#1A1A1A", "#767676"
 PAPER = "#FFFFFF"  # it and INK change places in dark mode
 COLOURS = (BLUE, ORANGE, GREEN, PINK, RED, SKY, GREY, "#F0E442")
+CLASS_COLOURS = (ORANGE, BLUE, *COLOURS[2:])  # classes 0 and 1 have a low and a high output's
 # Colour never stands alone: a class also has a marker, and a curve a dash pattern.
 MARKERS = "os^DvPX*<>"
 
@@ -16,11 +17,6 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def class_colour(index: int) -> str:
-    """The colour of a class. Classes 0 and 1 have those of a low and a high output."""
-    return colour(1 - index if index < 2 else index)
-
-
 def rgb(colour: str) -> list[int]:
     """The red, green and blue of "#rrggbb"."""
     return list(bytes.fromhex(colour[1:]))
@@ -28,9 +24,7 @@ def rgb(colour: str) -> list[int]:
 
 def in_order(count: int) -> list[str]:
     """Colours that change steadily from the first to the last, for the layers of a network."""
-    stops, places = (
-        np.array([rgb(c) for c in (PINK, BLUE, GREEN, ORANGE)]),
-        np.linspace(0, 3, count),
-    )
+    stops = np.array([rgb(stop) for stop in (PINK, BLUE, GREEN, ORANGE)])
+    places = np.linspace(0, 3, count)
     mixed = np.array([np.interp(places, range(4), channel) for channel in stops.T], np.uint8)
     return [f"#{row.tobytes().hex()}" for row in mixed.T]

@@ -14,6 +14,7 @@ from ...show.charts.histories import loss_curve
 from ...show.charts.panels import Axis, Dots, Drawn, Line, Panel, Shading, Words, bare
 from ...show.network.layout import Column, unit_boxes
 from ...show.palette import BLUE, GREY, INK, ORANGE, PAPER, PINK, RED
+from ...show.scene.lettering import shortened
 from ...show.scene.marks import Box
 from ...show.text.notation import NOTATIONS
 from ...show.text.numbers import number
@@ -143,7 +144,7 @@ def output(
         at = points.train[0][point - 1]
         for edge, width in (PAPER, 6), (RED, 3):
             marks.append(Dots(at[:1], at[1:], "none", 18, edge=edge, edge_width=width))
-    names = [_cut(name, 24) for name in points.columns or ("x₁", "x₂")]
+    names = [shortened(name, 24) for name in points.columns or ("x₁", "x₂")]
     title = f"Unit {SYMBOLS.z(*unit)}" if unit else f"Output at epoch {state.epoch:,}"
     return plane.plane_panel(title, names, grid, marks)
 
@@ -182,9 +183,5 @@ def _feature_map(points: Points, name: str) -> Any:
 def _examples(points: Points, show_test: bool) -> list[Drawn]:
     sets = [points.train, points.test] if show_test and len(points.test[0]) else [points.train]
     drawn = [(X[::every], T[::every]) for X, T in sets for every in [-(-len(X) // MAX_DOTS)]]
-    classes = {float(k): _cut(name, 14) for k, name in enumerate(points.classes or ())}
+    classes = {float(k): shortened(name, 14) for k, name in enumerate(points.classes or ())}
     return plane.example_marks(drawn, classes or None)
-
-
-def _cut(name: str, room: int) -> str:
-    return name if len(name) <= room else f"{name[: room - 4]}…{name[-3:]}"

@@ -1,18 +1,21 @@
-"""What one hidden layer can build, and what depth saves."""
+"""What learned features and one hidden layer can build, and what depth saves."""
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ...arguments import choice, count, finite, listed, within
+from ...arguments import choice, count, finite, listed, positive, within
+from ...nn.losses import squared_error
 from ...record import Array
 from ...show.charts.chart import Chart
 from ...show.charts.panels import Area, Axis, Dots, Drawn, Line, Panel, Words, around
 from ...show.palette import BLUE, GREY, INK, ORANGE, PAPER, RED, colour
-from ...show.text.numbers import number
+from ...show.text.numbers import counted, number
 from .. import constructions
+from ..basis import AdaptiveBasis, two_bumps
 
 TARGETS: dict[str, Callable[[float], Any]] = {
     "sine": lambda x: np.sin(2 * np.pi * x),
@@ -20,8 +23,57 @@ TARGETS: dict[str, Callable[[float], Any]] = {
     "corner": lambda x: abs(2 * x - 0.6),
     "chirp": lambda x: np.sin(5 * np.pi * x * x),
 }
-MAX_DEPTH, MAX_TERMS = 10, 7
+MAX_BUMPS, MAX_STEPS, MAX_DEPTH, MAX_TERMS = 8, 10_000, 10, 7
 FINE = np.linspace(0, 1, 2001)
+
+
+def adaptive_basis(bumps: int = 2, steps: int = 500, lr: float = 0.1) -> Chart:
+    """The same bumps on the same data: as they start, and after `steps` of gradient descent."""
+    bumps, steps = count(bumps, "bumps", MAX_BUMPS), count(steps, "steps", MAX_STEPS, least=0)
+    lr = positive(lr, "lr")
+    fixed, learned = _after(bumps, lr, 0), _after(bumps, lr, steps)
+    panels = _bumps_panel(fixed, "Fixed bumps"), _bumps_panel(learned, f"Learned, step {steps:,}")
+    outside = np.array([not 0 <= c.data <= 1 for c in learned.centres])
+    lost = int((outside | (np.ptp(learned.features(two_bumps()[0]), axis=0) < 0.1)).sum())
+    warning = f"Descent has pushed {counted(lost, 'bump')} off the data or flat. Try a smaller η."
+    return Chart(panels, warning if lost else "")
+
+
+@lru_cache(maxsize=16)
+def _models(bumps: int, lr: float) -> dict[int, AdaptiveBasis]:
+    """The models of one run by step, so that each frame of the demo goes on from the last."""
+    model = AdaptiveBasis([j / (bumps + 1) for j in range(1, bumps + 1)], 0.3 / max(bumps, 2))
+    model.solve_heights(*two_bumps())
+    return {0: model}
+
+
+def _after(bumps: int, lr: float, steps: int) -> AdaptiveBasis:
+    models = _models(bumps, lr)
+    if steps not in models:
+        latest = max(step for step in models if step < steps)
+        model = copy.deepcopy(models[latest])
+        model.learn(*two_bumps(), steps - latest, lr)
+        models[steps] = model
+    return models[steps]
+
+
+@lru_cache(maxsize=16)  # the fixed bumps are in every frame
+def _bumps_panel(model: AdaptiveBasis, title: str) -> Panel:
+    X, T = two_bumps()
+    x = np.linspace(0, 1, 161)
+    terms = model.features(x) * [w.data for w in model.heights]
+    marks: list[Drawn] = [
+        Area(x, 0, term, colour(1 + j % 7), alpha=0.35, name="" if j else "each wⱼφⱼ")
+        for j, term in enumerate(terms.T)
+    ]
+    centres = np.clip([c.data for c in model.centres], 0, 1)  # a lost one waits at the edge
+    marks += [
+        Dots(centres, [-0.83] * len(centres), GREY, 10, marker="^", name="cⱼ"),
+        Dots(X, T, INK, 4.5, name="data"),
+        Line(x, terms.sum(axis=1), name="fit"),
+    ]
+    loss = number(squared_error(model.predict(X), T) / len(T))
+    return Panel(f"{title}: loss {loss}", Axis("x", 0, 1), Axis("y", -0.9, 1.2), marks)
 
 
 def sigmoid_staircase(
@@ -37,12 +89,8 @@ def sigmoid_staircase(
     title = f"Units M = {net.sizes[1]}, steepness k = {number(steepness, 4)}"
     errors = Axis("|y − target|", 0, max(np.ptp(wanted) / 4, 1.05 * error.max()) or 1)
     shaded = Area(FINE[::2], 0, error[::2], RED, alpha=0.6)
-    return Chart(
-        [
-            Panel(title, x, around("y", wanted, y), curves, share=3),
-            Panel(f"Largest error {error.max():.3f}", x, errors, [shaded], share=2),
-        ]
-    )
+    left = Panel(title, x, around("y", wanted, y), curves, share=3)
+    return Chart([left, Panel(f"Largest error {error.max():.3f}", x, errors, [shaded], share=2)])
 
 
 def _sampled(f: Callable[[float], Any]) -> Array:
@@ -82,13 +130,17 @@ def weighted_relus(
     return Chart([left, right], f"Slopes from left to right: {slopes}")
 
 
+# The demo changes one of the two networks at a time.
+_deep, _shallow = lru_cache(constructions.deep_triangle), lru_cache(constructions.shallow_triangle)
+
+
 def depth(depth: int = 3, matched: int = 1) -> Chart:
     """The deep network and a one-layer one against the six-term target, with their unit counts.
 
     The one-layer network is built to match the deep one of depth `matched`.
     """
     depth, matched = count(depth, "depth", MAX_DEPTH), count(matched, "matched", MAX_DEPTH)
-    nets = constructions.deep_triangle(depth), constructions.shallow_triangle(matched)
+    nets = _deep(depth), _shallow(matched)
     x = np.linspace(0, 1, 2 ** max(6, depth, matched) + 1)  # every corner
     target, (deep, shallow) = constructions.triangle_sum(x), (net.predict(x) for net in nets)
     curves = [
@@ -105,9 +157,5 @@ def depth(depth: int = 3, matched: int = 1) -> Chart:
         bars += [Area([k - 0.4, k + 0.4], 0, n, shade), Words(k, n + 0.05 * top, str(n), 17)]
     which = Axis("", -0.5, 1.5, labels=((0, "deep"), (1, "one layer")))
     verdict = "The same curve" if matched == depth else "Different curves"
-    return Chart(
-        [
-            Panel(title, Axis("x", 0, 1), Axis("y", 0, 1.8), curves, share=2),
-            Panel(verdict, which, Axis("hidden units", 0, top), bars),
-        ]
-    )
+    left = Panel(title, Axis("x", 0, 1), Axis("y", 0, 1.8), curves, share=2)
+    return Chart([left, Panel(verdict, which, Axis("hidden units", 0, top), bars)])

@@ -4,36 +4,58 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from ...live import Control, Html, Menu, Page, Sliders, tag
+from ...live import Control, Html, Menu, Number, Page, Sliders, action, button, tag
 from ...show.charts.chart import shown
 
 if TYPE_CHECKING:
     from ...live.notebook import LiveWidget
 
+Settings = Mapping[str, Any]
+
+
+class Button(NamedTuple):
+    """A button. `changes` takes the settings as they are, and gives those that it changes."""
+
+    label: str
+    changes: Callable[[Settings], Settings]
+    primary: bool = False
+    key: str | None = None
+
 
 class Demo(Page):
-    """Controls above a chart. `settings` says where the controls stand."""
+    """Controls above a chart. `settings` says where the controls stand.
 
-    hidden: tuple[str, ...] = ()  # the settings that only buttons move
+    A setting whose control is a plain `Number` is not shown: only buttons move it.
+    """
 
-    def __init__(self, name: str, chart: Callable[..., Any], **controls: Control) -> None:
+    def __init__(
+        self, name: str, chart: Callable[..., Any], *buttons: Button, **controls: Control
+    ) -> None:
         super().__init__(**controls)
-        self.name, self._chart = name, chart
+        self.name, self._chart, self._buttons = name, chart, buttons
         self._lock = threading.RLock()  # a notebook's controls may call from another thread
 
     def view(self) -> Html:
-        controls = [self.control(key) for key in self.controls if key not in self.hidden]
+        controls = [self.control(key) for key, c in self.controls.items() if type(c) is not Number]
         picture = self.picture()
         return tag("div", tag("div.row.card", controls, tag("div.row", self.buttons())), picture)
 
-    def buttons(self) -> Iterable[Html]:
+    def buttons(self) -> list[Html]:
         """The buttons after the controls."""
-        return ()
+        return [
+            button(label, self.press, index, primary=primary, data_key=key)
+            for index, (label, _, primary, key) in enumerate(self._buttons)
+        ]
+
+    @action
+    def press(self, index: int) -> None:
+        """Do what one of the buttons does."""
+        self.change(self._buttons[index].changes(self.settings))
 
     def picture(self) -> Html:
         """What is shown below the controls."""
@@ -66,7 +88,12 @@ class Demo(Page):
                     settings[key] = control.read(value)
             self.change(settings)
 
-    def change(self, changes: Mapping[str, Any]) -> None:
+    def at(self, **settings: Any) -> Self:
+        """The demo itself, after `set`."""
+        self.set(**settings)
+        return self
+
+    def change(self, changes: Settings) -> None:
         super().change(changes)
         for key, value in changes.items():
             if isinstance(menu := self.controls[key], Menu) and not isinstance(value, str):
@@ -79,7 +106,7 @@ class Demo(Page):
 
         return LiveWidget(self, self._lock, lambda: self.figure().png())
 
-    def _check(self, changes: Mapping[str, Any]) -> None:
+    def _check(self, changes: Settings) -> None:
         self._chart(**self.settings | dict(changes))
 
     @contextmanager

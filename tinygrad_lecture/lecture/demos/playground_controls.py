@@ -1,7 +1,5 @@
 """The playground's controls, and its weights as they are written in a link."""
 
-from __future__ import annotations
-
 import base64
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,6 @@
 """The live playground: what its buttons do, and where everything goes."""
 
-from __future__ import annotations
-
+import copy
 import tempfile
 from collections.abc import Mapping
 from dataclasses import fields, replace
@@ -72,17 +71,17 @@ class PlaygroundDemo(Demo):
         anew = {key: value for key, value in changes.items() if key in TRAINING}
         if isinstance(name := anew.get("data"), str) and name == OWN:
             anew["data"] = read_table(wanted["table"])
-        state = self.state.changed(**anew)
+        state = copy.copy(self.state)  # so that a change that is refused leaves no trace
+        state.change(**anew)
         if changes.get("weights"):
-            state = state.restored(*unpacked(changes["weights"]))
+            state.restore(*unpacked(changes["weights"]))
         if "point" in changes:
             count(wanted["point"], "point", len(state.points.train[0]), least=0)
         if "incoming" in changes and self._chosen:
-            state = state.edited(*self._chosen, changes["incoming"])
+            state.edit(*self._chosen, changes["incoming"])
         if state.model.sizes != self.state.model.sizes:
             self._chosen = self._hovered = None
-        vars(self.state).update(vars(state))  # nothing was refused, so all of it holds
-        self.settings = wanted
+        self.state, self.settings = state, wanted
         self._follow_state()
 
     def move(self, key: str, value: Any) -> None:
@@ -248,7 +247,7 @@ class PlaygroundDemo(Demo):
         return None if "hidden" in self.settings["hide"] else tag("div.row.sizes", steppers)
 
     def _editor(self, l: int, j: int) -> Html:
-        numbers = self.settings["incoming"] = self.state.incoming(l, j)
+        numbers = self.settings["incoming"] = [p.data for p in self.state.incoming(l, j)]
         names = [*(SYMBOLS.w(l - 1, j, i) for i in range(1, len(numbers))), SYMBOLS.b(l, j)]
         parts = [Number(str(name), 0, least=-(10**6), most=10**6) for name in names]
         self.controls["incoming"] = Sliders("the unit's weights", (), parts, kept="nowhere")
@@ -289,6 +288,4 @@ def playground(
     """Train a small network live, on a ready-made set or your own `(X, T)`. See `Playground`."""
     state = Playground(data, **settings)
     state.train(epochs)
-    demo = PlaygroundDemo(state)
-    demo.set(point=point)
-    return demo
+    return PlaygroundDemo(state).at(point=point)

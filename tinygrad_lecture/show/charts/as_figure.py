@@ -16,10 +16,8 @@ from typing import Any
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import Locator
-from PIL import Image
 
 from ...files import write_atomically
 from ..palette import COLOURS
@@ -69,19 +67,16 @@ class Plot(Figure):
 
     def png(self) -> bytes:
         """The picture as a PNG file's bytes."""
-        with styled():
-            canvas: Any = FigureCanvasAgg(self)
-            canvas.draw()
-        file = io.BytesIO()
-        Image.fromarray(np.asarray(canvas.buffer_rgba())).save(file, "png", compress_level=1)
-        return file.getvalue()
+        return self._bytes(format="png", pil_kwargs={"compress_level": 1})
 
     def save(self, path: str | os.PathLike[str], dpi: float = 200) -> None:
         """Write the picture in the format of the name's ending, such as .png, .svg or .pdf."""
-        file = io.BytesIO()
-        with styled():
-            self.savefig(file, format=Path(path).suffix[1:].lower() or "png", dpi=dpi)
-        write_atomically(path, file.getvalue())
+        write_atomically(path, self._bytes(format=Path(path).suffix[1:].lower() or "png", dpi=dpi))
+
+    @styled()
+    def _bytes(self, **options: Any) -> bytes:
+        self.savefig(file := io.BytesIO(), **options)
+        return file.getvalue()
 
     def show(self, warn: bool = True) -> None:
         """Show the picture now: in a window from a script, below the cell in a notebook."""

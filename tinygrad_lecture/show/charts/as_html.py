@@ -186,6 +186,8 @@ _many_dots = lru_cache(32)(_dots)  # a data set is the same in every frame of tr
 
 def _sample(mark: Any) -> Html:
     """A mark as the legend shows it: through three points, of which only the middle is in view."""
-    heights = {"low": -1, "high": 1} if isinstance(mark, Area) else {"y": (0, 0, 0)}
-    marks, axis = [replace(mark, x=(-2, 0, 2), **heights)], Axis("", -1, 1)
+    look: dict[str, Any] = {"low": -1, "high": 1} if isinstance(mark, Area) else {"y": (0, 0, 0)}
+    if isinstance(mark, Dots):
+        look["size"] = 10
+    marks, axis = [replace(mark, x=(-2, 0, 2), **look)], Axis("", -1, 1)
     return tag("svg", _shapes(marks, (axis, axis)), aria_hidden="true")

@@ -1,7 +1,5 @@
 """Losses against the step, for one run or several."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

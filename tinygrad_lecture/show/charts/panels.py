@@ -4,8 +4,6 @@ Sizes are in points. Images lie under lines and areas, and those under dots and 
 `name` is in the legend.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field

@@ -1,6 +1,7 @@
 """Examples in the plane: reading them, and drawing them over what a model makes of it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,13 @@ import numpy as np
 from ...nn.columns import check_pairing
 from ...nn.examples import read_examples, read_inputs
 from ...record import Array
-from ..palette import BLUE, INK, MARKERS, ORANGE, PAPER, class_colour, rgb
+from ..palette import CLASS_COLOURS, INK, MARKERS, PAPER, rgb
 from ..text.numbers import number
 from .panels import Axis, Dots, Drawn, Line, Panel, Shading
 
 MAX_CLASSES = len(MARKERS)
 SHAPE = 1.3  # a picture of the plane is so many times as wide as it is high
-# From orange to blue through nothing, so that the middle is the paper's colour, light or dark.
-_SCALE = np.array(
-    [[*rgb(BLUE if k > 0 else ORANGE), 2 * abs(k)] for k in range(-127, 128)], np.uint8
-)
+_CLEAR = np.array([[*rgb(colour), 0] for colour in CLASS_COLOURS], np.uint8)
 
 
 def read_points(X: Any, T: Any) -> tuple[Array, Array]:
@@ -111,14 +109,12 @@ def example_marks(
             marks.append(Dots(X[:, 0], X[:, 1], PAPER, size))  # the fills let it through
             marks.append(Dots(X[:, 0], X[:, 1], fills, size, edge=INK, edge_width=width))
         for k, (target, name) in enumerate((classes or {}).items()):
-            look: dict[str, Any] = {"colour": class_colour(k), "edge": INK, "edge_width": 0.5}
-            if held_out:
-                look = {"colour": PAPER, "edge": class_colour(k), "edge_width": 1.3}
+            own, marker = CLASS_COLOURS[k % len(CLASS_COLOURS)], MARKERS[k % len(MARKERS)]
             x1, x2 = X[np.equal(T, target)].T
-            marker = MARKERS[k % len(MARKERS)]
-            marks.append(
-                Dots(x1, x2, size=size, marker=marker, name="" if held_out else name, **look)
-            )
+            dots = Dots(x1, x2, own, size, marker=marker, edge=INK, edge_width=0.5, name=name)
+            if held_out:
+                dots = replace(dots, colour=PAPER, edge=own, edge_width=1.3, name="")
+            marks.append(dots)
     if classes is None:
         scale = np.unique(np.linspace(sets[0][1].min(), sets[0][1].max(), 3))
         for t, fill in zip(scale, _colours(levels_of(scale, scale)), strict=True):
@@ -133,15 +129,14 @@ def _colours(levels: Array) -> list[str]:
 
 
 def shades(level: Array) -> Any:
-    """RGBA bytes for numbers from −1, which is orange, to 1, which is blue."""
-    return _SCALE.take((127.5 + 127 * np.nan_to_num(level).clip(-1, 1)).astype(np.intp), axis=0)
+    """RGBA bytes for numbers from −1, which is orange, through clear to 1, which is blue."""
+    return _class_shades((level > 0).astype(np.intp), np.abs(level))
 
 
 def _class_shades(winner: Any, strength: Array) -> Any:
     """RGBA bytes in each winning class's colour, with a `strength` from 0 to 1."""
-    table = np.array([[*rgb(class_colour(k)), 0] for k in range(winner.max() + 1)], np.uint8)
-    pixels = table.take(winner, axis=0)
-    pixels[..., 3] = 255 * strength.clip(0, 1)
+    pixels = _CLEAR.take(winner, axis=0, mode="wrap")
+    pixels[..., 3] = 255 * np.fmin(np.fmax(strength, 0), 1)  # unlike `clip`, these drop a NaN
     return pixels
 
 

@@ -1,7 +1,5 @@
 """Plots of what a model computes: its decision boundary in the plane, or its curve on a line."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

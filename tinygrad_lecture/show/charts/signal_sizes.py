@@ -1,7 +1,5 @@
 """How large z, δ and δ·z are, by layer or by use: where a gradient vanishes or explodes."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
