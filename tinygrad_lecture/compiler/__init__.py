@@ -1,6 +1,6 @@
 """The compiled path: the plain path's own rules, traced, and run on many examples at once.
 
-It stands on the engine alone. docs/compiled.md follows a job through the files.
+docs/compiled.md follows a job through the files.
 """
 
 from .prediction import Predictor

@@ -17,7 +17,7 @@ from .refusal import RANDOM, Untraceable, refusal, unseen
 from .schedule import WorkSchedule
 from .trace.probes import Probe
 from .trace.recording import Recording, RowFunction
-from .translation import Rewrites, Translation
+from .translation import Translation
 
 # For a function that depends on nothing else: a description of it, and its parameters in order.
 Blueprint = Callable[[], tuple[Hashable, Sequence[Value]] | None]
@@ -51,7 +51,6 @@ class Source:
         roots: Sequence[Any],
         row: Sequence[float],
         trained: Sequence[Value] = (),
-        rewrites: Rewrites | None = None,
         blueprint: Blueprint = lambda: None,
     ) -> None:
         self._roots, self._blueprint = roots, blueprint
@@ -69,7 +68,7 @@ class Source:
             try:
                 recording = Recording(function, row, snapshot.reach)
                 self.shape = recording.shape
-                return Translation(recording, trained, rewrites or {})
+                return Translation(recording, trained)
             except Exception as error:  # if tracing is not at fault, the plain path meets it too
                 what = "with Values in place of numbers, the model or the loss raised"
                 raise Untraceable(f"{what} {type(error).__name__}: {error}") from None

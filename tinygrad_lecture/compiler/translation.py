@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial, reduce
 from operator import attrgetter
 from typing import Any
@@ -14,13 +14,12 @@ from ..engine.op import Op
 from ..engine.vectors import OF_MANY, SoftmaxOutput, average, total
 from ..engine.weighted_sum import weighted_sum
 from .dataflow import PARAMETER, SUM, Dataflow, Quantity
+from .losses import REWRITES
 from .matrices import Layers, Matrix, SharedInputs, same
 from .refusal import refusal
 from .trace.probes import Probe, choice, equals, index_behind
 from .trace.recording import Recording
 
-# How to write operations that the engine does not know, such as the losses, in a graph's terms.
-Rewrites = Mapping[Op, Callable[[Dataflow, Any, list[Quantity]], Quantity]]
 _op, _serial = attrgetter("op"), attrgetter("serial")
 _PAIRS: dict[Op, Op] = {many: pair for pair, many in OF_MANY.items()}
 # The number of its first operand, with the gradient of its second.
@@ -31,9 +30,9 @@ _standing_for.builtin = True
 class Translation:
     """The `graph` of a recording, and the `leaves` that it numbers."""
 
-    def __init__(self, recording: Recording, trained: Sequence[Value], rewrites: Rewrites) -> None:
+    def __init__(self, recording: Recording, trained: Sequence[Value]) -> None:
         self.graph = graph = Dataflow(len(recording.probes), recording.rule_for)
-        self._start, self._trained, self._rewrites = recording.start, set(trained), rewrites
+        self._start, self._trained = recording.start, set(trained)
         self._nodes = dict(zip(map(id, recording.probes), graph.inputs, strict=True))
         self._readers: Counter[int] = Counter()
         self._layers = Layers(self._are_parameters)
@@ -145,9 +144,9 @@ class Translation:
             return graph.choose(x[1:], x[0])
         if op in _PAIRS:
             return self._extreme(_PAIRS[op], x)
-        if op in self._rewrites:
+        if op in REWRITES:
             self._note_labels(op.parts(value.inputs))  # type: ignore[attr-defined]
-            return self._rewrites[op](graph, op, x)
+            return REWRITES[op](graph, op, x)
         return graph.apply(op, *x)
 
     def _extreme(self, pair: Op, x: list[Quantity]) -> Quantity:

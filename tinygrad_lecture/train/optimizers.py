@@ -10,7 +10,6 @@ import numpy as np
 
 from ..arguments import amount
 from ..engine import Value
-from ..engine.operations import absolute
 from ..record import Array
 
 
@@ -153,8 +152,8 @@ class Adam(Optimizer):
 
 
 def penalised(g: Any, p: Any, l1: Any, l2: Any) -> Any:
-    """Gradient `g` with the slope of l1·|p| + l2·p²/2 added."""
-    return g + l1 * absolute.partials[0](p) + l2 * p
+    """Gradient `g` with the slope of l1·|p| + l2·p²/2 added. They may be arrays."""
+    return g + l1 * (1.0 * (p > 0) - (p < 0)) + l2 * p
 
 
 def clip_factor(norm: Any, limit: Any) -> Any:

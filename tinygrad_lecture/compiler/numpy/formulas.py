@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from ..trace.rules import formula_of
 from ..trace.symbols import TRUTHS, Formula, FormulaLine
 
 BoundCall = Callable[[], Any]
@@ -60,24 +59,6 @@ def steps_for(
                 scratch.give_back(arrays[k])
     pairs = zip(formula.results, targets, strict=True)
     return steps + [partial(np.copyto, out, arrays[k]) for k, out in pairs if arrays[k] is not out]
-
-
-def for_arrays(function: Callable[..., Any], inputs: int, count: int) -> Callable[..., Any]:
-    """A function of floats, which may branch, as one of arrays of `count` numbers."""
-    given, result = np.empty((inputs, count)), np.empty(count)
-    steps = steps_for(_formula_of(function, inputs), [*given], [result], Scratch())
-
-    def run(*operands: Any) -> Any:
-        for k, operand in enumerate(operands):
-            given[k] = operand
-        for step in steps:
-            step()
-        return result
-
-    return run
-
-
-_formula_of = functools.lru_cache(maxsize=8)(formula_of)
 
 
 @functools.lru_cache(maxsize=512)

@@ -11,7 +11,6 @@ from ...train.optimizers import SGD, Adam, clip_factor, penalised
 from ...train.plain import PlainTrainer
 from ...train.standardising import ScaledAdam
 from ..memory import Array, Indices
-from ..numpy.formulas import for_arrays
 from .traced_loss import TracedLoss
 
 # These keep a stretch short enough for Ctrl-C, and its indices and recorded parameters small.
@@ -56,7 +55,6 @@ class ArraySteps:
         self._loss, self._plain, program = loss, plain, loss.program
         objective, plan, size = plain.objective, program.plan, program.parameters.size
         self._wants_norm = plain.log.norms is not None or objective.clip < math.inf
-        self._penalised = bool(objective.l1 or objective.l2)
         work = max(plain.batches.size, 8) * (size + plan.size * WORK_PER_NODE)
         if program.backend == "numpy":
             work += (len(plan.forward) + len(plan.backward)) * WORK_PER_NUMPY_INSTRUCTION
@@ -76,7 +74,6 @@ class ArraySteps:
         objective, optimizer, trained = plain.objective, plain.optimizer, program.parameters.trained
         table, rows, sizes = self._batches(step, count)
         moves, limit, first = len(rows) > sizes[0], plain.loss_limit(), 0
-        penalise = self._penalised and for_arrays(penalised, 4, len(values))
         losses, norms, path = [], [], []
         for size in sizes.tolist():
             program.values[trained] = values
@@ -84,8 +81,8 @@ class ArraySteps:
             if loss is None or not abs(loss) <= limit:
                 break
             first, step, gradient = first + moves * size, step + 1, program.gradient.take(trained)
-            if penalise:
-                gradient = penalise(gradient, values, objective.l1, objective.l2)
+            if objective.l1 or objective.l2:
+                gradient = penalised(gradient, values, objective.l1, objective.l2)
             if self._wants_norm:
                 norms.append(math.sqrt(gradient.dot(gradient)))
                 gradient = gradient * clip_factor(norms[-1], objective.clip)
@@ -108,25 +105,13 @@ class MachineSteps(ArraySteps):
     """Runs a whole stretch without returning to Python."""
 
     def __init__(self, loss: TracedLoss, plain: PlainTrainer, length: int) -> None:
-        from ..llvm.update import Recipe, Update
+        from .update import Update
 
         super().__init__(loss, plain, length)
         program: Any = loss.program
-        objective, optimizer = plain.objective, plain.optimizer
-        own = len(optimizer.coefficients(1))  # after them come l1, l2 and the limit of the norm
-        self._momentum = bool(getattr(optimizer, "momentum", 0))
-        recipe = Recipe(
-            penalise=(lambda g, p, c: penalised(g, p, *c[-3:-1])) if self._penalised else None,
-            wants_norm=self._wants_norm,
-            clip=(lambda norm, c: clip_factor(norm, c[-1])) if objective.clip < math.inf else None,
-            coordinates=(optimizer.scale, optimizer.shift, optimizer.anchor)
-            if isinstance(optimizer, ScaledAdam)
-            else None,
-            rule=lambda p, g, state, c: optimizer.rule(p, g, state, c[:own]),
-            slots=optimizer.slots,
-            path_length=self.longest * (plain.log.path is not None),
-        )
-        self._machine, self._update = program, Update(program, recipe)
+        self._momentum = bool(getattr(plain.optimizer, "momentum", 0))
+        path_length = 0 if plain.log.path is None else self.longest
+        self._machine, self._update = program, Update(program, plain, self._wants_norm, path_length)
 
     def suits_the_optimiser(self) -> bool:
         """SGD's rule leaves out a momentum of 0."""
@@ -145,7 +130,7 @@ class MachineSteps(ArraySteps):
         ):
             schedule[:, k] = column
         schedule[:, -3:] = objective.l1, objective.l2, objective.clip
-        update.rewind()
+        update.cursor[0] = update.path.ctypes.data
         report = program.drive(update.tapes, table, rows, sizes, schedule, plain.loss_limit())
         end = Checkpoint(program.values[trained], update.state[:, trained], start.steps + count)
         path = update.path[:count, trained] if len(update.path) else None

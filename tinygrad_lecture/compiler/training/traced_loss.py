@@ -24,7 +24,6 @@ from ..memory import Array, Indices, aligned, table_of
 from ..program import Program
 from ..refusal import Untraceable
 from ..source import Source
-from .losses import REWRITES
 
 NUDGE = 1e-3
 
@@ -50,9 +49,7 @@ class TracedLoss:
         self._buffer = np.empty((0, self.width))
         table, _ = self.batches(np.zeros(1, np.int64), 0)
         roots = [objective.model, objective.loss]
-        self.source = Source(
-            self._loss, roots, table[0].tolist(), trained, REWRITES, self._described
-        )
+        self.source = Source(self._loss, roots, table[0].tolist(), trained, self._described)
 
     def compile(self, kind: type[Program], batch_size: int, run_length: int) -> None:
         """Make the `program`, and confirm it as well as a run of so many examples allows."""

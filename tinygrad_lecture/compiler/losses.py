@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
-from ...engine import Op
-from ...engine.op import VectorOp
-from ...engine.operations import log, multiply, subtract
-from ...nn import loss_ops, losses
-from ..dataflow import Dataflow, Quantity
-from ..translation import Rewrites
+from ..engine import Op
+from ..engine.op import VectorOp
+from ..engine.operations import log, multiply, subtract
+from ..nn import loss_ops, losses
+from .dataflow import Dataflow, Quantity
 
 
 def _check(holds: Any) -> Op:
@@ -71,7 +71,7 @@ def _mass(graph: Dataflow, t: list[Quantity]) -> Quantity:
     return mass
 
 
-REWRITES: Rewrites = {
+REWRITES: dict[Op, Callable[[Dataflow, Any, list[Quantity]], Quantity]] = {
     loss_ops.squared_error_op: _unit_by_unit,
     loss_ops.binary_op: _binary,
     loss_ops.binary_score_op: _binary,

@@ -1,0 +1,115 @@
+"""An optimiser's step as a tape, traced from the functions that the plain path runs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...train.optimizers import clip_factor, penalised
+from ...train.plain import PlainTrainer
+from ...train.standardising import ScaledAdam
+from ..instructions import Scalar
+from ..llvm import kernels
+from ..llvm.driver import COEFFICIENTS, MAX_COEFFICIENTS, SQUARED_NORM
+from ..llvm.program import MachineProgram
+from ..llvm.tape import Flags, Tape, address_of
+from ..memory import PAD, Array, Indices, aligned
+from ..trace.rules import formula_of
+from ..trace.tracer import Tracer
+
+
+class Update:
+    """A step's `tapes`, the optimiser's `state` and the `path`, laid out as the parameters.
+
+    A step's coefficients begin with the optimiser's own, and end with l1, l2 and the norm's limit.
+    """
+
+    def __init__(
+        self, program: MachineProgram, plain: PlainTrainer, wants_norm: bool, path_length: int
+    ) -> None:
+        objective, optimizer, size = plain.objective, plain.optimizer, program.parameters.size
+        self._program, self._tape = program, (tape := Tape(program.processor))
+        self.state, self.path = (
+            aligned(n * size).reshape(n, size) for n in (optimizer.slots, path_length)
+        )
+        flags = aligned(size // PAD)
+        flags.view(np.uint8)[program.parameters.trained] = 1
+        values, gradient = address_of(program.values), address_of(program.gradient)
+        work, factor_cell = tape.keep(aligned(size)), tape.keep(aligned(1))
+        norm_cell, slots = program.cells + SQUARED_NORM, [*map(address_of, self.state)]
+        cells = [Scalar(program.cells + COEFFICIENTS + k) for k in range(MAX_COEFFICIENTS)]
+
+        # The symbols for one parameter, in the order of the inputs below.
+        tracer = Tracer()
+        is_trained, select = tracer.line("flag", detail=0), tracer.select
+        p, stored, scale, factor, *rest = map(tracer.input, range(1, 5 + len(cells) + len(slots)))
+        c, state = rest[: len(cells)], rest[len(cells) :]
+
+        def for_each(
+            rows: dict[int, Any], squares: list[Any], source: int, scales: int = 0
+        ) -> None:
+            """Store formulas at these addresses, given the gradient at `source`."""
+            inputs: list[Any] = [Flags(tape.keep(flags)), values, source, scales]
+            inputs += [Scalar(factor_cell), *cells, *slots]
+            formula = tracer.formula([*rows.values(), *squares])
+            tape.apply(formula, size, inputs, [*rows], [norm_cell])
+
+        g, clips = stored, objective.clip < math.inf
+        if objective.l1 or objective.l2:
+            g = tracer.explore(lambda: penalised(stored, p, *c[-3:-1]))
+        squares = [select(is_trained, g * g, 0.0)] if wants_norm else []
+        # The norm takes a pass of its own where the next stage needs it, or would change it.
+        if clips or (isinstance(optimizer, ScaledAdam) and (g is not stored or wants_norm)):
+            for_each({work: g}, squares, gradient)
+            g, squares, gradient = stored, [], work
+        if clips:
+            formula = formula_of(lambda square, limit: clip_factor(square**0.5, limit), 2)
+            tape.apply(formula, 1, [Scalar(norm_cell), cells[-1]], [factor_cell])
+            g = g * factor
+
+        def step(start: Any, slope: Any) -> tuple[Any, dict[int, Any]]:
+            """The optimiser's result, and the parts of its state that change."""
+            end, after = optimizer.rule(start, slope, state, c[: len(optimizer.coefficients(1))])
+            changes = zip(slots, state, after, strict=True)
+            return end, {slot: new for slot, old, new in changes if new is not old}
+
+        if isinstance(optimizer, ScaledAdam):  # its rule runs in other coordinates
+            scales, shifts = map(self._laid_out, (optimizer.scale, -optimizer.shift))
+            links = _links(program, optimizer.shift, optimizer.anchor)
+            self._add_products(links, lambda w, b: (gradient + w, shifts + w, gradient + b))
+            move, changed = step(0.0, scale * g)
+            move = select(is_trained, scale * move, 0.0)
+            for_each({values: p + move, work: move} | changed, squares, gradient, scales)
+            self._add_products(links, lambda w, b: (values + b, shifts + w, work + w))
+        else:
+            moved, changed = step(p, g)
+            for_each({values: select(is_trained, moved, p)} | changed, squares, gradient)
+        self.cursor = np.zeros(1, np.int64)  # where in the `path` the next step is written
+        if path_length:
+            tape.call(kernels.append(program.lanes), [values, address_of(self.cursor)], size)
+        self.tapes = program.tapes_with(tape)
+
+    def _laid_out(self, numbers: Array) -> int:
+        array = aligned(self._program.parameters.size)
+        array[self._program.parameters.trained] = numbers
+        return self._tape.keep(array)
+
+    def _add_products(self, links: dict[int, Indices], places: Callable[..., Any]) -> None:
+        for lanes, (w, b) in links.items():
+            if len(w):
+                table = self._tape.pointers(np.column_stack(places(w, b)))
+                self._tape.call(kernels.add_products(lanes), [table], 3 * len(w))
+
+
+def _links(program: MachineProgram, shift: Array, anchor: Indices) -> dict[int, Indices]:
+    """The places of the shifted weights and of their biases: by whole vectors, and the rest."""
+    trained, lanes, shifted = program.parameters.trained, program.lanes, np.flatnonzero(shift)
+    bias_of = np.full(trained.max() // lanes * lanes + lanes, -lanes - 1)
+    bias_of[trained[shifted]] = trained[anchor[shifted]]
+    whole = (np.diff(bias_of.reshape(-1, lanes)) == 1).all(axis=1)
+    vectors = np.flatnonzero(whole) * lanes
+    singles = np.flatnonzero((bias_of >= 0) & ~whole.repeat(lanes))
+    return {n: np.array([w, bias_of[w]]) for n, w in ((lanes, vectors), (1, singles))}
