@@ -1,31 +1,31 @@
 """A record with its picture: as HTML, and as LaTeX for the exports of nbconvert that need it."""
 
-from ..record import Part, Run, Unit
+from ..record import Connection, Part, Run, Unit
 from .drawing import draw
-from .steps import presentation
+from .steps.presentation import Stepped, presented
 from .text.latex import typewritten
 from .text.tables import preformatted
 
 
 def html(record: object) -> str:
-    """Its picture, and then its text. The long text of a run or a part is folded away."""
-    if isinstance(record, presentation.Stepped):
-        return presentation.presented(record).html()
+    """Its picture, if it has one, and then its text. That of a run or a part is folded away."""
+    if isinstance(record, Stepped):
+        return presented(record).html()
     text = preformatted(repr(record))
-    if isinstance(record, Unit) and not record.uses:
-        return text
     if isinstance(record, (Run, Part)):
         text = f"<details><summary>The numbers</summary>{text}</details>"
-    return f"{draw(record)._repr_html_()}{text}"
+    return draw(record)._repr_html_() + text if _is_drawn(record) else text
 
 
 def latex(record: object) -> str:
-    """Its picture, if it has one, and then its text."""
-    if isinstance(record, presentation.Stepped):  # without the working, which the text repeats
-        picture = presentation.presented(record).still()
-    else:
-        try:
-            picture = draw(record)
-        except TypeError:  # a report or a history
-            return typewritten(repr(record))
-    return f"{picture._repr_latex_()}\n{typewritten(repr(record))}"
+    """The same for a PDF."""
+    text = typewritten(repr(record))
+    if isinstance(record, Stepped):  # its picture without the working, which the text repeats
+        return f"{presented(record).still()._repr_latex_()}\n{text}"
+    return f"{draw(record)._repr_latex_()}\n{text}" if _is_drawn(record) else text
+
+
+def _is_drawn(record: object) -> bool:
+    return isinstance(record, (Run, Part, Connection)) or (
+        isinstance(record, Unit) and bool(record.uses)
+    )

@@ -102,11 +102,6 @@ class History(display.Shown):
 
         return history.text(self)
 
-    def _repr_html_(self) -> str:
-        from ..show.text import history
-
-        return history.html(self)
-
 
 class Log:
     """A history while it is being written."""

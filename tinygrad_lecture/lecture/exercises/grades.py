@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ...display import Shown
 from ...files import write_atomically
-from ...show.text.latex import typewritten
 from ...show.text.tables import NO_MATHJAX, Table
 from .ids import id_key
 from .marks import Marks
@@ -28,7 +28,7 @@ MAX_WARNED = 20  # notices
 _SAME_HOMEWORK = "Homework needs the same secret, sizes and options as when the sheets were saved."
 
 
-class Grades(Mapping[str, Marks]):
+class Grades(Mapping[str, Marks], Shown):
     """Each listed student's Marks, by id. Of several submissions, the last with answers counts.
 
     `unknown` lists the ids that are not on the roster, and `repeated` those that came more than
@@ -125,9 +125,6 @@ class Grades(Mapping[str, Marks]):
     def _repr_html_(self) -> str:
         notices = [f'<p class="{NO_MATHJAX}">{html.escape(text)}</p>' for text in self.notices]
         return "".join([*notices, *(table._repr_html_() for table in self._overview())])
-
-    def _repr_latex_(self) -> str:
-        return typewritten(repr(self))
 
     def _overview(self) -> list[Table]:
         scores = Table({k: v for k, v in row.items() if k != "feedback"} for row in self.table())

@@ -7,8 +7,8 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from ...display import Shown
 from ...show.palette import GREEN, GREY, ORANGE, PINK, RED
-from ...show.text.latex import typewritten
 from ...show.text.tables import NO_MATHJAX, Table
 
 # For each verdict: its sign, its words and its colour.
@@ -23,7 +23,7 @@ _LOOKS = {
 
 
 @dataclass(frozen=True, repr=False)
-class Mark:
+class Mark(Shown):
     """The verdict on one answer: "right", "carried", "wrong", "rough", "unreadable" or "blank".
 
     Only "right" is truthy. "carried" is wrong only because an earlier answer was.
@@ -54,14 +54,11 @@ class Mark:
             f"{words}</b>{html.escape(self._remark())}</div>"
         )
 
-    def _repr_latex_(self) -> str:
-        return typewritten(repr(self))
-
     def _remark(self) -> str:
         return f": {self.comment}" if self.comment else ""
 
 
-class Marks(dict[str, Mark]):
+class Marks(dict[str, Mark], Shown):
     """A Mark for each answer handed in, by name. It is truthy when all of them are right.
 
     `out_of` is the number of questions set, whether or not they were answered.
@@ -101,9 +98,6 @@ class Marks(dict[str, Mark]):
     def _repr_html_(self) -> str:
         marks = "".join(mark._repr_html_() for mark in self.values())
         return f"{marks}<p>{self._summary()}</p>"
-
-    def _repr_latex_(self) -> str:
-        return typewritten(repr(self))
 
     def _summary(self) -> str:
         counts = Counter(mark.verdict for mark in self.values())

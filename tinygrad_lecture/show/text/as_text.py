@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 
 from .document import Block, Document, Equation, Matrix, Row, Side
-from .tables import align, width
+from .tables import align, visible, width
 
 LINE_LENGTH = 56  # of a sum, so that it fits a page beside its left-hand side
 SENTENCE_LENGTH, ROW_LENGTH = 100, 124
@@ -16,11 +16,10 @@ SENTENCE_LENGTH, ROW_LENGTH = 100, 124
 def document(whole: Document) -> str:
     """The title and the blocks, with empty lines between."""
     parts = [whole.title] if whole.title else []
-    for is_row, blocks in groupby(whole.blocks, lambda block: isinstance(block, Row)):
-        if is_row:
-            parts.append(_rows([row for row in blocks if isinstance(row, Row)]))
-        else:
-            parts += map(_block, blocks)
+    for _, group in groupby(whole.blocks, type):
+        blocks = list(group)
+        rows = [block for block in blocks if isinstance(block, Row)]
+        parts += [_rows(rows)] if rows else map(_block, blocks)
     return "\n\n".join(parts)
 
 
@@ -45,7 +44,7 @@ def pieces(side: Side) -> tuple[str | Matrix, ...]:
 
 
 def _block(block: Block) -> str:
-    if isinstance(block, str):
+    if isinstance(block, str) and len(block) > SENTENCE_LENGTH:
         return "\n".join(textwrap.fill(line, SENTENCE_LENGTH) for line in block.splitlines())
     if not isinstance(block, Equation):
         return str(block)
@@ -53,36 +52,34 @@ def _block(block: Block) -> str:
     rows = [(indent if k else block.left, " ", *line) for k, line in enumerate(lines(block))]
     if block.remark:
         rows[-1] += (f"    ({block.remark})",)
-    return "\n".join(line for row in rows for line in _side_by_side(row))
+    return "\n".join(map(_side_by_side, rows))
 
 
 def _rows(rows: Sequence[Row]) -> str:
     """In columns; or, if those would be too wide, an equation under another."""
     if any(isinstance(side, tuple) for row in rows for e in row for side in e.sides):
-        return "\n\n".join("\n".join(_side_by_side(_in_a_line(row))) for row in rows)
+        return "\n\n".join(_side_by_side(list(_in_a_line(row))) for row in rows)
     cells = [[f"{e.line()}  ({e.remark})" if e.remark else e.line() for e in row] for row in rows]
-    padded = list(zip(*zip_longest(*cells, fillvalue=""), strict=True))
-    columns = align(padded, gap="    ")
-    if max(map(width, columns)) > ROW_LENGTH:
-        columns = align([[cell] for row in cells for cell in row])
+    columns = align(list(zip(*zip_longest(*cells, fillvalue=""), strict=True)), gap="    ")
+    if max(map(len, columns)) > ROW_LENGTH:
+        columns = [visible(cell) for row in cells for cell in row]
     return "\n".join(f"  {line}" for line in columns)
 
 
-def _in_a_line(row: Row) -> list[str | Matrix]:
-    found: list[str | Matrix] = []
-    for equation in row:
-        found += [equation.left, *(p for side in equation.sides for p in (" = ", *pieces(side)))]
-        found.append(",    ")
-    return found[:-1]
+def _in_a_line(row: Row) -> Iterator[str | Matrix]:
+    for k, equation in enumerate(row):
+        yield f",    {equation.left}" if k else equation.left
+        yield from (piece for side in equation.sides for piece in (" = ", *pieces(side)))
 
 
-def _side_by_side(row: Sequence[str | Matrix]) -> list[str]:
+def _side_by_side(row: Sequence[str | Matrix]) -> str:
+    """Each text stands level with the middle of the matrices."""
+    if all(isinstance(piece, str) for piece in row):
+        return visible("".join(map(str, row)))
     columns = [
-        [piece]
-        if isinstance(piece, str)
-        else [f"[{line}]" for line in align(piece, [True] * len(piece[0]))]
-        for piece in row
+        [x] if isinstance(x, str) else [f"[{line}]" for line in align(x, [True] * len(x[0]))]
+        for x in row
     ]
     height = max(map(len, columns))
     centred = [([""] * ((height - len(c)) // 2) + c + [""] * height)[:height] for c in columns]
-    return align(list(zip(*centred, strict=True)), gap="")
+    return "\n".join(align(list(zip(*centred, strict=True)), gap=""))

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import Self
 
 import numpy as np
 
+from ...display import Shown
 from ...record import Connection, Part, Unit, Use
 from ...record.terms import paths, terms_into, through_time
 from . import as_latex
 from .document import Block, Document, Equation, Sentence
-from .latex import typewritten
 from .notation import GivenNotation
-from .tables import MAX_SHOWN_ROWS, preformatted
+from .tables import MAX_SHOWN_ROWS
 from .working import Working, entry
 from .zeros import why_no_signal, why_zero
 
@@ -24,7 +24,7 @@ MAX_WORKED = 3  # rows of a part; every term is listed, but only these are deriv
 MAX_FOLLOWED = 4  # operations between a unit and the layers that its gradient comes from
 
 
-class Explanation(str):
+class Explanation(str, Shown):
     """Equations and sentences. It is the aligned text itself, and `latex()` typesets it."""
 
     document: Document
@@ -38,12 +38,6 @@ class Explanation(str):
         return (self.document,)
 
     __repr__ = str.__str__
-
-    def _repr_html_(self) -> str:  # or a notebook would show the LaTeX
-        return preformatted(self)
-
-    def _repr_latex_(self) -> str:
-        return typewritten(self)
 
     def latex(self) -> str:
         """The calculation for maths mode. It needs amsmath."""
@@ -73,10 +67,9 @@ def explain_connection(
     if form == "delta" or work.has_rows(part) or c.direct:
         blocks += _gradient(work, part, c.j, c.i)
     if form == "delta":
-        blocks += _each_row(work, part, part.uses, c.j, lambda use: _error_signal(work, use, c.j))
-        blocks += _through_time(work, part.uses[0]) if part.uses else []
+        blocks += _error_signals(work, part.uses, c.j)
     else:
-        blocks += _each_row(work, part, part.uses, c.j, lambda use: [_factors(work, c, use)])
+        blocks += _each_row(work, part.uses, c.j, lambda use: [_factors(work, c, use)])
     return Explanation(Document("", [*blocks, *why_zero(work, c)]))
 
 
@@ -84,13 +77,9 @@ def explain_unit(unit: Unit, notation: GivenNotation, digits: int | None) -> Exp
     """See `Unit.explain`."""
     work = Working(unit.run, notation, digits, MAX_SHOWN_ROWS)
     part, j, uses = unit.part, unit.j, unit.uses
-    heading = f"Unit {j} of {work.title(part)}"
-    if unit.single and (which := _which(work, uses[0])):
-        blocks = [f"{heading}, {which}.", *_error_signal(work, uses[0], j)]
-    else:
-        each = _each_row(work, part, uses, j, lambda use: _error_signal(work, use, j))
-        blocks = [f"{heading}.", *each]
-    blocks += _through_time(work, uses[0]) if uses else []
+    which = _which(work, uses[0]) if unit.single else ""
+    heading = ", ".join(filter(None, [f"Unit {j} of {work.title(part)}", which]))
+    blocks = [f"{heading}.", *_error_signals(work, uses, j)]
     if part.b is not None and len(uses) == len(part.uses):
         blocks += _gradient(work, part, j, None)
     if not np.any(unit.delta):
@@ -110,37 +99,32 @@ def _which(work: Working, use: Use) -> str:
 
 
 def _each_row(
-    work: Working, part: Part, uses: Sequence[Use], j: int, explain: Callable[[Use], list[Block]]
-) -> list[Block]:
-    """The working for the first few of `uses`, each under its heading."""
-    blocks: list[Block] = []
+    work: Working, uses: Sequence[Use], j: int, explain: Callable[[Use], list[Block]]
+) -> Iterator[Block]:
+    """The working for the first few of `uses`. If there are several, each has a heading."""
     for use in uses[:MAX_WORKED]:
-        if (work.run.batched or not part.number) and (which := _which(work, use)):
-            blocks.append(f"For {which}:")
-        blocks += explain(use)
-    if len(uses) > MAX_WORKED and part.number:
-        blocks.append(f"For any other {work.run.row}, explain run.example(n).")
-    elif len(uses) > MAX_WORKED:
+        if len(uses) > 1:
+            yield f"For {_which(work, use)}:"
+        yield from explain(use)
+    if len(uses) > MAX_WORKED:
         of = ", example=n" if work.run.examples > 1 else ""
-        blocks.append(f"For any other use, explain run[{part.name!r}].unit({j}, use=k{of}).")
-    return blocks
+        unit = f"run[{uses[0].name!r}].unit({j}, use=k{of})"
+        which = "run.example(n)" if work.run.is_chain else unit
+        yield f"For any other {work.row}, explain {which}."
 
 
-def _gradient(work: Working, part: Part, j: int, i: int | None) -> list[Block]:
+def _gradient(work: Working, part: Part, j: int, i: int | None) -> Iterator[Block]:
     equation = work.weight_gradient(part, j, i)
     remark = "a bias's input is 1" if i is None else "error signal × input"
     if not work.has_rows(part):
         equation = equation._replace(left=_share(work, part.uses[0], work.parameter(part, j, i)))
     elif part.number:
-        remark += f", for each {work.run.row} n"
+        remark += f", for each {work.row} n"
     else:
         remark += ", for each use in each example" if work.run.examples > 1 else ", for each use"
-    blocks: list[Block] = [equation._replace(remark=remark)]
+    yield equation._replace(remark=remark)
     if direct := entry(part.direct_W, part.direct_b, j, i):
-        blocks.append(
-            f"direct = {work.number(direct)} reaches it by another way, such as a penalty."
-        )
-    return blocks
+        yield f"direct = {work.number(direct)} reaches it by another way, such as a penalty."
 
 
 def _share(work: Working, use: Use, parameter: str) -> str:
@@ -149,6 +133,11 @@ def _share(work: Working, use: Use, parameter: str) -> str:
     if run.share_of or (run.batched and not run.per_example):
         return f"{run.row} {use.example}'s share of {name}"
     return name if run.is_chain or use.alone else f"use {use.number}'s share of {name}"
+
+
+def _error_signals(work: Working, uses: Sequence[Use], j: int) -> Iterator[Block]:
+    yield from _each_row(work, uses, j, lambda use: _error_signal(work, use, j))
+    yield from _through_time(work, uses[0]) if uses else ()
 
 
 def _error_signal(work: Working, use: Use, j: int) -> list[Block]:

@@ -5,7 +5,7 @@ from ...train.bfgs import BFGS
 from ...train.optimizers import Optimizer
 from ...train.standardising import ScaledAdam
 from .numbers import tidy
-from .tables import align, preformatted
+from .tables import align
 
 
 def text(history: History) -> str:
@@ -30,11 +30,6 @@ def text(history: History) -> str:
     path = {"llvm": "compiled by LLVM", "numpy": "compiled to NumPy"}.get(history.backend, "plain")
     rows.append(["path", f"{path}: {history.reason}" if history.reason else path])
     return "\n".join(align(rows))
-
-
-def html(history: History) -> str:
-    """The same summary, for a notebook."""
-    return preformatted(text(history))
 
 
 def _optimizer(optimizer: Optimizer) -> str:

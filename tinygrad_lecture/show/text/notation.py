@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 _RAISED = str.maketrans("0123456789()-L", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾⁻ᴸ")
@@ -31,13 +32,20 @@ class Symbol:
     of: str = ""
 
     def __str__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         scripts = raised(self.raised) + self.lowered.translate(_LOWERED)
         return f"{self.letter}{scripts}[{self.of}]" if self.of else self.letter + scripts
 
     def at(self, *indices: Index) -> Symbol:
         """The entry with these lowered indices. None is skipped."""
         lowered = ",".join([str(k) for k in indices if k is not None])
-        return Symbol(self.letter, self.raised, lowered, self.of)
+        return _reused(self.letter, self.raised, lowered, self.of)
+
+
+_reused = lru_cache(maxsize=4096)(Symbol)  # a working writes the same few symbols again and again
 
 
 @dataclass(frozen=True)
@@ -95,8 +103,8 @@ class Notation:
 
     def _symbol(self, letter: str, l: Where, first: int) -> Symbol:
         if isinstance(l, str):
-            return Symbol(letter, of=l)
-        return Symbol(letter, f"({l - 1 + first})" if self.brackets else str(l - 1 + first))
+            return _reused(letter, of=l)
+        return _reused(letter, f"({l - 1 + first})" if self.brackets else str(l - 1 + first))
 
 
 GivenNotation = str | Mapping[str, object] | Notation  # what `notation=` takes

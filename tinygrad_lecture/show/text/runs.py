@@ -25,16 +25,17 @@ def text(subject: Run | Part) -> str:
     """The forward pass, the error signals and every δ·z."""
     run = subject if isinstance(subject, Run) else subject.run
     symbols, parts = RunSymbols(run), list(run.parts.values())
+    sections = [_heading(run)]
     if isinstance(subject, Part):
         parts, shape = [subject], "×".join(map(str, subject.W.shape))
         sections = [
             f"{symbols.title(subject)}: {shape} weights, {counted(len(subject.uses), 'use')}"
         ]
-    else:
-        sections = [_heading(run)]
     if subject.uses:
         of = signal_loss(run, symbols.notation)
-        sections.append(f"Forward pass and error signals, δ = ∂{of}/∂a\n{_uses(run, subject.uses)}")
+        uses = (_use(run, use) for use in subject.uses)
+        listed = _start(uses, len(subject.uses), "each part's inputs, a, z and delta")
+        sections.append(f"Forward pass and error signals, δ = ∂{of}/∂a\n{listed}")
     if parts:
         sections.append(f"Gradients: error signal × input\n{_gradients(symbols, parts)}")
     if run.loose and subject is run:
@@ -49,34 +50,36 @@ def text(subject: Run | Part) -> str:
 
 def table(run: Run) -> Table:
     """See `Run.table`. Where there are several uses, delta and z hold a tuple with one for each."""
-    rows, with_direct = [], run.has_direct
-    labelled = any(part.labels for part in run.parts.values())
-    labelled = labelled or any(p.node.label for p in run.loose)
-
-    def row(
-        place: int | str, j: int | None, i: int | None, label: str, *numbers: object
-    ) -> dict[str, object]:
-        cells: dict[str, object] = {"l" if run.is_chain else "part": place, "j": j, "i": i}
-        cells |= {"label": label} if labelled else {}
-        cells |= zip(("weight", "delta", "z", "direct", "grad"), numbers, strict=True)
-        return {key: x for key, x in cells.items() if with_direct or key != "direct"}
-
+    rows: list[tuple[object, ...]] = []
     for part in run.parts.values():
         several = run.batched or len(part.uses) != 1
         deltas, inputs = (
-            [tuple(unit) if several else unit[0] for unit in numbers.T.tolist()]
+            enumerate([tuple(unit) if several else unit[0] for unit in numbers.T.tolist()], start=1)
             for numbers in (part.delta, part.inputs)
         )
-        place = part.number - 1 if part.number else part.name
-        W, direct, grad = part.W.tolist(), part.direct_W.tolist(), part.grad_W.tolist()
-        for (j, delta), (i, z) in itertools.product(enumerate(deltas), enumerate(inputs)):
-            label = part.labels.get((j + 1, i + 1), "")
-            rows.append(
-                row(place, j + 1, i + 1, label, W[j][i], delta, z, direct[j][i], grad[j][i])
-            )
-    for p in run.loose:
-        rows.append(row(p.name, None, None, p.node.label, p.value, None, None, p.grad, p.grad))
-    return Table(rows)
+        place, labels = part.number - 1 if part.number else part.name, part.labels
+        W, direct, grad = (
+            matrix.ravel().tolist() for matrix in (part.W, part.direct_W, part.grad_W)
+        )
+        for k, ((j, delta), (i, z)) in enumerate(itertools.product(deltas, inputs)):
+            rows.append((place, j, i, labels.get((j, i), ""), W[k], delta, z, direct[k], grad[k]))
+    rows += [
+        (p.name, None, None, p.node.label, p.value, None, None, p.grad, p.grad) for p in run.loose
+    ]
+    keys = (
+        "l" if run.is_chain else "part",
+        "j",
+        "i",
+        "label",
+        "weight",
+        "delta",
+        "z",
+        "direct",
+        "grad",
+    )
+    shown = [key != "direct" or run.has_direct for key in keys]
+    found = Table(dict(itertools.compress(zip(keys, row, strict=True), shown)) for row in rows)
+    return found.without_blank("label")
 
 
 def latex(run: Run, notation: GivenNotation, digits: int) -> str:
@@ -109,35 +112,26 @@ def _start(rows: Iterable[dict[str, object]], count: int, where: str) -> str:
     return f"{Table(itertools.islice(rows, MAX_PRINTED))}{more}"
 
 
-def _uses(run: Run, uses: Sequence[Use]) -> str:
-    def row(use: Use) -> dict[str, object]:
-        part = use.part
-        cells: dict[str, object] = {run.row: use.example} if run.examples > 1 else {}
-        cells |= (
-            {"layer": part.number} if run.is_chain else {"layer": part.title, "use": use.number}
-        )
-        columns = {"input": part.inputs, "a": part.a, "z": part.z, "δ": part.delta}
-        return cells | {name: _vector(rows[use.row]) for name, rows in columns.items()}
-
-    return _start(map(row, uses), len(uses), "each part's inputs, a, z and delta")
+def _use(run: Run, use: Use) -> dict[str, object]:
+    part = use.part
+    cells: dict[str, object] = {run.row: use.example} if run.examples > 1 else {}
+    cells |= {"layer": part.number} if run.is_chain else {"layer": part.title, "use": use.number}
+    columns = {"input": part.inputs, "a": part.a, "z": part.z, "δ": part.delta}
+    return cells | {name: _vector(rows[use.row]) for name, rows in columns.items()}
 
 
 def _gradients(symbols: RunSymbols, parts: Sequence[Part]) -> str:
-    run, most = symbols.run, max(len(part.uses) for part in parts)
-    shown = list(itertools.islice(each_connection(parts), MAX_PRINTED))
-    reasons, rows = list(map(short_reason, shown)), []
-    product = "Σ δ·z" if run.batched or most > 1 else "δ·z"
+    run, most, rows = symbols.run, max(len(part.uses) for part in parts), Table()
+    product, with_direct = "Σ δ·z" if run.batched or most > 1 else "δ·z", run.has_direct
     if run.scale != 1:
         product = f"(1/{run.examples}) {product}"
-    with_direct = run.has_direct
-    for c, reason in zip(shown, reasons, strict=True):
+    for c in itertools.islice(each_connection(parts), MAX_PRINTED):
         symbol = symbols.notation.w_into(c.part.number or c.part.name, c.j, c.i)
-        row: dict[str, object] = {"weight": f"{c.label} = {symbol}" if c.label else str(symbol)}
-        row["w"] = c.weight
+        row = {"weight": f"{c.label} = {symbol}" if c.label else str(symbol), "w": c.weight}
         if most <= 4:
             row |= {"δ": np.asarray(c.delta).tolist(), "z": np.asarray(c.z).tolist()}
         row[product] = c.scale * float(c.terms.sum()) if with_direct else c.grad
         if with_direct:
             row |= {"direct": c.direct, "gradient": c.grad}
-        rows.append(row | ({"why 0": reason} if any(reasons) else {}))
-    return _start(rows, sum(part.W.size for part in parts), "run.table()")
+        rows.append(row | {"why 0": short_reason(c)})
+    return _start(rows.without_blank("why 0"), sum(part.W.size for part in parts), "run.table()")

@@ -11,6 +11,7 @@ from ...record import Part, Use
 from ...record.stages import MAX_ROWS, NetworkStep, Schedule
 from .document import Block, Document, Equation, Row
 from .names import is_loss
+from .notation import GivenNotation
 from .numbers import left_out, tidy
 from .run_symbols import loss_formula, share_note
 from .working import Working, entry
@@ -23,19 +24,21 @@ _TITLES = {
 }
 
 
-class Stages:
+class Stages(Working):
     """A `complete` step leaves out no row, and no formula that its rule has given."""
 
-    def __init__(self, work: Working, schedule: Schedule, complete: bool = False) -> None:
-        self.work, self.schedule, self.complete = work, schedule, complete
+    def __init__(
+        self, schedule: Schedule, notation: GivenNotation, digits: int | None, complete: bool
+    ) -> None:
+        super().__init__(schedule.run, notation, digits)
+        self.schedule, self.complete, self.lr = schedule, complete, schedule.lr or 0.0
         self.most_rows = sys.maxsize if complete else MAX_ROWS
 
     def document(self, index: int) -> Document:
         """Step `index`, where -1 is the start. The sums over units are those of example 1."""
-        work, schedule = self.work, self.schedule
-        run, count = work.run, len(schedule.steps)
+        run, schedule, count = self.run, self.schedule, len(self.schedule.steps)
         if index < 0:
-            delta, z = work.notation.error_signal, work.notation.unit_output
+            delta, z = self.notation.error_signal, self.notation.unit_output
             stages = f"the forward pass, the error signals {delta}, the gradients {delta} × {z}"
             if schedule.lr is not None:
                 stages += ", the update"
@@ -43,12 +46,12 @@ class Stages:
 
         step = schedule.steps[index]
         part, block, forward = step.part, step.block, step.stage == "forward"
-        where = work.title(part) if part else "the parameters outside any layer"
+        where = self.title(part) if part else "the parameters outside any layer"
         if isinstance(block, Use):
             where = where if run.is_chain else block.title
             blocks = (self._outputs if forward else self._error_signals)(block, step.units)
         elif block:
-            labelled = [work.name(node) for node in step.nodes if node.label]
+            labelled = [self.name(node) for node in step.nodes if node.label]
             where = first_few(labelled, 4) or block.title
             where += " (a skip)" if block.kind == "skip" else ""
             blocks = self._operations(step)
@@ -79,28 +82,26 @@ class Stages:
         return needed[: self.most_rows]
 
     def _outputs(self, use: Use, units: range) -> list[Block]:
-        work = self.work
-        n, l = work.notation, use.part.number or ""
+        n, l = self.notation, use.part.number or ""
         bias = "" if use.part.b is None else f" + {n.b(l)}"
         rule = f"{n.a(l)} = {n.w_into(l)} {n.z_into(l)}{bias}: each unit takes one row."
-        if not work.run.is_chain:
+        if not self.run.is_chain:
             inputs = [
-                work.name(x) if isinstance(x, Value) else work.number(x) for x in use.inputs[:9]
+                self.name(x) if isinstance(x, Value) else self.number(x) for x in use.inputs[:9]
             ]
             rule += f" Here {n.z_into(l)} = ({first_few(inputs, 8)})."
-        rows = [Row([self._briefly(work.pre_activation(use, j))]) for j in self._needed(use, units)]
+        rows = [Row([self._briefly(self.pre_activation(use, j))]) for j in self._needed(use, units)]
         for row, j in zip(rows, units, strict=False):
-            output = work.output(use, j)._replace(follows=True)
+            output = self.output(use, j)._replace(follows=True)
             row.append(self._briefly(output) if use.softmax else output._replace(numbers=[]))
         if use.softmax:
             rule += " Then the softmax makes the outputs add up to 1."
         return [rule, *rows]
 
     def _error_signals(self, use: Use, units: range) -> list[Block]:
-        work = self.work
-        n, l = work.notation, use.part.number or ""
-        rows = [Row(work.delta(use, j)) for j in self._needed(use, units)]
-        rule = f"{n.delta(l)} = {work.partial(use, n.a(l))}"
+        n, l = self.notation, use.part.number or ""
+        rows = [Row(self.delta(use, j)) for j in self._needed(use, units)]
+        rule = f"{n.delta(l)} = {self.partial(use, n.a(l))}"
         if len(rows[0]) == 1:  # no activation comes between a and what reads it
             return [f"The error signal is {rule}.", *rows[: len(units)]]
         if use.softmax:
@@ -112,61 +113,58 @@ class Stages:
                 row[-1] = self._briefly(row[-1])
             if use.part.off[use.row, j - 1]:
                 row[-1] = row[-1]._replace(remark="the unit is off")
-        right = f"{n.activation}′({n.a(l, 'j')}) × {work.partial(use, n.z(l, 'j'))}"
+        right = f"{n.activation}′({n.a(l, 'j')}) × {self.partial(use, n.z(l, 'j'))}"
         rule = f"{n.delta(l, 'j')} = {right}: the slope times what comes back to the output."
-        if slope := work.slope_rule(use.weights.activations[units[0] - 1]):
+        if slope := self.slope_rule(use.weights.activations[units[0] - 1]):
             rule += f" Here {slope}."
         return [rule, *rows]
 
     def _operations(self, step: NetworkStep) -> list[Block]:
         """Operations outside any layer: their results, or the gradients of those."""
-        work = self.work
         assert step.block is not None
         if step.block.kind == "loss":
             return ["The loss says how far the output is from what is wanted."]
-        nodes, here, wiring = step.nodes[: self.most_rows], set(step.nodes), work.wiring
+        nodes, here, wiring = step.nodes[: self.most_rows], set(step.nodes), self.wiring
         if step.stage == "forward":
             rule = "These operations are outside any layer."
             if step.block.kind == "skip":
                 rule = "A skip adds the input to what the layers made of it."
-            equations, needs = map(work.value, nodes), [node.inputs for node in nodes]
-        elif nodes[0] in wiring.bypassed and not any(work.gradient(v).formula for v in nodes):
+            equations, needs = map(self.value, nodes), [node.inputs for node in nodes]
+        elif nodes[0] in wiring.bypassed and not any(self.gradient(v).formula for v in nodes):
             return ["The cross-entropy hands its gradient past these, straight to the scores."]
         else:
             rule = "Each result gets local slope × gradient from everything that reads it."
-            equations = map(work.gradient, nodes)
+            equations = map(self.gradient, nodes)
             needs = [[reader for reader, _ in wiring.readers.get(node, ())] for node in nodes]
         pairs = zip(equations, needs, strict=True)
         return [rule, *(Row([e._replace(follows=not here.isdisjoint(need))]) for e, need in pairs)]
 
     def _losses(self, follows: bool) -> list[Row]:
         """The loss of example 1 and, for a batch, that of all of them."""
-        work = self.work
-        run, n, rows = work.run, work.notation, list[Row]()
-        losses = {work.objective: run.root}
+        run, n, rows = self.run, self.notation, list[Row]()
+        losses = {self.objective: run.root}
         if run.loss_name and run.examples > 1:
             losses = {n.example_loss.at(1): run.root.inputs[0], **losses}
         for name, node in losses.items():
-            equation = Equation(str(name), answer=work.number(node._data))
+            equation = Equation(str(name), answer=self.number(node._data))
             if run.loss_name or is_loss(node):
                 formula = loss_formula(run, n) if run.loss_name and not rows else ""
-                equation = work.evaluated(node, str(name), formula)
+                equation = self.evaluated(node, str(name), formula)
             rows.append(Row([equation._replace(follows=follows or bool(rows))]))
         return rows
 
     def _weights(self, step: NetworkStep, part: Part) -> list[Block]:
         """The gradients of a part's weights, or their update."""
-        work = self.work
-        run, n, l, lr = work.run, work.notation, part.number or "", step.schedule.lr or 0.0
+        run, n, l = self.run, self.notation, part.number or ""
 
         def write(j: int, i: int | None) -> Equation:
             if step.stage == "gradient":
-                return self._briefly(work.weight_gradient(part, j, i))
+                return self._briefly(self.weight_gradient(part, j, i))
             old, slope = entry(part.W, part.b, j, i), entry(part.grad_W, part.grad_b, j, i)
-            return self._briefly(work.update(work.parameter(part, j, i), old, lr, slope))
+            return self._briefly(self.update(self.parameter(part, j, i), old, self.lr, slope))
 
         rule = (
-            f"∂{work.objective}/∂{n.w_into(l, 'j', 'i')} = {n.delta(l, 'j')} × {n.z_into(l, 'i')}"
+            f"∂{self.objective}/∂{n.w_into(l, 'j', 'i')} = {n.delta(l, 'j')} × {n.z_into(l, 'i')}"
         )
         if not l and not all(use.alone for use in part.uses):
             rule += ", summed over the uses"
@@ -176,7 +174,7 @@ class Stages:
             rule += ", plus what reaches the weight directly"
         rule += "." if part.b is None else ". A bias's input is 1."
         if step.stage == "update":
-            rule = self._update_rule(n.w_into(l), lr)
+            rule = self._update_rule(n.w_into(l))
 
         senders = [*range(1, part.W.shape[1] + 1), *([] if part.b is None else [None])]
         across = 1 if self.complete or len(part.uses) > 2 else 2  # a long sum has a row to itself
@@ -186,20 +184,19 @@ class Stages:
 
     def _other_parameters(self, step: NetworkStep) -> list[Block]:
         """The same for the parameters outside any layer."""
-        work, lr = self.work, step.schedule.lr or 0.0
-        shown = work.run.loose[: self.most_rows]
+        shown = self.run.loose[: self.most_rows]
         if step.stage == "update":
-            rule = self._update_rule("θ", lr)
-            updates = (work.update(work.name(p.node), p.value, lr, p.grad) for p in shown)
+            rule = self._update_rule("θ")
+            updates = (self.update(self.name(p.node), p.value, self.lr, p.grad) for p in shown)
             rows = [Row([self._briefly(update)]) for update in updates]
         else:
             rule = "Each gets local slope × gradient from everything that reads it."
-            rows = [Row([work.parameter_gradient(p.node, p.grad)]) for p in shown]
-        return [rule, *rows, *_more_parameters(len(work.run.loose), rows)]
+            rows = [Row([self.parameter_gradient(p.node, p.grad)]) for p in shown]
+        return [rule, *rows, *_more_parameters(len(self.run.loose), rows)]
 
-    def _update_rule(self, W: object, lr: float) -> str:
-        rate = f"{self.work.notation.step_size} = {tidy(lr)}"
-        rule = f"The new {W} is {self.work.descent(W)}, with {rate}."
+    def _update_rule(self, W: object) -> str:
+        rate = f"{self.notation.step_size} = {tidy(self.lr)}"
+        rule = f"The new {W} is {self.descent(W)}, with {rate}."
         return f"{rule} The network itself is not changed."
 
 

@@ -18,7 +18,6 @@ from .notation import GivenNotation, Notation, notation_named
 from .numbers import checked_digits, counted, factor, left_out, tidy
 from .stage_captions import Stages
 from .tables import Table
-from .working import Working
 
 
 class Pass:
@@ -208,7 +207,7 @@ def workings(
     step, as a worksheet needs it, leaves out no row and no formula.
     """
     if isinstance(subject, (NetworkStep, NetworkSteps)):
-        return Stages(Working(subject.run, notation, digits), subject.schedule, complete).document
+        return Stages(subject.schedule, notation, digits, complete).document
     (whole, sequence, _), figures = locate(subject, notation), checked_digits(digits)
     if evaluate:
         return lambda index: whole.with_values(sequence, index, figures, complete)
@@ -240,7 +239,4 @@ def table(stepper: Steps) -> Table:
             }
             for flow in step.flows
         )
-    if not any(row["note"] for row in rows):
-        for row in rows:
-            del row["note"]
-    return rows
+    return rows.without_blank("note")

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import csv
-import html
 import io
 import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from .latex import escape, typewritten
-from .numbers import tidy
+from ...display import Shown
+from .latex import escape
+from .markup import tag
+from .numbers import left_out, tidy
 
 MAX_SHOWN_ROWS = 200
 NO_MATHJAX = "tex2jax_ignore mathjax_ignore"  # keeps it away from labels that hold $ or \(
+# Any character but Latin, Greek, indices and mathematical signs, which take one cell each.
+_UNUSUAL = re.compile("[^\0-\u02ff\u0370-\u03ff\u1d00-\u1dbf\u2000-\u20cf\u2100-\u22ff\u2c7c]")
 
 
 def visible(text: str) -> str:
@@ -26,25 +29,21 @@ def visible(text: str) -> str:
 
 def width(text: str) -> int:
     """How many terminal cells `text` takes."""
-    if text.isascii():
-        return len(text)
-    return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
-        for c in text
+    return len(text) + sum(
+        -1 if unicodedata.combining(c) else unicodedata.east_asian_width(c) in "WF"
+        for c in _UNUSUAL.findall(text)
     )
 
 
 def align(rows: Sequence[Sequence[str]], right: Sequence[bool] = (), gap: str = "  ") -> list[str]:
     """Lines whose columns line up. `right` marks the columns to align on the right."""
-    rows = [list(map(visible, row)) for row in rows]
-    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
-    sides = [*right, *[False] * (len(widths) - len(right))]
-
-    def pad(cell: str, size: int, to_right: bool) -> str:
-        space = " " * (size - width(cell))
-        return space + cell if to_right else cell + space
-
-    return [gap.join(map(pad, row, widths, sides)).rstrip() for row in rows]
+    columns = []
+    for k, column in enumerate(zip(*rows, strict=True)):
+        cells = [(text, width(text)) for text in map(visible, column)]
+        widest = max(size for _, size in cells)
+        pad = str.rjust if k < len(right) and right[k] else str.ljust
+        columns.append([pad(text, len(text) + widest - size) for text, size in cells])
+    return [gap.join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
 def cell(entry: object) -> str:
@@ -60,15 +59,22 @@ def cell(entry: object) -> str:
 def preformatted(text: str) -> str:
     """`text` as HTML that keeps its alignment."""
     style = "line-height:1.4;font-family:var(--jp-code-font-family,monospace),monospace"
-    return f'<pre class="{NO_MATHJAX}" style="{style}">{html.escape(text)}</pre>'
+    return tag(f"pre.{NO_MATHJAX}", text, style=style)
 
 
-class Table(list[dict[str, Any]]):
+class Table(list[dict[str, Any]], Shown):
     """A list of rows, each a dict with the same keys. A long one shows its start and says so."""
 
     def text(self, limit: int | None = None) -> str:
         """Every row, or the first `limit`, as aligned text."""
         return "\n".join(align(self._cells(limit), self._numeric())) if self else "(no rows)"
+
+    def without_blank(self, column: str) -> Table:
+        """The same table, from which `column` is taken out if it says nothing."""
+        if not any(row[column] for row in self):
+            for row in self:
+                del row[column]
+        return self
 
     def __repr__(self) -> str:
         return "\n".join([self.text(MAX_SHOWN_ROWS), *self._omitted()])
@@ -76,21 +82,15 @@ class Table(list[dict[str, Any]]):
     def _repr_html_(self) -> str:
         # Some notebooks give cells no padding, and neighbouring numbers would run together.
         look = "white-space:pre;padding:0.3em 0.6em;text-align:"
-        sides = ["right" if numeric else "left" for numeric in self._numeric()]
-        rows = [
-            "".join(
-                f'<{tag} style="{look}{side}">{html.escape(text)}</{tag}>'
-                for text, side in zip(row, sides, strict=True)
+        styles = [look + ("right" if numeric else "left") for numeric in self._numeric()]
+        rows = (
+            tag(
+                "tr",
+                [tag("td" if k else "th", x, style=s) for x, s in zip(row, styles, strict=True)],
             )
-            for number, row in enumerate(self._cells(MAX_SHOWN_ROWS))
-            for tag in ["td" if number else "th"]
-        ]
-        body = "".join(f"<tr>{row}</tr>" for row in rows)
-        table = f'<table class="{NO_MATHJAX}">{body}</table>'
-        return table + "".join(f"<p>{note}</p>" for note in self._omitted())
-
-    def _repr_latex_(self) -> str:
-        return typewritten(repr(self))
+            for k, row in enumerate(self._cells(MAX_SHOWN_ROWS))
+        )
+        return tag(f"table.{NO_MATHJAX}", rows) + "".join(tag("p", x) for x in self._omitted())
 
     def latex(self) -> str:
         """Every row, as a LaTeX tabular."""
@@ -123,7 +123,4 @@ class Table(list[dict[str, Any]]):
         return [any(isinstance(row[key], (int, float)) for row in shown) for key in self._columns()]
 
     def _omitted(self) -> list[str]:
-        more = len(self) - MAX_SHOWN_ROWS
-        return (
-            [f"… and {more:,} more rows; pandas.DataFrame(table) has them all"] if more > 0 else []
-        )
+        return left_out(len(self) - MAX_SHOWN_ROWS, "row", "pandas.DataFrame(table) has them all")
