@@ -38,9 +38,7 @@ class Module:
 
     def parameters(self) -> list[Value]:
         """The leaves that it holds, in its attributes or anywhere inside them, each once."""
-        from .structure import weights_and_biases
-
-        return weights_and_biases(self) or members.find_parameters(self)
+        return members.weights_and_biases(self) or members.find_parameters(self)
 
     def named_parameters(self) -> dict[str, Value]:
         """Every leaf that it holds, trained or not, by a path such as "cell.neurons.0.b"."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
 from ..engine import Value
@@ -151,18 +152,18 @@ def _surely_the_models(timeline: Sequence[Moment]) -> list[Value]:
 
 
 def _calls(nodes: Iterable[Value]) -> list[Call]:
-    return list(dict.fromkeys(node.origin[0] for node in nodes if node.origin))
+    return list({node.origin[0]: None for node in nodes if node.origin})
 
 
 def _made(reached: Gradients, outputs: Sequence[Value], calls: Iterable[Call]) -> list[Value]:
     """The operations and units' outputs, oldest first, also where a plain 0 cut them off."""
-    made = dict.fromkeys(node for node in reached if node.op or node.origin)
+    made = {node: None for node in reached if node.op or node.origin}
     waiting = [*outputs, *(x for call in {*calls, *_calls(made)} for x in call.inputs)]
     for node in waiting:
         if isinstance(node, Value) and (node.op or node.origin) and node not in made:
             made[node] = None
             waiting += node.inputs or node.origin[0].inputs
-    return sorted(made, key=lambda node: node.serial)
+    return sorted(made, key=attrgetter("serial"))
 
 
 def _read(
