@@ -6,10 +6,12 @@ import itertools
 import math
 import os
 import random
+import site
 import subprocess
 import sys
 import threading
 import time
+import types
 from functools import partial
 
 import numpy as np
@@ -364,6 +366,20 @@ def test_the_names_in_the_code_change_nothing(name):
     )
     assert compiled.compiled
     assert compiled.loss == pytest.approx(plain.loss)
+
+
+def test_an_installed_function_compiles_unless_it_uses_the_rest_of_its_library(monkeypatch):
+    library = types.ModuleType("installed_losses")
+    library.__file__ = f"{site.getsitepackages()[0]}/installed_losses.py"
+    monkeypatch.setitem(sys.modules, library.__name__, library)
+    code = "import math; K = [2]; own = lambda y, t: abs(y - t) / math.e\n"
+    code += "other = lambda y, t: K[0] * y"
+    exec(code, vars(library))
+    own, other = (
+        fit(MLP(2, [4, 1], seed=0), *data(), 0.01, 3, loss=loss, compiled=True)
+        for loss in (library.own, library.other)
+    )
+    assert own.compiled and "calls installed_losses" in other.reason
 
 
 def test_a_loss_may_follow_the_optimisers_count_of_steps():

@@ -15,8 +15,7 @@ from ..engine.undo import Snapshot
 from .matrices import same
 from .refusal import RANDOM, Untraceable, refusal, unseen
 from .schedule import WorkSchedule
-from .trace.probes import Probe
-from .trace.recording import Recording, RowFunction
+from .trace.recording import Probe, Recording, RowFunction
 from .translation import Translation
 
 # For a function that depends on nothing else: a description of it, and its parameters in order.

@@ -17,8 +17,7 @@ from .dataflow import PARAMETER, SUM, Dataflow, Quantity
 from .losses import REWRITES
 from .matrices import Layers, Matrix, SharedInputs, same
 from .refusal import refusal
-from .trace.probes import Probe, choice, equals, index_behind
-from .trace.recording import Recording
+from .trace.recording import Probe, Recording, choice, equals, index_behind
 
 _op, _serial = attrgetter("op"), attrgetter("serial")
 _PAIRS: dict[Op, Op] = {many: pair for pair, many in OF_MANY.items()}

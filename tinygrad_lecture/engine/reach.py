@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import functools
+import math
 import random
 import re
 import site
@@ -208,8 +209,8 @@ class Reach:
             self._names |= names_in(function) - _BY_ANY_NAME
             return [*cells]
         self.has_user_code = True
-        if not is_users(space.get("__name__")):  # but it may be a wrapper round the user's code
-            return [*cells, getattr(function, "__wrapped__", None)]
+        if not (is_users(space.get("__name__")) or _stands_alone(function)):
+            return [*cells, getattr(function, "__wrapped__", None)]  # it may wrap the user's code
         self._names |= names_in(function)
         self.code.update(nested_code(code))
         self._instances.append(vars(function))
@@ -269,6 +270,13 @@ def slot(owner: Any, name: str) -> Any:
         return getattr(owner, name)
     except (AttributeError, ValueError):  # the second is an empty cell
         return ABSENT
+
+
+def _stands_alone(function: FunctionType) -> bool:
+    """Whether it is from an installed library, and uses nothing else of that library."""
+    space = function.__globals__
+    used = (space[name] for name in globals_in(function.__code__) & space.keys())
+    return not _is_known(space.get("__name__")) and all(x is math or x is np for x in used)
 
 
 def _is_known(module: str | None) -> bool:

@@ -87,13 +87,14 @@ def load(cls: Any, path: File, activation: Activations | None, output: Activatio
             "restore(path)"
         )
     *hidden, last = saved.activations
-    if not isinstance(activation, (list, tuple)):  # it is for the custom ones, or else for all
+    each: Any = activation
+    if not isinstance(each, (list, tuple)):  # one is for the custom layers, or else for all
         meant = saved.probes.keys() & hidden or hidden
-        activation = [activation if name in meant else None for name in hidden]
-    if len(activation) != len(hidden):
-        raise ValueError(f"{path} has {len(hidden)} hidden layer(s), not {len(activation)}")
+        each = [activation if name in meant else None for name in hidden]
+    if len(each) != len(hidden):
+        raise ValueError(f"{path} has {len(hidden)} hidden layer(s), not {len(each)}")
     kinds: list[Activation] = []
-    for (name, kind), given in zip(saved.activations.items(), [*activation, output], strict=True):
+    for (name, kind), given in zip(saved.activations.items(), [*each, output], strict=True):
         if given is None and name in saved.probes:
             argument = "output" if name == last else "activation"
             raise ValueError(
