@@ -81,6 +81,9 @@ def test_pooling_a_window():
     window = np.array([[Value(1), Value(5)], [Value(4), Value(2)]])
     assert tl.maximum(window).data == tl.maximum(window.tolist()).data == 5
     assert (tl.minimum(window).data, mean(window).data) == (1, 3)
+    assert mean(row[:1] for row in window).data == 2.5
+    with pytest.raises(TypeError, match="row by row"):
+        tl.softmax(window)
 
 
 def test_a_generator_is_a_list_and_a_second_argument_is_explained():

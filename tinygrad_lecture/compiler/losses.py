@@ -25,8 +25,9 @@ def _check(holds: Any) -> Op:
     return op
 
 
-_PROBABILITY, _WHOLE_MASS = _check(losses.is_probability), _check(losses.is_whole_mass)
-_NEARLY_WHOLE = _check(losses.is_nearly_whole)
+_PROBABILITY = _check(losses.is_probability)
+_TARGETS_SUM = _check(lambda mass: losses.is_one(mass, losses.SUM_TOLERANCE))
+_OUTPUTS_SUM = _check(lambda mass: losses.is_one(mass, losses.ROUNDING_TOLERANCE))
 
 
 def _unit_by_unit(graph: Dataflow, op: VectorOp, operands: list[Quantity]) -> Quantity:
@@ -43,11 +44,9 @@ def _binary(graph: Dataflow, op: VectorOp, operands: list[Quantity]) -> Quantity
 
 def _classes(graph: Dataflow, op: VectorOp, operands: list[Quantity]) -> Quantity:
     y, t = op.parts(operands)
-    for x in y:
-        graph.apply(_PROBABILITY, x)
-    graph.apply(_NEARLY_WHOLE, graph.total(y))
+    _mass(graph, y, _OUTPUTS_SUM)
     if tuple(t) not in graph.labels:
-        _mass(graph, t)
+        _mass(graph, t, _TARGETS_SUM)
     return _unit_by_unit(graph, op, operands)
 
 
@@ -58,16 +57,15 @@ def _class_scores(graph: Dataflow, op: VectorOp, operands: list[Quantity]) -> Qu
     log_scale = graph.apply(log, scale, checked=False)
     if label := graph.labels.get(tuple(t)):
         return graph.apply(subtract, log_scale, graph.choose(shifted, label))
-    return graph.apply(
-        subtract, graph.apply(multiply, _mass(graph, t), log_scale), graph.dot(t, shifted)
-    )
+    weighted = graph.apply(multiply, _mass(graph, t, _TARGETS_SUM), log_scale)
+    return graph.apply(subtract, weighted, graph.dot(t, shifted))
 
 
-def _mass(graph: Dataflow, t: list[Quantity]) -> Quantity:
-    """The sum of a target vector, which is checked."""
-    for x in t:
+def _mass(graph: Dataflow, vector: list[Quantity], check: Op) -> Quantity:
+    """The sum of a vector of probabilities, which is checked."""
+    for x in vector:
         graph.apply(_PROBABILITY, x)
-    graph.apply(_WHOLE_MASS, mass := graph.total(t))
+    graph.apply(check, mass := graph.total(vector))
     return mass
 
 

@@ -75,7 +75,7 @@ def jvp(f: Function, point: Iterable[Any], direction: Iterable[Any]) -> Any:
     if keep_graph or any(isinstance(step, Value) for step in along.values()):
         slopes = [_slope_along(y, along) for y in outputs]
     else:
-        known = tangents(newest_first(total(*outputs)), along)
+        known = tangents(_nodes_under(outputs), along)
         slopes = [known.get(y, 0.0) for y in outputs]
     return np.array(slopes) if isinstance(result, list) else slopes[0]
 
@@ -96,7 +96,7 @@ def jacobian(f: Function) -> Function:
         outputs = result if isinstance(result, list) else [result]
         if keep_graph:
             return np.array([_differentiate(y, variables, keep_graph) for y in outputs])
-        nodes = newest_first(total(*outputs))[1:]  # a sum gives them one root
+        nodes = _nodes_under(outputs)
         if len(variables) <= len(outputs):
             return _sweeps(tangents, nodes, variables, outputs).T
         return _sweeps(chain_rule, nodes, outputs, variables)
@@ -165,9 +165,12 @@ def _call_on_variables(
     output = without_leaks(f, variables, "the function")
     if isinstance(output, list) and not several:
         raise TypeError("the function gives a list: for the derivatives of several, use jacobian")
-    root: Any = total(*output) if isinstance(output, list) else output
-    outside = any(x.inputs for x in variables) or newest_first(root)[-1].serial < start
-    return output, variables, outside
+    oldest = _nodes_under(output if isinstance(output, list) else [output])[-1]
+    return output, variables, oldest.serial < start or any(x.inputs for x in variables)
+
+
+def _nodes_under(outputs: Sequence[Value]) -> list[Value]:
+    return newest_first(total(*outputs))[1:]  # a sum gives them one root
 
 
 def _differentiate(output: Value, variables: Sequence[Value], keep_graph: bool) -> list[Any]:

@@ -14,6 +14,7 @@ from typing import Any
 from .conveniences import METHODS
 from .graph import NOTHING, Node, bypassed_slopes, next_serial
 from .op import DOMAIN_ERRORS, Op
+from .operations import add, multiply
 from .value import Value
 from .weighted_sum import local_slopes_of, weighted_sum
 
@@ -30,7 +31,7 @@ def install() -> None:
         else:
             op, reflected = METHODS[plain]
             quick = _unary(op) if len(op.partials) == 1 else _binary(op, reflected, plain)
-        quick.__name__, quick.__doc__ = plain.__name__, plain.__doc__
+        quick.__name__, quick.__qualname__, quick.__doc__ = name, f"Value.{name}", plain.__doc__
         setattr(Value, name, quick)
 
 
@@ -182,8 +183,8 @@ def _start_at_zero(root: Value, zero: float, earlier: dict[Value, float], since:
     """Set every gradient under `root` to `zero`, and list the results, newest first."""
     nodes: list[Any] = []
     waiting: list[Any] = [root]
-    weights: set[Value] = set()  # these come again with each example, and z with each unit
-    z = None
+    met: dict[Value, tuple[Value, ...]] = {}  # a unit's weights come again with each example,
+    z = None  # and a layer's z with each unit
     while waiting:
         node = waiting.pop()
         if node.grad is zero:
@@ -204,8 +205,8 @@ def _start_at_zero(root: Value, zero: float, earlier: dict[Value, float], since:
             w, b, _, _ = node.weights
             if b is not None and b.grad is not zero:
                 waiting.append(b)
-            if not weights.issuperset(w):
-                weights.update(w)
+            if met.get(w[0]) != w:
+                met[w[0]] = w
                 waiting += w
             if node.z is not z:
                 z = node.z
@@ -228,14 +229,23 @@ def _chain_rule(root: Value, nodes: list[Any], zero: float) -> None:
         if upstream is zero:
             continue  # nothing arrived, so nothing goes on: not even 0 × ∞
         if type(node) is Small:
-            if (right := node.right) is not None:
+            left, right = node.left, node.right
+            if op is add:  # most nodes are one of these two, whose rules take longer to call
+                for_left = for_right = 1.0
+            elif op is multiply:
+                for_left, for_right = node.y, node.x
+            elif right is None:
+                if (local := op.partials[0](node.x)) is not None:
+                    left.grad += upstream * local
+                continue
+            else:
                 by_left, by_right = op.partials
-                if type(left := node.left) is not float:
-                    left.grad += upstream * by_left(node.x, node.y)
-                if type(right) is not float:
-                    right.grad += upstream * by_right(node.x, node.y)
-            elif (local := op.partials[0](node.x)) is not None:
-                node.left.grad += upstream * local
+                for_left = type(left) is not float and by_left(node.x, node.y)
+                for_right = type(right) is not float and by_right(node.x, node.y)
+            if type(left) is not float:
+                left.grad += upstream * for_left
+            if type(right) is not float:
+                right.grad += upstream * for_right
         elif type(node) is UnitSum:
             weights, b, w_numbers, _ = node.weights
             for_w, for_z, for_b = local_slopes_of(w_numbers, node.z_numbers)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, reduce
 from typing import Any, SupportsIndex
 
@@ -125,15 +125,23 @@ def operands_of(numbers: Iterable[Any], user: str) -> tuple[tuple[Any, ...], tup
             kind = type(numbers).__name__
             raise TypeError(f"{user} needs a list of numbers or Values, not {kind}")
     inputs: tuple[Any, ...] = tuple(
-        [x if type(x) is float or isinstance(x, Value) else as_float(x, user) for x in numbers]
+        [x if type(x) is float or isinstance(x, Value) else _number(x, user) for x in numbers]
     )
     if not inputs:
         raise ValueError(f"{user} needs at least one number")
     return inputs, tuple([x if type(x) is float else x._data for x in inputs])
 
 
+def _number(x: Any, user: str) -> Any:
+    if is_list(x):
+        raise TypeError(f"{user} needs a flat list of real numbers: give a table row by row")
+    return as_float(x, user)
+
+
 def _all_entries(numbers: Any, user: str) -> tuple[Any, ...]:
     """The entries of a list, or of all the rows of a table such as a window of an image."""
+    if isinstance(numbers, Iterator):
+        numbers = list(numbers)
     while is_list(numbers) and len(numbers) and all(map(is_list, numbers)):
         numbers = [x for row in numbers for x in row]
     return operands_of(numbers, user)[0]

@@ -62,9 +62,6 @@ def one_per_layer(
     activation: Activations | None, output: Activation | None, hidden: int
 ) -> list[Any]:
     """An MLP's activations: those of its `hidden` layers, then the output's."""
-    last = "linear" if output is None else output
-    if not is_softmax(last):
-        last = resolve(last)
     listed = isinstance(activation, (list, tuple))
     each: Any = activation if listed else ["relu" if activation is None else activation]
     if any(map(is_softmax, each)):
@@ -77,7 +74,7 @@ def one_per_layer(
         )
     if listed and len(kinds) != hidden:
         raise ValueError(f"there are {hidden} hidden layer(s) but {len(kinds)} activation(s)")
-    return [*(kinds if listed else kinds * hidden), last]
+    return [*(kinds if listed else kinds * hidden), "linear" if output is None else output]
 
 
 def name_of(activation: Activation) -> str:

@@ -126,11 +126,8 @@ def scoped(call: Method) -> Method:
     def __call__(module: Any, /, *given: Any, **named: Any) -> Any:
         scope = _current.get()
         if scope is None:
-            token = _current.set(Scope(module))
-            try:
+            with Scope(module):
                 return call(module, *given, **named)
-            finally:
-                _current.reset(token)
         first = next_serial()
         result = call(module, *given, **named)
         scope._spans.append((module, first, next_serial()))
@@ -140,8 +137,6 @@ def scoped(call: Method) -> Method:
 
 
 def _one_example(x: Any) -> Any:
-    if type(x) is list and x and type(x[0]) is not list:
-        return x
     if getattr(x, "ndim", 1) > 1 or (isinstance(x, list) and x and isinstance(x[0], list)):
         raise ValueError(
             "a call takes one example, as a flat list; for many, use net.predict(X), "

@@ -20,8 +20,7 @@ ROUNDING_TOLERANCE = 0.05  # lets probabilities copied from a slide through
 
 def squared_error(y: Any, t: Any) -> Any:
     """Σ ½(y − t)², for regression."""
-    outputs, targets = (operands_of(x, "squared_error")[0] for x in (y, t))
-    _check_lengths(outputs, targets)
+    outputs, targets = _paired(y, t, "squared_error")
     return squared_error_op(*outputs, *targets)
 
 
@@ -30,16 +29,14 @@ def binary_cross_entropy(y: Any, t: Any) -> Any:
 
     Given a sigmoid's output it works from the score, so δ = y − t however saturated y is.
     """
-    outputs, targets = (operands_of(x, "binary_cross_entropy")[0] for x in (y, t))
-    _check_lengths(outputs, targets)
-    _check_unit_interval(targets, "binary_cross_entropy's target")
-    scored = [isinstance(yk, Value) and yk.op is sigmoid for yk in outputs]
-    if any(scored) and not all(scored):
-        return total(*map(binary_cross_entropy, outputs, targets))
+    outputs, targets = _paired(y, t, "binary_cross_entropy")
+    _check_probabilities(targets, "binary_cross_entropy's target")
+    scored = [getattr(yk, "op", None) is sigmoid for yk in outputs]
     if all(scored):
-        scores = [(yk.inputs[0], yk.saved[0]) for yk in outputs]
-        return _from_scores(binary_score_op, outputs + targets, scores)
-    _check_unit_interval(outputs, "binary_cross_entropy's y, such as a sigmoid's output,")
+        return _from_scores(binary_score_op, outputs + targets, outputs)
+    if any(scored):
+        return total(*map(binary_cross_entropy, outputs, targets))
+    _check_probabilities(outputs, "binary_cross_entropy's y, such as a sigmoid's output,")
     return binary_op(*outputs, *targets)
 
 
@@ -55,14 +52,20 @@ def cross_entropy(y: Any, t: Any) -> Any:
         )
     if len(targets) == 1:
         targets = one_hot(targets[0], len(outputs), f"with {len(outputs)} outputs a class label")
-    _check_lengths(outputs, targets)
-    _check_unit_interval(targets, "each entry of cross_entropy's target")
-    _check_sum(targets)
+    outputs, targets = _paired(outputs, targets, "cross_entropy")
+    mass = _check_probabilities(targets, "each entry of cross_entropy's target")
+    if not is_one(mass, SUM_TOLERANCE):
+        raise ValueError(f"cross_entropy's target vector must sum to 1, but sums to {mass:.9g}")
     if _is_whole_softmax(outputs):
-        scores = list(zip(outputs[0].inputs, outputs[0].saved, strict=True))
-        return _from_scores(class_score_op, outputs + targets, scores)
+        return _from_scores(class_score_op, outputs + targets, outputs[:1])
     if not _are_from_softmax(outputs):  # a part of a softmax need not sum to 1
-        _check_probabilities(outputs)
+        mass = _check_probabilities(outputs, "cross_entropy's y, such as a softmax's output,")
+        if not is_one(mass, ROUNDING_TOLERANCE):
+            raise ValueError(
+                "cross_entropy's y are probabilities, which sum to 1, but these sum to "
+                f"{mass:.3g}: for scores write cross_entropy(softmax(y), t), and for separate "
+                "yes-or-no outputs use binary_cross_entropy"
+            )
     return class_op(*outputs, *targets)
 
 
@@ -111,18 +114,21 @@ def _is_whole_softmax(y: Sequence[Any]) -> bool:
     )
 
 
-def _from_scores(op: VectorOp, operands: Sequence[Any], scores: list[tuple[Any, float]]) -> Value:
-    """The loss node, with each score as it was when y was made."""
+def _from_scores(op: VectorOp, operands: Sequence[Any], made: Sequence[Value]) -> Value:
+    """The loss node, with the scores that went into `made`, as they were at that moment."""
     inputs, saved = operands_of(operands, op.name)
-    score_nodes, score_numbers = zip(*scores, strict=True)
-    saved += score_numbers
-    return make_node(op.evaluate(saved), op, inputs + score_nodes, saved)
+    inputs += tuple([score for y in made for score in y.inputs])
+    saved += tuple([number for y in made for number in y.saved])
+    return make_node(op.evaluate(saved), op, inputs, saved)
 
 
-def _check_lengths(y: Sequence[Any], t: Sequence[Any]) -> None:
+def _paired(y: Any, t: Any, user: str) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """The outputs and the targets, of which there must be as many."""
+    y, t = operands_of(y, user)[0], operands_of(t, user)[0]
     if len(y) != len(t):
         hint = '; a class label needs output="softmax" and cross_entropy' if len(t) == 1 else ""
         raise ValueError(f"there are {len(y)} output(s) but {len(t)} target(s){hint}")
+    return y, t
 
 
 def is_probability(x: float) -> bool:
@@ -130,32 +136,15 @@ def is_probability(x: float) -> bool:
     return 0 <= x <= 1
 
 
-def is_whole_mass(mass: float) -> bool:
-    """Whether a target vector may have this sum."""
-    return abs(mass - 1) <= SUM_TOLERANCE
+def is_one(mass: float, tolerance: float) -> bool:
+    """Whether a vector of probabilities may have this sum."""
+    return abs(mass - 1) <= tolerance
 
 
-def is_nearly_whole(mass: float) -> bool:
-    """Whether the outputs of a cross-entropy may have this sum."""
-    return abs(mass - 1) <= ROUNDING_TOLERANCE
-
-
-def _check_unit_interval(numbers: Sequence[Any], what: str) -> None:
-    for x in operands_of(numbers, what)[1]:
+def _check_probabilities(vector: Sequence[Any], what: str) -> float:
+    """Refuse an entry that is not from 0 to 1, and return the sum of them all."""
+    numbers = operands_of(vector, what)[1]
+    for x in numbers:
         if not is_probability(x):
             raise ValueError(f"{what} must be from 0 to 1, not {x:g}")
-
-
-def _check_probabilities(y: Sequence[Any]) -> None:
-    _check_unit_interval(y, "cross_entropy's y, such as a softmax's output,")
-    if not is_nearly_whole(mass := sum(operands_of(y, "cross_entropy")[1])):
-        raise ValueError(
-            f"cross_entropy's y are probabilities, which sum to 1, but these sum to {mass:.3g}: "
-            "for scores write cross_entropy(softmax(y), t), and for separate yes-or-no outputs "
-            "use binary_cross_entropy"
-        )
-
-
-def _check_sum(targets: Sequence[Any]) -> None:
-    if not is_whole_mass(mass := sum(operands_of(targets, "cross_entropy")[1])):
-        raise ValueError(f"cross_entropy's target vector must sum to 1, but sums to {mass:.9g}")
+    return sum(numbers)
