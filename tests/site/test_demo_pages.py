@@ -91,6 +91,13 @@ def test_the_playground_trains_as_the_package_does(visit):  # noqa: F811
     )
 
 
+def test_space_plays_after_a_click_on_an_input_and_leaves_the_input_alone(visit):  # noqa: F811
+    visitor = visit("playground").press("x₁x₂")
+    visitor.page.keyboard.press("Space")
+    visitor.page.get_by_role("button", name="Pause").wait_for()
+    assert visitor.page.get_by_role("button", name="x₁x₂").get_attribute("aria-pressed") == "true"
+
+
 def test_a_clicked_point_shows_every_delta_z_and_steps(visit):  # noqa: F811
     visitor, state = visit("playground", data="moons"), Playground("moons")
     visitor.page.locator(".output .plot circle").first.click(force=True)

@@ -84,18 +84,24 @@ def network(
     for l in layers:
         starts, tiles = list(map(_middle, boxes[l - 1])), plane.shades(levels[l][:, ::2, ::2])
         across = boxes[l - 1][0].right[0], boxes[l][0].x - 4
-        inputs = [f"z = {number(z)}, " for z in run.z(l).tolist()] if run else [""] * len(starts)
-        for j, box in enumerate(boxes[l]):
-            y, live, bias = _middle(box), handle(l + 1, j + 1) if handle else {}, float(b[l - 1][j])
+        inputs = [number(z) for z in run.z(l).tolist()] if run else []
+        for j, (box, bias) in enumerate(zip(boxes[l], b[l - 1].tolist(), strict=True)):
+            y, live = _middle(box), handle(l + 1, j + 1) if handle else {}
             marks.append(_tile(box, tiles[j], live=live))
             click = {"data_do": live["data_do"]} if live else {}  # the unit is the keyboard's way
-            tip, size = f"{own} = {number(bias)}", 4 + 9 * (abs(bias) / (largest or 1)) ** 0.5
-            marks.append(Dots((box.x - 1,), (y,), _sign(bias), size, edge=INK, live=click))
-            marks[-1].tip, delta = tip if tips else "", f"{tip}, " if run else ""
-            for start, z, amount in zip(starts, inputs, W[l - 1][j].tolist(), strict=True):
+            size = 4 + 9 * (abs(bias) / (largest or 1)) ** 0.5
+            unit_tip = f"{own} = {number(bias)}" if tips else ""
+            marks.append(
+                Dots((box.x - 1,), (y,), _sign(bias), size, edge=INK, tip=unit_tip, live=click)
+            )
+            for i, amount in enumerate(W[l - 1][j].tolist()):
                 width = 0.3 + min(5, box.width / 8) * abs(amount) / (largest or 1)
-                tip = f"{delta}{z}{what} = {number(amount)}" if tips else ""
-                marks.append(Line(across, (start, y), _sign(amount), width, tip=tip, live=click))
+                tip = f"{what} = {number(amount)}" if tips else ""
+                if tips and run:
+                    tip = f"{unit_tip}, z = {inputs[i]}, {tip}"
+                marks.append(
+                    Line(across, (starts[i], y), _sign(amount), width, tip=tip, live=click)
+                )
     marks += [
         Line([], [], BLUE, 4, name=f"{what} > 0"),
         Line([], [], ORANGE, 4, name=f"{what} < 0"),

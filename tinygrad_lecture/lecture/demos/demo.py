@@ -79,7 +79,7 @@ class Demo(Page):
         if unknown := settings.keys() - self.controls.keys():
             raise TypeError(f"the settings are {', '.join(self.controls)}, not {min(unknown)}")
         with self._from_code():
-            self._check(settings)
+            self._chart(**self.settings | settings)
             for key, value in settings.items():
                 control = self.controls[key]
                 if isinstance(control, Sliders):
@@ -105,9 +105,6 @@ class Demo(Page):
         from ...live.notebook import LiveWidget
 
         return LiveWidget(self, self._lock, lambda: self.figure().png())
-
-    def _check(self, changes: Settings) -> None:
-        self._chart(**self.settings | dict(changes))
 
     @contextmanager
     def _from_code(self) -> Iterator[None]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...arguments import count
-from ...live import Control, Menu, Slider, Sliders, Switch, TextBox
+from ...live import Control, Menu, Number, Slider, Sliders, Switch, TextBox
 from ...live.controls import OWN, evenly
 from ...nn.activations import title
 from ..playground import ACTIVATIONS, Playground, Settings
@@ -54,8 +54,8 @@ def controls() -> dict[str, Control]:
         "show_test": Switch("test data", True),
         "discrete": Switch("discretise", False),
         "weights": TextBox("weights", "", longest=10_000),  # the epoch, then every parameter
-        "point": Slider("point", 0, whole=True),
-        "stage": Slider("backprop step", 0, whole=True),
+        "point": Number("point", 0, whole=True),
+        "stage": Number("backprop step", 0, whole=True),
         "incoming": Sliders("the unit's weights", (), kept="nowhere"),
         "hide": Listed("hide", ()),
     }  # fmt: skip

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...arguments import count
 from ...engine.floats import to_figures
-from ...live import Download, Html, Number, Sliders, action, button, pressable, tag
+from ...live import Download, Html, Number, Slider, Sliders, action, button, pressable, tag
 from ...live.controls import OWN
 from ...nn import MLP
 from ...record import Run
@@ -34,7 +34,8 @@ class PlaygroundDemo(Demo):
     """The live playground. `net` is the network so far, and `state` the `Playground` itself."""
 
     def __init__(self, state: Playground) -> None:
-        super().__init__("playground", playground_panels.maps, **controls())
+        # There is no chart to try new settings on: `change` checks them.
+        super().__init__("playground", lambda **_: None, **controls())
         self.state = state
         self._chosen: tuple[int, int] | None = None  # the unit (l, j) whose weights are shown
         self._hovered: tuple[int, int] | None = None
@@ -93,9 +94,6 @@ class PlaygroundDemo(Demo):
         if kept == "address":
             texts["weights"] = "" if self.playing or self.state.untouched else packed(self.state)
         return texts
-
-    def _check(self, changes: Mapping[str, Any]) -> None:
-        pass  # `change` does
 
     def _follow_state(self) -> None:
         now = {key: getattr(self.state.settings, key) for key in TRAINING & self.controls.keys()}
@@ -263,8 +261,8 @@ class PlaygroundDemo(Demo):
         steps = run.steps(by="layer")
         stage = self.settings["stage"] = min(self.settings["stage"], len(steps))
         sliders = [
-            replace(self.controls[key], stops=range(most + 1)).html(key, self.settings[key])  # type: ignore[call-arg]
-            for key, most in (("point", len(points.train[0])), ("stage", len(steps)))
+            Slider("point", 0, range(len(points.train[0]) + 1)).html("point", point),
+            Slider("backprop step", 0, range(len(steps) + 1)).html("stage", stage),
         ]
         buttons = [
             button("Back", self.move_stage, -1, data_key="ArrowLeft"),

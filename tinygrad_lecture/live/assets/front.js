@@ -89,7 +89,10 @@ export function mount(root, host) {
     },
     click(event) {
       const element = event.target.closest("[data-do]");
-      if (element) press(element, event);
+      if (!element) return;
+      // Where Space plays and pauses, it must not press what the mouse last clicked.
+      if (event.detail && root.querySelector('[data-key=" "]')) root.focus({ preventScroll: true });
+      press(element, event);
     },
     pointerover({ target, pointerType }) {
       const call = target.closest("[data-hover]")?.dataset.hover;

@@ -69,15 +69,14 @@ def _ticks(axis: Axis, which: str, most: float) -> Html:
     return tag(f"div.ticks.{'x.slanted' if axis.slanted else which}", labels, style=longest)
 
 
-def _percents(axis: Axis, numbers: Any) -> list[float]:
+def _places(axes: Axes, xs: Any, ys: Any) -> list[tuple[float, float]]:
+    x, y = axes
     # A network has hundreds of short lines, and NumPy is slow to start.
-    if isinstance(numbers, tuple) and not axis.log:
-        return [100 * (x - axis.low) / (axis.high - axis.low) for x in numbers]
-    return list((100 * axis.share(numbers)).ravel().clip(-FAR, FAR).tolist())
-
-
-def _places(axes: Axes, x: Any, y: Any) -> list[tuple[float, float]]:
-    return list(zip(_percents(axes[0], x), _percents(axes[1], y), strict=True))
+    if isinstance(xs, tuple) and not (x.log or y.log):
+        across, down = 100 / (x.high - x.low), 100 / (y.high - y.low)
+        return [((a - x.low) * across, (b - y.low) * down) for a, b in zip(xs, ys, strict=True)]
+    percents = (100 * x.share(xs), 100 * y.share(ys))
+    return list(zip(*(p.ravel().clip(-FAR, FAR).tolist() for p in percents), strict=True))
 
 
 def _image(mark: Shading, axes: Axes, live: bool) -> Html:
