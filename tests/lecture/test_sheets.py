@@ -17,7 +17,7 @@ TITLE = r"50% of $5 & \input{x}_2 <b>*é*</b> _δ_ </script>"
 
 def test_the_solution_has_the_working_and_the_sheet_does_not():
     worked = Exercise(lecture.worked_example(), [1, -1], 1)
-    assert "-0.16" in str(worked.solution()) and "Unit 2 is dead" in worked.solution().markdown()
+    assert "-0.16" in str(worked.solution()) and "Unit 2 is off" in worked.solution().markdown()
     sheet = worked.sheet()
     assert "\n\n(b) Find" in sheet.latex()  # each task is a paragraph
     assert "0.16" not in str(sheet) + sheet.latex() + sheet.markdown() + sheet.html()

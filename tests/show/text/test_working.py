@@ -136,7 +136,7 @@ def test_a_unit_that_was_dropped_is_told_so():
 
 
 def test_attention_shows_its_division_on_the_way_back():
-    step = step_titled(ScaledAttention().backprop([X], [1]), "error signals, dot, ÷")
+    step = step_titled(ScaledAttention().backprop([X], [1]), "error signals, operations dot, ÷")
     assert "∂ℓ/∂v₁ = (1 / 1.414) × ∂ℓ/∂v₂" in str(step)
 
 
@@ -185,3 +185,8 @@ def test_an_explanation_says_when_it_stops_following_operations():
     run = LSTM().backprop([[1, 2, -1]], [1])
     assert "run.steps()" in run["forget"].unit(1, use=1).explain()
     assert "run.steps()" not in run["out"].unit(1).explain()
+
+
+def test_a_printed_step_breaks_an_equation_that_is_too_long_for_a_line():
+    lines = "\n".join(map(str, GRU().backprop([X], [1]).steps())).splitlines()
+    assert max(map(len, lines)) < 130

@@ -201,7 +201,7 @@ def _hidden_delta(run: Run, n: Notation, l: int) -> Question:
 
     slips: Slips = {
         "this is ∂{ℓ}/∂{z}, not {δ} = ∂{ℓ}/∂{a}: multiply by the activation's slope, which is 0 "
-        "for a dead unit": lambda k: _arriving(run, l, k),
+        "for a unit that is off": lambda k: _arriving(run, l, k),
         "this multiplies by {z}, but the factor is the slope {σ}′({a})": lambda k: (
             k[f"z{l}"] * _arriving(run, l, k)
         ),

@@ -103,7 +103,7 @@ class WriteUp(Working):
             yield self._through_slope(l, f"{n.activation}′({n.a(l)}) ⊙ {by_z}")
             for j in (np.flatnonzero(run.layer(l).slope[0] == 0) + 1).tolist():
                 zero = f"{n.delta(l, j)} = 0"
-                yield Sentence(f"Unit {j} is dead: its slope is 0, so {{}}.", zero)
+                yield Sentence(f"Unit {j} is off: its slope is 0, so {{}}.", zero)
 
     def _output_delta(self) -> Iterator[Equation]:
         """Under a squared error, or under the cross-entropy that goes with the output."""

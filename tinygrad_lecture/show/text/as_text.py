@@ -56,14 +56,19 @@ def _block(block: Block) -> str:
 
 
 def _rows(rows: Sequence[Row]) -> str:
-    """In columns; or, if those would be too wide, an equation under another."""
+    """In columns; or, if those would be too wide, an equation under another, a long one in lines."""
     if any(isinstance(side, tuple) for row in rows for e in row for side in e.sides):
         return "\n\n".join(_side_by_side(list(_in_a_line(row))) for row in rows)
-    cells = [[f"{e.line()}  ({e.remark})" if e.remark else e.line() for e in row] for row in rows]
-    columns = align(list(zip(*zip_longest(*cells, fillvalue=""), strict=True)), gap="    ")
-    if max(map(len, columns)) > ROW_LENGTH:
-        columns = [visible(cell) for row in cells for cell in row]
-    return "\n".join(f"  {line}" for line in columns)
+    cells = [list(map(_on_one_line, row)) for row in rows]
+    shown = align(list(zip(*zip_longest(*cells, fillvalue=""), strict=True)), gap="    ")
+    if max(map(len, shown)) > ROW_LENGTH:
+        each = [(equation, _on_one_line(equation)) for row in rows for equation in row]
+        shown = [line if len(line) <= ROW_LENGTH else _block(equation) for equation, line in each]
+    return textwrap.indent("\n".join(shown), "  ")
+
+
+def _on_one_line(equation: Equation) -> str:
+    return visible(equation.line() + (f"  ({equation.remark})" if equation.remark else ""))
 
 
 def _in_a_line(row: Row) -> Iterator[str | Matrix]:

@@ -52,7 +52,8 @@ class Stages(Working):
             blocks = (self._outputs if forward else self._error_signals)(block, step.units)
         elif block:
             labelled = [self.name(node) for node in step.nodes if node.label]
-            where = first_few(labelled, 4) or block.title
+            unnamed = f"operations {block.title}" if block.kind == "operations" else block.title
+            where = first_few(labelled, 4) or unnamed
             where += " (a skip)" if block.kind == "skip" else ""
             blocks = self._operations(step)
         else:
