@@ -242,9 +242,7 @@ class Connection(display.Shown):
         return explanations.explain_connection(self, form, notation, digits)
 
     def __repr__(self) -> str:
-        from ..show.text import explanations
-
-        return explanations.text(self)
+        return str(self.explain())
 
 
 @dataclass(frozen=True, repr=False)
@@ -296,9 +294,7 @@ class Unit(display.Shown):
         return self.part.by_row(matrix[list(self.rows), self.j - 1], self.single)
 
     def __repr__(self) -> str:
-        from ..show.text import explanations
-
-        return explanations.text(self)
+        return str(self.explain())
 
 
 def each_connection(parts: Iterable[Part]) -> Iterator[Connection]:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import tinygrad_lecture as tl
 from tests.show.pictures.reading import LABELS as PICTURE_LABELS
-from tests.show.text.reading import sums_checked, value_of
+from tests.show.text.reading import sums_checked, value_of, words
 from tinygrad_lecture import MLP, lecture
 from tinygrad_lecture.check import strategies
 from tinygrad_lecture.show.text.latex import escape
@@ -55,7 +55,7 @@ def chain(*weights, activation="linear"):
 
 
 @pytest.mark.parametrize(
-    ("connection", "words"),
+    ("connection", "reason"),
     [
         (RUN.connection(1, 2, 1), "the ReLU is off at a⁽²⁾₂ = -1"),
         (RUN.connection(2, 1, 2), "the input is 0"),
@@ -72,9 +72,9 @@ def chain(*weights, activation="linear"):
     ],
     ids=range(9),
 )
-def test_a_zero_gradient_says_why(connection, words):
+def test_a_zero_gradient_says_why(connection, reason):
     assert connection.grad == 0
-    assert words in connection.explain()
+    assert reason in connection.explain()
 
 
 @given(data=st.data(), form=st.sampled_from(["delta", "product"]))
@@ -109,7 +109,7 @@ def test_a_softmax_under_another_loss_is_worked_out():
     run = net.backprop([1], [1, 0], loss=tl.squared_error)
     assert "0.25 × (-0.75 − (0.25 × (-0.75) + 0.75 × 0.75))" in run.unit(2, 1).explain()
     assert sums_checked(run.connection(1, 1, 1).explain().document, rel=1e-3)
-    assert "0.25 × (-0.75 − 0.375) = -0.281" in str(run.steps()[1])
+    assert "0.25 × (-0.75 − 0.375) = -0.281" in words(run.steps()[1])
 
 
 def test_a_batch_tells_an_examples_loss_from_the_mean_in_both_notations():

@@ -44,11 +44,6 @@ class Explanation(str, Shown):
         return as_latex.maths(self.document.blocks)
 
 
-def text(record: Connection | Unit) -> str:
-    """The explanation is how a connection or a unit shows itself."""
-    return str(record.explain())
-
-
 def explain_connection(
     c: Connection, form: str, notation: GivenNotation, digits: int | None
 ) -> Explanation:

@@ -136,7 +136,7 @@ class Stages(Working):
         else:
             rule = "Each result gets local slope × gradient from everything that reads it."
             equations = map(self.gradient, nodes)
-            needs = [[reader for reader, _ in wiring.readers.get(node, ())] for node in nodes]
+            needs = [tuple(reader for reader, _ in wiring.readers.get(v, ())) for v in nodes]
         pairs = zip(equations, needs, strict=True)
         return [rule, *(Row([e._replace(follows=not here.isdisjoint(need))]) for e, need in pairs)]
 

@@ -49,13 +49,8 @@ class Pass:
         return [factor(x) if type(x) is float else self.names.operand(x) for x in node.inputs]
 
     def other_end(self, node: Value, flow: Flow) -> str:
-        """Where a flow of `node`'s step goes."""
-        return f"to {self.names(flow.target)}"
-
-    def columns(self, node: Value, flow: Flow, rule: str) -> dict[str, str | float]:
-        """A flow's part of the table. A gradient is not 0 just because the loss went past it."""
-        upstream = flow.upstream if flow.delivered else self.final[node]
-        return {"target": self.names(flow.target), "rule": rule, "upstream": upstream + 0.0}
+        """Where a flow of `node`'s step goes to or, in forward mode, comes from."""
+        return f"{'from' if self.is_forward else 'to'} {self.names(node.inputs[flow.position])}"
 
     def note(self, node: Value, flow: Flow) -> str:
         """What is unusual about a flow, if anything."""
@@ -146,13 +141,6 @@ class ForwardPass(Pass):
 
     is_forward, word = True, "tangent"
 
-    def other_end(self, node: Value, flow: Flow) -> str:
-        return f"from {self.names(node.inputs[flow.position])}"
-
-    def columns(self, node: Value, flow: Flow, rule: str) -> dict[str, str | float]:
-        operand = self.names(node.inputs[flow.position])
-        return {"operand": operand, "rule": rule, "tangent": flow.upstream + 0.0}
-
     def note(self, node: Value, flow: Flow) -> str:
         name = self.names(node.inputs[flow.position])
         if flow.bypassed:
@@ -223,20 +211,23 @@ def text(subject: Step | Steps | NetworkStep | NetworkSteps) -> str:
 def table(stepper: Steps) -> Table:
     """A row per flow: its rule, upstream × local, and the target's gradient so far."""
     whole, rows = locate(stepper)[0], Table()
+    end, brought = ("operand", "tangent") if whole.is_forward else ("target", "upstream")
     for step in stepper:
         node, operands = step.node, whole.operands(step.node)
         assert node.op is not None
-        made = {"node": whole.names(node), "operation": formula_of(node, operands)}
-        rows += (
-            {
-                "step": step.index + 1,
-                **made,
-                **whole.columns(node, flow, node.op.rule(flow.position, operands)),
+        made = {"step": step.index + 1, "node": whole.names(node)}
+        made["operation"] = formula_of(node, operands)
+        for flow in step.flows:
+            # A gradient is not 0 just because the loss went past it.
+            upstream = flow.upstream if flow.delivered or whole.is_forward else whole.final[node]
+            cells = {
+                end: whole.names(node.inputs[flow.position]),
+                "rule": node.op.rule(flow.position, operands),
+                brought: upstream + 0.0,
                 "local": flow.local + 0.0,
                 "added": flow.amount + 0.0 if flow.delivered else None,
                 "total": flow.total + 0.0,
                 "note": whole.note(node, flow),
             }
-            for flow in step.flows
-        )
+            rows.append(made | cells)
     return rows.without_blank("note")
