@@ -79,7 +79,7 @@ def require_held(model: Any, call: Callable[[], Any] | None = None) -> None:
         if is_stock(type(thing)):
             weights, what = thing.parameters(), f"a {thing!r}"
         elif name:
-            weights, what = _only_leaves(thing), "which is made of Values"
+            weights, what = _only_leaves(thing), "which is trainable (a constant needs no Value)"
         else:
             continue
         if not held.issuperset(weights):

@@ -17,6 +17,7 @@ from .given_weights import read_weights
 from .initial_weights import Init, Seed, generator, network_sizes
 from .layers import Layer
 from .module import Module
+from .storage import saving
 
 
 class MLP(Module):
@@ -105,8 +106,6 @@ class MLP(Module):
         output: Activation | None = None,
     ) -> Self:
         """Read a saved network. A custom `activation` or `output` must be given again."""
-        from .storage import saving
-
         net: Self = saving.load(cls, path, activation, output)
         return net
 
