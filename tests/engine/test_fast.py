@@ -7,7 +7,7 @@ import tinygrad_lecture as tl
 from tinygrad_lecture import Value
 from tinygrad_lecture.check import strategies
 from tinygrad_lecture.engine import fast
-from tinygrad_lecture.engine.graph import NOTHING, bypassed_slopes, chain_rule, newest_first
+from tinygrad_lecture.engine.graph import NOTHING, chain_rule, newest_first, with_bypassed
 from tinygrad_lecture.engine.sweep import gradients
 from tinygrad_lecture.engine.weighted_sum import weighted_sum
 
@@ -27,13 +27,15 @@ def assert_gradients_agree(root):
     (3 * root).backward()
     nodes = newest_first(root)
     held = [v.grad for v in nodes]
-    plain, quick = chain_rule(nodes, {root: 1.0}), gradients(root)
-    for loss in [*plain]:
-        for y, local in zip(loss.inputs, bypassed_slopes(loss), strict=False):
-            plain[y] = plain.get(y, 0.0) + plain[loss] * local
+    plain, quick = with_bypassed(chain_rule(nodes, {root: 1.0})), gradients(root)
     assert [*quick] == nodes
     reached = {v: repr(grad) for v, grad in quick.items() if grad is not NOTHING}
     assert reached == {v: repr(grad) for v, grad in plain.items()}
+    since = nodes[len(nodes) // 2]
+    newer = [v for v in nodes if v.serial > since.serial]
+    plain, quick = with_bypassed(chain_rule(newer, {root: 1.0})), gradients(root, since)
+    assert [*quick] == newest_first(root, since)
+    assert all(repr(grad) == repr(plain.get(v, 0.0)) for v, grad in quick.items())
     assert all(v.grad is grad for v, grad in zip(nodes, held, strict=True))
 
 

@@ -37,7 +37,7 @@ def newest_first(root: AnyNode, since: Node | None = None) -> list[AnyNode]:
         if since is not None and node.serial <= since.serial:
             continue
         for operand in node.inputs:
-            if operand not in seen and type(operand) is not float:  # a float is a constant
+            if type(operand) is not float and operand not in seen:  # a float is a constant
                 seen.add(operand)
                 nodes.append(operand)
     return sorted(nodes, key=attrgetter("serial"), reverse=True)
@@ -83,3 +83,11 @@ def bypassed_slopes(node: Node) -> Sequence[float]:
     when y has rounded to 0 or 1. So its `slopes` are None for y, and these are only for show.
     """
     return node.op.bypass(*node.saved) if node.op and node.op.bypass else ()
+
+
+def with_bypassed(grads: dict[AnyNode, float]) -> dict[AnyNode, float]:
+    """`grads`, with what each such y is owed. It is added after the pass, so it goes no further."""
+    for loss in list(grads):
+        for y, local in zip(loss.inputs, bypassed_slopes(loss), strict=False):
+            grads[y] = grads.get(y, 0.0) + grads[loss] * local
+    return grads

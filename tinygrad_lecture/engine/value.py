@@ -7,7 +7,7 @@ from typing import Any
 
 from . import operations as ops
 from .conveniences import Conveniences, as_method, as_operators, check_arguments
-from .graph import NOTHING, bypassed_slopes, chain_rule, newest_first, next_serial
+from .graph import NOTHING, chain_rule, newest_first, next_serial, with_bypassed
 from .op import Op
 
 
@@ -36,16 +36,13 @@ class Value(Conveniences):
     def backward(self) -> None:
         """Add ∂self/∂leaf to each leaf's `.grad`. An inner node's `.grad` is replaced."""
         nodes = newest_first(self)
-        grads = chain_rule(nodes, {self: 1.0})
+        grads = with_bypassed(chain_rule(nodes, {self: 1.0}))
         for node in nodes:
             if node.op is None:
                 node._latest = grads.get(node, 0.0)
                 node.grad += node._latest  # it adds up over passes, until zero_grad()
             else:
                 node.grad = grads.get(node, 0.0)
-            if node in grads:  # a cross-entropy goes past y, which is still owed its own gradient
-                for y, local in zip(node.inputs, bypassed_slopes(node), strict=False):
-                    grads[y] = grads.get(y, 0.0) + node.grad * local
 
     # a + b means add(a, b), and a.tanh() means tanh(a).
     __add__, __radd__ = as_operators(ops.add)

@@ -37,7 +37,7 @@ class Neuron(Module):
         return self._fire(Call(self, [self], x))
 
     def _fire(self, call: Call) -> Value:
-        # a = weighted_sum(w, x, b). It is one node, so its gradient is δ itself.
+        # a = w·x + b is one node, so its gradient is δ itself. Its slopes are in weighted_sum.py.
         a = unit_sum(self.w, call.inputs, self.b, call.numbers)
         z = activate(self.activation, a)
         call.note(a, z, self.activation)  # so that δ and z can be looked up later
