@@ -1,22 +1,17 @@
 """A plot as data, which shows itself and can be saved with or without Matplotlib."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...assets import asset
 from ...files import write_atomically
 from ..text.markup import Html, tag
 from .as_html import panel_html
 from .panels import Panel
-
-if TYPE_CHECKING:
-    from ..scene.picture import Picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +74,8 @@ def has_matplotlib() -> bool:
     return True
 
 
-def shown(chart: Chart | Picture, ax: Any = None) -> Any:
-    """What every plotting function returns: a Matplotlib figure if it can, or else the chart."""
+def shown(chart: Any, ax: Any = None) -> Any:
+    """A chart or a picture as a Matplotlib figure if it can be, or else as it is."""
     if not has_matplotlib():
         return chart
     return chart.figure(ax) if isinstance(chart, Chart) else chart.figure()
