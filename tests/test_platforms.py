@@ -33,13 +33,13 @@ def test_installing_on_colab_changes_none_of_its_packages():
 
 # A system, a machine and a Python, then the packages that publish a wheel for them.
 WHEELS = """
-linux       x86_64   3.15  llvmlite pygraphviz
-linux       aarch64  3.11  llvmlite pygraphviz
+linux       x86_64   3.15  llvmlite
+linux       aarch64  3.11  llvmlite
 linux       armv7l   3.11
-darwin      arm64    3.15  llvmlite pygraphviz
-darwin      x86_64   3.13  llvmlite pygraphviz
-darwin      x86_64   3.14  pygraphviz
-win32       AMD64    3.11  llvmlite pygraphviz
+darwin      arm64    3.15  llvmlite
+darwin      x86_64   3.13  llvmlite
+darwin      x86_64   3.14
+win32       AMD64    3.11  llvmlite
 win32       ARM64    3.11
 win32       ARM64    3.12  llvmlite
 win32       ARM64    3.14  llvmlite
@@ -51,7 +51,7 @@ emscripten  wasm32   3.14
 @pytest.mark.parametrize("row", WHEELS.strip().splitlines())
 def test_binary_packages_are_asked_for_where_they_have_wheels(row):
     system, machine, python, *wheels = row.split()
-    assert {"llvmlite", "pygraphviz"} & set(required(system, machine, python)) == set(wheels)
+    assert {"llvmlite"} & set(required(system, machine, python)) == set(wheels)
 
 
 def test_the_readmes_commands_suit_windows_powershell():

@@ -86,17 +86,11 @@ class BlockDiagram:
             for s, role in order
         ]
         links = [
-            Link(
-                order.index(a),
-                order.index(b),
-                width(text) + 14 if text else 0,
-                PILL,
-                tail.recurs_in(head),
-            )
+            Link(order.index(a), order.index(b), width(text) + 14 if text else 0, PILL)
             for (tail, head), (a, b) in flows.items()
             for text in [self.labels[tail, head] if head else ()]
         ]
-        return order, list(flows), lay_out(tuple(slots), tuple(links), False, graphviz=False)
+        return order, list(flows), lay_out(tuple(slots), tuple(links), False)
 
     def _draw(
         self,

@@ -35,12 +35,6 @@ class Stack:
         """The length of the gradient that goes back to `source`."""
         return math.hypot(*self.back[source].values())
 
-    def recurs_in(self, later: Stack | None) -> bool:
-        """Whether `later` carries on this one's recurrence."""
-        if later is None or {self.kind, later.kind} - {"use", "folded"}:
-            return False
-        return self.name == later.name or self.kind != later.kind
-
     def skips_from(self, source: Stack) -> bool:
         """Whether `source` reaches this sum directly, and by a longer way too."""
         return self.kind == "skip" and source.column < max(s.column for s in self.back)

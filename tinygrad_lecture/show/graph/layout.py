@@ -2,9 +2,7 @@
 
 Cards stand in columns. An edge's label has a seat of its own in the half-column before its head,
 and a long edge has a seat in each column that it crosses, so nothing can cover anything else.
-Graphviz orders and spaces the seats. It is given empty boxes, never text: no label can upset it,
-and it does not load the system's fonts, which prints warnings on many machines. Where it is not
-installed, as in a browser, each seat is drawn towards its neighbours instead.
+Sweeps back and forth then draw each seat towards its neighbours, which untangles the edges.
 """
 
 from __future__ import annotations
@@ -37,13 +35,12 @@ class Slot(NamedTuple):
 
 
 class Link(NamedTuple):
-    """An edge from one slot to a later one, and the size of its label. A `main` one stays level."""
+    """An edge from one slot to a later one, and the size of its label."""
 
     tail: int
     head: int
     width: float = 0
     height: float = 0
-    main: bool = False
 
 
 class Layout(NamedTuple):
@@ -58,9 +55,7 @@ class Layout(NamedTuple):
 
 
 @lru_cache(maxsize=8)  # the steps of one pass all ask for the same layout
-def lay_out(
-    slots: tuple[Slot, ...], links: tuple[Link, ...], downwards: bool, graphviz: bool = True
-) -> Layout:
+def lay_out(slots: tuple[Slot, ...], links: tuple[Link, ...], downwards: bool) -> Layout:
     """Place the slots so that links run to the right, or downwards."""
 
     def turned(x: float, y: float) -> Point:
@@ -77,17 +72,13 @@ def lay_out(
     used = {2 * slot.column for slot in slots} | {2 * slots[link.head].column - 1 for link in links}
     columns = {column: place for place, column in enumerate(sorted(used))}
     seats = [Slot(*turned(slot.width, slot.height), columns[2 * slot.column]) for slot in slots]
-    routes = _routes(
-        seats, [Link(a, b, *turned(width, height)) for a, b, width, height, _ in links]
-    )
+    routes = _routes(seats, [Link(a, b, *turned(width, height)) for a, b, width, height in links])
     hops = list(dict.fromkeys(hop for route in routes for hop in pairwise(route)))
-    straight = {(routes[k][-2], routes[k][-1]) for k in _main_links(links)}
+    # The more a hop pulls, the straighter it is: those that neither fork nor join pull more.
     leaving, arriving = Counter(tail for tail, _ in hops), Counter(head for _, head in hops)
-    pulls = {
-        (a, b): 8 if leaving[a] == arriving[b] == 1 or (a, b) in straight else 1 for a, b in hops
-    }
-    pulls |= {hop: 20 for k, route in enumerate(routes) if links[k].main for hop in pairwise(route)}
-    ys = (graphviz and _by_graphviz(seats, pulls)) or _by_neighbours(seats, pulls, len(slots))
+    pulls = {(a, b): 8 if leaving[a] == arriving[b] == 1 else 1 for a, b in hops}
+    pulls |= {hop: 8 for k in _main_links(links) for hop in pairwise(routes[k])}
+    ys = _across(seats, pulls, len(slots))
     top = min(y - seat.height / 2 for seat, y in zip(seats, ys, strict=True))
     ys = [y - top for y in ys]
     spans = _along(seats, hops, ys, {seat.column for seat in seats[: len(slots)]})
@@ -125,7 +116,7 @@ def _routes(seats: list[Slot], links: Sequence[Link]) -> list[list[int]]:
         return len(seats) - 1
 
     routes = []
-    for tail, head, width, height, _ in links:
+    for tail, head, width, height in links:
         last, route, retraced = seats[head].column - 1, [tail], 0
         for column in range(seats[tail].column + 1, last):
             own = last - seats[tail].column <= 3  # a short edge is clearer on its own
@@ -145,41 +136,11 @@ def _main_links(links: Sequence[Link]) -> list[int]:
         depths[link.head] = max(depths[link.head], depths[link.tail] + 1)
         arriving[link.head].append((depths[link.tail], k))
     pairs = [sorted(pair) for pair in arriving.values() if len(pair) == 2]
-    return [k for (shallow, _), (deep, k) in pairs if deep > shallow + 1]
+    return [k for (shallow, _), (deep, k) in pairs if deep > shallow]
 
 
-def _by_graphviz(seats: Sequence[Slot], pulls: dict[tuple[int, int], int]) -> list[float] | None:
-    """The middle of each seat across the flow. The more a hop pulls, the straighter it is."""
-    try:
-        import pygraphviz
-    except ImportError:
-        return None
-    # More effort takes much longer and hardly shows. The columns are given, so ranking needs none.
-    source = "digraph {nodesep=0.12 splines=none nslimit=1 nslimit1=0 mclimit=0.15\n"
-    source += 'node [shape=box fixedsize=true label="" height=0.1]\n'
-    source += "".join(f"{k} [width={seat.height / 72:.3f}]\n" for k, seat in enumerate(seats))
-    # Graphviz starts its order from the nodes that nothing points to. Turning the edges round
-    # makes that the result, so that operands stay in their order wherever crossings allow.
-    source += "".join(f"{head} -> {tail} [weight={pull}]\n" for (tail, head), pull in pulls.items())
-    # Naming the program in `args`, of a graph marked as laid out, avoids
-    # pygraphviz's printed warning about large graphs.
-    graph = pygraphviz.AGraph(string=source + "}")
-    graph.has_layout = True
-    rows = [row.split() for row in graph.draw(format="plain", args="-Kdot").decode().splitlines()]
-    found = {int(row[1]): 72 * float(row[2]) for row in rows if row[0] == "node"}
-    # Parts that no edge joins may not share Graphviz's columns, so each column is checked.
-    ys, filled = [0.0] * len(seats), defaultdict[int, float](float)
-    for k in sorted(found, key=found.__getitem__):
-        _, height, column = seats[k]
-        ys[k] = max(found[k], filled[column] + height / 2)
-        filled[column] = ys[k] + height / 2 + 6
-    return ys
-
-
-def _by_neighbours(
-    seats: Sequence[Slot], pulls: dict[tuple[int, int], int], cards: int
-) -> list[float]:
-    """The same without Graphviz: sweeps back and forth move each seat towards its neighbours."""
+def _across(seats: Sequence[Slot], pulls: dict[tuple[int, int], int], cards: int) -> list[float]:
+    """The middle of each seat across the flow. The first seats are the `cards`."""
     before, after, columns = defaultdict(list), defaultdict(list), defaultdict(list)
     for (tail, head), pull in pulls.items():
         before[head].append((tail, pull))
@@ -193,15 +154,14 @@ def _by_neighbours(
             wishes, weights = {}, {}
             for k in column:  # a seat follows the neighbours that pull hardest
                 near = (after if backwards else before)[k] or [(k, 0)]
-                if sweep == SWEEPS - 1:  # only labels move, to be level with a leaf that gave way
-                    led = len(after[k]) == len(before[k]) == 1 and not before[near[0][0]]
-                    near = near if led and k >= cards else [(k, 20)]
+                if sweep == SWEEPS - 1:  # only labels move, to be level with where they come from
+                    near = near if k >= cards and len(after[near[0][0]]) == 1 else [(k, 20)]
                 most = max(pull for _, pull in near)
                 wishes[k] = fmean(ys[n] for n, pull in near if pull == most)
                 weights[k] = (most + 0.1) ** 3 * (seats[k].height + 2)
                 weights[k] /= 1 if before[k] else 1000  # what nothing feeds gives way
             column.sort(key=wishes.__getitem__)
-            placed = _parted([(wishes[k], weights[k], seats[k].height + 14) for k in column])
+            placed = _parted([(wishes[k], weights[k], seats[k].height + 10) for k in column])
             for k, y in zip(column, placed, strict=True):
                 ys[k] = y
     return ys
