@@ -18,7 +18,7 @@ from ..show.charts.plane import shades
 from ..show.palette import INK, colour
 from ..show.scene.lettering import line
 from ..show.scene.marks import Box, Mark, Path, Scene, Text
-from ..show.scene.picture import Drawing, Picture
+from ..show.scene.picture import Picture
 from ..show.scene.style import Stroke
 from ..show.text.notation import notation_named
 from . import demos
@@ -65,7 +65,7 @@ def training_loop(notation: Any = "lecture") -> Picture:
     for k, ((x, y), (name, formula)) in enumerate(zip(CORNERS, stages.items(), strict=True)):
         marks.append(Box(x, y, 170, 64, stroke=Stroke(colour(k), 2.5)))
         marks += [Text(x + 85, y + 19, line(name, bold=True)), Text(x + 85, y + 45, line(formula))]
-    return Picture(Drawing(Scene(marks, 380, 178), "The four stages of a training step."))
+    return Picture(Scene(marks, 380, 178), "The four stages of a training step.")
 
 
 @_figure

@@ -9,7 +9,7 @@ from ..engine import Value
 from ..nn import Module
 from ..record import Connection, Part, Run, Unit, Use, lecture_index
 from .blocks import view as block_view
-from .blocks import without_run as model_view
+from .blocks import without_run
 from .graph import of_values
 from .network import view as network_view
 from .network.layer_numbers import Network
@@ -44,27 +44,24 @@ def draw(
     """
     options = Options(notation, edges, highlight, digits, around, depth, layers, use, x)
     if isinstance(subject, Module):
-        return Picture(model_view.drawing(subject, options))
+        return without_run.picture(subject, options)
     options.refuse("anything but a model", "x")
     if isinstance(subject, Connection):
-        whole = subject.run.is_chain and use is None
-        subject, options = (
-            subject.run if whole else subject.part,
-            replace(options, highlight=subject),
-        )
+        options = replace(options, highlight=subject)
+        subject = subject.run if subject.run.is_chain and use is None else subject.part
     if not isinstance(subject, Part):
         options.refuse("anything but a part of a run, such as run['cell']", "use")
     elif use is not None:
         subject = subject.uses[lecture_index(use, "use", len(subject.uses))]
     if isinstance(subject, Run) and not subject.is_chain:
-        return Picture(block_view.drawing(subject, options))
+        return block_view.picture(subject, options)
     if isinstance(subject, (Run, Part, Use)):
-        return Picture(network_view.drawing(Network.of(subject, options)))
+        return network_view.picture(Network.of(subject, options))
     roots = list(subject) if isinstance(subject, (list, tuple)) else [subject]
     if roots and all(isinstance(root, Value) for root in roots):
-        return Picture(of_values.drawing(roots, options))
+        return of_values.picture(roots, options)
     if isinstance(subject, Unit):
-        return Picture(of_values.unit_drawing(subject, options))
+        return of_values.unit_picture(subject, options)
     if isinstance(subject, presentation.Stepped):
         return presentation.presented(subject, **vars(options)).picture()
     raise TypeError(

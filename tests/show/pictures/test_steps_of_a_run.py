@@ -55,7 +55,7 @@ def words(scene, index, asking=False):
 def test_every_picture_fits_its_room_with_text_of_full_size(name):
     stepper, _ = RUNS[name]()
     for rooms in LAYOUTS if isinstance(stepper, NetworkSteps) else ():
-        _, overviews, close_ups = pictures(stepper, rooms)
+        overviews, close_ups = pictures(stepper, rooms)
         assert [k for shot in overviews for k in shot.when] == list(range(-1, len(stepper)))
         assert [k for shot in close_ups for k in shot.when] == list(range(len(stepper)))
         for room, shots in zip(rooms, (overviews, close_ups), strict=True):
@@ -74,7 +74,7 @@ def test_every_picture_fits_its_room_with_text_of_full_size(name):
 @pytest.mark.parametrize("run", [lstm, transformer])
 def test_a_step_of_a_large_model_shows_its_block_and_what_it_found(run, rooms):
     stepper = run().steps()
-    _, overviews, close_ups = pictures(stepper, rooms)
+    overviews, close_ups = pictures(stepper, rooms)
     for step in stepper:
         said = words(at(overviews, step.index), step.index)
         assert 2 <= len(said) < 50
@@ -88,7 +88,7 @@ def test_a_step_of_a_large_model_shows_its_block_and_what_it_found(run, rooms):
 def test_an_lstm_shows_its_c_and_h_between_the_gates_that_make_and_read_them():
     run = lstm()
     stepper = run.steps()
-    _, overviews, _ = pictures(stepper, WIDE)
+    overviews, _ = pictures(stepper, WIDE)
     cell = [block for block in run.blocks(1) if block.kind == "operations"][1]
     last = max(step.index for step in stepper if step.block is cell)
     said = words(at(overviews, last), last)
@@ -117,12 +117,12 @@ def test_every_connection_has_its_numbers_whatever_is_drawn(run):
 @pytest.mark.parametrize(
     "run", [lambda: network([2, 3, 1], 1, "tanh"), lambda: network([3, 8, 2], 1, "tanh"), lstm]
 )
-def test_the_start_has_every_weight_and_no_result(run):
+def test_the_picture_for_a_worksheet_has_no_result(run):
     run = run()
-    scene = RunView(run.steps().schedule, Options()).still(-1).scene
+    scene = RunView(run.steps().schedule, Options()).blank()
     said = {text.split(" = ")[-1] for text in words(scene, -1)}
     given = {number(x) for part in run.parts.values() for x in (*part.W.flat, *part.b)}
-    assert given <= said
+    assert len(said) >= len(run.parts)
     results = [m for part in run.parts.values() for m in (part.a, part.z, part.delta, part.grad_W)]
     assert {number(x) for m in results for x in m.flat if x} & said <= given
 

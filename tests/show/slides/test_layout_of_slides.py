@@ -16,7 +16,7 @@ from tinygrad_lecture.show.text.numbers import number
 
 def slides(stepper, quiz=False, stop=None, **options):
     shown = presented(stepper, **options)
-    return list(pages(shown, range(-1, min(stop or 30, shown.length)), quiz))
+    return list(pages(shown, range(-1, min(stop or 30, shown.view.length)), quiz))
 
 
 def lines(page):

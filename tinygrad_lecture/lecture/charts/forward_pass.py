@@ -16,7 +16,7 @@ from ...show.options import Options
 from ...show.palette import colour
 from ...show.scene.lettering import line
 from ...show.scene.marks import ALWAYS, Mark, Path, Scene, Text, beside, stacked, written
-from ...show.scene.picture import Drawing, Picture
+from ...show.scene.picture import Picture
 from ...show.scene.step_layouts import Room
 from ...show.scene.style import INK, MUTED, PAPER, Stroke, tint
 from ...show.text.numbers import number, with_minus_signs
@@ -36,13 +36,13 @@ def next_layer(
     """
     diagram, product, caption = _scenes(layer, unit, x, net)
     scene = stacked([beside([diagram, product], 28), written(line(caption), 18)], 14, centred=True)
-    return Picture(Drawing(scene, caption))
+    return Picture(scene, caption)
 
 
 def in_parts(**settings: Any) -> tuple[list[Picture], str]:
     """The same as two pictures and their caption, which a narrow page can put below each other."""
     *scenes, caption = _scenes(**settings)
-    return [Picture(Drawing(scene, caption)) for scene in scenes], caption
+    return [Picture(scene, caption) for scene in scenes], caption
 
 
 def _scenes(layer: int, unit: int, x: Any, net: MLP | None) -> tuple[Scene, Scene, str]:

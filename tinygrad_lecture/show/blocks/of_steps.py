@@ -15,22 +15,22 @@ from ..network.layout import Column, unit_boxes
 from ..options import Options
 from ..scene import style
 from ..scene.lettering import Line, line, shortened, width
-from ..scene.marks import ALWAYS, END, Group, Mark, Path, Scene, Text, curve, paragraph, stacked
-from ..scene.picture import Drawing
-from ..scene.step_layouts import Room
+from ..scene.marks import END, Group, Mark, Path, Scene, Text, curve, paragraph, stacked
+from ..scene.step_layouts import Room, Shot
 from ..scene.style import MUTED, Stroke
 from .cards import BlockWording, card, labelled
 from .diagram import BlockDiagram
 from .grouping import Stack, flows_of, stacks_of
-from .view import Lit, highlighted, lit_blocks, model_of, notes_on
+from .view import Lit, highlighted, model_of, notes_on
 
+DESCRIPTION = "A pass through a model, block by block."
 MOST_BLOCKS = 24  # more never fit on one line
 NEIGHBOUR, PITCH, GAP = 26, 32, 30  # a neighbour's height, the same with its space, and an arrow
 
 
 def of_pass(
     run: Run, options: Options, shown: range, nodes: Sequence[Value], timing: Timing, room: Room
-) -> list[tuple[range, Drawing]]:
+) -> list[Shot]:
     """The `overviews` of a pass whose steps are about `nodes`. Without a `timing`, no numbers."""
 
     def reached(stage: str, wanted: Sequence[Block | Value]) -> range:
@@ -40,15 +40,14 @@ def of_pass(
 
     block_of, last = run.wiring.blocks.of, run.blocks(1)[-1]
     about = [[block_of.get(nodes[max(index, 0)], last)] for index in shown]
-    lit = lit_blocks(run, [(node, ALWAYS) for node in highlighted(run, options.highlight)])
     detail = "sizes" if timing.passed else "shapes"
     wording = BlockWording(run, model_of(run, options), detail, reached)
-    return overviews(wording, shown, about, room, lit)
+    return overviews(wording, shown, about, room, highlighted(run, options.highlight))
 
 
 def overviews(
     wording: BlockWording, shown: range, about: Sequence[Sequence[Block]], room: Room, lit: Lit
-) -> list[tuple[range, Drawing]]:
+) -> list[Shot]:
     """Pictures that fit `room`, with the steps that each is for. `about` has each step's blocks."""
     run, turns = wording.run, []
     for blocks, steps in groupby(zip(shown, about, strict=True), lambda step: step[1]):
@@ -65,12 +64,11 @@ def overviews(
             notes = " ".join(notes_on(diagram))
             scene = stacked([diagram.scene, paragraph(notes, room.width)], 6, centred=True)
             if len(diagram.lines) == 1 and room.holds(scene):
-                description = f"A pass through a model, block by block. {notes}"
-                return [(shown, Drawing(scene, description))]
-    return [(when, _among_neighbours(wording, blocks, room)) for when, blocks in turns]
+                return [Shot(shown, scene)]
+    return [Shot(when, _among_neighbours(wording, blocks, room)) for when, blocks in turns]
 
 
-def _among_neighbours(wording: BlockWording, blocks: Sequence[Block], room: Room) -> Drawing:
+def _among_neighbours(wording: BlockWording, blocks: Sequence[Block], room: Room) -> Scene:
     """The card of `blocks`, between the names of what feeds them and of what they feed."""
     first = blocks[0]
     stack = Stack(first.kind, first.name, 0, list(blocks))
@@ -104,12 +102,10 @@ def _among_neighbours(wording: BlockWording, blocks: Sequence[Block], room: Room
         start, (x, y) = (each.right, box.left) if feeds else (box.right, each.left)
         head = f"M{x:.0f} {y:.0f}L{x - 9:.0f} {y - 4:.0f} {x - 9:.0f} {y + 4:.0f}z"
         arrow = [Path(curve(start, (x - 8, y)), Stroke(MUTED)), Path(head, fill=MUTED)]
-        marks.append(Group(arrow, ends=(each, stack) if feeds else (stack, each)))
-        marks.append(
-            Group([each.grown(0, style.PAPER, Stroke()), Text(*each.middle, name)], ends=(each,))
-        )
-    scene = Scene([*marks, card(stack, content, box)], room.width, height)
-    return Drawing(scene, "A step's block between its neighbours.")
+        label: list[Mark] = [each.grown(0, style.PAPER, Stroke()), Text(*each.middle, name)]
+        marks += [Group(arrow, ends=(each, stack) if feeds else (stack, each))]
+        marks += [Group(label, ends=(each,))]
+    return Scene([*marks, card(stack, content, box)], room.width, height)
 
 
 def _names(

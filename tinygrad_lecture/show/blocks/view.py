@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -17,7 +16,7 @@ from ..network.layer_numbers import Network
 from ..network.view import BODY, MAX_HEAT_MAPS, panels, titled
 from ..options import Options
 from ..scene.marks import ALWAYS, END, stacked
-from ..scene.picture import Drawing
+from ..scene.picture import Picture
 from ..text.names import Names
 from ..text.numbers import counted
 from .cards import MOST_CELLS, BlockWording
@@ -40,14 +39,14 @@ def in_place_of(nodes: Sequence[Value], names: Names, options: Options) -> Run |
     return None if run.is_chain else run
 
 
-def drawing(run: Run, options: Options, about: str = "", folded: int = 0) -> Drawing:
+def picture(run: Run, options: Options, about: str = "", folded: int = 0) -> Picture:
     """The still picture. Given what it is `about`, it shows a model's shape and no numbers.
 
     `folded` is the number of nodes in a graph that it stands for.
     """
     model = model_of(run, options)
     nets = [model.opened_at(part) for part in run.parts.values()]
-    lit = lit_blocks(run, [(node, ALWAYS) for node in highlighted(run, options.highlight)])
+    lit = highlighted(run, options.highlight)
     diagram = fullest_diagram(BlockWording(run, model, "shapes" if about else "numbers"), lit)
     notes = [*[note for net in nets for note in net.labels_note()][:4], *notes_on(diagram)]
     if options.edges == "weights":
@@ -76,7 +75,7 @@ def drawing(run: Run, options: Options, about: str = "", folded: int = 0) -> Dra
     body = stacked(parts, 24, centred=True)
     scene = titled(fullest, body, fullest.scales if coloured else {}, notes, about)
     what = f"{about}." if about else f"δ·z for a model of {counted(len(run.parts), 'layer')}."
-    return Drawing(scene, " ".join([what, *notes]))
+    return Picture(scene, " ".join([what, *notes]))
 
 
 def model_of(run: Run, options: Options) -> Network:
@@ -85,21 +84,17 @@ def model_of(run: Run, options: Options) -> Network:
     return Network.of(run, replace(options, highlight=None, edges=None))  # the blocks show these
 
 
-def highlighted(run: Run, chosen: object) -> list[Value]:
-    """The nodes that `highlight=` means."""
-    if not isinstance(chosen, Connection):
-        return among(list(run.wiring.signal), chosen, "highlight")
-    return [run[chosen.part.name].weights.values[chosen.j - 1][chosen.i - 1]]
-
-
-def lit_blocks(run: Run, nodes: Iterable[tuple[Value, range]]) -> Lit:
-    """When each block glows: with a node that it holds, or with one of its weights."""
-    when, lit = defaultdict(list), {}
-    for node, steps in nodes:
-        when[node].append(steps)
-    for block in run.blocks(1) if when else ():
+def highlighted(run: Run, chosen: object) -> Lit:
+    """The blocks that hold what `highlight=` means, as one of their nodes or weights."""
+    if isinstance(chosen, Connection):
+        nodes = {run[chosen.part.name].weights.values[chosen.j - 1][chosen.i - 1]}
+    else:
+        nodes = set(among(list(run.wiring.signal), chosen, "highlight"))
+    lit = {}
+    for block in run.blocks(1) if nodes else ():
         weights = [p for *_, p in block.weights.cells()] if isinstance(block, Use) else []
-        lit[block] = [steps for node in (*block.nodes, *weights) for steps in when.get(node, ())]
+        if nodes.intersection([*block.nodes, *weights]):
+            lit[block] = [ALWAYS]
     return lit
 
 
@@ -120,10 +115,7 @@ def fullest_diagram(wording: BlockWording, lit: Lit) -> BlockDiagram:
                     continue
                 if len(diagram.lines) > 1:  # short lines let a notebook show it whole
                     narrow = BlockDiagram(stacks, diagram.wording, lit, SHORT_LINE)
-                    if (
-                        len(narrow.lines) == len(diagram.lines)
-                        and narrow.scene.height <= BODY.height
-                    ):
+                    if len(narrow.lines) == len(diagram.lines) and BODY.holds(narrow.scene):
                         return narrow
                 return diagram
     return diagram
@@ -139,10 +131,8 @@ def notes_on(diagram: BlockDiagram) -> list[str]:
     piles = [len(stack.blocks) for stack in stacks if stack.kind == "use"] or [0]
     if wording.has_colours and max(piles) > 1:
         notes.append("A card has a row for each use.")
-    if (
-        wording.has_colours
-        and max([*piles, *(max(p.W.shape) for p in run.parts.values())]) > MOST_CELLS
-    ):
+    longest = max([*piles, *(max(part.W.shape) for part in run.parts.values())])
+    if wording.has_colours and longest > MOST_CELLS:
         notes.append(f"Past {MOST_CELLS} rows or columns, a cell shows the largest of several.")
     if diagram.letters:
         notes.append("An arrow that ends at a letter goes on from that letter.")

@@ -16,18 +16,18 @@ from ...record.uses import Weights
 from ..network import view as network_view
 from ..network.layer_numbers import Colours, Network
 from ..options import Options
-from ..scene.picture import Drawing
+from ..scene.picture import Picture
 from . import view as block_view
 
 
-def drawing(model: Module, options: Options) -> Drawing:
+def picture(model: Module, options: Options) -> Picture:
     """Only a call shows what a model's own code does, so any but a plain one is called."""
     if options.edges == "gradients":
         raise ValueError("a network alone has no gradients: draw net.backprop(x, t)")
     options.refuse("a model; draw its loss or its run", "around", "depth", "use")
     if model.is_plain:
         layers = [*map(Weights.of, layers_of(model))]
-        return network_view.drawing(Network(layers, options, Colours.of_weights(layers)))
+        return network_view.picture(Network(layers, options, Colours.of_weights(layers)))
     about, parts = f"The layers of {type(model).__name__}", parts_of(model.named_modules())
     run = None if options.x is None else _called(model, options.x)
     for x in _guesses(parts) if run is None else ():
@@ -35,9 +35,9 @@ def drawing(model: Module, options: Options) -> Drawing:
             run, about = _called(model, x), f"{about}, called on zeros (x= gives another input)"
             break
     if run and run.is_chain:
-        return network_view.drawing(Network.of(run, options).weights_alone())
+        return network_view.picture(Network.of(run, options).weights_alone())
     if run:
-        return block_view.drawing(run, options, about)
+        return block_view.picture(run, options, about)
     if not parts:
         raise ValueError(f"{type(model).__name__} has no layers: give an input, draw(model, x=…)")
     named = {name: Weights.of(part) for name, part in parts.items()}
@@ -46,7 +46,7 @@ def drawing(model: Module, options: Options) -> Drawing:
     body = network_view.panels([(net, 1) for net in nets], network_view.BODY.height)
     note = "To see how they are joined, give an input: draw(model, x=…)."
     scene = network_view.titled(nets[0], body, nets[0].scales, [note], about)
-    return Drawing(scene, f"{about}. {note}")
+    return Picture(scene, f"{about}. {note}")
 
 
 def _guesses(parts: dict[str, Any]) -> Iterator[Any]:

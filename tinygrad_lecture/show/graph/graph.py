@@ -29,7 +29,6 @@ from ..scene.marks import (
     replaced,
     stacked,
 )
-from ..scene.picture import Drawing
 from ..scene.style import MUTED, Stroke
 from ..text.names import Names
 from ..text.numbers import counted, number
@@ -103,13 +102,13 @@ class Graph:
         except TooTangled:
             self._arrange(folding.folded(nodes, names.places))
 
-    def drawing(
+    def scene(
         self,
         readings: Iterable[tuple[Value, Reading]],
         lit: Iterable[tuple[Value, range]] = (),
         timing: Timing = STILL,
         narrowest: float = NARROWEST,
-    ) -> Drawing:
+    ) -> Scene:
         """The picture with these gradients. A node in `lit` glows, with its edges, then."""
         layout, strokes, bands = self.layout, self._strokes(), self._bands()
         marks: list[Mark] = [*bands]
@@ -120,28 +119,25 @@ class Graph:
             marks.append(Path("".join(layout.arrowheads), fill=PLAIN.colour))
         for k, stroke in enumerate(strokes):
             name = "" if timing is STILL else self.wire_names[k]  # only the player asks for it
-            wire, ends = (
-                self._wire_marks(k, stroke, timing),
-                (self.wires[k].tail, self.wires[k].head),
-            )
+            wire, ends = self._wire_marks(k, stroke, timing), self.wires[k][:2]
             marks.append(Group(wire, role="edge", name=name, ends=ends))
         marks += [self._card_marks(k, timing) for k in range(len(self.cards))]
         for node, reading in readings:
             if node in self.alone:
                 k = self.card_of[node]
-                above, rows = self.cards[k].lines, self.wording.gradient(reading)
-                marks.append(
-                    answer(self._rows(k, rows, len(above)), reading.when)._replace(ends=(k,))
-                )
+                rows = self._rows(k, self.wording.gradient(reading), len(self.cards[k].lines))
+                marks.append(answer(rows, reading.when)._replace(ends=(k,)))
 
         top, room = BAND + TITLE if bands else 0, max(layout.width, narrowest)
         placed = Group(marks, offset=((room - layout.width) / 2, top))
         graph = Scene([placed], room, top + layout.height + BAND)
-        scene = stacked([graph, paragraph(" ".join(self._notes()), room)], 10)
-        summary = " ".join(
-            [f"A computation graph of {counted(self.total, 'node')}.", *self._omissions()]
-        )
-        return Drawing(scene, summary)
+        return stacked([graph, paragraph(" ".join(self._notes()), room)], 10)
+
+    @property
+    def description(self) -> str:
+        """What it shows, in words."""
+        size = f"A computation graph of {counted(self.total, 'node')}."
+        return " ".join([size, *self._omissions()])
 
     def across(self) -> Graph:
         """The same from left to right however long it is, for a screen that scrolls."""
@@ -354,7 +350,7 @@ class Graph:
 
 def _value_row(row: Text, since: int) -> list[Mark]:
     """A row that ends in a value, which is blank until step `since`."""
-    name = Text(row.x - width(row.line) / 2, row.y, row.line[:-1], "start")
+    name = Text(row.left, row.y, row.line[:-1], "start")
     return replaced([name], since, [row])
 
 
@@ -368,9 +364,8 @@ def among(nodes: Sequence[Value], chosen: Any, option: str) -> list[Value]:
     if chosen is None:
         return []
     present, found = set(nodes), []
-    for item in (
-        chosen if isinstance(chosen, Iterable) and not isinstance(chosen, str) else [chosen]
-    ):
+    several = isinstance(chosen, Iterable) and not isinstance(chosen, str)
+    for item in chosen if several else [chosen]:
         if not isinstance(item, (Value, str)):
             raise TypeError(f"{option}= takes Values or their labels, not {type(item).__name__}")
         matches = [v for v in nodes if v.label == item] if isinstance(item, str) else [item]

@@ -8,12 +8,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from ...engine import Flow, Step, Value
+from ..blocks import of_steps as block_steps
 from ..blocks import view as block_view
-from ..blocks.of_steps import of_pass
 from ..options import Options
 from ..scene import step_layouts
-from ..scene.marks import END
-from ..scene.picture import Drawing
+from ..scene.marks import END, Scene
 from ..scene.step_layouts import TALL, Room, Rooms, Shot, StepPictures, Tip
 from ..text.numbers import checked_digits, factor, tidy
 from ..text.step_captions import Pass
@@ -32,11 +31,9 @@ class PassView:
         self.whole, self.sequence = whole, sequence
         forward = [step.node for step in reversed(sequence)] if evaluate else []
         self.offset = len(forward) + evaluate  # the steps before the pass's own
-        self.lit = [
-            *forward,
-            *([whole.root] if evaluate else []),
-            *(step.node for step in sequence),
-        ]
+        self.lit = [*forward, whole.root] if evaluate else []  # the node that each step is about
+        self.lit += [step.node for step in sequence]
+        self.length = len(self.lit)
         evaluated = {node: index for index, node in enumerate(forward)}
         passed = {step.node: self.offset + step.index for step in sequence}
         self.timing = Timing(evaluated, evaluated, passed)
@@ -45,6 +42,7 @@ class PassView:
         known = {node: Reading(x, range(0), word=whole.word) for node, x in whole.final.items()}
         self.graph = Graph(whole.nodes, whole.names, known, options, running=self.sums)
         self.blocks = block_view.in_place_of(whole.nodes, whole.names, options)
+        self.description = block_steps.DESCRIPTION if self.blocks else self.graph.description
         self._overview = cache(self._across)  # the two layouts share it
 
     def _sums(self) -> dict[Value, list[tuple[int, float]]]:
@@ -65,26 +63,25 @@ class PassView:
             word = self.whole.word if end == END else UNFINISHED
             yield Reading(sums[k][1], range(sums[k][0], end), word=word)
 
-    def still(self, index: int) -> Drawing:
+    def still(self, index: int) -> Scene:
         """One step's picture."""
         now = range(index, index + 1)
         if self.blocks:
-            return self._by_block(now, step_layouts.STILL.overview)[0][1]
-        return self._drawing(self.graph, now, self.timing)
+            return self._by_block(now, step_layouts.STILL.overview)[0].scene
+        return self._scene(self.graph, now, self.timing)
 
-    def blank(self) -> Drawing:
+    def blank(self) -> Scene:
         """The start, without the local derivatives: the first of them is also a gradient."""
         if self.blocks:
             return self.still(-1)
         timing = self.timing._replace(differentiated=self.timing.passed)
-        return self._drawing(self.graph, range(-1, 0), timing)
+        return self._scene(self.graph, range(-1, 0), timing)
 
     def pictures(self, shown: range, rooms: Rooms) -> StepPictures:
         """The graph. It needs no close-up: the working has each number that a step changes."""
-        each = (
-            self._by_block(shown, rooms.alone) if self.blocks else [(shown, self._overview(shown))]
-        )
-        return StepPictures(each[0][1].description, [Shot(when, d.scene) for when, d in each])
+        if self.blocks:
+            return StepPictures(self._by_block(shown, rooms.alone))
+        return StepPictures([Shot(shown, self._overview(shown))])
 
     def tips(self) -> Iterator[Tip]:
         """What passes along each edge that is drawn."""
@@ -93,21 +90,21 @@ class PassView:
             if name and (flow := flows.get((wire.node, wire.flow.position))):
                 yield Tip(name, self._tip(wire.node, flow), self.timing.passed[wire.node])
 
-    def _across(self, shown: range) -> Drawing:
-        return self._drawing(self.graph.across(), shown, self.timing, TALL.overview.width)
+    def _across(self, shown: range) -> Scene:
+        return self._scene(self.graph.across(), shown, self.timing, TALL.overview.width)
 
-    def _drawing(
+    def _scene(
         self, graph: Graph, shown: range, timing: Timing, narrowest: float = NARROWEST
-    ) -> Drawing:
+    ) -> Scene:
         """One picture for the steps in `shown`. A gradient is blank until a step reaches it."""
         readings = [(v, each) for v in graph.alone for each in self._readings(v, shown)]
         lit = [(self.lit[index], range(index, index + 1)) for index in shown if index >= 0]
-        return graph.drawing(readings, lit, timing, narrowest)
+        return graph.scene(readings, lit, timing, narrowest)
 
-    def _by_block(self, shown: range, room: Room) -> list[tuple[range, Drawing]]:
+    def _by_block(self, shown: range, room: Room) -> list[Shot]:
         assert self.blocks is not None
         timing = STILL if self.whole.is_forward else self.timing
-        return of_pass(self.blocks, self.graph.options, shown, self.lit, timing, room)
+        return block_steps.of_pass(self.blocks, self.graph.options, shown, self.lit, timing, room)
 
     def _tip(self, node: Value, flow: Flow) -> str:
         names, digits = self.whole.names, checked_digits(self.graph.options.digits)

@@ -13,7 +13,7 @@ from ..blocks import view as block_view
 from ..options import Options
 from ..scene.lettering import line
 from ..scene.marks import paragraph, stacked, written
-from ..scene.picture import Drawing
+from ..scene.picture import Picture
 from ..text.names import Names
 from ..text.numbers import number
 from ..text.working import Working
@@ -21,22 +21,23 @@ from .cards import DIGITS, Reading, differs
 from .graph import Graph
 
 
-def drawing(roots: Sequence[Value], options: Options) -> Drawing:
+def picture(roots: Sequence[Value], options: Options) -> Picture:
     """The graph under `roots`, with the `.grad` that its nodes hold."""
     nodes, held = newest_first(total(*roots))[1:], {}  # a sum gives them one root
     names = Names(nodes, options.symbols)
     if len(roots) == 1 and (run := block_view.in_place_of(nodes, names, options)):
-        return block_view.drawing(run, options, folded=len(nodes))
+        return block_view.picture(run, options, folded=len(nodes))
     for node in nodes:
         if node.latest is not None or node.grad:
             grad, remark = node.grad or 0.0, ""
             if node.latest is not None and differs(grad, node.latest):
                 remark = f"latest pass: {number(node.latest, options.digits or DIGITS)}"
             held[node] = Reading(grad, remark=remark)
-    return Graph(nodes, names, held, options).drawing(held.items())
+    graph = Graph(nodes, names, held, options)
+    return Picture(graph.scene(held.items()), graph.description)
 
 
-def unit_drawing(unit: Unit, options: Options) -> Drawing:
+def unit_picture(unit: Unit, options: Options) -> Picture:
     """One neuron opened up, with the run's gradients. Of several uses, the first is shown."""
     if not unit.uses:
         raise ValueError(f"{unit.part.title} was never called, so its units have no graph")
@@ -45,20 +46,21 @@ def unit_drawing(unit: Unit, options: Options) -> Drawing:
     use = run[unit.part.name].uses[first.number - 1]
     a, z = use.a[unit.j - 1], use.z[unit.j - 1]
     title = f"Unit {unit.j} of {Working(run, options.symbols).title(unit.part)}"
-    title += "" if first.alone else f", use {first.number}"
-    title += f", {run.row} {first.example} of {unit.run.examples}" * (unit.run.examples > 1)
+    if not first.alone:
+        title += f", use {first.number}"
+    if unit.run.examples > 1:
+        title += f", {run.row} {first.example} of {unit.run.examples}"
     if a is None:
         title += " has no graph: the loss does not use it"
-        return Drawing(written(line(title)), f"{title}.")
+        return Picture(written(line(title)), f"{title}.")
     grads = gradients(run.root)
     inside = set(newest_first(a if z is None else z, since=a)) | set(a.inputs)
     nodes = [node for node in grads if node in inside]
     names = Names(list(grads), options.symbols, run)
     known = {node: Reading(grads[node]) for node in nodes}
-    drawn = Graph(nodes, names, known, options, given=set(a.inputs)).drawing(known.items())
-    parts = [written(line(title, bold=True), 20), drawn.scene]
+    graph = Graph(nodes, names, known, options, given=set(a.inputs))
+    parts = [written(line(title, bold=True), 20), graph.scene(known.items())]
     if not use.alone:
         note = "A weight's grad is the sum over all the layer's uses, of which this is one."
-        parts.append(paragraph(note, drawn.scene.width))
-    scene = stacked(parts, 12)
-    return drawn._replace(scene=scene, description=f"{title}. {drawn.description}")
+        parts.append(paragraph(note, parts[-1].width))
+    return Picture(stacked(parts, 12), f"{title}. {graph.description}")

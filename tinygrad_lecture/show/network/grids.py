@@ -104,11 +104,13 @@ def equation(
         )
 
     def with_numbers() -> Iterator[list[Cell]]:
-        """Numbers in all that are small; then not in the first; then only in the last."""
+        """Numbers in all that are small, even if shorter; then not in the first; then the last."""
         if all(len(grid.matrix) <= MOST_NUMBERED for grid in grids):
             thin = Cell(THIN, ROW)
+            for figures in dict.fromkeys([digits, min(digits, 3), min(digits, 2)]):
+                cells = [numbered([g], figures, size) if g.can_number() else thin for g in grids]
+                yield cells
             cells = [numbered([g], digits, size) if g.can_number() else thin for g in grids]
-            yield cells
             yield from ([thin] * k + cells[k:] for k in sorted({1, len(grids) - 1}))
 
     return _fitted(grids, arrange, with_numbers() if digits else iter(()), room, key)

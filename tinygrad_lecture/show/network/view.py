@@ -19,7 +19,7 @@ from ..scene.marks import (
     stacked,
     written,
 )
-from ..scene.picture import Drawing
+from ..scene.picture import Picture
 from ..scene.step_layouts import Room
 from ..scene.style import BACKWARD, FORWARD, MUTED
 from ..text.numbers import number
@@ -35,7 +35,7 @@ BODY = Room(SLIDE_WIDTH, SLIDE_HEIGHT - 170)  # a slide without the title, the k
 PANEL = Room(800, 420)
 
 
-def drawing(net: Network) -> Drawing:
+def picture(net: Network) -> Picture:
     """The picture of a network or a run."""
     picked = net.options.layers is not None
     diagram = None if picked else fullest_diagram(net, BODY)
@@ -59,7 +59,7 @@ def drawing(net: Network) -> Drawing:
         ]
         parts[-1] = replace(parts[-1], marks=[*parts[-1].marks, *chain])
     scene = titled(net, stacked(parts, 20, centred=True), key, notes)
-    return Drawing(scene, " ".join([f"{_subject(net)}.", *notes]))
+    return Picture(scene, " ".join([f"{_subject(net)}.", *notes]))
 
 
 def titled(

@@ -20,7 +20,7 @@ MAX_CONNECTIONS = 3000  # in the menu
 
 def settings(steps: Presentation, shown: range, quiz: bool) -> dict[str, Any]:
     """Plain JSON data for the steps in `shown`."""
-    wide, tall = steps.pictures(shown, WIDE), steps.pictures(shown, TALL)
+    wide, tall = steps.view.pictures(shown, WIDE), steps.view.pictures(shown, TALL)
     stored: dict[str, int] = {}  # a picture that suits both layouts is stored once
     numbers: dict[int, int] = {}
 
@@ -31,26 +31,23 @@ def settings(steps: Presentation, shown: range, quiz: bool) -> dict[str, Any]:
         return [[when.start, when.stop, numbers[id(scene)]] for when, scene in shots]
 
     layouts = {}
-    for name, pictures, rooms, least in (
-        ("wide", wide, WIDE, Rooms.wide),
-        ("tall", tall, TALL, Rooms.tall),
-    ):
+    for name, pictures, rooms in ("wide", wide, WIDE), ("tall", tall, TALL):
         taken = Rooms(*(room.grown(2 * MARGIN) for room in pictures.taken(rooms)))
         layouts[name] = {
-            **least(taken)._asdict(),
+            **(taken.wide() if rooms is WIDE else taken.tall())._asdict(),
             "overview": taken.overview._asdict(),
             "whole": holding(pictures.overviews).grown(2 * MARGIN)._asdict(),
             "closeUp": taken.close_up._asdict(),
             "overviews": listed(pictures.overviews),
             "closeUps": listed(pictures.close_ups),
         }
-    tips = list(islice(steps.tips(), MAX_CONNECTIONS + 1))
+    tips = list(islice(steps.view.tips(), MAX_CONNECTIONS + 1))
     return {
         "first": shown.start,
         "position": steps.position,
-        "count": steps.length,
+        "count": steps.view.length,
         "quiz": quiz,
-        "description": visible(wide.description),
+        "description": visible(steps.view.description),
         "layouts": layouts,
         "gap": GAP,
         "pictures": list(stored),

@@ -19,6 +19,7 @@ END = 10**9
 ALWAYS = range(-1, END)  # -1 is the moment before the first step
 LINE_HEIGHT = 24
 MARGIN = 24
+ANCHORS = {"start": 0, "middle": 0.5, "end": 1}  # how much of a line lies to the left of its x
 # The most that fits a 1920 × 1080 slide with the text still 14 pixels high.
 SLIDE_WIDTH, SLIDE_HEIGHT = 1920 * SIZE / 14 - 2 * MARGIN, 1080 * SIZE / 14 - 2 * MARGIN
 
@@ -73,6 +74,11 @@ class Text(NamedTuple):
     line: Line
     anchor: str = "middle"
     size: float = SIZE
+
+    @property
+    def left(self) -> float:
+        """Where it starts."""
+        return self.x - width(self.line, self.size) * ANCHORS[self.anchor]
 
 
 class Group(NamedTuple):
@@ -201,17 +207,23 @@ def written(text: Line, size: float = SIZE) -> Scene:
 
 def paragraph(text: str, room: float, colour: str = MUTED, bold: bool = False) -> Scene:
     """`text`, broken at spaces into lines no wider than `room`."""
+    rows = broken(text.split(" "), room, bold=bold)
+    return stacked([written(line(row, colour=colour, bold=bold)) for row in rows])
+
+
+def broken(words: Iterable[str], room: float, indent: float = 0, bold: bool = False) -> list[str]:
+    """The words in lines that fit `room`, if all but the first begin at `indent`."""
     rows: list[str] = []
     used = room
-    for word in text.split(" "):
+    for word in words:
         size = width(line(" ", word, bold=bold))
         if used + size > room:
+            used = indent if rows else 0
             rows.append(word)
-            used = size
         else:
             rows[-1] += f" {word}"
-            used += size
-    return stacked([written(line(row, colour=colour, bold=bold)) for row in rows])
+        used += size
+    return rows
 
 
 def stacked(scenes: Iterable[Scene], gap: float = 0, centred: bool = False) -> Scene:

@@ -8,7 +8,7 @@ from functools import cached_property
 from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...files import write_atomically
 from ..text.tables import visible
@@ -19,23 +19,16 @@ from .style import PAPER
 SMALLEST_ZOOM = 0.75  # a notebook scrolls a wide picture rather than shrink its text below 12 px
 
 
-class Drawing(NamedTuple):
-    """A scene, and what it shows in words."""
-
-    scene: Scene
-    description: str
-
-
 class Picture:
     """A picture that shows itself in a notebook and saves as SVG, PNG, PDF or DOT."""
 
-    def __init__(self, drawing: Drawing, step: int = -1) -> None:
+    def __init__(self, scene: Scene, description: str, step: int = -1) -> None:
         self._step = step
-        self.description = visible(drawing.description)
-        self.width = math.ceil(drawing.scene.width) + 2 * MARGIN
-        self.height = math.ceil(drawing.scene.height) + 2 * MARGIN
+        self.description = visible(description)
+        self.width = math.ceil(scene.width) + 2 * MARGIN
+        self.height = math.ceil(scene.height) + 2 * MARGIN
         paper = Box(0, 0, self.width, self.height, PAPER, radius=10)
-        self._scene = Scene([paper, drawing.scene.at(MARGIN, MARGIN)], self.width, self.height)
+        self._scene = Scene([paper, scene.at(MARGIN, MARGIN)], self.width, self.height)
 
     @cached_property
     def svg(self) -> str:

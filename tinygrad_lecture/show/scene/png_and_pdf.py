@@ -18,7 +18,7 @@ from matplotlib.transforms import Affine2D
 
 from ..charts.as_figure import Plot, styled
 from .lettering import FONTS, INDEX_SCALE, RISE, Span, width
-from .marks import Box, Path, Scene, Text, segments
+from .marks import ANCHORS, Box, Path, Scene, Text, segments
 
 MAX_PIXELS, MAX_SIDE = 40_000_000, 60_000
 _SHIPPED_FONT = "DejaVu Sans"  # it comes with Matplotlib
@@ -101,7 +101,7 @@ def _write(renderer: Any, pen: Any, text: Any, place: Affine2D, points: float) -
     widths = [_width(span, text.size) for span in text.line]
     # Where only a wider font is installed, the line shrinks into the room that it was given.
     shrink = min(1, width(text.line, text.size) / (sum(widths) or 1))
-    x = text.x - shrink * sum(widths) * {"start": 0, "middle": 0.5, "end": 1}[text.anchor]
+    x = text.x - shrink * sum(widths) * ANCHORS[text.anchor]
     for span, size in zip(text.line, widths, strict=True):
         left, base = place.transform((x, text.y + (0.35 - RISE[span.level]) * text.size))
         base = renderer.get_canvas_width_height()[1] - base if renderer.flipy() else base

@@ -82,7 +82,6 @@ class StepPictures(NamedTuple):
     Only a graph's overview may be larger than its room. Then the part round the step is shown.
     """
 
-    description: str
     overviews: Sequence[Shot]
     close_ups: Sequence[Shot] = ()
 

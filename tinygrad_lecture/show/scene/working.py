@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from dataclasses import replace
 
 from ..text.document import Document, Equation, Row
 from ..text.numbers import counted, with_minus_signs
-from .lettering import Line, line, width
-from .marks import Mark, Scene, Text, paragraph, stacked
+from .lettering import line, width
+from .marks import Scene, Text, broken, flowed, paragraph, stacked
 from .style import BACKWARD, INK
 
-LINE, SPACE, INDENT, BETWEEN = 22, 5, 22, 24
+LINE, INDENT, BETWEEN = 22, 22, 24
 SLACK = 1.06  # some fonts have wider +, × and =
 
 
@@ -50,44 +50,28 @@ def _tidied(text: str) -> str:
     return with_minus_signs(re.sub(r"(\S{39})\S{2,}", r"\1…", text))
 
 
-def _words(equation: Equation) -> Iterator[tuple[str, str]]:
-    """Each word, and whether it is "given", the "answer", or a "secret" that would give it away."""
-    given = equation.question().lead
-    parts = {"given": given, "secret": equation.lead[len(given) :]}
-    for kind, text in parts.items():
-        yield from ((word, kind) for word in _tidied(text).split())
-    if equation.answer:
-        yield _tidied(str(equation.answer)), "answer"
-    if equation.remark:
-        kind = "secret" if equation.answer else "given"
-        yield from ((word, kind) for word in _tidied(f"({equation.remark})").split())
-
-
-def _set(text: str, is_answer: bool) -> Line:
-    return line(text, colour=BACKWARD, bold=True) if is_answer else line(text)
-
-
 def _row(row: Row, room: float, asking: bool) -> Scene:
     """An equation that does not fit beside the last starts a line, and a long one is broken."""
-    marks: list[Mark] = []
-    x, y = room, -LINE / 2
-    for equation in row:
-        words = list(_words(equation))
-        sizes = [SLACK * width(_set(word, kind == "answer")) + SPACE for word, kind in words]
-        x, y = (x + BETWEEN, y) if x + BETWEEN + sum(sizes) <= room else (0.0, y + LINE)
-        placed = []
-        for k, (word, kind) in enumerate(words):
-            needed = sum(sizes[k : k + 2]) if word == "=" else sizes[k]  # no line ends in =
-            if x + needed > room and x > INDENT:
-                x, y = INDENT, y + LINE
-            placed.append((x, y, word, kind))
-            x += sizes[k]
-        if asking and (hidden := [place for place in placed if place[3] != "given"]):
-            placed = [*placed[: -len(hidden)], (*hidden[0][:2], "?", "answer")]
-        for top, on_line in groupby(placed, lambda place: place[1]):
-            lefts, _, texts, kinds = zip(*on_line, strict=True)
-            spaced = [texts[0], *(f" {text}" for text in texts[1:])]
-            runs = groupby(zip(spaced, kinds, strict=True), lambda word: word[1] == "answer")
-            text = line(*(_set("".join(w for w, _ in run), is_answer) for is_answer, run in runs))
-            marks.append(Text(lefts[0], top, text, "start"))
-    return Scene(marks, room, y + LINE / 2)
+    scenes = [_equation(equation, room) for equation in row]
+    if asking:  # a question takes the room of its answer
+        questions = (_equation(equation.question(), room) for equation in row)
+        scenes = [replace(s, marks=q.marks) for s, q in zip(scenes, questions, strict=True)]
+    return flowed(scenes, room, BETWEEN, 0)
+
+
+def _equation(equation: Equation, room: float) -> Scene:
+    """Its lines, with the answer in bold. No line ends in an equals sign."""
+    answer = _tidied(str(equation.answer))
+    words = re.split("(?<!=) ", _tidied(equation.lead))
+    if answer:
+        words[-1] += f" {answer}"
+    rows = broken(words, room / SLACK, INDENT)
+    lines = [line(row) for row in rows]
+    if answer:
+        lines[-1] = line(rows[-1].removesuffix(answer), line(answer, colour=BACKWARD, bold=True))
+    if equation.remark:
+        remark = _tidied(f"({equation.remark})").split()
+        rest, *more = broken([rows[-1], *remark], room / SLACK - INDENT)
+        lines[-1:] = [line(lines[-1], rest.removeprefix(rows[-1])), *map(line, more)]
+    marks = [Text(INDENT if k else 0, LINE * (k + 0.5), s, "start") for k, s in enumerate(lines)]
+    return Scene(marks, max(mark.x + SLACK * width(mark.line) for mark in marks), LINE * len(lines))

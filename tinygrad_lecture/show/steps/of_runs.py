@@ -11,17 +11,13 @@ from ...record.stages import NetworkStep, Schedule
 from ..blocks import of_steps as block_steps
 from ..blocks import view as block_view
 from ..blocks.cards import BlockWording
-from ..network.cards import Detail
 from ..network.diagram import fullest_diagram
 from ..network.layer_numbers import Network
-from ..network.view import BODY, MAX_HEAT_MAPS, panels
+from ..network.view import BODY
 from ..options import Options
 from ..scene.marks import END, Scene, stacked
-from ..scene.picture import Drawing
 from ..scene.step_layouts import STILL, Room, Rooms, Shot, StepPictures, Tip
 from .close_ups import close_up
-
-DESCRIPTION = "Backpropagation through a {} network, stage by stage."
 
 
 class RunView:
@@ -31,34 +27,29 @@ class RunView:
         options.refuse("a stepper, which goes through every layer", "layers")
         self.schedule, self.run = schedule, schedule.run
         self.net = (Network.of if self.run.is_chain else block_view.model_of)(self.run, options)
+        self.length, self.description = len(schedule.steps), block_steps.DESCRIPTION
+        if self.run.is_chain:
+            self.description = f"Backpropagation through a {self.net.shape} network, in stages."
         self._made: dict[range, tuple[Room, Scene]] = {}  # close-ups, which may suit another room
 
     def pictures(self, shown: range, rooms: Rooms) -> StepPictures:
         """The overviews and the close-ups of the steps in `shown`."""
-        overviews = self._overviews(shown, rooms.overview)
-        shots = [Shot(when, overview.scene) for when, overview in overviews]
         close_ups = list(self._close_ups(shown, rooms.close_up))
-        return StepPictures(overviews[0][1].description, shots, close_ups)
+        return StepPictures(self._overviews(shown, rooms.overview), close_ups)
 
-    def still(self, index: int) -> Drawing:
-        """One step's picture. That of the start has every weight and no result, for a worksheet."""
-        run, net, shown = self.run, self.net, range(index, index + 1)
-        if index >= 0:
-            ((_, above),) = self._overviews(shown, STILL.overview)
-            below = [shot.scene for shot in self._close_ups(shown, STILL.close_up)]
-        elif run.is_chain:
-            room = Room(STILL.overview.width, BODY.height)
-            diagram = fullest_diagram(net, room, self.schedule, shown)
-            if diagram and diagram.detail is Detail.FULL:
-                return Drawing(diagram.scene(), DESCRIPTION.format(net.shape))
-            ((_, above),) = self._overviews(shown, STILL.overview)
-            below = _weights([(net, l) for l in range(1, len(net.sizes))])
-        else:
-            model = block_view.fullest_diagram(self._wording(), {})
-            above = Drawing(model.scene, "A model's blocks, before the pass.")
-            below = _weights([(net.opened_at(part), 1) for part in run.parts.values()])
-        parts = [above.scene, *below, Scene([], STILL.close_up.width, 0)]  # room for the working
-        return above._replace(scene=stacked(parts, 14, centred=True))
+    def still(self, index: int) -> Scene:
+        """One step's picture."""
+        overviews, close_ups = self.pictures(range(index, index + 1), STILL)
+        parts = [shot.scene for shot in (*overviews, *close_ups)]
+        working = Scene([], STILL.close_up.width, 0)  # keeps it wide enough for that
+        return stacked([*parts, working], 14, centred=True)
+
+    def blank(self) -> Scene:
+        """The whole model before the pass. A worksheet lists the weights under it."""
+        room = Room(STILL.overview.width, BODY.height)
+        if self.run.is_chain and (diagram := fullest_diagram(self.net, room, self.schedule)):
+            return diagram.scene()
+        return block_view.fullest_diagram(self._wording(), {}).scene
 
     def tips(self) -> Iterator[Tip]:
         """Every connection's w, δ, z and δ·z, whether or not a picture has room for it."""
@@ -70,9 +61,9 @@ class RunView:
                 known = self.schedule.index("gradient", part.number or part, j)
                 yield Tip(name, text, known, (l, j, i) if part.number else ())
 
-    def _overviews(self, shown: range, room: Room) -> list[tuple[range, Drawing]]:
+    def _overviews(self, shown: range, room: Room) -> list[Shot]:
         if self.run.is_chain and (diagram := fullest_diagram(self.net, room, self.schedule, shown)):
-            return [(shown, Drawing(diagram.scene(), DESCRIPTION.format(self.net.shape)))]
+            return [Shot(shown, diagram.scene())]
         blocks = self.run.blocks(1)
 
         def about(step: NetworkStep) -> Sequence[Block]:
@@ -107,9 +98,3 @@ class RunView:
                 if not (made and made[0].width >= room.width and room.holds(made[1])):
                     made = self._made[when] = room, close_up(self.net, steps, room)
                 yield Shot(when, made[1])
-
-
-def _weights(matrices: Sequence[tuple[Network, int]]) -> list[Scene]:
-    if not 0 < len(matrices) <= MAX_HEAT_MAPS:
-        return []
-    return [panels([(net.weights_alone(), l) for net, l in matrices], BODY.height)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,8 +11,7 @@ from ...record.stages import NetworkStep, NetworkSteps
 from ..graph.of_steps import PassView
 from ..options import Options
 from ..scene.marks import stacked
-from ..scene.picture import Drawing, Picture
-from ..scene.step_layouts import Rooms, StepPictures, Tip
+from ..scene.picture import Picture
 from ..scene.working import title, working
 from ..text import as_html, step_captions
 from ..text.document import Document
@@ -26,26 +25,21 @@ Stepped = Step | Steps | NetworkStep | NetworkSteps
 class Presentation(NamedTuple):
     """A place in a sequence of steps, where -1 is the start, and how to show any of them."""
 
-    position: int
-    length: int
+    view: PassView | RunView
     working: Callable[[int], Document]
-    drawing: Callable[[int], Drawing]  # of one step, as large as it needs to be
-    blank: Callable[[], Drawing]  # with no result, for a worksheet
-    pictures: Callable[[range, Rooms], StepPictures]
-    tips: Callable[[], Iterator[Tip]]
+    position: int
 
     def chosen(self, start: int, stop: int | None, most: int, holder: str) -> range:
         """The steps `[start:stop]`. If they begin with the first, the start comes before them."""
-        steps = range(self.length)[start:stop]
+        count = self.view.length
+        steps = range(count)[start:stop]
         if len(steps) > most:
             raise ValueError(
                 f"{holder} up to {most:,} steps, and this is {len(steps):,}: choose some with "
                 "start= and stop=, or step through a network by layer with run.steps()"
             )
-        if self.length and not steps:
-            raise ValueError(
-                f"start={start} and stop={stop} leave none of the {self.length:,} steps"
-            )
+        if count and not steps:
+            raise ValueError(f"start={start} and stop={stop} leave none of the {count:,} steps")
         return range(steps.start or -1, steps.stop)
 
     def html(self, asking: bool = False) -> str:
@@ -57,17 +51,16 @@ class Presentation(NamedTuple):
 
     def still(self, asking: bool = False) -> Picture:
         """The picture of the current step, or of its question."""
-        drawing = self.drawing(self.position)
+        scene = self.view.still(self.position)
         if asking:
-            drawing = drawing._replace(scene=drawing.scene.frozen(self.position, asking))
-        return Picture(drawing, self.position)
+            scene = scene.frozen(self.position, asking)
+        return Picture(scene, self.view.description, self.position)
 
     def picture(self) -> Picture:
         """The current step with its working drawn in."""
-        drawing, step = self.drawing(self.position), self.working(self.position)
-        room = drawing.scene.width
-        scene = stacked([drawing.scene, stacked([title(step, room), working(step, room)])], 14)
-        return Picture(drawing._replace(scene=scene, description=step.title), self.position)
+        scene, step = self.view.still(self.position), self.working(self.position)
+        words = stacked([title(step, scene.width), working(step, scene.width)])
+        return Picture(stacked([scene, words], 14), step.title, self.position)
 
 
 def presented(subject: Stepped, *, evaluate: bool = False, **given: Any) -> Presentation:
@@ -78,15 +71,8 @@ def presented(subject: Stepped, *, evaluate: bool = False, **given: Any) -> Pres
     if isinstance(subject, (Step, Steps)):
         whole, sequence, position = step_captions.locate(subject, options.notation)
         view = PassView(whole, sequence, options, evaluate)
-        if position >= 0:
-            position += view.offset
-        return Presentation(
-            position, len(view.lit), said(), view.still, view.blank, view.pictures, view.tips
-        )
+        return Presentation(view, said(), position + view.offset if position >= 0 else position)
     if evaluate:
         raise ValueError("evaluate= is for steps(loss): a run always begins with its forward pass")
-    run = RunView(subject.schedule, options)
     position = subject.index if isinstance(subject, NetworkStep) else subject.position
-    length = len(subject.schedule.steps)
-    blank = partial(run.still, -1)
-    return Presentation(position, length, said(), run.still, blank, run.pictures, run.tips)
+    return Presentation(RunView(subject.schedule, options), said(), position)

@@ -57,9 +57,9 @@ def worksheet(
         _refuse_past_the_limit(sum(np.size(step.result) for step in stepper))
     steps, options = presented(stepper, evaluate=evaluate, **given), Options.of(given)
     said = workings(stepper, options.notation, options.digits, evaluate, complete=True)
-    worked = [said(index) for index in range(steps.length)]
+    worked = [said(index) for index in range(steps.view.length)]
     if isinstance(stepper, Steps):
-        setting, headings = _of_graph(stepper, options, steps.length)
+        setting, headings = _of_graph(stepper, options, steps.view.length)
     else:
         work = Working(stepper.run, options.notation, GIVEN_DIGITS)
         setting = list(_of_run(work, stepper.schedule.lr))
@@ -79,12 +79,13 @@ def worksheet(
     def solution() -> Document:
         working = [block for step in worked for block in (Heading(step.title), *step.blocks)]
         if isinstance(stepper, Steps):
-            picture = steps._replace(position=steps.length - 1).still()
+            picture = steps._replace(position=steps.view.length - 1).still()
         else:
             picture = draw(stepper.run, **given)
         return Document(f"{title}: solution", [picture, *setting, *working])
 
-    return Worksheet(title, [Picture(steps.blank()), *setting, *questions], solution)
+    blank = Picture(steps.view.blank(), steps.view.description)
+    return Worksheet(title, [blank, *setting, *questions], solution)
 
 
 def _refuse_past_the_limit(count: int) -> None:
