@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tinygrad_lecture import MLP, lecture, squared_error
-from tinygrad_lecture.lecture import Exercise, exercise
+from tinygrad_lecture.lecture import Exercise, exercise, worked_example
 
 TITLE = r"50% of $5 & \input{x}_2 <b>*é*</b> _δ_ </script>"
 
@@ -92,3 +92,8 @@ def test_a_form_may_title_its_columns_with_the_symbols_of_the_sheet(tmp_path):
         titles = [f"Enter {question.symbol} here" for question in questions]
         csv.writer(file).writerows([["id", *titles], ["ab1", *cells]])
     assert homework.mark(tmp_path / "form.csv")["ab1"].score == len(questions)
+
+
+@pytest.mark.parametrize(("x", "t"), [([1, -1], 1), ([[1, -1]], [1])])
+def test_a_solution_puts_the_numbers_into_the_loss(x, t):
+    assert "= ½(0.9 − 1)²" in str(Exercise(worked_example(), x, t).solution())

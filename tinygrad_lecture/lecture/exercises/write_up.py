@@ -22,13 +22,13 @@ class WriteUp(Working):
     """Writes a problem out, with enough figures for every step of it to show."""
 
     def __init__(self, run: Run, lr: float, questions: Sequence[Question], n: Notation) -> None:
-        super().__init__(run, n)
         self.lr, self.questions, self.decimals = lr, questions, decimals_needed(questions)
+        super().__init__(run, n, digits=self.decimals + 2)
         self.last, self.loss = len(run.sizes), loss_formula(run, n)
 
     def number(self, x: float) -> str:
         """It is rounded first, so that what cancels to 1e-17 is shown as 0."""
-        return tidy(round(x, self.decimals + 10), self.decimals + 2)
+        return tidy(round(x, self.decimals + 10), self.digits)
 
     def sheet(self) -> Iterator[Block]:
         """The network, the example and the tasks."""
@@ -86,7 +86,7 @@ class WriteUp(Working):
             yield self.in_matrices(n.a(l), formula, numbers, run.a(l))
             formula = str(n.a(l)) if name == "linear" else f"{name}({n.a(l)})"
             yield self.in_matrices(n.z(l) if l < self.last else n.prediction, formula, [], run.z(l))
-        yield Equation(str(n.example_loss), self.loss, answer=self.number(run.loss))
+        yield self.evaluated(run.root, str(n.example_loss), self.loss)
 
     def _signals(self) -> Iterator[Block]:
         run, n = self.run, self.notation

@@ -56,7 +56,7 @@ def _block(block: Block) -> str:
 
 
 def _rows(rows: Sequence[Row]) -> str:
-    """In columns; or, if those would be too wide, an equation under another, a long one in lines."""
+    """In columns; or, if those would be too wide, an equation under another."""
     if any(isinstance(side, tuple) for row in rows for e in row for side in e.sides):
         return "\n\n".join(_side_by_side(list(_in_a_line(row))) for row in rows)
     cells = [list(map(_on_one_line, row)) for row in rows]
