@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import html
 import io
 import re
 import unicodedata
@@ -83,14 +84,15 @@ class Table(list[dict[str, Any]], Shown):
         # Some notebooks give cells no padding, and neighbouring numbers would run together.
         look = "white-space:pre;padding:0.3em 0.6em;text-align:"
         styles = [look + ("right" if numeric else "left") for numeric in self._numeric()]
-        rows = (
-            tag(
-                "tr",
-                [tag("td" if k else "th", x, style=s) for x, s in zip(row, styles, strict=True)],
-            )
-            for k, row in enumerate(self._cells(MAX_SHOWN_ROWS))
-        )
-        return tag(f"table.{NO_MATHJAX}", rows) + "".join(tag("p", x) for x in self._omitted())
+
+        def row(name: str, cells: list[str]) -> str:
+            pairs = zip(styles, map(html.escape, cells), strict=True)
+            return "".join(f'<{name} style="{style}">{text}</{name}>' for style, text in pairs)
+
+        head, *body = self._cells(MAX_SHOWN_ROWS)
+        rows = "</tr><tr>".join([row("th", head), *(row("td", cells) for cells in body)])
+        notes = "".join(tag("p", note) for note in self._omitted())
+        return f'<table class="{NO_MATHJAX}"><tr>{rows}</tr></table>{notes}'
 
     def latex(self) -> str:
         """Every row, as a LaTeX tabular."""
