@@ -141,9 +141,10 @@ def test_two_examples_are_enough_for_a_line():
     assert net.predict([2002]) == pytest.approx([5])
 
 
-def test_one_example_is_too_few_to_measure():
-    with pytest.warns(UserWarning, match="one example cannot show"):
-        fit(MLP(2, [4, 1], seed=0), [[900, 1950]], [6e6], steps=1)
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_few_examples_are_too_few_to_measure(count):
+    with pytest.warns(UserWarning, match="so few examples cannot show"):
+        fit(MLP(3, [4, 1], seed=0), PRICES[:count], X[:count], steps=1)
 
 
 @pytest.mark.parametrize(
@@ -291,6 +292,16 @@ class Tempered(Module):
         return self.out([h / self.temperature for h in self.hidden(x)])
 
 
+class Trend(Module):
+    """A line outside the layers, and a network for what it leaves."""
+
+    def __init__(self):
+        self.net, self.slope, self.level = MLP(1, [4, 1], "tanh", seed=0), Value(0.0), Value(0.0)
+
+    def __call__(self, x):
+        return self.slope * x[0] + self.level + self.net(x[1])
+
+
 def bump(x, height, centre, width):
     return height * exp(-(((x - centre) / width) ** 2))
 
@@ -309,6 +320,7 @@ PRICES = np.random.default_rng(0).normal(900, 40, (50, 3))
         (lambda: Formula(lambda x, a, b: a * x + b, 0, 0), 2000 + X, 5000 + 50 * X),
         (lambda: Formula(lambda x, a, b, c: a * x * x + b * x + c, 1, 1, 1), X, 80 * (X - 3) ** 2),
         (Forecast, PRICES, PRICES @ [1, -2, 3]),
+        (Trend, np.c_[2000 + X, WAVE], 3e4 * X + 1e4 * WAVE),
         (Amplified, X, 5e4 * X),
         (Tempered, 2000 + ANGLE, 300 + WAVE),
         (lambda: Neuron(3, "linear", bias=False, seed=0), 1e4 + PRICES, PRICES @ [1, -1, 0]),

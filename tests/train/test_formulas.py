@@ -70,9 +70,22 @@ def test_a_start_at_0_finds_parameters_of_any_size(fit):
     assert numbers(model) == pytest.approx([6.6e-34, -3.6e-19], rel=1e-4, abs=0)
 
 
-def test_batches_that_fail_on_large_numbers_are_named_as_the_cause():
-    with pytest.warns(UserWarning, match="leave out batch_size"):
-        tinygrad_lecture.fit(Formula(lambda V, R: V / R, 1), X, X / 470, batch_size=5, seed=0)
+@pytest.mark.parametrize("options", [{"batch_size": 5}, {"momentum": 0.8}, {"clip": 1}])
+@pytest.mark.parametrize("name", ["Ohm", "pendulum", "cooling", "epidemic", "spectral line"])
+def test_adam_suits_its_steps_to_a_formula(name, options):
+    function, start, truth, ends = FORMULAS[name]
+    model, x = Formula(function, *start), np.linspace(*ends, 20)
+    tinygrad_lecture.fit(model, x, function(x, *truth), seed=0, **options)
+    assert numbers(model) == pytest.approx(truth, rel=0.02)
+
+
+def test_step_sizes_are_measured_at_the_same_steps_on_any_path_and_in_pieces(fit):
+    whole, pieces = (Formula(lambda x, R, b: x / R + b, 1, 0) for _ in range(2))
+    options = {"batch_size": 5, "seed": 0}
+    tinygrad_lecture.fit(whole, X, X / 470, steps=70, compiled=False, **options)
+    first = fit(pieces, X, X / 470, steps=33, **options)
+    fit(pieces, X, X / 470, steps=37, optimizer=first.optimizer, **options)
+    assert numbers(pieces) == pytest.approx(numbers(whole))
 
 
 def test_the_line_search_lowers_the_penalties_too(fit):

@@ -16,6 +16,7 @@ from .standardising import ScaledAdam
 from .trial_run import TrialRun
 
 FAIR_TRIAL = 100  # steps
+FEWEST_TO_MEASURE = 4  # examples
 # A large model is first tried on the few examples that this much work allows, which clears most.
 FEWEST_ROWS, MOST_ROWS, WORK = 16, 200, 5_000
 LITTLE_BETTER = 0.9  # times the loss of a constant
@@ -31,9 +32,14 @@ def warn_if_unlearned(objective: Objective, history: History) -> None:
     numbers = (X, T) if objective.loss is squared_error else (X,)
     largest = max(max(data.max(), -data.min()) for data in numbers)
     is_adam, is_short = isinstance(history.optimizer, ScaledAdam), history.steps < FAIR_TRIAL
-    if is_adam and is_short and len(X) == 1 and history.optimizer.steps == history.steps:
+    if (
+        is_adam
+        and is_short
+        and len(X) < FEWEST_TO_MEASURE
+        and history.optimizer.steps == history.steps
+    ):
         advice = "pass all the examples at once with batch_size=1, or give lr"
-        warnings.warn(f"one example cannot show the units of the data: {advice}", stacklevel=3)
+        warnings.warn(f"so few examples cannot show the units of the data: {advice}", stacklevel=3)
     if is_short or not (is_default or largest > LARGE) or (T[0] == T).all():
         return
     rows = WORK // work_of(objective.model, objective.nodes)
@@ -47,8 +53,6 @@ def warn_if_unlearned(objective: Objective, history: History) -> None:
     remedy = "Train a new network without lr and optimizer, or scale the data first"
     if is_default:
         remedy = "Its parameters may start too far off: start them closer, or scale the data"
-    if is_adam and not first.calls:
-        remedy = "For a formula, leave out batch_size, momentum and clip; or scale the data"
     size = f", and the data reaches {largest:.4g}" if largest > LARGE else ""
     warnings.warn(f"{fault}{size}. {remedy}", stacklevel=3)
 

@@ -6,6 +6,8 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
 from ..arguments import amount, choice, whole
 from ..engine import Value
 from ..nn import Dropout, Module
@@ -24,11 +26,11 @@ from .plain import PlainTrainer
 from .progress import Progress
 from .refusals import require_current, require_gradient
 from .sampling import Batches, Masks
-from .standardising import ScaledAdam, standardise, standardise_sum, weights_of
+from .standardising import ScaledAdam, standardise, weights_of
 
 OPTIMIZERS: dict[str, Callable[[Iterable[Value]], Optimizer]] = {"sgd": SGD, "adam": Adam}
 DEFAULT_STEPS = 1000
-MAX_FORMULA = 100  # parameters. BFGS keeps a number for each pair of them
+MAX_FORMULA = 100  # parameters. The work on them grows as the square of their number
 MAX_VALIDATIONS = 100  # unless `every` asks for more
 
 
@@ -197,9 +199,9 @@ def _default(
     adam = ScaledAdam(trained)
     if momentum is not None:
         adam.betas = amount(momentum, "momentum", below=1), adam.betas[1]
-    if is_formula:
-        standardise_sum(adam, objective)
-        return adam, None
+    outside = np.flatnonzero([p not in in_layers for p in trained])
+    if len(outside) <= MAX_FORMULA:
+        adam.outside = outside
     return adam, standardise(adam, objective, neurons) if neurons else None
 
 

@@ -12,6 +12,8 @@ from ..nn.prediction import WORK_PER_EXAMPLE, work_of
 from .divergence import DivergenceError, check_ending
 from .history import History
 from .plain import PlainTrainer
+from .standardising import ScaledAdam
+from .step_sizes import measure_step_sizes
 
 if TYPE_CHECKING:
     from ..compiler.training.trainer import CompiledTrainer
@@ -83,8 +85,20 @@ class Loop:
         unasked = self.trainer is self._plain and self._wanted is not False
         bar.why_plain = self._reason if unasked else ""
         while len(losses) < step:
-            self.trainer.advance(step - len(losses))
+            self.trainer.advance(self._size_steps(step - len(losses)))
             bar.show(len(losses), losses.array[-1])
+
+    def _size_steps(self, most: int) -> int:
+        """Measure any step sizes that are due. Returns how many of `most` steps they hold for."""
+        optimizer = self._plain.optimizer
+        if not (isinstance(optimizer, ScaledAdam) and len(optimizer.outside)):
+            return most
+        self.trainer.settle()
+        if optimizer.steps >= optimizer.due:
+            measure_step_sizes(optimizer, self._plain.objective)
+            if not isinstance(self.trainer, PlainTrainer):
+                self.trainer.take_optimiser()
+        return min(most, optimizer.due - optimizer.steps)
 
     def _validate(self) -> None:
         if self._plain.objective.validation:

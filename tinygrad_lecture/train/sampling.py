@@ -92,13 +92,16 @@ class Masks:
     def draw(self, example: int, number: int, p: float, out: Array) -> None:
         """Fill each row of `out` with an example's mask of this `number`, from `example` on."""
         rows, width = out.shape
-        words = -(-width // 4)  # each gives four entries 16 random bits
+        words = width // 8 + 1  # a random byte for each entry, and at least one to spare
         start = number * STREAM_GAP + example * words
         self._bits.advance((start - self._position) % 2**128)
         self._position = start + rows * words
-        draws = self._bits.random_raw((rows, words)).view(np.uint16)
-        kept = draws >= min(round(p * 2**16), 2**16 - 1)
-        np.multiply(kept[:, :width], 1 / (1 - p), out=out)
+        draws = self._bits.random_raw((rows, words)).view(np.uint8)
+        # A byte measures p only in 256ths. So the spare one rounds p up or down for each mask, with
+        # the odds that make it right on average.
+        low, rest = divmod(min(256 * p, 255), 1)
+        limit = np.uint8(low) + (draws[:, -1:] < round(256 * rest)) if rest else np.uint8(low)
+        out[:] = (draws >= limit)[:, :width]
 
     def of_example(self, example: int) -> MaskSource:
         """One example's masks, in turn."""

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine import Value
-from ..engine.sweep import gradients
 from ..nn import Embedding, Neuron
 from ..nn.calls import Call
 from ..nn.examples import numbers_in
@@ -42,6 +41,9 @@ class ScaledAdam(Adam):
         super().__init__(parameters, lr)
         count = len(self.parameters)
         self.scale, self.shift, self.anchor = np.ones(count), np.zeros(count), np.arange(count)
+        # The places of the parameters in no layer, the step at which their step sizes are `due` to
+        # be measured, and the `wait` before that.
+        self.outside, self.due, self.wait = np.zeros(0, np.int64), 0, 0
 
     def update(self, values: Array, gradient: Array, state: Any, step: int) -> tuple[Array, Any]:
         """The chain rule gives the gradient for u and c, and Adam's step is carried back."""
@@ -95,7 +97,7 @@ def standardise(optimizer: ScaledAdam, objective: Objective, neurons: list[Neuro
     rows_are_alike = is_mlp and len(zeroed) == len(weights) and objective.is_standard
     with holding(zeroed, np.zeros(len(zeroed))):
         run = TrialRun(objective, 1 if rows_are_alike else ROWS_TO_MEASURE)
-    misses = _misses(objective, run)
+    misses = misses_of(objective, run)
     outputs = dict(_output_units(run.outputs[-1])) if misses else {}
     rescaled, offset = np.zeros(len(values), bool), np.zeros(len(values))
     centred = set()
@@ -105,7 +107,7 @@ def standardise(optimizer: ScaledAdam, objective: Objective, neurons: list[Neuro
         for neuron, size in zip(layer, np.std([call.z for call in calls], axis=0), strict=True):
             trained = [k for k, p in enumerate(weights_of(neuron)) if p in place]
             at = np.array([place[p] for p in weights_of(neuron) if p in place], int)
-            bias = _standardise_inputs(optimizer, at, inputs.at(trained))
+            bias = standardise_inputs(optimizer, at, inputs.at(trained))
             rescaled[at] = is_new
             if not misses or neuron not in outputs:
                 optimizer.scale[at] *= max(size, 1)  # a ReLU that was set by hand may be large
@@ -121,30 +123,10 @@ def standardise(optimizer: ScaledAdam, objective: Objective, neurons: list[Neuro
             # A new unit's bias starts at the mean. Any other unit has yet to get there.
             still_off = 0.0 if is_new and bias is not None else misses.mean[output] / factor
             gain = np.max([size, miss.spread, abs(still_off)]) or np.minimum(abs(miss.mean), 1) or 1
-            _take_units(optimizer, at, float(gain))
+            optimizer.scale[at] *= gain
+            optimizer.eps = min(optimizer.eps, 1e-8 * float(gain) ** 2)  # gradients shrink with it
     start = np.where(rescaled, optimizer.in_own_units(rescaled * values) + offset, values)
     return None if np.array_equal(start, values) else start
-
-
-def standardise_sum(optimizer: ScaledAdam, objective: Objective) -> None:
-    """Treat a formula such as a·x + b, which is linear in its parameters, as one unit."""
-
-    def slopes(run: TrialRun) -> list[list[float]]:
-        found = (gradients(flattened(y)[0]) for y in run.outputs)
-        return [[slope.get(p, 0.0) for p in optimizer.parameters] for slope in found]
-
-    inputs = slopes(run := TrialRun(objective, ROWS_TO_MEASURE))
-    with holding(optimizer.parameters, 2 * optimizer.values() + 1):
-        is_linear = inputs == slopes(TrialRun(objective, ROWS_TO_MEASURE))
-    if inputs and is_linear and len(flattened(run.outputs[0])) == 1:
-        _standardise_inputs(optimizer, np.arange(len(inputs[0])), Columns.of(inputs))
-        if misses := _misses(objective, run):
-            _take_units(optimizer, slice(None), np.hypot(*misses)[0] or 1.0)
-
-
-def _take_units(optimizer: ScaledAdam, at: Indices | slice, size: float) -> None:
-    optimizer.scale[at] *= size
-    optimizer.eps = min(optimizer.eps, 1e-8 * size**2)  # gradients shrink with the loss
 
 
 def weights_of(neuron: Neuron) -> list[Value]:
@@ -166,10 +148,13 @@ def _inputs(calls: list[Call], data: Array | None) -> Columns:
     return Columns(np.append(mean, 1.0), np.append(spread, 0.0))
 
 
-def _standardise_inputs(optimizer: ScaledAdam, at: Indices, inputs: Columns) -> int | None:
+def standardise_inputs(
+    optimizer: ScaledAdam, at: Indices, inputs: Columns, smallest: float = 1
+) -> int | None:
     """Set one unit's scales and shifts. Returns which of its inputs takes up the others' means.
 
     That is the steadiest: the bias's 1, a column of ones, or else the one most like them.
+    An input that never varies counts as no smaller than `smallest`.
     """
     mean, spread = inputs
     size, bias = spread, None
@@ -179,11 +164,11 @@ def _standardise_inputs(optimizer: ScaledAdam, at: Indices, inputs: Columns) -> 
         share, size = inputs.apart_from(inputs.at(bias))
         share[bias], size[bias] = 0, np.hypot(mean[bias], spread[bias])
         optimizer.shift[at], optimizer.anchor[at] = np.where(spread > 0, share, 0), at[bias]
-    optimizer.scale[at] = 1 / np.where(spread > 0, size, np.maximum(abs(mean), 1))
+    optimizer.scale[at] = 1 / np.where(spread > 0, size, np.maximum(abs(mean), smallest))
     return bias
 
 
-def _misses(objective: Objective, run: TrialRun) -> Columns | None:
+def misses_of(objective: Objective, run: TrialRun) -> Columns | None:
     """The targets less the outputs, if the outputs are meant to be in the targets' units."""
     T, Y = numbers_in(objective.examples.T), run.numbers()
     if Y is None or Y.shape[1] != T.shape[1] or not _is_regression(objective, run, T):

@@ -47,9 +47,13 @@ class CompiledTrainer:
         if self._loss.source.reaches(plain.optimizer):
             raise Untraceable("the model or the loss reads the optimiser, which changes")
         self._loss.compile(self._kind, size, steps * size)
-        self._steps = steps_for(self._loss, plain, self._length)
-        self._load()
+        self.take_optimiser()
         self.traces += 1
+
+    def take_optimiser(self) -> None:
+        """Make the steps for the optimiser as it is now."""
+        self._steps = steps_for(self._loss, self.plain, self._length)
+        self._load()
 
     def reload(self) -> bool:
         """Take on the present parameters and settings, unless the model or the loss has changed."""
