@@ -25,6 +25,7 @@ from tinygrad_lecture import (
     draw,
     maximum,
     mean,
+    steps,
 )
 from tinygrad_lecture.engine.graph import newest_first
 from tinygrad_lecture.show.graph import folding
@@ -202,3 +203,10 @@ def test_edges_that_folding_cannot_draw_are_owned_up_to():
 def test_a_unit_that_the_loss_does_not_use_says_so():
     net = MLP(1, [2], seed=0)
     assert "does not use it" in draw(net.signals(net([1])[0]).unit(2, 2)).svg
+
+
+def test_a_long_recurrence_runs_level_and_makes_no_stairs():
+    h, w, u = Value(0, "h"), Value(0.5, "w"), Value(0.3, "u")
+    for k in range(20):
+        h = (h * w + u * k).tanh()
+    assert steps(h).player(stop=1).settings["layouts"]["wide"]["whole"]["height"] < 400

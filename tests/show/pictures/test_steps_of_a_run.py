@@ -127,6 +127,14 @@ def test_the_picture_for_a_worksheet_has_no_result(run):
     assert {number(x) for m in results for x in m.flat if x} & said <= given
 
 
+def test_small_matrices_give_up_figures_before_they_give_up_their_numbers():
+    stepper = network([3, 3, 3], 3, "tanh").steps(lr=0.1)
+    close_ups = pictures(stepper, SLIDE).close_ups
+    for step in (step for step in stepper if step.stage == "update"):
+        said = words(at(close_ups, step.index), step.index)
+        assert any({number(w, k) for w in step.part.W.flat} <= set(said) for k in (2, 3))
+
+
 def test_the_worked_example_keeps_its_numbers_on_a_slide_and_its_matrices_on_a_phone():
     stepper = worked_run().steps()
     assert {"−0.16", "0.005", "1.2"} <= set(words(at(pictures(stepper, SLIDE).overviews, 5), 5))

@@ -9,6 +9,7 @@ from ..graph.layout import Layout, Link, Slot, lay_out
 from ..scene import style
 from ..scene.lettering import Line, line, roughly, width
 from ..scene.marks import Group, Mark, Path, Scene, Text, answer, stacked
+from ..scene.step_layouts import Room
 from ..scene.style import BACKWARD, INK, MUTED, Scale, Stroke
 from .cards import BlockWording, card
 from .grouping import Stack
@@ -79,17 +80,15 @@ class BlockDiagram:
                 seats[tail, "to"] = tail.column + 1
                 flows[tail, None] = (tail, "card"), (tail, "to")
         order = sorted(seats, key=seats.__getitem__)
-        slots = [
-            Slot(self.cards[s].width, self.cards[s].height, seats[s, role])
-            if role == "card"
-            else Slot(LETTER, LETTER, seats[s, role])
-            for s, role in order
-        ]
-        links = [
-            Link(order.index(a), order.index(b), width(text) + 14 if text else 0, PILL)
-            for (tail, head), (a, b) in flows.items()
-            for text in [self.labels[tail, head] if head else ()]
-        ]
+        slots, links = [], []
+        for stack, role in order:
+            size = self.cards[stack] if role == "card" else Room(LETTER, LETTER)
+            slots.append(Slot(size.width, size.height, seats[stack, role]))
+        for (tail, head), (a, b) in flows.items():
+            text = self.labels[tail, head] if head else ()
+            links.append(
+                Link(order.index(a), order.index(b), width(text) + 14 if text else 0, PILL)
+            )
         return order, list(flows), lay_out(tuple(slots), tuple(links), False)
 
     def _draw(
@@ -118,9 +117,8 @@ class BlockDiagram:
                 marks.append(card(stack, self.cards[stack], box))
             else:
                 count = len(self.letters)
-                letter = self.letters.setdefault(
-                    stack, chr(65 + count) if count < 26 else str(count)
-                )
+                self.letters.setdefault(stack, chr(65 + count) if count < 26 else str(count))
+                letter = line(self.letters[stack], colour=style.PAPER, bold=True)
                 marks.append(box._replace(fill=MUTED, radius=LETTER / 2))
-                marks.append(Text(*box.middle, line(letter, colour=style.PAPER, bold=True)))
+                marks.append(Text(*box.middle, letter))
         return Scene(marks, layout.width, layout.height)

@@ -66,11 +66,8 @@ def stacks_of(run: Run, flows: list[Flow], kept: int, alike: bool) -> list[Stack
     stacks: dict[Hashable, Stack] = {}
     stack_of: dict[Block, Stack] = {}
     for block, depth in reversed(depths.items()):
-        key = (
-            block.kind,
-            re.sub(r"\b\d+\b", "*", block.name) if alike and depth else block.name,
-            depth,
-        )
+        name = re.sub(r"\b\d+\b", "*", block.name) if alike and depth else block.name
+        key = block.kind, name, depth
         if len(middle) > 1 and depth >= middle.start:
             folded = depth in middle
             key = ("folded", "", middle.start) if folded else (*key[:2], depth - len(middle) + 1)
@@ -91,9 +88,8 @@ def stacks_of(run: Run, flows: list[Flow], kept: int, alike: bool) -> list[Stack
     entry_of: dict[Value, Stack] = {}
     for block in (block for block in blocks if block.kind == "input"):
         for node in (node for node in block.nodes if node in readers):
-            entry_of[node] = stacks.setdefault(
-                frozenset(readers[node]), Stack("input", "", 0, [block])
-            )
+            new = Stack("input", "", 0, [block])
+            entry_of[node] = stacks.setdefault(frozenset(readers[node]), new)
             entry_of[node].entries.append(node)
 
     for source, node, reader, amount in flows:
@@ -106,9 +102,8 @@ def stacks_of(run: Run, flows: list[Flow], kept: int, alike: bool) -> list[Stack
             if not tail.back:  # what nothing feeds waits until it is needed
                 tail.column = stack.column - 1
     for stack in (stack for stack in stacks.values() if alike and "*" in stack.name):
-        paths = zip(
-            *(block.name.split(".") for block in stack.blocks if block not in held), strict=False
-        )
+        each = (block.name.split(".") for block in stack.blocks if block not in held)
+        paths = zip(*each, strict=False)
         stack.name = ".".join(names[0] if len(set(names)) == 1 else "*" for names in paths)
     order = {block: k for k, block in enumerate(blocks)}
     return sorted(stacks.values(), key=lambda stack: (stack.column, order[stack.blocks[0]]))

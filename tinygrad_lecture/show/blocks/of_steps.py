@@ -9,10 +9,8 @@ from itertools import chain, groupby
 
 from ...display import first_few
 from ...engine import Value
-from ...record import Block, Run, Use
-from ..graph.graph import Timing
+from ...record import Block, Use
 from ..network.layout import Column, unit_boxes
-from ..options import Options
 from ..scene import style
 from ..scene.lettering import Line, line, shortened, width
 from ..scene.marks import END, Group, Mark, Path, Scene, Text, curve, paragraph, stacked
@@ -21,45 +19,37 @@ from ..scene.style import MUTED, Stroke
 from .cards import BlockWording, card, labelled
 from .diagram import BlockDiagram
 from .grouping import Stack, flows_of, stacks_of
-from .view import Lit, highlighted, model_of, notes_on
+from .view import highlighted, notes_on
 
 DESCRIPTION = "A pass through a model, block by block."
 MOST_BLOCKS = 24  # more never fit on one line
 NEIGHBOUR, PITCH, GAP = 26, 32, 30  # a neighbour's height, the same with its space, and an arrow
 
 
-def of_pass(
-    run: Run, options: Options, shown: range, nodes: Sequence[Value], timing: Timing, room: Room
-) -> list[Shot]:
-    """The `overviews` of a pass whose steps are about `nodes`. Without a `timing`, no numbers."""
-
-    def reached(stage: str, wanted: Sequence[Block | Value]) -> range:
-        steps = timing.evaluated if stage == "forward" else timing.passed
-        made = (v for each in wanted for v in (each.nodes if isinstance(each, Block) else [each]))
-        return range(max((steps.get(v, -1) for v in made), default=-1), END)
-
-    block_of, last = run.wiring.blocks.of, run.blocks(1)[-1]
-    about = [[block_of.get(nodes[max(index, 0)], last)] for index in shown]
-    detail = "sizes" if timing.passed else "shapes"
-    wording = BlockWording(run, model_of(run, options), detail, reached)
-    return overviews(wording, shown, about, room, highlighted(run, options.highlight))
-
-
 def overviews(
-    wording: BlockWording, shown: range, about: Sequence[Sequence[Block]], room: Room, lit: Lit
+    wording: BlockWording,
+    shown: range,
+    about: Sequence[Sequence[Block]],
+    room: Room,
+    chosen: object,
 ) -> list[Shot]:
-    """Pictures that fit `room`, with the steps that each is for. `about` has each step's blocks."""
+    """Pictures that fit `room`, with the steps that each is for.
+
+    `about` has each step's blocks, and `chosen` is what `highlight=` was given.
+    """
     run, turns = wording.run, []
     for blocks, steps in groupby(zip(shown, about, strict=True), lambda step: step[1]):
         indices = [index for index, _ in steps]
         turns.append((range(indices[0], indices[-1] + 1), blocks))
     if len(run.blocks(1)) <= MOST_BLOCKS and not run.is_chain:
-        lit = defaultdict(list, lit)
+        lit = defaultdict(list, highlighted(run, chosen))
         for when, blocks in turns:
             for block in blocks:
                 lit[block].append(range(max(when.start, 0), when.stop))
         stacks = stacks_of(run, flows_of(run), END, alike=False)
-        for detail in [wording.shown, "sizes"] if wording.has_colours else [wording.shown]:
+        for detail in (
+            [wording.shown, "sizes", "shapes"] if wording.has_colours else [wording.shown]
+        ):
             diagram = BlockDiagram(stacks, replace(wording, shown=detail), lit, room.width)
             notes = " ".join(notes_on(diagram))
             scene = stacked([diagram.scene, paragraph(notes, room.width)], 6, centred=True)
@@ -103,8 +93,8 @@ def _among_neighbours(wording: BlockWording, blocks: Sequence[Block], room: Room
         head = f"M{x:.0f} {y:.0f}L{x - 9:.0f} {y - 4:.0f} {x - 9:.0f} {y + 4:.0f}z"
         arrow = [Path(curve(start, (x - 8, y)), Stroke(MUTED)), Path(head, fill=MUTED)]
         label: list[Mark] = [each.grown(0, style.PAPER, Stroke()), Text(*each.middle, name)]
-        marks += [Group(arrow, ends=(each, stack) if feeds else (stack, each))]
-        marks += [Group(label, ends=(each,))]
+        ends = (each, stack) if feeds else (stack, each)
+        marks += [Group(arrow, ends=ends), Group(label, ends=(each,))]
     return Scene([*marks, card(stack, content, box)], room.width, height)
 
 

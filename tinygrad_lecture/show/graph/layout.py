@@ -77,7 +77,7 @@ def lay_out(slots: tuple[Slot, ...], links: tuple[Link, ...], downwards: bool) -
     # The more a hop pulls, the straighter it is: those that neither fork nor join pull more.
     leaving, arriving = Counter(tail for tail, _ in hops), Counter(head for _, head in hops)
     pulls = {(a, b): 8 if leaving[a] == arriving[b] == 1 else 1 for a, b in hops}
-    pulls |= {hop: 8 for k in _main_links(links) for hop in pairwise(routes[k])}
+    pulls |= {hop: 20 for k in _main_links(links) for hop in pairwise(routes[k])}
     ys = _across(seats, pulls, len(slots))
     top = min(y - seat.height / 2 for seat, y in zip(seats, ys, strict=True))
     ys = [y - top for y in ys]

@@ -8,8 +8,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from ...engine import Flow, Step, Value
+from ...record import Block
 from ..blocks import of_steps as block_steps
 from ..blocks import view as block_view
+from ..blocks.cards import BlockWording
 from ..options import Options
 from ..scene import step_layouts
 from ..scene.marks import END, Scene
@@ -17,7 +19,7 @@ from ..scene.step_layouts import TALL, Room, Rooms, Shot, StepPictures, Tip
 from ..text.numbers import checked_digits, factor, tidy
 from ..text.step_captions import Pass
 from .cards import UNFINISHED, Reading
-from .graph import NARROWEST, STILL, Graph, Timing
+from .graph import NARROWEST, Graph, Timing
 
 
 class PassView:
@@ -102,9 +104,20 @@ class PassView:
         return graph.scene(readings, lit, timing, narrowest)
 
     def _by_block(self, shown: range, room: Room) -> list[Shot]:
-        assert self.blocks is not None
-        timing = STILL if self.whole.is_forward else self.timing
-        return block_steps.of_pass(self.blocks, self.graph.options, shown, self.lit, timing, room)
+        """The model's blocks in place of its nodes. Tangents are not shown on them."""
+        run, options = self.blocks, self.graph.options
+        assert run is not None
+
+        def reached(stage: str, wanted: Sequence[Block | Value]) -> range:
+            steps = self.timing.evaluated if stage == "forward" else self.timing.passed
+            made = (v for x in wanted for v in (x.nodes if isinstance(x, Block) else [x]))
+            return range(max((steps.get(v, -1) for v in made), default=-1), END)
+
+        detail = "shapes" if self.whole.is_forward else "sizes"
+        wording = BlockWording(run, block_view.model_of(run, options), detail, reached)
+        block_of, last = run.wiring.blocks.of, run.blocks(1)[-1]
+        about = [[block_of.get(self.lit[max(index, 0)], last)] for index in shown]
+        return block_steps.overviews(wording, shown, about, room, options.highlight)
 
     def _tip(self, node: Value, flow: Flow) -> str:
         names, digits = self.whole.names, checked_digits(self.graph.options.digits)

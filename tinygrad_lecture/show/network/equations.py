@@ -63,9 +63,8 @@ class Equations:
         terms: Terms = []
         if not net.opened and l < len(run.sizes):
             after, later = run.layer(l + 1), line(n.delta(l + 1), colour=BACKWARD)
-            terms.append(
-                Grid(line(transposed(n.w(l))), after.W.T, net.colours.values, lit=self.lit)
-            )
+            back = line(transposed(n.w(l)))
+            terms.append(Grid(back, after.W.T, net.colours.values, lit=self.lit))
             terms.append(self._vector(later, after.delta)._replace(lit=()))
             if part.elsewhere.any():
                 terms += ["+", self._vector(line("direct", colour=BACKWARD), part.elsewhere)]
@@ -85,10 +84,9 @@ class Equations:
         z = Grid(line(n.z(l - 1), colour=FORWARD), layer.inputs, net.colours.values)
         rule = net.rule(n.delta(l), transposed(n.z(l - 1)))
         title = line("its share of " if net.share else "", "∂", net.loss, "/∂", n.w(l - 1), " = ")
-        product = Grid(
-            line(title, rule), layer.grad_W, net.colours.gradients, self.worked_out, self.lit
-        )
-        z, product = z._replace(most=(MOST_EXAMPLES, MOST_COLUMNS)), self._ringed(product)
+        product = Grid(line(title, rule), layer.grad_W, net.colours.gradients, self.worked_out)
+        product = self._ringed(product._replace(lit=self.lit))
+        z = z._replace(most=(MOST_EXAMPLES, MOST_COLUMNS))
         return grids.outer_product(delta, z, product, digits, room, key)
 
     def update(self, lr: float) -> Terms:
@@ -114,9 +112,8 @@ class Equations:
         return terms
 
     def _vector(self, title: Line, rows: Array) -> Grid:
-        scale = (
-            self.net.colours.gradients if title[0].colour == BACKWARD else self.net.colours.values
-        )
+        values, gradients = self.net.colours
+        scale = gradients if title[0].colour == BACKWARD else values
         return Grid(title, rows.T, scale, lit=self.lit, most=(MOST_ROWS, MOST_EXAMPLES))
 
     def _result(self, title: Line, rows: Array) -> Grid:

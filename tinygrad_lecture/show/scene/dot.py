@@ -27,9 +27,7 @@ def digraph(scene: Scene, step: int, caption: str) -> Any:
     cards, arrows, clusters = defaultdict[Hashable, list[str]](list), [], defaultdict(list)
     for group in _with_ends(scene.marks, step):
         shown = list(Scene(group.marks, 0, 0).shown(step))
-        texts = [
-            (round(y + mark.y), plain(mark.line)) for mark, _, y in shown if isinstance(mark, Text)
-        ]
+        texts = [(round(y + m.y), plain(m.line)) for m, _, y in shown if isinstance(m, Text)]
         rows = [" ".join(t.rstrip() for _, t in row) for _, row in groupby(texts, lambda t: t[0])]
         rows = rows or group.tip.splitlines()
         strokes = [mark.stroke for mark, _, _ in shown if isinstance(mark, Path) and mark.stroke]

@@ -47,7 +47,7 @@ def line(*parts: str | Symbol | Line, colour: str = INK, bold: bool = False) -> 
     for part in parts:
         if isinstance(part, Symbol):
             pieces = [(part.letter, ""), (part.raised, "raised"), (part.lowered, "lowered")]
-            pieces += [(f"[{part.of}]", "")] * bool(part.of)
+            pieces += [(f"[{part.of}]", "")] if part.of else []
             spans += [Span(visible(text), colour, bold, index) for text, index in pieces if text]
         elif not isinstance(part, str):
             spans += part

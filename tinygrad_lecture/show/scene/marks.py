@@ -231,7 +231,7 @@ def stacked(scenes: Iterable[Scene], gap: float = 0, centred: bool = False) -> S
     parts = list(scenes)
     widest, y, marks = max((part.width for part in parts), default=0), 0.0, []
     for part in parts:
-        marks.append(part.at((widest - part.width) / 2 * centred, y))
+        marks.append(part.at((widest - part.width) / 2 if centred else 0, y))
         y += part.height + gap
     return Scene(marks, widest, max(y - gap, 0))
 
@@ -241,7 +241,7 @@ def beside(scenes: Iterable[Scene], gap: float = 0, centred: bool = True) -> Sce
     parts = list(scenes)
     tallest, x, marks = max(part.height for part in parts), 0.0, []
     for part in parts:
-        marks.append(part.at(x, (tallest - part.height) / 2 * centred))
+        marks.append(part.at(x, (tallest - part.height) / 2 if centred else 0))
         x += part.width + gap
     return Scene(marks, x - gap, tallest)
 

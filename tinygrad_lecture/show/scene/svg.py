@@ -77,9 +77,8 @@ def _text(text: Text) -> str:
     x, y, spans, anchor, size = text
     if not spans:
         return ""
-    return (
-        f'<text x="{round(x)}" y="{round(y + 0.35 * size)}"{_lettering(spans, anchor, size)}</text>'
-    )
+    rest = _lettering(spans, anchor, size)
+    return f'<text x="{round(x)}" y="{round(y + 0.35 * size)}"{rest}</text>'
 
 
 @lru_cache(maxsize=4096)  # a picture says the same few things many times

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ...engine import Value
-from ...record import Run, Use
+from ...record import Array, Run, Use
 from ...record.stages import NetworkStep
 from ..network import grids
 from ..network.equations import Equations, Terms
@@ -23,6 +23,7 @@ from ..text.notation import Notation
 from ..text.run_symbols import signal_loss
 
 MOST_VECTORS = 5  # on each side of a step between layers
+MOST_ACROSS, MOST_DOWN = 6, 4  # of the numbers of one of them
 
 
 def close_up(net: Network, steps: Sequence[NetworkStep], room: Room) -> Scene:
@@ -62,17 +63,24 @@ def _between_layers(net: Network, step: NetworkStep, room: Room) -> Scene:
         read = {x: None for v in nodes for x in v.inputs if isinstance(x, Value) and x not in found}
         operands = _vectors(run, n, read)
         for name, vector in operands if len(operands) <= MOST_VECTORS else ():
-            numbers = np.array([[node._data for node in vector]])
+            numbers = _in_rows([node._data for node in vector])
             terms += ["", Grid(line(name, colour=FORWARD), numbers, values)]
     backwards = step.stage in ("error", "gradient")
     loss = signal_loss(run, n, 1) if step.block else net.loss
     for k, (name, vector) in enumerate(_vectors(run, n, found)[-MOST_VECTORS:]):
         title = line("∂", loss, "/∂", name, colour=BACKWARD) if backwards else line(name)
-        numbers = np.array([[found[node] for node in vector]])
+        numbers = _in_rows([found[node] for node in vector])
         result = Grid(title, numbers, gradients if backwards else values, lambda row: known)
         terms += ["→" if terms and not k else "", result]
     key = {"gradients": gradients} if backwards else {"values": values}
     return grids.equation(terms, net.digits, room, key)
+
+
+def _in_rows(numbers: Sequence[float]) -> Array:
+    """One row; or several equal ones, if that lets a longer vector show its numbers."""
+    count = len(numbers)
+    widths = [k for k in range(1, MOST_ACROSS + 1) if count % k == 0 and count <= MOST_DOWN * k]
+    return np.reshape(numbers, (-1, max(widths, default=count)))
 
 
 def _vectors(run: Run, n: Notation, nodes: Iterable[Value]) -> list[tuple[str, list[Value]]]:
@@ -81,9 +89,8 @@ def _vectors(run: Run, n: Notation, nodes: Iterable[Value]) -> list[tuple[str, l
     for node in sorted(nodes, key=lambda node: node.serial):
         layer = senders[node][0].part.title if node in senders else ""
         name = list_name(node) or layer or run.wiring.leaves.get(node)
-        groups[name or (node.op.symbol if node.op else "", run.wiring.blocks.of.get(node))].append(
-            node
-        )
+        maker = node.op.symbol if node.op else "", run.wiring.blocks.of.get(node)
+        groups[name or maker].append(node)
     vectors = []
     for name, vector in groups.items():
         if not isinstance(name, str):  # it goes by the names in the working

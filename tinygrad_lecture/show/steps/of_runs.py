@@ -25,7 +25,7 @@ class RunView:
 
     def __init__(self, schedule: Schedule, options: Options) -> None:
         options.refuse("a stepper, which goes through every layer", "layers")
-        self.schedule, self.run = schedule, schedule.run
+        self.schedule, self.run, self.highlight = schedule, schedule.run, options.highlight
         self.net = (Network.of if self.run.is_chain else block_view.model_of)(self.run, options)
         self.length, self.description = len(schedule.steps), block_steps.DESCRIPTION
         if self.run.is_chain:
@@ -75,7 +75,7 @@ class RunView:
 
         # A layer that example 1 never calls has no block, and gets its gradient from the loss.
         steps = [about(self.schedule.steps[max(index, 0)]) or blocks[-1:] for index in shown]
-        return block_steps.overviews(self._wording(), shown, steps, room, {})
+        return block_steps.overviews(self._wording(), shown, steps, room, self.highlight)
 
     def _wording(self) -> BlockWording:
         """A card's numbers show from the last step that is about their block, or their nodes."""

@@ -11,9 +11,9 @@ def save(stepper: Any, path: str | PathLike[str], **options: Any) -> None:
     if kind in (".html", ".htm"):
         stepper.player(**options).save(path)
     elif kind in (".pdf", ".gif"):
-        from . import slide_files
+        from . import slides
 
-        slide_files.save(stepper, path, **options)
+        slides.save(stepper, path, **options)
     else:
         raise ValueError(
             f"a stepper saves as .html (a player), .pdf (slides) or .gif, not {str(path)!r}; for "
