@@ -6,6 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..engine import Value
+from ..engine.graph import newest_first
+from ..engine.vectors import total
 from ..nn import Module
 from ..record import Connection, Part, Run, Unit, Use, lecture_index
 from .blocks import view as block_view
@@ -16,6 +18,7 @@ from .network.layer_numbers import Network
 from .options import Options
 from .scene.picture import Picture
 from .steps import presentation
+from .text.names import Names
 
 
 def draw(
@@ -59,7 +62,11 @@ def draw(
         return network_view.picture(Network.of(subject, options))
     roots = list(subject) if isinstance(subject, (list, tuple)) else [subject]
     if roots and all(isinstance(root, Value) for root in roots):
-        return of_values.picture(roots, options)
+        nodes = newest_first(total(*roots))[1:]  # a sum gives them one root
+        names = Names(nodes, options.symbols)
+        if len(roots) == 1 and (run := block_view.in_place_of(nodes, names, options)):
+            return block_view.picture(run, options, folded=len(nodes))
+        return of_values.picture(nodes, names, options)
     if isinstance(subject, Unit):
         return of_values.unit_picture(subject, options)
     if isinstance(subject, presentation.Stepped):

@@ -84,8 +84,8 @@ class BlockDiagram:
         for stack, role in order:
             size = self.cards[stack] if role == "card" else Room(LETTER, LETTER)
             slots.append(Slot(size.width, size.height, seats[stack, role]))
-        for (tail, head), (a, b) in flows.items():
-            text = self.labels[tail, head] if head else ()
+        for (tail, reader), (a, b) in flows.items():
+            text = self.labels[tail, reader] if reader else ()
             links.append(
                 Link(order.index(a), order.index(b), width(text) + 14 if text else 0, PILL)
             )

@@ -74,7 +74,7 @@ def lay_out(slots: tuple[Slot, ...], links: tuple[Link, ...], downwards: bool) -
     seats = [Slot(*turned(slot.width, slot.height), columns[2 * slot.column]) for slot in slots]
     routes = _routes(seats, [Link(a, b, *turned(width, height)) for a, b, width, height in links])
     hops = list(dict.fromkeys(hop for route in routes for hop in pairwise(route)))
-    # The more a hop pulls, the straighter it is: those that neither fork nor join pull more.
+    # The more a hop pulls, the straighter it is: a chain pulls most, and a fork least.
     leaving, arriving = Counter(tail for tail, _ in hops), Counter(head for _, head in hops)
     pulls = {(a, b): 8 if leaving[a] == arriving[b] == 1 else 1 for a, b in hops}
     pulls |= {hop: 20 for k in _main_links(links) for hop in pairwise(routes[k])}

@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from ...engine import Value
 from ...engine.graph import newest_first
 from ...engine.sweep import gradients
-from ...engine.vectors import total
 from ...record import Unit
-from ..blocks import view as block_view
 from ..options import Options
 from ..scene.lettering import line
 from ..scene.marks import paragraph, stacked, written
@@ -21,12 +19,9 @@ from .cards import DIGITS, Reading, differs
 from .graph import Graph
 
 
-def picture(roots: Sequence[Value], options: Options) -> Picture:
-    """The graph under `roots`, with the `.grad` that its nodes hold."""
-    nodes, held = newest_first(total(*roots))[1:], {}  # a sum gives them one root
-    names = Names(nodes, options.symbols)
-    if len(roots) == 1 and (run := block_view.in_place_of(nodes, names, options)):
-        return block_view.picture(run, options, folded=len(nodes))
+def picture(nodes: Sequence[Value], names: Names, options: Options) -> Picture:
+    """The graph of `nodes`, which come newest first, with the `.grad` that they hold."""
+    held = {}
     for node in nodes:
         if node.latest is not None or node.grad:
             grad, remark = node.grad or 0.0, ""

@@ -11,11 +11,12 @@ from ...record.stages import NetworkStep, Schedule
 from ..blocks import of_steps as block_steps
 from ..blocks import view as block_view
 from ..blocks.cards import BlockWording
+from ..network import view as network_view
 from ..network.diagram import fullest_diagram
 from ..network.layer_numbers import Network
-from ..network.view import BODY
 from ..options import Options
 from ..scene.marks import END, Scene, stacked
+from ..scene.picture import Picture
 from ..scene.step_layouts import STILL, Room, Rooms, Shot, StepPictures, Tip
 from .close_ups import close_up
 
@@ -25,7 +26,7 @@ class RunView:
 
     def __init__(self, schedule: Schedule, options: Options) -> None:
         options.refuse("a stepper, which goes through every layer", "layers")
-        self.schedule, self.run, self.highlight = schedule, schedule.run, options.highlight
+        self.schedule, self.run, self.options = schedule, schedule.run, options
         self.net = (Network.of if self.run.is_chain else block_view.model_of)(self.run, options)
         self.length, self.description = len(schedule.steps), block_steps.DESCRIPTION
         if self.run.is_chain:
@@ -46,10 +47,16 @@ class RunView:
 
     def blank(self) -> Scene:
         """The whole model before the pass. A worksheet lists the weights under it."""
-        room = Room(STILL.overview.width, BODY.height)
+        room = Room(STILL.overview.width, network_view.BODY.height)
         if self.run.is_chain and (diagram := fullest_diagram(self.net, room, self.schedule)):
             return diagram.scene()
         return block_view.fullest_diagram(self._wording(), {}).scene
+
+    def solved(self) -> Picture:
+        """The whole run, for a worksheet's solution."""
+        if self.run.is_chain:
+            return network_view.picture(self.net)
+        return block_view.picture(self.run, self.options)
 
     def tips(self) -> Iterator[Tip]:
         """Every connection's w, δ, z and δ·z, whether or not a picture has room for it."""
@@ -75,7 +82,7 @@ class RunView:
 
         # A layer that example 1 never calls has no block, and gets its gradient from the loss.
         steps = [about(self.schedule.steps[max(index, 0)]) or blocks[-1:] for index in shown]
-        return block_steps.overviews(self._wording(), shown, steps, room, self.highlight)
+        return block_steps.overviews(self._wording(), shown, steps, room, self.options.highlight)
 
     def _wording(self) -> BlockWording:
         """A card's numbers show from the last step that is about their block, or their nodes."""

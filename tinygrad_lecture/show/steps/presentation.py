@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from ...engine import Step, Steps
 from ...record.stages import NetworkStep, NetworkSteps
-from ..graph.of_steps import PassView
 from ..options import Options
 from ..scene.marks import stacked
 from ..scene.picture import Picture
@@ -17,6 +16,7 @@ from ..text import as_html, step_captions
 from ..text.document import Document
 from ..text.step_captions import workings
 from ..text.tables import NO_MATHJAX
+from .of_graphs import PassView
 from .of_runs import RunView
 
 Stepped = Step | Steps | NetworkStep | NetworkSteps

@@ -14,7 +14,6 @@ from ...engine.op import VectorOp
 from ...nn.activations import title
 from ...record import Array, Use
 from ...record.stages import NetworkSteps
-from ..drawing import draw
 from ..options import Options
 from ..scene.picture import Picture
 from ..text import step_captions
@@ -78,11 +77,7 @@ def worksheet(
 
     def solution() -> Document:
         working = [block for step in worked for block in (Heading(step.title), *step.blocks)]
-        if isinstance(stepper, Steps):
-            picture = steps._replace(position=steps.view.length - 1).still()
-        else:
-            picture = draw(stepper.run, **given)
-        return Document(f"{title}: solution", [picture, *setting, *working])
+        return Document(f"{title}: solution", [steps.view.solved(), *setting, *working])
 
     blank = Picture(steps.view.blank(), steps.view.description)
     return Worksheet(title, [blank, *setting, *questions], solution)

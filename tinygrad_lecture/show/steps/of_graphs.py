@@ -12,14 +12,15 @@ from ...record import Block
 from ..blocks import of_steps as block_steps
 from ..blocks import view as block_view
 from ..blocks.cards import BlockWording
+from ..graph.cards import UNFINISHED, Reading
+from ..graph.graph import NARROWEST, Graph, Timing
 from ..options import Options
 from ..scene import step_layouts
 from ..scene.marks import END, Scene
+from ..scene.picture import Picture
 from ..scene.step_layouts import TALL, Room, Rooms, Shot, StepPictures, Tip
 from ..text.numbers import checked_digits, factor, tidy
 from ..text.step_captions import Pass
-from .cards import UNFINISHED, Reading
-from .graph import NARROWEST, Graph, Timing
 
 
 class PassView:
@@ -78,6 +79,10 @@ class PassView:
             return self.still(-1)
         timing = self.timing._replace(differentiated=self.timing.passed)
         return self._scene(self.graph, range(-1, 0), timing)
+
+    def solved(self) -> Picture:
+        """The last step, for a worksheet's solution."""
+        return Picture(self.still(self.length - 1), self.description, self.length - 1)
 
     def pictures(self, shown: range, rooms: Rooms) -> StepPictures:
         """The graph. It needs no close-up: the working has each number that a step changes."""
