@@ -171,6 +171,18 @@ def test_code_written_for_floats_gives_backprop_the_same_in_one_call(features):
     assert runs[0].y == model.predict([2, 2])[0]
 
 
+def test_a_question_about_an_inputs_type_has_the_answer_that_predict_gets():
+    class Clipping(tl.Module):
+        def __init__(self):
+            self.unit = tl.Neuron(2, "linear", seed=0)
+
+        def __call__(self, x):
+            return self.unit([min(v, 1.0) if isinstance(v, float) else v for v in x])
+
+    model = Clipping()
+    assert model.backprop([[5.0, 0.5]], [0.0]).y == model.predict([[5.0, 0.5]])
+
+
 def test_equal_inputs_are_different_variables_to_a_derivative_inside_the_model():
     def curvature(self, x):
         x = [Value(v) for v in x]

@@ -72,6 +72,11 @@ class Input(Value):
 
     data = property(__float__)
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`isinstance(x, float)` asks this, and must send the model the way it goes in predict."""
+        return float if _running.get() else Input
+
     def __getattr__(self, name: str) -> Any:
         """For an object, np.radians(x) calls x.radians(). Those that a Value lacks use floats."""
         if not isinstance(function := vars(np).get(name), np.ufunc):

@@ -1,5 +1,6 @@
 import importlib
 import math
+from array import array
 
 import pytest
 from hypothesis import given, settings
@@ -75,9 +76,9 @@ def test_inside_a_users_own_property_test(c):
 
 def test_the_points_are_the_same_whatever_else_is_loaded(tmp_path, monkeypatch):
     def points():
-        seen = []
+        seen = array("d")  # a list would be put back as it was after each check
         assert_gradients(math.sin, (0, 1000), grad=lambda x: seen.append(x) or math.cos(x))
-        return seen
+        return seen.tolist()
 
     before = points()
     (tmp_path / "unrelated.py").write_text("RATE, COUNT = 123.456, 789", encoding="utf-8")

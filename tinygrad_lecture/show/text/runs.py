@@ -18,6 +18,7 @@ from .working import Working
 from .zeros import short_reason
 
 MAX_PRINTED = 60  # connections, or uses
+MAX_IN_A_CELL = 6  # entries of a matrix
 
 
 @np.errstate(all="ignore")  # inf and nan speak for themselves
@@ -33,9 +34,10 @@ def text(subject: Run | Part) -> str:
         ]
     if subject.uses:
         of = signal_loss(run, symbols.notation)
-        uses = (_use(run, use) for use in subject.uses)
-        listed = _start(uses, len(subject.uses), "each part's inputs, a, z and delta")
-        sections.append(f"Forward pass and error signals, δ = ∂{of}/∂a\n{listed}")
+        count, where = len(subject.uses), "each layer's inputs, a, z and delta"
+        forward = _start(map(_forward, subject.uses), count, where)
+        backward = _start(map(_backward, reversed(subject.uses)), count, where)
+        sections += [f"Forward pass\n{forward}", f"Error signals, δ = ∂{of}/∂a\n{backward}"]
     if parts:
         sections.append(f"Gradients: error signal × input\n{_gradients(symbols, parts)}")
     if run.loose and subject is run:
@@ -112,12 +114,23 @@ def _start(rows: Iterable[dict[str, object]], count: int, where: str) -> str:
     return f"{Table(itertools.islice(rows, MAX_PRINTED))}{more}"
 
 
-def _use(run: Run, use: Use) -> dict[str, object]:
-    part = use.part
+def _row(use: Use, columns: dict[str, Array]) -> dict[str, object]:
+    part, run = use.part, use.part.run
     cells: dict[str, object] = {run.row: use.example} if run.examples > 1 else {}
     cells |= {"layer": part.number} if run.is_chain else {"layer": part.title, "use": use.number}
-    columns = {"input": part.inputs, "a": part.a, "z": part.z, "δ": part.delta}
     return cells | {name: _vector(rows[use.row]) for name, rows in columns.items()}
+
+
+def _forward(use: Use) -> dict[str, object]:
+    return _row(use, {"input": use.part.inputs, "a": use.part.a, "z": use.part.z})
+
+
+def _backward(use: Use) -> dict[str, object]:
+    part = use.part
+    row = _row(use, {"∂ℓ/∂z": part.grad_z, "δ": part.delta})
+    product = np.outer(part.delta[use.row], part.inputs[use.row])
+    small = product.size <= MAX_IN_A_CELL
+    return row | {"δzᵀ, for the weights into it": product.tolist() if small else "…"}
 
 
 def _gradients(symbols: RunSymbols, parts: Sequence[Part]) -> str:
