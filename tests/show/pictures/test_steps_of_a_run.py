@@ -9,7 +9,7 @@ from tests.record.models import MODELS
 from tests.show.pictures.reading import texts, worked_run
 from tests.show.pictures.transformers import LSTM, Transformer, spelling_loss
 from tests.show.steppers import STEPPERS, model, network
-from tinygrad_lecture import draw
+from tinygrad_lecture import Layer, Module, draw
 from tinygrad_lecture.record.stages import NetworkSteps
 from tinygrad_lecture.show.options import Options
 from tinygrad_lecture.show.scene.lettering import SIZE, plain, width
@@ -125,6 +125,21 @@ def test_the_picture_for_a_worksheet_has_no_result(run):
     assert len(said) >= len(run.parts)
     results = [m for part in run.parts.values() for m in (part.a, part.z, part.delta, part.grad_W)]
     assert {number(x) for m in results for x in m.flat if x} & said <= given
+
+
+def test_a_residual_block_is_shown_whole_on_a_slide_and_with_numbers_in_the_player():
+    class Residual(Module):
+        def __init__(self):
+            self.a, self.b = Layer(3, 3, "relu", seed=1), Layer(3, 3, "linear", seed=2)
+            self.out = Layer(3, 1, "linear", seed=3)
+
+        def __call__(self, x):
+            return self.out([p + q for p, q in zip(x, self.b(self.a(x)), strict=True)])
+
+    stepper = Residual().backprop([1, -1, 0.5], 1).steps()
+    last = len(stepper) - 1
+    assert {"a", "b", "skip", "out"} <= set(words(at(pictures(stepper, SLIDE).overviews, 0), last))
+    assert "skip 2.3" in words(at(pictures(stepper, WIDE).overviews, 0), last)
 
 
 def test_small_matrices_give_up_figures_before_they_give_up_their_numbers():

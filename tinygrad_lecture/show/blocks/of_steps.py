@@ -41,21 +41,23 @@ def overviews(
     for blocks, steps in groupby(zip(shown, about, strict=True), lambda step: step[1]):
         indices = [index for index, _ in steps]
         turns.append((range(indices[0], indices[-1] + 1), blocks))
+    whole: list[Shot] = []
     if len(run.blocks(1)) <= MOST_BLOCKS and not run.is_chain:
         lit = defaultdict(list, highlighted(run, chosen))
         for when, blocks in turns:
             for block in blocks:
                 lit[block].append(range(max(when.start, 0), when.stop))
         stacks = stacks_of(run, flows_of(run), END, alike=False)
-        for detail in (
-            [wording.shown, "sizes", "shapes"] if wording.has_colours else [wording.shown]
-        ):
+        # From the least detail up, so that a model which cannot fit is tried only once.
+        plainer = ["shapes", "sizes"] if wording.has_colours else []
+        for detail in [*plainer, wording.shown]:
             diagram = BlockDiagram(stacks, replace(wording, shown=detail), lit, room.width)
             notes = " ".join(notes_on(diagram))
             scene = stacked([diagram.scene, paragraph(notes, room.width)], 6, centred=True)
-            if len(diagram.lines) == 1 and room.holds(scene):
-                return [Shot(shown, scene)]
-    return [Shot(when, _among_neighbours(wording, blocks, room)) for when, blocks in turns]
+            if len(diagram.lines) > 1 or not room.holds(scene):
+                break
+            whole = [Shot(shown, scene)]
+    return whole or [Shot(when, _among_neighbours(wording, each, room)) for when, each in turns]
 
 
 def _among_neighbours(wording: BlockWording, blocks: Sequence[Block], room: Room) -> Scene:
