@@ -367,3 +367,9 @@ def test_nor_are_saturated_units_when_something_was_learned():
     net = MLP.from_weights([[[1, 0], [1, 0], [0, 0.1]], [[1, 1, 1]]], [[0] * 3, [0]], "tanh")
     with pytest.warns(UserWarning, match="saturated"):
         fit(net, np.c_[2000 + ANGLE, PRICES[:, 0] / 40 - 22], WAVE + PRICES[:, 0] / 40, steps=500)
+
+
+@pytest.mark.parametrize(("size", "output"), [(1, "linear"), (1, "sigmoid"), (2, "softmax")])
+def test_nor_is_a_new_network_that_cannot_learn_its_data(size, output):
+    with pytest.warns(UserWarning, match="no better than giving every example the same"):
+        fit(MLP(1, [size], output=output, seed=0), 2000 + X, 1 * (DISTRICT == 2))

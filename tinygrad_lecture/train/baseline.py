@@ -31,16 +31,17 @@ def warn_if_unlearned(objective: Objective, history: History) -> None:
     X, T = numbers_in(objective.examples.X), numbers_in(objective.examples.T)
     numbers = (X, T) if objective.loss is squared_error else (X,)
     largest = max(max(data.max(), -data.min()) for data in numbers)
-    is_adam, is_short = isinstance(history.optimizer, ScaledAdam), history.steps < FAIR_TRIAL
-    if (
-        is_adam
-        and is_short
-        and len(X) < FEWEST_TO_MEASURE
-        and history.optimizer.steps == history.steps
-    ):
-        advice = "pass all the examples at once with batch_size=1, or give lr"
-        warnings.warn(f"so few examples cannot show the units of the data: {advice}", stacklevel=3)
-    if is_short or not (is_default or largest > LARGE) or (T[0] == T).all():
+    if history.steps < FAIR_TRIAL:
+        is_first_call = history.steps == history.optimizer.steps > 0
+        if (
+            isinstance(history.optimizer, ScaledAdam)
+            and is_first_call
+            and len(X) < FEWEST_TO_MEASURE
+        ):
+            advice = "pass all the examples at once, with a batch_size, or give lr"
+            warnings.warn(f"so few examples cannot show the data's units: {advice}", stacklevel=3)
+        return
+    if not (is_default or largest > LARGE) or (T[0] == T).all() or _has_learned(objective, history):
         return
     rows = WORK // work_of(objective.model, objective.nodes)
     first = TrialRun(objective, min(max(rows, FEWEST_ROWS), MOST_ROWS))
@@ -53,8 +54,24 @@ def warn_if_unlearned(objective: Objective, history: History) -> None:
     remedy = "Train a new network without lr and optimizer, or scale the data first"
     if is_default:
         remedy = "Its parameters may start too far off: start them closer, or scale the data"
+    if isinstance(history.optimizer, ScaledAdam) and not first.calls:
+        remedy = "For a formula, leave out batch_size, momentum and clip; or scale the data"
     size = f", and the data reaches {largest:.4g}" if largest > LARGE else ""
     warnings.warn(f"{fault}{size}. {remedy}", stacklevel=3)
+
+
+def _has_learned(objective: Objective, history: History) -> bool:
+    """Whether a new MLP's last losses show it. This saves most runs a trial, which is slow."""
+    if not (history.rescaled and objective.is_standard and objective.reduction == "mean"):
+        return False
+    T = numbers_in(objective.examples.T)
+    if objective.loss is squared_error:
+        constant = T.var(axis=0).sum() / 2
+    else:  # no constant's cross-entropy is below the entropy of the classes
+        are_labels = T.shape[1] < objective.first_call().outputs
+        shares = np.bincount(T[:, 0].astype(int)) / len(T) if are_labels else T.mean(axis=0)
+        constant = -sum(share * np.log(share) for share in shares if share > 0)
+    return bool(history.loss[-history.steps_per_epoch :].mean() < LITTLE_BETTER * constant)
 
 
 def _is_no_better(objective: Objective, run: TrialRun) -> bool:

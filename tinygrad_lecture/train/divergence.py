@@ -7,13 +7,11 @@ import math
 import numpy as np
 
 from ..engine.op import DOMAIN_ERRORS
-from ..engine.undo import undoing
 from ..nn.examples import numbers_in
-from ..nn.mode import evaluating
 from ..nn.objective import Objective
 from ..record import Array
 from .history import History
-from .optimizers import holding
+from .trial_run import trying
 
 RUNAWAY = 1e30  # a loss that has grown by this factor stops the run at once
 HOPELESS = 1e6  # times the loss that the size of the data explains
@@ -49,15 +47,11 @@ def check_ending(objective: Objective, history: History, start: Array) -> None:
     leapt = abs(end).max() > HOPELESS**0.5 * max(1, abs(start).max())  # no loss shows the last step
     if not history.steps or not (leapt or history.loss[-1] > HOPELESS):
         return
-    model, examples = objective.model, objective.examples
+    examples = objective.examples
     rows = examples.sample(ROWS_TO_JUDGE)
 
     def mean_loss(values: Array) -> float:
-        with (
-            undoing(model, objective.loss),
-            holding(optimizer.parameters, values),
-            evaluating(model),
-        ):
+        with trying(objective, optimizer.parameters, values):
             try:
                 losses = (objective.loss_of_row(examples, row)._data for row in rows)
                 return sum(losses) / len(rows)

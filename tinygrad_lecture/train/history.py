@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import operator
 from bisect import bisect_right
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,14 +12,13 @@ import numpy as np
 
 from .. import display
 from ..arguments import whole
-from ..engine.undo import undoing
 from ..nn import Module
 from ..nn.examples import Examples
-from ..nn.mode import evaluating
 from ..nn.objective import Objective
 from ..record import Array, Run, backprop
-from .optimizers import Optimizer, holding, leaves
+from .optimizers import Optimizer, leaves
 from .sampling import Indices
+from .trial_run import trying
 
 MAX_NUMBERS = 250_000_000  # in one history: 2 GB
 
@@ -179,16 +177,9 @@ class Snapshots:
         with self.at(k):
             return backprop(replace(objective, examples=examples, reduction=reduction))
 
-    @contextmanager
-    def at(self, k: int) -> Iterator[None]:
+    def at(self, k: int) -> AbstractContextManager[None]:
         """A block in which the model is as at snapshot k, in evaluation mode. It is then undone."""
-        model, loss = self.objective.model, self.objective.loss
-        with (
-            undoing(model, loss),
-            holding(self.parameters, self.values.array[k]),
-            evaluating(model),
-        ):
-            yield
+        return trying(self.objective, self.parameters, self.values.array[k])
 
 
 class Series:

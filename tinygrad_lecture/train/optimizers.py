@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arguments import amount
 from ..engine import Value
@@ -162,11 +163,11 @@ def clip_factor(norm: Any, limit: Any) -> Any:
 
 
 @contextmanager
-def holding(parameters: Sequence[Value], values: Array) -> Iterator[None]:
+def holding(parameters: Sequence[Value], values: ArrayLike) -> Iterator[None]:
     """Give the parameters these values for a `with` block, and then their own again."""
     own = [p._data for p in parameters]
     try:
-        assign(parameters, values.tolist())
+        assign(parameters, np.asarray(values, float).tolist())
         yield
     finally:
         assign(parameters, own)

@@ -1,4 +1,4 @@
-"""Gradients, signals and dead units at each snapshot. A whole record of each would be too slow."""
+"""Gradients and dead units at each snapshot, compiled. Whole records take many times as long."""
 
 from __future__ import annotations
 
@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Value, sweep
-from ..engine.vectors import total
-from ..nn.calls import Scope
+from ..engine import Value
 from ..nn.examples import Examples
 from ..nn.members import named_modules
 from ..nn.nested import flattened
@@ -53,18 +51,6 @@ def gradients(snapshots: Snapshots, examples: Examples) -> Array:
         found = (trainer.evaluate(x) or plain.evaluate(x) for x in snapshots.values.array)
         rows = [gradient for _, gradient in takewhile(bool, found)]  # type: ignore[misc]
     return np.array(rows) if rows else np.full((1, len(snapshots.parameters)), np.nan)
-
-
-def signals(snapshots: Snapshots, k: int, examples: Examples, neuron: Any, i: int) -> Array:
-    """δ and z of a neuron's weight i, from 0, at snapshot k: a row for each of its uses."""
-    objective, calls = snapshots.objective, list[Any]()
-    with snapshots.at(k), Scope(objective.model, calls):
-        losses = [objective.loss_of_row(examples, row) for row in range(len(examples.X))]
-    uses = [call for call in calls if neuron in call.neurons]
-    grads = sweep.gradients(total(*losses), since=uses[0]) if uses else {}
-    delta = {node.origin: grad for node, grad in grads.items() if node.origin}
-    rows = [(delta.get((u, u.neurons.index(neuron), "a"), 0.0), u.numbers[i]) for u in uses]
-    return np.reshape(rows, (-1, 2))
 
 
 def dead_units(snapshots: Snapshots, examples: Examples, count: int) -> list[dict[str, int]]:

@@ -44,6 +44,7 @@ class ScaledAdam(Adam):
         # The places of the parameters in no layer, the step at which their step sizes are `due` to
         # be measured, and the `wait` before that.
         self.outside, self.due, self.wait = np.zeros(0, np.int64), 0, 0
+        self.linear: Any = None  # for each of them, whether the outputs are linear in it
 
     def update(self, values: Array, gradient: Array, state: Any, step: int) -> tuple[Array, Any]:
         """The chain rule gives the gradient for u and c, and Adam's step is carried back."""

@@ -35,8 +35,10 @@ def measure_step_sizes(optimizer: ScaledAdam, objective: Objective) -> None:
             units = miss / np.hypot(*Columns.of(slopes))
         sizes = np.array([abs(p._data) or 1.0 for p in parameters])
         optimizer.scale[at], optimizer.shift[at] = PACE * np.minimum(units, sizes), 0
-        linear = np.array([_is_linear(objective, p, units[k]) for k, p in enumerate(parameters)])
-        if linear.any():  # together these are like the weights of one neuron
+        if optimizer.linear is None:
+            pairs = zip(parameters, units.tolist(), strict=True)
+            optimizer.linear = np.array([_is_linear(objective, p, unit) for p, unit in pairs])
+        if (linear := optimizer.linear & np.isfinite(units)).any():  # like one neuron's weights
             inputs = Columns.of(slopes[:, linear] / (PACE * miss))
             standardise_inputs(optimizer, at[linear], inputs, smallest=0)
         optimizer.eps = min(optimizer.eps, max(1e-8 * miss * miss, 1e-300))
@@ -62,6 +64,6 @@ def _is_linear(objective: Objective, parameter: Value, unit: float) -> bool:
     if not 0 < unit < np.inf:
         return False
     here = _slopes(TrialRun(objective, ROWS_TO_PROBE), [parameter])
-    with holding([parameter], np.array([parameter._data + unit])):
+    with holding([parameter], [parameter._data + unit]):
         there = _slopes(TrialRun(objective, ROWS_TO_PROBE), [parameter])
     return bool(here.any()) and np.array_equal(here, there)

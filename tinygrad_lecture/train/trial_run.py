@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,17 @@ from ..nn.mode import evaluating
 from ..nn.nested import as_numbers, flattened, mapped
 from ..nn.objective import Objective
 from ..record import Array
+from .optimizers import holding
+
+
+@contextmanager
+def trying(
+    objective: Objective, parameters: Sequence[Value] = (), values: Any = ()
+) -> Iterator[None]:
+    """A block in evaluation mode, in which `parameters` have these `values`. It is then undone."""
+    model = objective.model
+    with undoing(model, objective.given_loss), holding(parameters, values), evaluating(model):
+        yield
 
 
 class TrialRun:
@@ -28,7 +40,7 @@ class TrialRun:
         self.outputs: list[Any] = []
         self.calls: dict[tuple[Neuron, ...], list[Call]] = {}
         model, examples, calls = objective.model, objective.examples, list[Call]()
-        with undoing(model), evaluating(model), Scope(model, calls):
+        with trying(objective), Scope(model, calls):
             for row in examples.sample(count):
                 with suppress(*DOMAIN_ERRORS):  # if training meets the error too, it says so
                     self.outputs.append(objective.output_of_row(examples, row))

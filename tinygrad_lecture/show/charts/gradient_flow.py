@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...nn.members import named_modules
-from ...nn.structure import units_of
 from ...train import replaying
 from ..palette import BLUE, GREY, INK, in_order
 from ..text.numbers import counted
@@ -82,12 +80,11 @@ def plot_connection(
     gradient /= snapshots.objective.weight(total) * total
     steps, weight = snapshots.steps.array, snapshots.values.array[:, place]
     steps, weight = steps[: len(gradient)], weight[: len(gradient)]
-    # δ and z come from the plain path, which is slow.
+    # δ and z come from whole records, which are slow.
     lines = min(MAX_LINES, int(replaying.WORK["plain"]) // (len(steps) * len(snapshots.parameters)))
     few = examples.rows(examples.sample(max(1, lines // max(1, len(part.uses)))))
-    module = named_modules(snapshots.objective.model)[part.name]
-    neuron = units_of(module)[j - 1]
-    signals = (replaying.signals(snapshots, k, few, neuron, i - 1).T for k in range(len(steps)))
+    parts = (snapshots.backprop(k, few, "sum")[part.name] for k in range(len(steps)))
+    signals = ((then.delta[:, j - 1], then.inputs[:, i - 1]) for then in parts)
     with np.errstate(all="ignore"):
         found = [np.array([delta, z, delta * z]) for delta, z in signals]
     count = min(rows.shape[1] for rows in found)  # a model that branches may use a layer less often
