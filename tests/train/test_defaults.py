@@ -340,6 +340,15 @@ def test_other_models_learn_too(make, X, T):
     assert r_squared(model.predict(X), T) > 0.95
 
 
+def test_a_network_written_by_hand_learns_large_targets_in_batches():
+    def network(x, c, *rest):
+        return c + sum(v * sigmoid(w * x + b) for v, w, b in np.reshape(rest, (-1, 3)))
+
+    model, T = Formula(network, *np.random.default_rng(0).normal(size=19)), 3e5 + 5e4 * WAVE
+    fit(model, ANGLE - 3, T, batch_size=10, seed=0)
+    assert r_squared(model.predict(ANGLE - 3), T) > 0.95
+
+
 def test_measuring_a_model_where_it_is_undefined_does_no_harm():
     model = Formula(lambda x, a: x / a, 1)
     fit(model, X, X / 2, loss=squared_error)

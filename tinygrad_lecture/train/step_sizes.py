@@ -20,6 +20,7 @@ from .trial_run import TrialRun
 
 FIRST_WAIT = 20  # steps. It doubles each time that the sizes are found to be about right
 PACE = 5  # in units. At η = 0.01, the steps of one wait can then cover a whole unit
+SETTLED = 0.2  # the sizes are about right if on average they change by less than this share
 ROWS_TO_PROBE = 3
 
 
@@ -34,7 +35,9 @@ def measure_step_sizes(optimizer: ScaledAdam, objective: Objective) -> None:
         with np.errstate(divide="ignore", over="ignore"):
             units = miss / np.hypot(*Columns.of(slopes))
         sizes = np.array([abs(p._data) or 1.0 for p in parameters])
-        optimizer.scale[at], optimizer.shift[at] = PACE * np.minimum(units, sizes), 0
+        # They all move at once, and n such moves add up to about √n times one.
+        optimizer.scale[at] = PACE * np.minimum(units, sizes) / len(at) ** 0.5
+        optimizer.shift[at] = 0
         if optimizer.linear is None:
             pairs = zip(parameters, units.tolist(), strict=True)
             optimizer.linear = np.array([_is_linear(objective, p, unit) for p, unit in pairs])
@@ -42,7 +45,7 @@ def measure_step_sizes(optimizer: ScaledAdam, objective: Objective) -> None:
             inputs = Columns.of(slopes[:, linear] / (PACE * miss))
             standardise_inputs(optimizer, at[linear], inputs, smallest=0)
         optimizer.eps = min(optimizer.eps, max(1e-8 * miss * miss, 1e-300))
-    if (abs(np.log2(optimizer.scale[at] / before)) > 0.5).any():
+    if abs(np.log(optimizer.scale[at] / before)).mean() > SETTLED:
         optimizer.state[:, at], optimizer.wait = 0, FIRST_WAIT  # they were in the old units
     else:
         optimizer.wait = max(FIRST_WAIT, 2 * optimizer.wait)
