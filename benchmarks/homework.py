@@ -15,7 +15,7 @@ import numpy as np
 from timing import duration, machine, print_table
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
-from tests.lecture.students import ROUNDINGS, by_hand
+from tests.homework.students import ROUNDINGS, by_hand
 from tinygrad_lecture import lecture
 
 IDS = [f"s{k:04}" for k in range(int(sys.argv[1]) if sys.argv[1:] else 200)]

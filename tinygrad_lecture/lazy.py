@@ -15,9 +15,9 @@ def loader(
 
     def load(name: str) -> Any:
         if name in modules:
-            return import_module(f"{package}.{modules[name]}")
+            return import_module(f".{modules[name]}", package)
         if name in homes:
-            return getattr(import_module(f"{package}.{homes[name]}"), name)
+            return getattr(import_module(f".{homes[name]}", package), name)
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
     return load

@@ -19,8 +19,8 @@ from .constructions import (
 )
 
 if TYPE_CHECKING:
+    from ..homework import Exercise, Homework, exercise, mark
     from . import demos, figures
-    from .exercises import Exercise, Homework, exercise, mark
     from .playground import Playground
 
 __all__ = [
@@ -31,7 +31,7 @@ __all__ = [
 
 # These load on first use: the command line wants the constructions without Matplotlib or widgets.
 _MODULES = {name: name for name in ("demos", "figures")}
-_HOMES = dict.fromkeys(["Exercise", "Homework", "exercise", "mark"], "exercises")
+_HOMES = dict.fromkeys(["Exercise", "Homework", "exercise", "mark"], ".homework")
 _HOMES["Playground"] = "playground"
 
 

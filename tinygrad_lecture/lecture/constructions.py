@@ -9,18 +9,12 @@ import numpy as np
 from ..arguments import count, finite, listed, positive
 from ..nn import MLP
 from ..nn.initial_weights import MAX_PARAMETERS
+from ..nn.structure import checked_mlp
 from ..record import Array
 
 DECAY = 0.6  # each term of the triangle sum is this much smaller than the one before
 MAX_UNITS = MAX_PARAMETERS // 4  # of one hidden layer
 MAX_DEPTH = MAX_PARAMETERS // 12
-
-
-def checked_mlp(net: Any) -> MLP:
-    """An MLP, and not its sizes, its weights or one of its layers."""
-    if not isinstance(net, MLP):
-        raise TypeError(f"net is an MLP, not {net!r:.60}")
-    return net
 
 
 def worked_example() -> MLP:

@@ -15,6 +15,13 @@ def is_plain_mlp(model: object) -> TypeGuard[MLP]:
     return isinstance(model, MLP) and model.is_plain
 
 
+def checked_mlp(net: object) -> MLP:
+    """An MLP, and not its sizes, its weights or one of its layers."""
+    if not isinstance(net, MLP):
+        raise TypeError(f"net is an MLP, not {net!r:.60}")
+    return net
+
+
 def layers_of(model: Any) -> Sequence[Any]:
     """An MLP's layers. A Layer or a Neuron on its own is a network of one."""
     return model.layers if isinstance(model, MLP) else [model]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...arguments import count, listed
 from ...nn import MLP
+from ...nn.structure import checked_mlp
 from ...show.network import grids
 from ...show.network.equations import Equations, Terms
 from ...show.network.grids import Grid
@@ -21,7 +22,7 @@ from ...show.scene.step_layouts import Room
 from ...show.scene.style import INK, MUTED, PAPER, Stroke, tint
 from ...show.text.numbers import number, with_minus_signs
 from ...show.text.working import Working
-from ..constructions import checked_mlp, worked_example
+from ..constructions import worked_example
 
 MAX_UNITS, MAX_LAYERS = 4, 5  # what fits at a size that a lecture hall can read
 CIRCLE, HEADER, BODY = 54, 58, 240

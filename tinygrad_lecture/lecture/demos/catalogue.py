@@ -11,9 +11,10 @@ from ...live import Control, Html, Menu, Number, Slider, Sliders, Switch, tag
 from ...live.controls import evenly
 from ...nn import MLP
 from ...nn.activations import title
+from ...nn.structure import checked_mlp
 from ...show.text.notation import Symbol
 from ..charts import deep_flow, descents, forward_pass, representation
-from ..constructions import checked_mlp, worked_example
+from ..constructions import worked_example
 from .demo import Button, Demo, Settings
 
 STEPS_A_FRAME = 4

@@ -6,11 +6,11 @@ from functools import lru_cache
 from itertools import count, groupby
 from typing import Any
 
+from ...homework.answer_boxes import task_of
+from ...homework.generator import ACTIVATIONS
+from ...homework.marks import Marks
+from ...homework.questions import Question
 from ...lecture import Exercise, exercise
-from ...lecture.exercises.answer_boxes import task_of
-from ...lecture.exercises.generator import ACTIVATIONS
-from ...lecture.exercises.marks import Marks
-from ...lecture.exercises.questions import Question
 from ...live import Control, Html, Number, Page, TextBox, action, button, tag
 from ...show.text.as_html import html_symbols
 from ...show.text.document import Document

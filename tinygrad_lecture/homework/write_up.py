@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...nn.activations import title
-from ...record import Array, Run
-from ...show.text.document import Block, Equation, Heading, Row, Sentence
-from ...show.text.notation import NOTATIONS, Notation
-from ...show.text.numbers import tidy
-from ...show.text.run_symbols import loss_formula
-from ...show.text.working import Working
+from ..nn.activations import title
+from ..record import Array, Run
+from ..show.text.document import Block, Equation, Heading, Row, Sentence
+from ..show.text.notation import NOTATIONS, Notation
+from ..show.text.numbers import tidy
+from ..show.text.run_symbols import loss_formula
+from ..show.text.working import Working
 from .questions import Question, decimals_needed
 
 # Zeros are never carried forward, so a slip that leads to them would cost most of the marks.

@@ -9,9 +9,9 @@ from itertools import groupby
 
 import numpy as np
 
-from ...assets import asset
-from ...show.text.as_html import html_symbols
-from ...show.text.document import Document
+from ..assets import asset
+from ..show.text.as_html import html_symbols
+from ..show.text.document import Document
 from .questions import Question
 
 _TASKS = {"delta": "(b) Error signals", "grad": "(c) Gradients", "new": "(d) After the step"}

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ...record import Array
+from ..record import Array
 
 SLACK = 1e-6  # relative: lets float32 through
 MARGIN = 0.25  # of the students' spread, on each side: room for one who rounds in yet another way

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.lecture.students import by_hand, half_up
+from tests.homework.students import by_hand, half_up
 from tinygrad_lecture import MLP
 from tinygrad_lecture.lecture import Exercise, exercise, mark
 

@@ -7,9 +7,9 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ...display import Shown
-from ...show.palette import GREEN, GREY, ORANGE, PINK, RED
-from ...show.text.tables import NO_MATHJAX, Table
+from ..display import Shown
+from ..show.palette import GREEN, GREY, ORANGE, PINK, RED
+from ..show.text.tables import NO_MATHJAX, Table
 
 # For each verdict: its sign, its words and its colour.
 _LOOKS = {

@@ -13,11 +13,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arguments import choice, count, listed
-from ...nn import MLP
-from ...nn.losses import LOSS_FOR_OUTPUT, Loss
-from ...record import Run
-from ...show.text.notation import GivenNotation
+from ..arguments import choice, count, listed
+from ..nn import MLP
+from ..nn.losses import LOSS_FOR_OUTPUT, Loss
+from ..record import Run
+from ..show.text.notation import GivenNotation
 from .problem import TITLE, Exercise, checked_loss
 from .questions import signal_questions
 from .rounding import Results

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from ...arguments import choice
-from ...files import full_path
-from ...nn.losses import Loss
-from ...show.text.notation import GivenNotation
-from ...show.text.numbers import counted
+from ..arguments import choice
+from ..files import full_path
+from ..nn.losses import Loss
+from ..show.text.notation import GivenNotation
+from ..show.text.numbers import counted
 from .answer_boxes import file_stem
 from .generator import ProblemKind
 from .grades import Grades

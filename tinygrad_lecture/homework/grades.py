@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...display import Shown
-from ...files import write_atomically
-from ...show.text.tables import NO_MATHJAX, Table
+from ..display import Shown
+from ..files import write_atomically
+from ..show.text.tables import NO_MATHJAX, Table
 from .ids import id_key
 from .marks import Marks
 from .problem import Exercise

@@ -14,8 +14,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ...record import Array, Run
-from ...show.text.notation import NOTATIONS, Notation
+from ..record import Array, Run
+from ..show.text.notation import NOTATIONS, Notation
 from .rounding import Results
 
 Known = Mapping[str, Results]  # earlier answers, by name

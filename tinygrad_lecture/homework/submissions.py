@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...files import full_path
+from ..files import full_path
 from .ids import id_key, id_text
 from .parsing import is_empty
 from .problem import Exercise

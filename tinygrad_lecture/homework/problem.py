@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ...arguments import count, positive
-from ...nn import MLP
-from ...nn.losses import LOSS_FOR_OUTPUT, Loss, squared_error
-from ...record import Array
-from ...show.text.document import Document
-from ...show.text.notation import GivenNotation, notation_named
-from ...show.text.numbers import tidy
-from ..constructions import checked_mlp
+from ..arguments import count, positive
+from ..nn import MLP
+from ..nn.losses import LOSS_FOR_OUTPUT, Loss, squared_error
+from ..nn.structure import checked_mlp
+from ..record import Array
+from ..show.text.document import Document
+from ..show.text.notation import GivenNotation, notation_named
+from ..show.text.numbers import tidy
 from .answer_boxes import Handout
 from .marks import Marks
 from .questions import SLOPES, questions

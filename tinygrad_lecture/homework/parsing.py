@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import Value
-from ...engine.floats import is_number
-from ...record import Array
+from ..engine import Value
+from ..engine.floats import is_number
+from ..record import Array
 
 MAX_ENTRIES, MAX_DEPTH = 10_000, 4
 _BLANKS = ("", "?", "...", "_")

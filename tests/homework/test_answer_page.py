@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from tests.browser import chromium, page  # noqa: F401
-from tests.lecture.students import by_hand, half_up
+from tests.homework.students import by_hand, half_up
 from tinygrad_lecture.lecture import Homework
 
 STUDENT = 'O\'Neil "Zoë" </script>'

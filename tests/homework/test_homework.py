@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from tests.lecture.students import ROUNDINGS, by_hand
+from tests.homework.students import ROUNDINGS, by_hand
 from tinygrad_lecture import MLP
 from tinygrad_lecture.lecture import Exercise, Homework
 

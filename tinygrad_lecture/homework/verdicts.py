@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...record import Array
-from ...show.text.numbers import tidy
+from ..record import Array
+from ..show.text.numbers import tidy
 from .marks import Mark, Marks
 from .parsing import read_answer
 from .questions import Known, Question, decimals_needed

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from tests.lecture.students import ROUNDINGS, by_hand, half_up
+from tests.homework.students import ROUNDINGS, by_hand, half_up
 from tinygrad_lecture import MLP, Value, lecture, squared_error
 from tinygrad_lecture.lecture import Exercise, exercise, mark
 
