@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     from .show.charts.predictions import plot_boundary, plot_curves
     from .train import SGD, Adam, datasets, fit
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "MLP", "SGD", "Adam", "Dropout", "Embedding", "Layer", "Module", "Neuron", "Op", "Value",
