@@ -2,7 +2,8 @@
 
 The front end sends an event, and always gets one frame back:
 
-    {"open": {key: text}}        settings from an address or from the browser's store
+    {"open": {key: text}}        settings from an address
+    {"kept": {key: text}}        all of this page's work in the browser's store, as it is now
     {"set": key, "text": text}   a control was moved
     {"do": [name, *arguments]}   a button was pressed, or the clock ticked
     {"hover": [name, *arguments]}   the mouse came to a `data-hover`, or left it (no arguments)
@@ -35,6 +36,7 @@ class Page:
         self.settings: dict[str, Any] = {key: control.start for key, control in controls.items()}
         self.playing, self.message = False, ""
         self._shown = Html()
+        self._to_keep: dict[str, str | None] = {}
 
     def view(self) -> Html:
         """The page as it stands."""
@@ -47,6 +49,21 @@ class Page:
     def move(self, key: str, value: Any) -> None:
         """The user moved one control. Override it where another should follow."""
         self.change({key: value})
+
+    def restore(self, work: Mapping[str, str]) -> None:
+        """Take the user's saved work, on opening and whenever another tab has changed it.
+
+        Override it for keys that are not those of controls.
+        """
+        texts = {
+            k: work[k] for k, text in self.texts("browser").items() if work.get(k, text) != text
+        }
+        if texts:
+            self.change({key: self.controls[key].read(text) for key, text in texts.items()})
+
+    def keep(self, key: str, text: str | None) -> None:
+        """Save work that is not a control's, or with None remove it. It comes back in `restore`."""
+        self._to_keep[key] = text
 
     def advance(self) -> None:
         """What happens again and again while the page is `playing`."""
@@ -77,17 +94,21 @@ class Page:
         self.message = self.message if "hover" in event else ""
         if "open" in event:
             self._open(event["open"])
+        elif "kept" in event:
+            self._attempt(lambda: self.restore(event["kept"]))
         elif "set" in event:
             before[event["set"]] = event["text"]
             self._attempt(lambda: self._set(event["set"], event["text"]))
         else:
             result = self._attempt(lambda: self._do(*event.get("do") or event["hover"]))
-        # Only what the page itself rewrote: the user may have typed more since this event.
-        rewritten = {k: t for k, t in self.texts("browser").items() if t != before[k]}
-        return self._frame() | {
-            "keep": rewritten if "open" not in event and not self.message else {},
-            "download": result._asdict() if isinstance(result, Download) else None,
-        }
+        keep, self._to_keep = self._to_keep, {}
+        if not self.message and not event.keys() & {"open", "kept"}:
+            # Only what the page itself rewrote: the user may have typed more since this event.
+            keep |= {
+                key: text for key, text in self.texts("browser").items() if text != before[key]
+            }
+        download = result._asdict() if isinstance(result, Download) else None
+        return self._frame() | {"keep": keep, "download": download}
 
     def frame(self) -> dict[str, Any]:
         """The frame to show now."""
@@ -98,17 +119,20 @@ class Page:
         """The settings that are kept in the "address" or in the "browser", as text."""
         return {k: c.write(self.settings[k]) for k, c in self.controls.items() if c.kept == kept}
 
-    def _frame(self) -> dict[str, Any]:
-        changed = {
+    def address(self) -> dict[str, str]:
+        """What a link to the page holds: the settings that differ from those it starts with."""
+        return {
             key: text
             for key, text in self.texts("address").items()
             if text != self.controls[key].write(self.controls[key].start)
         }
+
+    def _frame(self) -> dict[str, Any]:
         text = self.message[:1].upper() if self.message[:3].isalpha() else self.message[:1]
         message = tag("p.message", text + self.message[1:], role="alert")
         return {
             "html": tag(f"div.page.{NO_MATHJAX}", message, self._shown),
-            "address": changed,
+            "address": self.address(),
             "playing": self.playing,
         }
 

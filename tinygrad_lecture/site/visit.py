@@ -22,18 +22,20 @@ class Visit:
         return json.dumps(frame or self._pages[name].respond(message), ensure_ascii=False)
 
     def _open(self, name: str, link: dict[str, str], kept: dict[str, str]) -> dict[str, Any]:
-        if name in self._pages and (frame := self._pages[name].frame())["address"] == link:
-            return frame
+        page = self._pages.get(name)
+        if page is not None and page.address() == link:
+            return page.respond({"kept": kept}) | page.frame()
         page = self._pages[name] = PAGES[name].make()
+        if kept:
+            page.respond({"kept": kept})
         if too_long := sum(map(len, link.values())) > MAX_LINK:
             link = {}
         # A link cannot write into a student's own work, such as the code in an editor.
         texts = {key: link[key] for key in page.texts("address") if key in link}
         strays = ", ".join(key for key in link if key not in texts)
-        texts |= {key: kept[key] for key in page.texts("browser") if key in kept}
         frame = page.respond({"open": texts})
         if too_long:
             page.message = f"this link was left out: it has more than {MAX_LINK:,} characters"
         elif strays and not page.message:
             page.message = f"part of this link was left out: no link here can set {strays:.60}"
-        return page.frame() if page.message else frame
+        return frame | page.frame()

@@ -4,8 +4,9 @@
 const TYPED = "textarea, input:not([type])";
 const PATIENCE = 2000; // milliseconds without an answer, after which the host says so
 
-// `host.send(event)` must lead to one call of `receive(frame)`. `host.waiting(yes)`,
-// `host.keep(key, text)` and `host.shown(frame, unanswered)` are optional.
+// `host.send(event)` must lead to one call of `receive(frame)`. `host.waiting(yes)` and
+// `host.shown(frame, unanswered)` are optional. So are `host.keep(key, text)` and `host.kept(key)`,
+// which store the text of each box that has `data-keep`, under that name or else its `data-set`.
 export function mount(root, host) {
   const queue = [];
   let sent = null, playing = false, rested = true, stopped = false, alarm;
@@ -13,7 +14,8 @@ export function mount(root, host) {
   function post(event) {
     // A slider that moves faster than Python answers sends only where it has got to.
     const last = queue.at(-1);
-    if ((event.set && last?.set === event.set) || (event.hover && last?.hover)) queue.pop();
+    const repeats = ["hover", "kept"].some((kind) => event[kind] && last?.[kind]);
+    if (repeats || (event.set && last?.set === event.set)) queue.pop();
     queue.push(event);
     pump();
   }
@@ -36,6 +38,7 @@ export function mount(root, host) {
     clearTimeout(alarm);
     host.waiting?.(false);
     root.removeAttribute("aria-busy");
+    sent?.answered?.();
     sent = null;
     if (frame.download) download(frame.download);
     show(frame);
@@ -49,7 +52,7 @@ export function mount(root, host) {
     morphChildren(root, fresh.content);
     const unanswered = new Set([sent, ...queue].map((event) => event?.set));
     for (const input of root.querySelectorAll("[data-set]")) {
-      if (!unanswered.has(input.dataset.set) && !input.matches(":focus.typing")) settle(input);
+      if (!unanswered.has(input.dataset.set) && !input.matches(":focus.typing")) settle(input, kept(input));
     }
     root.querySelectorAll("canvas[data-pixels]").forEach(paint);
     host.shown?.(frame, unanswered);
@@ -58,6 +61,21 @@ export function mount(root, host) {
       if (!part.seen && root.matches(":focus-within")) part.scrollIntoView({ block: "nearest" });
       part.seen = true;
     }
+  }
+
+  const keptAs = ({ dataset }) => dataset.keep || dataset.set;
+  const kept = (input) => ("keep" in input.dataset ? host.kept?.(keptAs(input)) : null);
+
+  // The store has been changed from elsewhere. The boxes follow at once, and Python when it can.
+  function follow(work) {
+    for (const input of root.querySelectorAll("[data-set][data-keep]")) settle(input, kept(input));
+    post({ kept: work });
+  }
+
+  // Resolves once Python has answered all that the user has done.
+  function caughtUp() {
+    root.querySelectorAll(".typing").forEach(report);
+    return new Promise((resolve) => post({ do: ["tick"], answered: resolve }));
   }
 
   function report(input) {
@@ -80,7 +98,7 @@ export function mount(root, host) {
   const listeners = {
     input({ target }) {
       if (!target.dataset.set) return;
-      if ("keep" in target.dataset) host.keep?.(target.dataset.set, target.value);
+      if ("keep" in target.dataset) host.keep?.(keptAs(target), target.value);
       if (target.matches(TYPED) && !("eager" in target.dataset)) target.classList.add("typing");
       else report(target);
     },
@@ -122,7 +140,7 @@ export function mount(root, host) {
   root.tabIndex = -1; // a click anywhere inside gives it the keyboard
   for (const [type, listener] of Object.entries(listeners)) root.addEventListener(type, listener);
 
-  return { post, receive, show, stop: () => ((stopped = true), clearTimeout(alarm)) };
+  return { post, receive, show, follow, caughtUp, stop: () => ((stopped = true), clearTimeout(alarm)) };
 }
 
 // Change the page in place, so that the focus, a drag and scrolling all carry on.
@@ -155,10 +173,10 @@ function morph(old, fresh) {
   if (!old.hasAttribute("data-own")) morphChildren(old, fresh); // the host fills those
 }
 
-// A control shows the value that Python is using, and not one that it refused.
-function settle(input) {
+// A control shows the user's own text, or else the value that Python is using and not one it refused.
+function settle(input, kept) {
   if (input.type === "checkbox") return void (input.checked = input.defaultChecked);
-  const value = input.defaultValue ?? input.querySelector("[selected]").value;
+  const value = kept ?? input.defaultValue ?? input.querySelector("[selected]").value;
   if (input.value !== value) input.value = value;
 }
 
@@ -171,7 +189,7 @@ function paint(canvas) {
   canvas.getContext("2d").putImageData(image, 0, 0);
 }
 
-function download({ name, text }) {
+export function download({ name, text }) {
   const href = URL.createObjectURL(new Blob([text]));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

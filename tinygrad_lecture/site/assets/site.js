@@ -1,6 +1,7 @@
-// The site around the front end: the menu, the address, the browser's store and the worker.
+// The site around the front end: the menu, the address and the worker.
 import { mount } from "./front.js";
 import { listen, showPlayer } from "./pages.js";
+import { store } from "./store.js";
 
 const PAGES = $PAGES;
 const byId = (id) => document.getElementById(id);
@@ -14,26 +15,6 @@ function status(text, { progress, button, action } = {}) {
   Object.assign(bar, { hidden: progress === undefined, value: progress ?? 0 });
   Object.assign(press, { hidden: !button, textContent: button ?? "", onclick: action });
 }
-
-// A student's work, under a name of this site's own. A browser may refuse to store anything.
-const store = {
-  prefix: (page) => `tinygrad-lecture ${new URL(".", location).pathname} ${page} `,
-  read(page) {
-    try {
-      const mine = Object.entries(localStorage).filter(([key]) => key.startsWith(this.prefix(page)));
-      return Object.fromEntries(mine.map(([k, text]) => [k.slice(this.prefix(page).length), text]));
-    } catch {
-      return {};
-    }
-  },
-  write(page, key, text) {
-    try {
-      localStorage.setItem(this.prefix(page) + key, text);
-    } catch {
-      status("This browser cannot keep your work: copy it before you leave.");
-    }
-  },
-};
 
 function startWorker() {
   worker?.terminate();
@@ -115,6 +96,7 @@ async function open(drawFirst = true) {
   const mine = (front = mount(root, {
     send: (event) => worker.postMessage({ page, event: JSON.stringify(event), asked: ++asked }),
     keep: (key, text) => store.write(page, key, text),
+    kept: (key) => store.get(page, key),
     shown: (frame, unanswered) => showPlayer(root, frame, unanswered, mine.post),
     waiting(yes) {
       if (!yes) root.classList.remove("stale"), (root.inert = false), status();
@@ -123,14 +105,14 @@ async function open(drawFirst = true) {
   }));
   listen(root, mine.post);
   // In a form's address + is a space, which would turn the formula x+y into the product x y.
-  const link = Object.fromEntries(new URLSearchParams(query?.replaceAll("+", "%2B"))), kept = store.read(page);
+  const link = Object.fromEntries(new URLSearchParams(query?.replaceAll("+", "%2B")));
   if (!ready) {
     // The picture drawn ahead of time is of the defaults, so it must not pass for anything else.
-    if (query || Object.keys(kept).length) root.classList.add("stale"), (root.inert = true);
+    if (query) root.classList.add("stale"), (root.inert = true);
     if (drawFirst) mine.show(await (await fetch(`first/${page}.json`)).json());
     performance.mark("first picture");
   }
-  mine.post({ link, kept }); // the first of these starts the downloads, which would hold that up
+  mine.post({ link, kept: store.read(page) }); // the first of these starts the downloads, which would hold that up
 }
 
 // Only once Python has loaded, so that nothing is fetched twice at the same time.
@@ -159,6 +141,8 @@ addEventListener("keydown", (event) => {
   const copy = new KeyboardEvent("keydown", event);
   if (!byId("page").firstChild.dispatchEvent(copy)) event.preventDefault();
 });
+store.addEventListener("change", () => front.follow(store.read(name)));
+store.addEventListener("refused", () => status("This browser cannot keep your work: copy it before you leave."));
 addEventListener("hashchange", () => open());
 startWorker();
 open();

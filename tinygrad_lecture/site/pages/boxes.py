@@ -52,12 +52,13 @@ def activation_menus(hidden: Iterable[str]) -> dict[str, Menu]:
     }
 
 
-def box(key: str, index: int, label: str, text: str, eager: bool = False) -> Html:
-    """The box for one entry of the setting `key`."""
+def box(key: str, index: int, label: str, text: str, keep: str | None = None) -> Html:
+    """The box for one entry of the setting `key`. The browser saves its text under `keep`."""
     return tag(
         "input.number",
-        value=text, data_set=f"{key}.{index}", data_eager=eager, aria_label=label, maxlength=30,
-        autocomplete="off", autocapitalize="off", spellcheck="false", style=f"--length:{len(text)}",
+        value=text, data_set=f"{key}.{index}", data_keep=keep, data_eager=bool(keep),
+        aria_label=label, maxlength=30, style=f"--length:{len(text)}",
+        autocomplete="off", autocapitalize="off", spellcheck="false",
     )  # fmt: skip
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import count, groupby
+from itertools import groupby
 from typing import Any
 
 from ...homework.answer_boxes import task_of
@@ -11,24 +11,13 @@ from ...homework.generator import ACTIVATIONS
 from ...homework.marks import Marks
 from ...homework.questions import Question
 from ...lecture import Exercise, exercise
-from ...live import Control, Html, Number, Page, TextBox, action, button, tag
+from ...live import Html, Number, Page, TextBox, action, button, tag
 from ...show.text.as_html import html_symbols
 from ...show.text.document import Document
 from .boxes import Entries, Sizes, activation_menus, box, matrix
 
 MAX_LAYERS, MAX_UNITS = 5, 5
 MAX_BOXES = 2 * MAX_LAYERS * MAX_UNITS * (MAX_UNITS + 3)
-PROBLEMS_KEPT = 100
-
-
-class Work(Control):
-    """What is in each problem's boxes, by its fingerprint. The latest to be touched comes last."""
-
-    def read(self, text: str) -> dict[str, tuple[str, ...]]:
-        return {key: tuple(map(str, boxes)) for key, boxes in json.loads(text).items()}
-
-    def write(self, value: Any) -> str:
-        return json.dumps(value)
 
 
 @lru_cache(maxsize=2)
@@ -53,8 +42,8 @@ class ByHand(Page):
             **activation_menus(ACTIVATIONS),
             seed=Number("Problem", 1, least=0, most=10**9, whole=True),
             answers=Entries("answers", (), [entry] * MAX_BOXES, kept="nowhere"),
-            work=Work("your answers", {}, kept="browser"),
         )
+        self._work: dict[str, str] = {}  # each box's text, by its problem's fingerprint and place
         self._marks: Marks | None = None
         self._solved = False
         self.change({})
@@ -64,22 +53,28 @@ class ByHand(Page):
         """The problem on show."""
         return _problem(*(self.settings[key] for key in ("sizes", "activation", "output", "seed")))
 
+    def restore(self, work: Mapping[str, str]) -> None:
+        # Version 0.2.0 saved the boxes of every problem together, under "work".
+        self._work = {
+            f"{fingerprint}.{place}": text
+            for fingerprint, texts in json.loads(work.get("work", "{}")).items()
+            for place, text in enumerate(texts)
+        } | dict(work)
+        self.change({})
+
     def change(self, changes: Mapping[str, Any]) -> None:
-        before = self.problem, self.settings["answers"]
+        problem, answers = self.problem, self.settings["answers"]
         super().change(changes)
-        key, work = _sheet(self.problem)[0], self.settings["work"]
-        if "answers" in changes:
-            others = [pair for pair in work.items() if pair[0] != key][1 - PROBLEMS_KEPT :]
-            self.settings["work"] = dict([*others, (key, changes["answers"])])
-            old, new = self._typed(before[1]), self._typed(changes["answers"])
-            for name in new:  # a mark must not stand beside an answer that it was not given for
-                if self._marks is not None and old[name] != new[name]:
-                    self._marks.pop(name, None)
-        else:
-            boxes = sum(question.right.size for question in self.problem.questions)
-            self.settings["answers"] = (*work.get(key, ()), *[""] * boxes)[:boxes]
-        if self.problem is not before[0]:
+        keys = self._keys()
+        self._work |= zip(keys, changes.get("answers", ()), strict=False)
+        self.settings["answers"] = tuple(self._work.get(key, "") for key in keys)
+        if self.problem is not problem:
             self._marks, self._solved = None, False
+        elif self._marks is not None:
+            old, new = self._typed(answers), self._typed(self.settings["answers"])
+            for name in new:  # a mark must not stand beside an answer that it was not given for
+                if old[name] != new[name]:
+                    self._marks.pop(name, None)
 
     @action
     def mark(self) -> None:
@@ -99,7 +94,7 @@ class ByHand(Page):
         self._solved = shown
 
     def view(self) -> Html:
-        problem, marks, places = self.problem, self._marks, count()
+        problem, marks, places = self.problem, self._marks, enumerate(self._keys())
         tasks = [
             [tag("h2", task), tag("div.row", [self._question(q, places) for q in questions])]
             for task, questions in groupby(problem.questions, task_of)
@@ -126,6 +121,11 @@ class ByHand(Page):
             tag("div", solution and tag("div.solution", tag("p", data_reveal=True), solution)),
         )
 
+    def _keys(self) -> list[str]:
+        """Where the browser keeps each of this problem's boxes."""
+        boxes = sum(question.right.size for question in self.problem.questions)
+        return [f"{_sheet(self.problem)[0]}.{place}" for place in range(boxes)]
+
     def _typed(self, answers: tuple[str, ...]) -> dict[str, list[list[str]]]:
         texts = iter(answers)
         return {
@@ -133,10 +133,10 @@ class ByHand(Page):
             for q in self.problem.questions
         }
 
-    def _question(self, question: Question, places: Iterator[int]) -> Html:
+    def _question(self, question: Question, places: Iterator[tuple[int, str]]) -> Html:
         def next_box(j: int, i: int) -> Html:
-            place, label = next(places), f"{question.symbol}, row {j + 1}, column {i + 1}"
-            return box("answers", place, label, self.settings["answers"][place], eager=True)
+            (place, key), label = next(places), f"{question.symbol}, row {j + 1}, column {i + 1}"
+            return box("answers", place, label, self.settings["answers"][place], keep=key)
 
         height, width = question.shape
         mark = None if self._marks is None else self._marks.get(question.name)
