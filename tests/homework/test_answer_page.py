@@ -15,7 +15,7 @@ def test_a_sheet_is_filled_in_saved_and_marked(page, tmp_path):  # noqa: F811
     homework = Homework([2, 3, 1], [STUDENT], "not on any sheet", activation="tanh")
     homework.save(tmp_path / "sheets")
     page.set_viewport_size({"width": 360, "height": 740})
-    page.goto(next((tmp_path / "sheets").iterdir()).as_uri())
+    page.goto(next(tmp_path.glob("sheets/*.html")).as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
     answers = by_hand(homework[STUDENT], half_up, each_operation=True)

@@ -297,7 +297,7 @@ def test_a_roster_file_that_cannot_be_trusted_is_refused(tmp_path, content, mess
 
 def test_solutions_never_take_the_place_of_sheets(tmp_path, homework):
     homework.save(tmp_path, "md")
-    sheets = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    sheets = {path: path.read_bytes() for path in tmp_path.glob("*.md")}
     homework.save_solutions(tmp_path, "md")
     assert sheets == {path: path.read_bytes() for path in sheets}
     written = (tmp_path / f"{IDS[0]}-solution.md").read_text("utf-8")

@@ -3,8 +3,8 @@
 from .generator import exercise
 from .grades import Grades
 from .homework import Homework
+from .marking import mark
 from .marks import Mark, Marks
 from .problem import Exercise
-from .verdicts import mark
 
 __all__ = ["Exercise", "Grades", "Homework", "Mark", "Marks", "exercise", "mark"]

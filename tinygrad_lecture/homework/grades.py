@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from ..display import Shown
-from ..files import write_atomically
+from ..files import write_unless_edited
 from ..show.text.tables import NO_MATHJAX, Table
 from .ids import id_key
+from .marking import mark_all
 from .marks import Marks
 from .problem import Exercise
 from .submissions import Submission
-from .verdicts import mark_all
 
 _NOTHING = Submission("", {}, "")
 _MISFIT = (
@@ -117,7 +117,7 @@ class Grades(Mapping[str, Marks], Shown):
             raise ValueError(f"the name must end in .csv, not {Path(path).suffix!r}")
         rows = zip(self.table(), self._marks.values(), strict=True)
         table = Table(row | {name: m.score for name, m in marks.items()} for row, marks in rows)
-        write_atomically(path, table.csv())
+        write_unless_edited(Path(path).parent, {Path(path).name: table.csv()})
 
     def __repr__(self) -> str:
         return "\n\n".join([*map(repr, self._overview()), *self.notices])

@@ -10,13 +10,14 @@ from itertools import islice
 from typing import Any
 
 from ..arguments import choice
-from ..files import full_path
+from ..files import write_unless_edited
 from ..nn.losses import Loss
+from ..show.text.document import Document
 from ..show.text.notation import GivenNotation
 from ..show.text.numbers import counted
-from .answer_boxes import file_stem
 from .generator import ProblemKind
 from .grades import Grades
+from .handout import file_stem
 from .ids import id_key, id_text
 from .problem import TITLE, Exercise
 from .submissions import is_csv, read_columns, read_submissions
@@ -81,17 +82,20 @@ class Homework(Mapping[str, Exercise]):
 
     def save(self, folder: str | os.PathLike[str], format: str = "html") -> None:
         """Write each student's sheet, named after their id, as "html", "tex", "md" or "txt"."""
-        self._save(folder, format, Exercise.sheet, "")
+        write_unless_edited(folder, self._files(Exercise.sheet, "", format))
 
     def save_solutions(self, folder: str | os.PathLike[str], format: str = "html") -> None:
         """Write each student's worked solution, named as in ab123-solution.html."""
-        self._save(folder, format, Exercise.solution, "-solution")
+        write_unless_edited(folder, self._files(Exercise.solution, "-solution", format))
 
-    def _save(self, folder: Any, format: str, write: Callable[[Exercise], Any], tag: str) -> None:
-        suffix = choice(str(format).lstrip("."), "format", ("html", "tex", "md", "txt"))
-        full_path(folder).mkdir(parents=True, exist_ok=True)
-        for student, problem in self.items():
-            write(problem).save(full_path(folder) / f"{file_stem(student)}{tag}.{suffix}")
+    def _files(
+        self, write: Callable[[Exercise], Document], tag: str, format: str
+    ) -> dict[str, str]:
+        suffix = "." + choice(str(format).lstrip("."), "format", ("html", "tex", "md", "txt"))
+        return {
+            f"{file_stem(student)}{tag}{suffix}": write(problem).file_text(suffix)
+            for student, problem in self.items()
+        }
 
     def mark(self, answers: Any, id_column: str | None = None) -> Grades:
         """Mark a folder or list of answer files, a dict of answers by id, or a form's table.

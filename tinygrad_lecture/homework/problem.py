@@ -18,10 +18,10 @@ from ..record import Array
 from ..show.text.document import Document
 from ..show.text.notation import GivenNotation, notation_named
 from ..show.text.numbers import tidy
-from .answer_boxes import Handout
+from .handout import Handout
+from .marking import mark_all
 from .marks import Marks
 from .questions import SLOPES, questions
-from .verdicts import mark_all
 from .write_up import WriteUp
 
 MAX_WEIGHTS = 1000

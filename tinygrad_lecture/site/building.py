@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import threading
 import webbrowser
@@ -14,13 +13,12 @@ from string import Template
 from typing import Any
 
 from .. import __version__
-from ..files import write_atomically
+from ..files import digest, write_unless_edited
 from ..show.player import script
 from .contents import PAGES
 from .runtime import runtime_files, zipped
 
 PACKAGE = Path(__file__).parent.parent
-RECORD = ".tinygrad-lecture-site.json"  # the files that the last build wrote, with their digests
 
 
 def build(folder: Path, say: Callable[[str], object] = print) -> None:
@@ -28,21 +26,9 @@ def build(folder: Path, say: Callable[[str], object] = print) -> None:
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file, and the site needs a folder")
     files = site_files(say)
-    record = folder / RECORD
-    before: dict[str, str] = json.loads(record.read_text("utf-8")) if record.exists() else {}
-    digests = {name: _digest(content) for name, content in files.items()}
-    for name, digest in digests.items():
-        path = folder / name
-        if path.exists() and _digest(path.read_bytes()) not in (digest, before.get(name)):
-            raise ValueError(
-                f"the site would replace your {path}, so nothing was written: "
-                "move that file, or choose another folder"
-            )
-    # In this order a visitor's browser learns of a new version only once all of it is there.
-    for name in sorted(files, key=lambda name: name == "offline.js"):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / name, files[name])
-    write_atomically(record, json.dumps(digests, indent=0))
+    # Last, so that a visitor's browser learns of a new version only once all of it is there.
+    files["offline.js"] = files.pop("offline.js")
+    write_unless_edited(folder, files)
 
 
 def site_files(say: Callable[[str], object] = print) -> dict[str, bytes]:
@@ -66,9 +52,7 @@ def site_files(say: Callable[[str], object] = print) -> dict[str, bytes]:
     _fill(files, "worker.js", SIZES={name: len(files[name]) for name in heavy})
     files["index.html"] = files["index.html"].replace(b"$VERSION", __version__.encode())
     names = sorted(files.keys() - {"offline.js"})
-    _fill(
-        files, "offline.js", FILES=names, VERSION=_digest(b"".join(map(files.__getitem__, names)))
-    )
+    _fill(files, "offline.js", FILES=names, VERSION=digest(b"".join(map(files.__getitem__, names))))
     return files
 
 
@@ -104,7 +88,3 @@ def _fill(files: dict[str, bytes], name: str, **values: Any) -> None:
 
 def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:20]

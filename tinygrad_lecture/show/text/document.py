@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self
 
-from ...files import write_atomically
+from ...files import write_unless_edited
 
 Matrix = list[list[str]]  # with its numbers as they are to be shown
 Side = str | tuple[str | Matrix, ...]  # text, or text and matrices side by side
@@ -131,17 +131,21 @@ class Document:
         return as_html.document(self, standalone, self._end(standalone))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a .tex, .md, .html or .txt file."""
+        """Write a .tex, .md, .html or .txt file. A file that was edited is never replaced."""
+        path = Path(path)
+        write_unless_edited(path.parent, {path.name: self.file_text(path.suffix.lower())})
+
+    def file_text(self, suffix: str) -> str:
+        """What `save` writes into a file whose name ends in `suffix`."""
         formats: dict[str, Callable[[], str]] = {
             ".tex": self.latex,
             ".md": self.markdown,
             ".html": self.html,
             ".txt": lambda: f"{self}\n",
         }
-        suffix = Path(path).suffix.lower()
         if suffix not in formats:
             raise ValueError(f"the name must end in {', '.join(formats)}, not {suffix!r}")
-        write_atomically(path, formats[suffix]())
+        return formats[suffix]()
 
     def __repr__(self) -> str:
         from . import as_text

@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
-from ...homework.answer_boxes import task_of
 from ...homework.generator import ACTIVATIONS
+from ...homework.handout import task_of
 from ...homework.marks import Marks
 from ...homework.questions import Question
 from ...lecture import Exercise, exercise
