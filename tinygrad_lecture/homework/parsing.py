@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-from fractions import Fraction
 from itertools import islice
 from typing import Any
 
@@ -12,11 +11,11 @@ import numpy as np
 from ..engine import Value
 from ..engine.floats import is_number
 from ..record import Array
+from ..typed_numbers import MINUS_SIGNS, typed_number
 
 MAX_ENTRIES, MAX_DEPTH = 10_000, 4
-_BLANKS = ("", "?", "...", "_")
-_SIGNS = str.maketrans("−–—⁄٫", "---/.", "\u200b\u200e\u200f")  # the last three are invisible
-_DECIMAL = r"[-+]?(\d{1,40}\.?\d{0,40}|\.\d{1,40})(e[-+]?\d{1,2})?"
+LARGEST = 1e100  # so that the marker's products cannot overflow
+BLANKS = ("", "?", "...", "…", "_", "-")  # Moodle writes - for a question that was left out
 
 
 def read_answer(answer: Any, entries: int) -> Array:
@@ -58,7 +57,7 @@ def _nested(answer: Any, room: int, depth: int) -> Any:
     if hasattr(answer, "tolist") and math.prod(getattr(answer, "shape", ())) <= room:
         answer = answer.tolist()
     if is_number(answer):
-        if not abs(answer) < 1e100:
+        if not abs(answer) < LARGEST:
             raise ValueError(f"it holds {answer!s:.30}")
         return float(answer)
     if isinstance(answer, (dict, set)) or not hasattr(answer, "__iter__"):
@@ -69,34 +68,25 @@ def _nested(answer: Any, room: int, depth: int) -> Any:
     return [_nested(entry, room // len(entries), depth - 1) for entry in entries]
 
 
-def _plain(text: str) -> str:
-    text = re.sub(r"(?<=\d)(?=[¼½¾⅛⅜⅝⅞])", "+", text)
-    text = re.sub(r"(?<=\d)(?=[⁻⁰¹²³⁴-⁹])", "^", text)  # or 10² would be 102
-    text = unicodedata.normalize("NFKC", text).translate(_SIGNS).strip().lower()
-    return re.sub(r"(?<=\d) ?[×x*·] ?10\^", "e", text).lstrip("'≈ ")
-
-
 def _number(text: str) -> float:
-    plain = _plain(text).replace(",", ".")
-    if plain in _BLANKS:
+    if (number := typed_number(text)) is not None:
+        return min(max(number, -LARGEST), LARGEST)  # it is read, and is then marked wrong
+    if text.strip().removeprefix("'") in BLANKS:
         return math.nan
-    if mixed := re.fullmatch(r"(-?)(\d{1,9})[+ ](\d{1,9}/[1-9]\d{0,8})", plain):
-        return float(int(mixed[2]) + Fraction(mixed[3])) * (-1 if mixed[1] else 1)
-    parts = plain.replace(" ", "").split("/")
-    spaced = re.search(r"[\d.]\s+[\d.]", plain)
-    if spaced or len(parts) > 2 or not all(re.fullmatch(_DECIMAL, part) for part in parts):
-        raise ValueError(f"{text!r:.40} is not a number")
-    if len(parts) == 2 and float(parts[1]) == 0:
-        raise ValueError(f"{text!r:.40} divides by zero")
-    return float(parts[0]) / float(parts[1]) if len(parts) == 2 else float(parts[0])
+    raise ValueError(f"{text!r:.40} is not a number")
 
 
 def _from_text(text: str, entries: int) -> Any:
     """Text such as "[[1, 2], [3, 4]]", "1 2; 3 4" or "δ = (1/2, −1)ᵀ"."""
-    text = re.sub(r"^[^=≈,;\n]*[=≈]", "", _plain(text))
-    body = re.sub(r"(?<=[\])])\s*([.^]?t|')$", "", text)
+    # Wide commas and brackets become plain ones. Numerals stay, or 10² would become 102.
+    text = re.sub(r"[^\w⁻]|ᵀ", lambda sign: unicodedata.normalize("NFKC", sign[0]), text)
+    text = re.sub(r"^[^=≈,;\n]*[=≈]", "", text.strip().lstrip("'≈ "))
+    body = re.sub(r"(?<=[\])])\s*([.^]?[tT]|')$", "", text)
     transposed = body != text
-    body = re.sub(r"\s*/\s*", "/", re.sub(r"-\s+(?=[\d.])", "-", body))
+    # A space parts two numbers, except in 1 / 2, 3 × 10^2 and - 1.
+    body = re.sub(r"[^\S\n]+", " ", body)
+    body = re.sub(r" ?([/⁄×x*·]) ?", r"\1", body)
+    body = re.sub(rf"[{MINUS_SIGNS}] (?=[\d.])", "-", body)
     lines = [re.sub(r"[\[\]()]", " ", line) for line in re.split(r"[;\n]|[\])][\s,]*[\[(]", body)]
     if entries == 1 and len(lines) == 1:
         return _number(lines[0])

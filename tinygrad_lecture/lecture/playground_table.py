@@ -5,7 +5,7 @@ import re
 from itertools import dropwhile
 from typing import Any, NamedTuple
 
-from ..live.controls import read_number
+from ..typed_numbers import read_number
 
 MAX_ROWS, MAX_CHARACTERS = 10_000, 1_000_000
 DECIMAL_COMMA = re.compile(r"[-−]?(0,\d+|\d+,(\d\d?|\d{4,}))")

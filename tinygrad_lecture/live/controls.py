@@ -4,37 +4,15 @@ Text is all that ever comes in, whether it was typed or was part of an address.
 """
 
 import math
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from ..show.text.markup import Html, tag
 from ..show.text.numbers import tidy
+from ..typed_numbers import read_number
 
 OWN = "your own"
-
-
-def read_number(text: str, name: str) -> float:
-    """A finite number as people type it.
-
-    >>> [read_number(text, "x") for text in (" −0,5", "1/4", "3e-2", "1,250.5")]
-    [-0.5, 0.25, 0.03, 1250.5]
-    """
-    typed = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", typed):
-        whole, decimal = typed.replace(",", ""), typed.replace(",", ".")
-        raise ValueError(f"{typed} could be {whole} or {decimal}: type one of those for {name}")
-    if grouped := re.fullmatch(r"([-+]?\d{1,3}([,. ])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)", typed):
-        typed = grouped[1].replace(grouped[2], "") + grouped[3]  # 1,250.5 or 1.250,5
-    top, slash, bottom = typed.replace(",", ".").replace("⁄", "/").partition("/")
-    try:
-        if math.isfinite(x := float(top) / (float(bottom) if slash else 1)):
-            return x
-    except (ValueError, ZeroDivisionError):
-        pass
-    raise ValueError(f"{name} must be a number, not {text[:40]!r}")
 
 
 def evenly(low: float, high: float, step: float = 1) -> list[float]:
@@ -70,16 +48,19 @@ class Control:
 
 @dataclass(kw_only=True)
 class Number(Control):
-    """A box for a number from `least` to `most`."""
+    """A box for a number from `least` to `most`. A step size is `above` 0."""
 
     least: float = -math.inf
     most: float = math.inf
+    above: float = -math.inf
     whole: bool = False
 
     def read(self, text: str) -> Any:
         x = read_number(text, self.label)
         if self.whole and not x.is_integer():
             raise ValueError(f"{self.label} is a whole number, not {tidy(x)}")
+        if x <= self.above:
+            raise ValueError(f"{self.label} must be above {self.above:,}, not {tidy(x)}")
         if not self.least <= x <= self.most:
             limit = f"least {self.least:,}" if x < self.least else f"most {self.most:,}"
             raise ValueError(f"{self.label} is at {limit}, not {tidy(x)}")

@@ -13,8 +13,8 @@ from ...engine.floats import to_figures
 from ...formula import evaluate
 from ...formula.grammar import CONSTANTS
 from ...formula.tokens import NAME, function_called
-from ...live.controls import read_number
 from ...show.text.numbers import tidy
+from ...typed_numbers import read_number
 
 Point = Mapping[str, float]
 # How far the other points lie, as shares of each variable's size.
