@@ -152,7 +152,15 @@ def test_a_name_with_two_meanings_is_refused(formula, values):
 
 
 @pytest.mark.parametrize(
-    "text", ["x=2 y=-0.5", "x = 2, y = −0.5", "x=2,y=-.5", "x=4/2; y=-1/2;", "x=+2e0 y=cos(pi)/2"]
+    "text",
+    [
+        "x=2 y=-0.5",
+        "x = 2, y = −0.5",
+        "x=2,y=-.5",
+        "x=4/2; y=-1/2;",
+        "x=+2e0 y=cos(pi)/2",
+        "x=2 y=-0,5",
+    ],
 )
 def test_values_as_people_type_them(text):
     assert {name: v.data for name, v in read_variables(text).items()} == {"x": 2, "y": -0.5}
@@ -161,7 +169,7 @@ def test_values_as_people_type_them(text):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("x=2,5", "comma"),
+        ("x=2,500", "comma"),
         ("x=1 x=2", "two values"),
         ("x=", "nothing"),
         ("+ y x=1", "quotes"),

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from ..engine import Value
+from ..typed_numbers import read_number
 from .grammar import Parser
 from .tokens import INDEX, NAME, one_spelling, tokens_in
 
@@ -59,10 +60,18 @@ def read_variables(text: str) -> dict[str, Value]:
                 raise ValueError(f"give each entry its own value: {name}[0]=2 {name}[1]=3")
             if any(t.typed in names for t in tokens_in(number, 0) if t.kind == "name"):
                 raise ValueError("a value is a number, and cannot use a variable")
-            variables[name] = Value(evaluate(number, {}), start[1])
+            variables[name] = Value(_constant(number), start[1])
         except (ValueError, ArithmeticError) as error:
             raise ValueError(f"cannot read {start[1]}={number:.60}: {error}") from None
     return variables
+
+
+def _constant(text: str) -> Any:
+    """A number as any box reads it, such as 0,5, or else a formula such as pi/2."""
+    try:
+        return read_number(text, "a value")
+    except ValueError:
+        return evaluate(text, {})
 
 
 def variable_named(name: str, variables: dict[str, Value]) -> Value:

@@ -11,14 +11,15 @@ from ...check.gradient.report import Report
 from ...engine import Value
 from ...engine.floats import to_figures
 from ...formula import evaluate
-from ...formula.grammar import CONSTANTS
-from ...formula.tokens import NAME, function_called
+from ...formula.grammar import CONSTANTS, RECIPROCALS
+from ...formula.tokens import INDEX, NAME, function_called, one_spelling
 from ...show.text.numbers import tidy
 from ...typed_numbers import read_number
 
 Point = Mapping[str, float]
 # How far the other points lie, as shares of each variable's size.
 NEAR, FAR = (0.001, 0.01, 0.01, 0.01), (0.1, 0.5, 0.5, 2, 2, 4)
+_HEADING = re.compile(rf"(?:[^=]*/\s*\(?[d∂]\s*({NAME}{INDEX})|\s*f_\{{?({NAME}))[^=]*=")
 
 
 class Judgement(NamedTuple):
@@ -30,7 +31,8 @@ class Judgement(NamedTuple):
 
 def judge_derivative(formula: str, typed: str, wrt: str, point: Point) -> Judgement:
     """A formula must hold at other points too: at x = 2, x + 2 passes for the slope of x²."""
-    typed = _with_products(typed.rpartition("=")[2], point)  # after a heading such as df/dx =
+    wrt = variable_in_heading(typed, point) or wrt
+    typed = _with_products(typed.rpartition("=")[2], point)
     if not typed.strip():
         raise ValueError("type your derivative first")
     source = random.Random(0)
@@ -61,12 +63,28 @@ def judge_derivative(formula: str, typed: str, wrt: str, point: Point) -> Judgem
     return Judgement("pass", f"It matches at {passes} other points. {_doubt(here).words}")
 
 
+def variable_in_heading(typed: str, point: Point) -> str | None:
+    """The y of a heading such as "df/dy =", "∂f/∂y =" or "f_y =", if there is such a heading."""
+    if not (heading := _HEADING.match(typed)):
+        return None
+    if (name := one_spelling(heading[1] or heading[2])) not in point:
+        raise ValueError(f"the heading names {name:.60}, which is none of the variables")
+    return name
+
+
 def _with_products(typed: str, point: Point) -> str:
-    """2xy as 2x y: the formula has named the variables, so xy can be no new one."""
+    """2xy as 2x y, and xe^x as x e^x: the formula has named the variables, so xy is no new one."""
+    factors = sorted([*point, *CONSTANTS], key=len, reverse=True)
+    factor = re.compile("|".join(map(re.escape, factors)))
 
     def parted(match: re.Match[str]) -> str:
-        known = (word := match[0]) in point or word in CONSTANTS or function_called(word)
-        return word if known or not set(word) <= point.keys() else " ".join(word)
+        found, rest = [], match[0]
+        while rest and not (function_called(rest) or rest in RECIPROCALS):  # as in xcos(x)
+            if not (start := factor.match(rest)):
+                return match[0]
+            found.append(start[0])
+            rest = rest[start.end() :]
+        return " ".join([*found, rest]).strip()
 
     return re.sub(NAME, parted, typed)
 

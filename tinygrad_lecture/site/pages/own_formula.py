@@ -10,7 +10,7 @@ from ...engine.stepping import steps
 from ...formula import read_variables, result_of
 from ...live import Html, Menu, TextBox, action, button, tag
 from ...show.text.numbers import number
-from .own_derivative import Judgement, judge_derivative
+from .own_derivative import Judgement, judge_derivative, variable_in_heading
 from .player_page import PlayerPage
 
 MAX_LENGTH = 500
@@ -76,6 +76,8 @@ class OwnFormula(PlayerPage):
             if len(typed) > 4 * MAX_LENGTH:
                 raise ValueError(f"a derivative has at most {4 * MAX_LENGTH:,} characters")
             point = {name: x.data for name, x in worked.variables.items()}
+            if (named := variable_in_heading(typed, point)) in worked.used:
+                self.change({"wrt": named})  # so that the menu shows what is marked
             self._judgement = judge_derivative(self.settings["f"], typed, worked.wrt, point)
         except (ValueError, ArithmeticError) as error:
             self._judgement = Judgement("unmarked", f"{error}.")
