@@ -285,7 +285,7 @@ def test_a_roster_and_a_form_are_read_from_their_files(tmp_path, separator):
     [
         (b"ab123\ncd456", "which column has the ids"),
         (b"", "which column has the ids"),
-        (b"ID,Name\nab123,Roe, Zoe", "row 1 .* has 3 cells, not 2"),
+        (b"ID,Name\nab123,Roe, Zoe", "line 2 has more cells than line 1"),
         (b"ID,Name\nab123,Zo\xeb", "CSV UTF-8"),
     ],
 )

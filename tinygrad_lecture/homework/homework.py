@@ -15,12 +15,13 @@ from ..nn.losses import Loss
 from ..show.text.document import Document
 from ..show.text.notation import GivenNotation
 from ..show.text.numbers import counted
+from .forms import is_table_file, read_roster
 from .generator import ProblemKind
 from .grades import Grades
 from .handout import file_stem
 from .ids import id_key, id_text
 from .problem import TITLE, Exercise
-from .submissions import is_csv, read_columns, read_submissions
+from .submissions import read_submissions
 
 MAX_STUDENTS = 10_000
 
@@ -114,11 +115,8 @@ class Homework(Mapping[str, Exercise]):
 
 def _roster(students: Any, id_column: str | None) -> dict[str, str]:
     """Each id as it was listed, under its key."""
-    if is_csv(students):
-        columns = read_columns(students)
-        if id_column not in columns:
-            raise ValueError(f"say which column has the ids: id_column= one of {list(columns)}")
-        students = columns[id_column]
+    if is_table_file(students):
+        students = read_roster(students, id_column)
     if (
         isinstance(students, str)
         or hasattr(students, "columns")

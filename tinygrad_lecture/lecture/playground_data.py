@@ -160,7 +160,10 @@ def _labelled(X: Any, T: Any, regression: bool | None) -> tuple[Array, Array, li
         words = sorted(set(cells))
         T = np.searchsorted(words, cells)
     X, T = read_points(X, T)
-    if regression or (regression is None and not words and not whole_labels(T)):
+    if regression is None and not words:
+        all_differ = len(np.unique(T)) == len(T) > 2  # six prices are not six classes
+        regression = all_differ or not whole_labels(T)
+    if regression:
         return X, T, None
     distinct, labels = np.unique(T, return_inverse=True)
     if not 2 <= len(distinct) <= MAX_CLASSES:
