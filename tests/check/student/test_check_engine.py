@@ -7,10 +7,11 @@ from micrograd.engine import Value as Micrograd
 
 from benchmarks.marking_cases import STYLES, engine
 from tinygrad_lecture import Value, check_engine
+from tinygrad_lecture.check.student.bench import Bench
+from tinygrad_lecture.check.student.cases import Case, Statement
 from tinygrad_lecture.check.student.containment import Endless, StepCounter, describe, silenced
 from tinygrad_lecture.check.student.discovery import find_dialect
-from tinygrad_lecture.check.student.shapes import Case, Statement
-from tinygrad_lecture.check.student.trials import Bench
+from tinygrad_lecture.check.student.examiner import examine
 
 WALK = "for node in reversed(order):"
 PREORDER = (
@@ -28,6 +29,12 @@ WRAP = "        other = other if isinstance(other, Node) else Node(other)\n"
 
 ASSERTS = "assert isinstance(n, (int, float))"
 REFUSES = "if isinstance(n, Node): "
+NUMBERS_ONLY = (ASSERTS, "if isinstance(n, int | float): v = self.data**n", "(self.data**n", "(v")
+AS_FLOAT = ("def __neg__", "def __float__(self): return float(self.data)\n    def __neg__")
+LABELS = (
+    "self.grad = 0",
+    "self.grad = 0; self.label = f\"({'+'.join(c.label for c in children) or data})\"",
+)
 
 
 def assert_the_code_shows_what_it_says(report, cls):
@@ -73,6 +80,10 @@ RIGHT = {
     "a helper called sub": engine("def __sub__", "def sub(s): return s\n    def _s",
                                          "def __rsub__", "def _r"),
     "never expects a node for an exponent": engine(ASSERTS, "pass"),
+    "a node as exponent gets as far as backward": engine(
+        ASSERTS, "pass", "self.data**n", "math.pow(self.data, n)", *AS_FLOAT),
+    "a node as exponent misses a branch": engine(*NUMBERS_ONLY),
+    "labels its results": engine(*LABELS),
     "divides by numbers only": engine("self * other**-1", "self * (1 / number(other))",
                                       "def sigmoid", "def _unused", "class Node:",
                                       "def number(x):\n    assert not isinstance(x, Node)\n"
@@ -100,7 +111,7 @@ RIGHT = {
 
 ASSIGNING, UPSTREAM = "assigning instead of adding", "forgetting the upstream gradient"
 NO_RESULT, LACKS = "no result returned", "relying on something missing"
-LOCAL, ORDER = "wrong local rule", "wrong order"
+LOCAL, ORDER, NO_NUMBER = "wrong local rule", "wrong order", "not a number"
 # The changes, the only operation to blame, its slip, and how many operations show it.
 WRONG = [
     (("other.grad += out.grad", "other.grad = out.grad"), "add", ASSIGNING, 1),
@@ -112,6 +123,11 @@ WRONG = [
     (("self.grad += other.data", "self.grad = other.data"), "multiply", ASSIGNING, 2),
     (("+= out.data", "= out.data"), "exp", ASSIGNING, 2),
     (("+= n *", "= n *"), "power", ASSIGNING, 2),
+    ((*NUMBERS_ONLY, "+= n *", "= n *"), "power", ASSIGNING, 2),
+    (("+= other.data *", "+= other *"), "multiply", "not a number", 1),
+    (("+= other.data *", "+= other *", *AS_FLOAT), "multiply", "not a number", 1),
+    (("self.grad = 1", "self.grad = Node(1)"), "backward", "not a number", 1),
+    ((ASSERTS, "n = getattr(n, 'data', n)"), "power", LOCAL, 1),
     (("+= (self.data > 0)", "= (self.data > 0)"), "relu", ASSIGNING, 2),
     (("other.grad += out.grad", "other.grad += 1"), "add", UPSTREAM, 2),
     (("self.data * out.grad", "self.data"), "multiply", UPSTREAM, 2),
@@ -202,7 +218,40 @@ def test_a_slip_made_everywhere_is_found_everywhere(changes, slip):
     report = check_engine(engine(*changes))
     found = {failure.operation: failure.slip for failure in report.failures}
     assert found == dict.fromkeys(["add", "multiply", "power", "exp", "tanh", "relu"], slip)
-    assert "may lie in backward" in str(report)
+    assert "may be in backward" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("style", "changes", "other"),
+    [
+        (None, ("node.step()", "node.stp()", "Node(t,", "Node(2 * t,"), "tanh"),
+        (None, ("visit(child)", "visit(chld)", "Node(t,", "Node(u,"), "tanh"),
+        (None, ("self.grad = 1", "self.gard = 1", "max(self", "min(self"), "relu"),
+        (
+            "like PyTorch",
+            ("* slope", "* slop", "self.data * other", "self.data / other"),
+            "multiply",
+        ),
+    ],
+)
+def test_a_typo_in_backward_is_blamed_beside_another_fault(style, changes, other):
+    report = check_engine(engine(*changes, style=style))
+    assert [failure.operation for failure in report.failures] == ["backward", other], str(report)
+
+
+def test_backward_is_not_blamed_when_both_operations_have_faults_of_their_own():
+    changes = ("self.data * other", "self.data / other", "(self, 1), (other, 1)", "(self, 0)")
+    report = check_engine(engine(*changes, style="like PyTorch"))
+    assert [failure.operation for failure in report.failures] == ["add", "multiply"]
+
+
+def test_the_marks_are_handed_over_before_any_hard_input_is_tried():
+    cls, saved = engine("Node(t, (self,))", "Node(t, (self,)); SEEN.append(self.data)"), []
+    seen = cls.namespace["SEEN"] = []
+    report = examine(cls, ["add"], {}, {}, lambda marks: saved.append((marks, max(seen))))
+    ((marks, largest),) = saved
+    assert marks.points == report.points and largest < 20
+    assert not marks.notes and "at a = 800 raises OverflowError" in str(report)
 
 
 def test_the_code_of_a_failure_runs_and_shows_it(capsys):
@@ -224,7 +273,7 @@ def test_missing_operations_and_rough_edges_are_notes():
     assert "Not implemented: abs, exp" in text and "recursion limit" in text
     assert "does not take a ** b, 3 ** a" in text
     assert "OverflowError" in str(check_engine(engine()))
-    assert "takes very long" in str(check_engine(RIGHT["other names, and functions"]))
+    assert "far more steps" in str(check_engine(RIGHT["other names, and functions"]))
 
 
 def test_steps_left_over_from_an_earlier_graph_are_noted():
@@ -266,6 +315,7 @@ def test_every_operation_is_found_and_no_helper_is_taken_for_one(style, operatio
         ("a subclass per operation", ("self.data * self.grad\n", "self.data\n"), "exp", UPSTREAM),
         ("like PyTorch", ("gradient * slope", "slope"), "multiply", UPSTREAM),
         ("like PyTorch", ("if not self.links", "if False"), "backward", "no gradient flows"),
+        ("local slopes in slots", ("(other.data, self", "(other, self"), "multiply", NO_NUMBER),
         ("gradients that are nodes", ("source.grad + flow", "flow"), "add", ASSIGNING),
     ],
 )
@@ -362,9 +412,10 @@ def test_a_chain_is_freed_a_node_at_a_time(style):
         node.links, node.grad = (), None
         freeing.pop()
 
+    bench = Bench(find_dialect(cls, {}, {}))
     cls.__del__ = free
     chain = Case(tuple(Statement("add", (k, 0)) for k in range(100)), (1.0,))
-    assert Bench(find_dialect(cls, {}, {})).run(chain) is None
+    assert bench.run(chain) is None
     assert len(depths) > 100 and max(depths) <= 2
 
 

@@ -83,6 +83,7 @@ class Dialect:
     grad: str
     backward: Spelling
     operations: Mapping[str, Spelling]  # those that are written
+    grad_is_node: bool = False  # so that it can differentiate twice
 
     def leaf(self, number: float) -> Any:
         """A variable."""

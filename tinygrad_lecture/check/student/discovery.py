@@ -1,19 +1,21 @@
-"""Finding a class's dialect: its number, its gradient, its backward pass and its operations."""
+"""Finding what a class offers: its number, gradient and backward pass, and its operations."""
 
 from __future__ import annotations
 
 import dis
 import inspect
+import itertools
 import math
 import re
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...introspection import arguments_needed, names_in, parameters_of
 from ..expressions import Statement
-from . import shapes
+from . import cases, mistakes
+from .bench import Bench, Mismatch, number_in
 from .containment import StepCounter
 from .dialect import (
     BACKWARD,
@@ -26,9 +28,9 @@ from .dialect import (
     operation_called,
     usual_spelling,
 )
-from .trials import Bench, number_in
 
-_TELLTALE = 2.75
+ESSENTIAL = ("add", "multiply")
+_TELLTALE = 2.75  # a number that no attribute holds by chance
 _OF_GRADIENTS = re.compile("grad|deriv|diff|adjoint|partial|delta", re.IGNORECASE)
 _NO_PASS = re.compile("^_|zero|reset|clear|descen|step|update", re.IGNORECASE)
 
@@ -74,16 +76,35 @@ class _Search:
         found = {name: next(self._spellings(name), None) for name in OPERATION_NAMES}
         operations = {name: spelling for name, spelling in found.items() if spelling}
         passes, grads = self._passes(), self._grads()
-        likely = Dialect(self.cls, self.options, self.data, grads[0], passes[0], operations)
+        guesses = (
+            self._with_grad_type(Dialect(self.cls, self.options, self.data, grad, p, operations))
+            for p in passes
+            for grad in grads
+        )
+        likely = next(guesses)
         joins = [name for name in ("multiply", "add") if name in operations]
         if not joins or len(passes) == len(grads) == 1:
             return likely
         # Names suggest, and a trial decides.
-        chain = shapes.Case(
+        chain = cases.Case(
             (Statement(joins[0], (0, 1)), Statement(joins[0], (3, 2))), (2.0, 3.0, 5.0)
         )
-        others = (replace(likely, backward=p, grad=grad) for p in passes for grad in grads)
-        return next((other for other in others if not Bench(other).run(chain)), likely)
+        right = (
+            guess for guess in itertools.chain([likely], guesses) if not Bench(guess).run(chain)
+        )
+        return next(right, likely)
+
+    def _with_grad_type(self, dialect: Dialect) -> Dialect:
+        """An engine for second derivatives never keeps a number as a gradient, even at first."""
+
+        def grad_after_adding() -> Any:
+            a = dialect.leaf(2.0)
+            dialect.backward.call(dialect.spelling("add").call(a, dialect.leaf(3.0)))
+            return getattr(a, dialect.grad)
+
+        if self.attempt(number_in, self.members.get(dialect.grad)) is not None:
+            return dialect
+        return replace(dialect, grad_is_node=isinstance(self.attempt(grad_after_adding), self.cls))
 
     def _leaf(self, number: float) -> Any:
         return self.attempt(lambda: self.cls(number, **self.options))
@@ -131,7 +152,7 @@ class _Search:
 
     def _spellings(self, operation: str) -> Iterator[Spelling]:
         """The ways in which the class offers an operation: an operator, a method, a function."""
-        operands = shapes.width(shapes.forms(operation)[0])
+        operands = cases.width(cases.forms(operation)[0])
         if operation in self.names:
             yield self._named(operation, operands)[0]
         usual = usual_spelling(operation)
@@ -143,20 +164,16 @@ class _Search:
             member = self.members[name]
             if isinstance(inspect.getattr_static(self.cls, name, 0), staticmethod | classmethod):
                 functions[f"{self.cls.__name__}.{name}"] = member
-            elif (
-                operation == "log" and arguments_needed(member) == 1
-            ):  # it wants to be told the base
+            elif operation == "log" and arguments_needed(member) == 1:  # it asks for the base
                 yield _given(method_spelling(name), math.e)
             elif is_written(member) and (operands == 1 or parameters_of(member)):
                 yield method_spelling(name, operands - 1)
         for name in sorted(functions):
             function = functions[name]
             if operation_called(name.rpartition(".")[2]) == operation and is_written(function):
-                spelling = _function_spelling(name, function, operands)
-                if arguments_needed(function) == operands and self._is_for_nodes(
-                    function, operands
-                ):
-                    yield spelling
+                takes_them = arguments_needed(function) == operands
+                if takes_them and self._is_for_nodes(function, operands):
+                    yield _function_spelling(name, function, operands)
 
     def _is_for_nodes(self, function: Any, operands: int) -> bool:
         """Whether it is part of the engine, rather than a helper for floats or for logging."""
@@ -183,3 +200,54 @@ def _given(spelling: Spelling, number: float) -> Spelling:
     """A call on one node, with `number` as a further argument."""
     text = f"{spelling.text[:-1]}{'' if spelling.text.endswith('()') else ', '}{number!r})"
     return Spelling(text, lambda node: spelling.call(node, number), spelling.name)
+
+
+class Offer(NamedTuple):
+    """An operation's forms to test, those declined, and the operations that it is built from."""
+
+    forms: list[Statement]
+    declined: list[Statement]
+    built_on: set[str]
+
+
+def offer(bench: Bench, name: str) -> Offer:
+    """Try each form of an operation, such as a * b, a * 3 and 3 * a.
+
+    A form that the class defines must work. One that it turns down on purpose, or never set out
+    to take, is only noted.
+    """
+    forms, declined = [], []
+    for form in cases.forms(name):
+        found = bench.run(next(cases.at_points([form], 1)))
+        if found and _declines(bench, form, found):
+            declined.append(form)
+            continue
+        forms.append(form)
+        if found and found.slip == mistakes.LOOP:
+            break
+    if all(type(form.operands[0]) is float for form in forms):  # the tests will say why none works
+        forms.insert(0, cases.usual_form(name))
+    built_on: set[str] = set()
+    for case in cases.at_points(forms[:1], 3):  # of both signs, since it may branch
+        bench.run(case)
+        built_on |= bench.used_forward - {name}
+    return Offer(forms, declined, built_on)
+
+
+def _declines(bench: Bench, form: Statement, found: Mismatch) -> bool:
+    name, dialect = form.operation, bench.dialect
+    if found.slip in ("", mistakes.VALUE, mistakes.LOOP, mistakes.PLAIN):  # no error warns of these
+        return False
+    if name == "power" and cases.width(form) == 2:  # most engines take only a number as exponent
+        usual = bench.run(next(cases.at_points([cases.usual_form(name)], 1)))
+        return found.stage == "forward" or not usual or usual.stage == "backward"
+    if found.stage == "backward":
+        return False
+    if type(form.operands[0]) is float and dialect.spelling(name).text.startswith("{}"):
+        # A reflected method exists for the sake of this one form.
+        reflected = getattr(dialect.cls, f"__r{STEMS[name]}__", None)
+        return not (dialect.spelling(name).name[:2] == "__" and is_written(reflected))
+    if cases.width(form) == len(form.operands):
+        return found.on_purpose and bench.used <= {name} and name not in ESSENTIAL
+    # Code that asks what its operand is, and then crashes, did set out to take it.
+    return found.on_purpose or not found.tests_types

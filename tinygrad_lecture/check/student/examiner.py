@@ -13,15 +13,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ..expressions import Statement
-from . import shapes, slips
+from . import cases, mistakes
+from .bench import Bench, Mismatch
+from .cases import Case, Shape, at_points, filled, nested, width
 from .containment import PATIENT_STEPS, silenced
 from .dialect import BACKWARD, OPERATION_NAMES, RARE, STEMS, operations_listed, parts_named
-from .discovery import find_dialect, functions_beside
-from .forms import ESSENTIAL, offer
+from .discovery import ESSENTIAL, find_dialect, functions_beside, offer
+from .hard_inputs import notes_on_hard_inputs
 from .report import EngineReport, Failure, Outcome
-from .rough_edges import rough_edges
-from .shapes import Case, Shape, at_points, filled, nested, width
-from .trials import Bench, Mismatch
 
 # A class that keeps one tape for good is slow. It skips more cases for each of these it has used.
 _STEPS_PER_SKIP = 1_000_000
@@ -61,11 +60,24 @@ def required_by(require: str | Iterable[str]) -> list[str]:
 
 
 def examine(
-    cls: type, required: Sequence[str], names: Mapping[str, Any], beside: Mapping[str, Any]
+    cls: type,
+    required: Sequence[str],
+    names: Mapping[str, Any],
+    beside: Mapping[str, Any],
+    marked: Callable[[EngineReport], object] | None = None,
 ) -> EngineReport:
-    """`check_engine`, given the functions `beside` the class."""
+    """`check_engine`, given the functions `beside` the class.
+
+    `marked` gets a pass before the hard inputs are tried, which may use up the time or the memory.
+    """
     with silenced():
-        return _Examination(Bench(find_dialect(cls, names, beside)), required).report()
+        examination = _Examination(Bench(find_dialect(cls, names, beside)), required)
+        if not (report := examination.report()):
+            return report
+        if marked:
+            marked(report)
+        notes = notes_on_hard_inputs(examination.bench, examination.forms)
+        return replace(report, notes=[*report.notes, *notes])
 
 
 class _Examination:
@@ -93,14 +105,13 @@ class _Examination:
         outcomes = {k: self._outcome(k) for k in (*OPERATION_NAMES, BACKWARD) if k not in absent}
         if not self.forms and set(self.required) == set(ESSENTIAL):
             return self._report("inconclusive", outcomes, [], [])
-        failures = [self._failure(name, fault) for name, fault in self.faults.items()]
+        backward_first = sorted(self.faults, key=lambda name: name != BACKWARD)
+        failures = [self._failure(name, self.faults[name]) for name in backward_first]
         notes = []
         commonest = Counter(failure.slip for failure in failures).most_common(1)
         if commonest and commonest[0][1] > max(1, len(self._basic()) / 2):
-            notes.append("Most operations have the same slip, so it may lie in backward itself.")
+            notes.append("Most operations have the same mistake, so it may be in backward itself.")
         failures += [self._missing(name) for name in self.required if name not in self.forms]
-        if not failures:
-            notes += rough_edges(self.bench, self.forms)
         return self._report("fail" if failures else "pass", outcomes, failures, notes)
 
     def _report(
@@ -113,22 +124,24 @@ class _Examination:
 
     def _unusable(self) -> Failure | None:
         """The failure of a class whose leaves cannot be made or read, or that has no pass."""
-        found = self.bench.run(shapes.LEAF, PATIENT_STEPS)
+        found = self.bench.run(cases.LEAF, PATIENT_STEPS)
         if not found:
             return None
         # It crashed in the checker's own call or read, so what was called or read is not there.
-        absent = found.slip == slips.CRASH and not found.inside
-        fault = _FailedCase(slips.NOT_FOUND if absent else found.slip, shapes.LEAF, found)
+        absent = found.slip == mistakes.CRASH and not found.inside
+        fault = _FailedCase(mistakes.NOT_FOUND if absent else found.slip, cases.LEAF, found)
         if found.stage == "forward":
-            fault = fault if found.shown else fault._replace(slip=slips.CONSTRUCTOR)
+            fault = fault if found.shown else fault._replace(slip=mistakes.CONSTRUCTOR)
             return self._failure("constructor", fault, part="data")
         part = "grad" if found.shown else BACKWARD
-        return self._failure(BACKWARD, fault, part=part) if absent else None
+        if absent or found.slip == mistakes.NO_NUMBER:
+            return self._failure(BACKWARD, fault, part=part)
+        return None
 
     def _missing(self, name: str) -> Failure:
-        case = next(at_points([shapes.forms(name)[name == "power"]], 1))
+        case = next(at_points([cases.usual_form(name)], 1))
         found = self.bench.run(case) or Mismatch("forward", "y", "right, but it was not found")
-        return self._failure(name, _FailedCase(slips.MISSING, case, found))
+        return self._failure(name, _FailedCase(mistakes.MISSING, case, found))
 
     def _failure(self, blamed: str, fault: _FailedCase, part: str = "") -> Failure:
         """A fault written up, with code that shows it."""
@@ -136,7 +149,9 @@ class _Examination:
         if found.stage == "backward":
             lines.append(self.dialect.backward.text.format(fault.case.names[-1]))
         lines.append(f"{f'print({found.shown})  ' if found.shown else ''}# {found.outcome}")
-        advice = slips.ADVICE[fault.slip].format(lacks=found.lacks, part=part)
+        advice = mistakes.ADVICE[fault.slip].format(
+            lacks=found.lacks, part=part, data=self.dialect.data
+        )
         return Failure(blamed, fault.slip, advice, "\n".join(lines))
 
     def _basic(self) -> list[str]:
@@ -147,17 +162,21 @@ class _Examination:
         """First the basic operations, then the pass itself, then what is built on them."""
         basic = self._basic()
         self._test(basic, self._alone)
-        self._blame_backward(basic, len(basic), _stops_backward)
+        # An operation that fails on the way forwards says nothing about the backward pass.
+        early = {name for name, fault in self.faults.items() if fault.found.stage == "forward"}
+        reached = [name for name in basic if name not in early]
+        witnesses = max(len(reached), min(len(basic), 2))
+        self._blame_backward(reached, witnesses, _stops_backward)
+        self._blame_backward(reached, len(reached), self._crashes_in_backward)
         self._test([BACKWARD], self._equal_nodes)
         self._test(basic, self._on_itself)
-        sound = [
-            name for name in basic if self._slip_of(name) in (None, slips.UPSTREAM, slips.UNLINKED)
-        ]
+        right_alone = (None, mistakes.UPSTREAM, mistakes.UNLINKED)
+        sound = [name for name in basic if self._slip_of(name) in right_alone]
         self._blame_backward(
-            sound, len(sound) // 2 + 1, lambda f: f.slip == slips.UNLINKED or _stops_backward(f)
+            sound, len(sound) // 2 + 1, lambda f: f.slip == mistakes.UNLINKED or _stops_backward(f)
         )
         if BACKWARD in self.faults:  # nothing more can be told apart from that fault
-            self.faults = {k: f for k, f in self.faults.items() if f.slip != slips.UNLINKED}
+            self.faults = {k: f for k, f in self.faults.items() if f.slip != mistakes.UNLINKED}
             self.blocked = {name: BACKWARD for name in self.forms if name not in self.faults}
             return
         for family in (self._inside_another, self._reused):
@@ -180,7 +199,7 @@ class _Examination:
                 continue
             stride = 2 ** min(self.bench.steps.total // _STEPS_PER_SKIP, 5)
             for slip, case in islice(family(name), 0, None, stride):
-                in_place = slip == slips.IN_PLACE
+                in_place = slip == mistakes.IN_PLACE
                 if found := self.bench.run(case, in_place=in_place):
                     slip = slip if in_place else _slip(found, slip)
                     self._record(name, _FailedCase(slip, case, found, in_place))
@@ -199,8 +218,10 @@ class _Examination:
             if len(outcomes) > 1:
                 outcome = fault.found.outcome.replace(",", " in some runs,")
                 fault = fault._replace(found=replace(fault.found, outcome=outcome))
-            if None in outcomes and fault.slip != slips.EQUAL:  # only an order is right by chance
-                self.faults.setdefault(BACKWARD, fault._replace(slip=slips.ORDER))
+            if (
+                None in outcomes and fault.slip != mistakes.EQUAL
+            ):  # only an order is right by chance
+                self.faults.setdefault(BACKWARD, fault._replace(slip=mistakes.ORDER))
                 self.blocked[name] = BACKWARD
                 return
         self.faults[name] = fault
@@ -214,18 +235,21 @@ class _Examination:
             fault = self.faults[showing[0]]
             for name in showing:
                 del self.faults[name]
-            in_the_pass = {slips.LOCAL: slips.SEED, slips.UNLINKED: slips.ORDER}
+            in_the_pass = {mistakes.LOCAL: mistakes.SEED, mistakes.UNLINKED: mistakes.ORDER}
             self.faults[BACKWARD] = fault._replace(slip=in_the_pass.get(fault.slip, fault.slip))
+
+    def _crashes_in_backward(self, fault: _FailedCase) -> bool:
+        return self.dialect.backward.name in fault.found.inside.split(".")
 
     # The families of cases. Each yields the slip that a failure would point to, and the case.
 
     def _alone(self, name: str) -> Iterator[tuple[str, Case]]:
-        return _cases(slips.LOCAL, ([form] for form in self.forms[name]), points=24)
+        return _suspecting(mistakes.LOCAL, ([form] for form in self.forms[name]), points=24)
 
     def _on_itself(self, name: str) -> Iterator[tuple[str, Case]]:
         if BACKWARD not in self.faults:
             for form in self.forms[name]:
-                yield from _cases(slips.UPSTREAM, nested(form, form), points=6)
+                yield from _suspecting(mistakes.UPSTREAM, nested(form, form), points=6)
 
     def _equal_nodes(self, _: str) -> Iterator[tuple[str, Case]]:
         for join in self._helpers("add", "multiply", tolerated=()):
@@ -234,12 +258,12 @@ class _Examination:
                 # Equality is to blame only if the same shape is always right on unequal numbers.
                 unequal = replace(case, point=(2.0, 3.0, 0.5, -3.0))
                 if self.bench.run(case) and self.bench.reruns(unequal) == {None}:
-                    yield slips.EQUAL, case
+                    yield mistakes.EQUAL, case
 
     def _inside_another(self, name: str) -> Iterator[tuple[str, Case]]:
         outers = self._helpers("multiply", "power", "tanh", "exp", "divide", "subtract")[:1]
         wrapped = (next(nested(outer, form)) for outer in outers for form in self.forms[name])
-        return _cases(slips.UPSTREAM, wrapped, points=8)
+        return _suspecting(mistakes.UPSTREAM, wrapped, points=8)
 
     def _reused(self, name: str) -> Iterator[tuple[str, Case]]:
         joins = [join for join in self._helpers("add", "multiply") if width(join) == 2][:1]
@@ -249,29 +273,29 @@ class _Examination:
                 if join.operation not in self.faults and join.operation == "add" != name:
                     candidates.append([form, filled(join, -1, 0)])
                 candidates.append([form, form, filled(join, -1, -2)])
-            yield from _cases(slips.ASSIGNING, candidates, points=3)
+            yield from _suspecting(mistakes.ASSIGNING, candidates, points=3)
 
     def _in_place(self, name: str) -> Iterator[tuple[str, Case]]:
         form = self.forms[name][0]
         augments = width(form) == 2 and hasattr(self.dialect.cls, f"__i{STEMS[name]}__")
         is_operator = self.dialect.spelling(name).name.startswith("__")
         shape = [[form, filled(form, -1, 1)]] if augments and is_operator else []
-        return _cases(slips.IN_PLACE, shape, points=3)
+        return _suspecting(mistakes.IN_PLACE, shape, points=3)
 
     def _shared_nodes(self, _: str) -> Iterator[tuple[str, Case]]:
-        joins = [
-            join for join in self._helpers("add", "multiply", tolerated=()) if width(join) == 2
-        ]
-        for shape in shapes.graphs(joins[0]) if joins else ():
+        joins = [k for k in self._helpers("add", "multiply", tolerated=()) if width(k) == 2]
+        for shape in cases.graphs(joins[0]) if joins else ():
             # An engine that keeps operands in a set may get a graph right by luck, so try again.
-            yield from _cases(slips.ORDER, [shape], points=8 if len(shape) < 4 else 1)
+            yield from _suspecting(mistakes.ORDER, [shape], points=8 if len(shape) < 4 else 1)
 
     def _mixtures(self, _: str) -> Iterator[tuple[str, Case]]:
         usable = [form for forms in self.forms.values() for form in forms]
-        return _cases(slips.MIXTURE, shapes.mixtures(usable, 150) if usable else (), points=2)
+        return _suspecting(
+            mistakes.MIXTURE, cases.mixtures(usable, 150) if usable else (), points=2
+        )
 
     def _helpers(
-        self, *names: str, tolerated: Iterable[str] = (slips.UPSTREAM, slips.ASSIGNING)
+        self, *names: str, tolerated: Iterable[str] = (mistakes.UPSTREAM, mistakes.ASSIGNING)
     ) -> list[Statement]:
         """Operations fit to be the last in a case, where the `tolerated` slips do no harm."""
         fit = (None, *tolerated)
@@ -303,14 +327,14 @@ class _Examination:
         return Outcome("pass", f"does not take {', '.join(refused)}" if refused else "")
 
 
-def _cases(slip: str, family: Iterable[Shape], points: int) -> Iterator[tuple[str, Case]]:
+def _suspecting(slip: str, family: Iterable[Shape], points: int) -> Iterator[tuple[str, Case]]:
     return ((slip, case) for shape in family for case in at_points(shape, points))
 
 
 def _slip(found: Mismatch, suspected: str) -> str:
     """The slip that a family looks for, unless the mismatch itself tells another story."""
-    unlinked = suspected == slips.UPSTREAM and found.gave == 0
-    return found.slip or (slips.UNLINKED if unlinked else suspected)
+    unlinked = suspected == mistakes.UPSTREAM and found.gave == 0
+    return found.slip or (mistakes.UNLINKED if unlinked else suspected)
 
 
 def _stops_backward(fault: _FailedCase) -> bool:

@@ -1,12 +1,16 @@
-"""What `check_engine` found."""
+"""What `check_engine` found, as data, as text and as HTML."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from textwrap import fill, indent
 from typing import Any
 
 from ... import display
+from ...show.text.tables import Table, preformatted
+from ..gradient.wording import WIDTH, panel, paragraphs
+from .mistakes import MISSING
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,11 @@ class Failure:
     slip: str
     advice: str
     code: str
+
+    @property
+    def heading(self) -> str:
+        """All but the code."""
+        return f"{self.operation}: {self.slip}. {self.advice}"
 
 
 @dataclass(frozen=True)
@@ -79,12 +88,48 @@ class EngineReport(display.Shown):
         rest = {key: saved[key] for key in ("name", "verdict", "notes", "trials", "required")}
         return cls(operations=operations, failures=failures, **rest)
 
-    def __repr__(self) -> str:
-        from . import wording
+    @property
+    def summary(self) -> str:
+        """The verdict's reason in a sentence."""
+        if self.failures:
+            wrong = [f.operation for f in self.failures if f.slip != MISSING]
+            lacked = [f.operation for f in self.failures if f.slip == MISSING]
+            parts = [("goes wrong in", wrong), ("lacks", lacked)]
+            said = "; and ".join(f"{verb}: {', '.join(names)}" for verb, names in parts if names)
+            return f"{self.name} {said}."
+        if self.verdict == "error":
+            return self.notes[0]
+        if self.verdict == "inconclusive":
+            return f"{self.name} has no operation to test yet."
+        tried = f"{self.trials:,} expressions tried"
+        return f"{self.name} gives the right values and gradients ({tried})."
 
-        return wording.text(self)
+    def __repr__(self) -> str:
+        parts = [fill(f"{self.verdict.upper()}. {self.summary}", WIDTH)]
+        if table := self._table():
+            parts.append(repr(table))
+        for failure in self.failures:
+            parts += [fill(failure.heading, WIDTH), indent(failure.code, "    ")]
+        if notes := self._notes():
+            parts.append("\n".join(fill(note, WIDTH) for note in notes))
+        return "\n\n".join(parts)
 
     def _repr_html_(self) -> str:
-        from . import wording
+        body = table._repr_html_() if (table := self._table()) else ""
+        for failure in self.failures:
+            code = f'<div style="margin:0 0 1em 2em">{preformatted(failure.code)}</div>'
+            body += paragraphs([failure.heading]) + code
+        return panel(self.verdict, self.summary, body + paragraphs(self._notes()))
 
-        return wording.html(self)
+    def _table(self) -> Table:
+        return Table(
+            {"operation": name, "verdict": mark.verdict, "note": mark.note}
+            for name, mark in self.operations.items()
+            if mark.verdict != "missing"
+        )
+
+    def _notes(self) -> list[str]:
+        notes = [note for note in self.notes if note != self.summary]
+        if missing := [k for k, mark in self.operations.items() if mark.verdict == "missing"]:
+            notes.insert(0, f"Not implemented: {', '.join(missing)}.")
+        return [f"Note: {note}" for note in notes]

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..expressions import Statement
-from . import slips
+from . import mistakes
+from .bench import Bench
+from .cases import LEAF, Case, at_points, width
 from .containment import MAX_STEPS
-from .shapes import LEAF, Case, at_points, width
-from .trials import Bench
 
 # No failure, since the class may have a way to clear its tape that we cannot know.
 STALE = (
@@ -17,6 +17,8 @@ STALE = (
     "that is never cleared, or a default such as order=[]."
 )
 _STEPS_A_NODE = 300
+# Enough to show a pass that walks every path. A label made from the operands' doubles each time.
+_DOUBLINGS = 17
 _EXTREMES = [
     (Statement("tanh", (0,)), 800.0),
     (Statement("tanh", (0,)), -800.0),
@@ -27,7 +29,7 @@ _EXTREMES = [
 ]
 
 
-def rough_edges(bench: Bench, forms: Mapping[str, Sequence[Statement]]) -> Iterator[str]:
+def notes_on_hard_inputs(bench: Bench, forms: Mapping[str, Sequence[Statement]]) -> Iterator[str]:
     """A note for each, given the forms of the operations that have passed."""
     for join in [forms[name][0] for name in ("multiply", "add") if name in forms][:1]:
         found = bench.run(next(at_points([join], 1)), again=True)
@@ -39,8 +41,8 @@ def rough_edges(bench: Bench, forms: Mapping[str, Sequence[Statement]]) -> Itera
             edges[f"{bench.dialect.written(line)} at a = {x:g}"] = Case((line,), (x,))
     if "add" in forms:
         chain = tuple(Statement("add", (k, 0)) for k in range(3000))
-        doubling = tuple(Statement("add", (k, k)) for k in range(30))
-        edges["Adding a value to itself 30 times over"] = Case(doubling, (1.0,))
+        doubling = tuple(Statement("add", (k, k)) for k in range(_DOUBLINGS))
+        edges[f"Repeating y = y + y {_DOUBLINGS} times"] = Case(doubling, (1.0,))
         edges["A chain of 3,000 additions"] = Case(chain, (1.0,))
     for what, case in edges.items():
         found = bench.run(case, MAX_STEPS + _STEPS_A_NODE * len(case.lines))
@@ -48,8 +50,8 @@ def rough_edges(bench: Bench, forms: Mapping[str, Sequence[Statement]]) -> Itera
             continue
         if found.outcome == "raises RecursionError":
             yield f"{what} reaches Python's recursion limit."
-        elif found.slip == slips.LOOP:
-            yield f"{what} takes very long."
+        elif found.slip == mistakes.LOOP:
+            yield f"{what} takes far more steps than it has operations."
         elif found.outcome.startswith("raises"):
             yield f"{what} {found.outcome}."
         else:

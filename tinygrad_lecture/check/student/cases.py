@@ -1,4 +1,4 @@
-"""The expressions that a student's class is tried on. Each family can show one slip.
+"""The expressions that a student's class is tried on. Each family can show one mistake.
 
 A shape is a list of lines on variables 0, 1, 2, ... in which −1 is the first line, −2 the second
 and so on, so that it can be written before its variables are counted.
@@ -37,6 +37,11 @@ def forms(name: str) -> list[Statement]:
         *(Statement(name, (0, c)) for c in constants),
         Statement(name, (3.0, 0)),
     ]
+
+
+def usual_form(name: str) -> Statement:
+    """The form that every engine has: on variables alone, except that an exponent is a number."""
+    return forms(name)[1 if name == "power" else 0]
 
 
 def filled(form: Statement, *operands: int) -> Statement:

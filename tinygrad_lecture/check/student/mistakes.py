@@ -1,4 +1,4 @@
-"""The usual slips in a first engine, and what to tell the student about each."""
+"""The usual mistakes in a first engine, and what to tell the student about each."""
 
 VALUE = "wrong value"
 LOCAL = "wrong local rule"
@@ -43,8 +43,8 @@ ADVICE = {
     "they share, or data changed in place.",
     NONE: "The operation gives None: end it with `return`, in every branch.",
     PLAIN: "The result is a plain number, so it has left the graph: return a new node.",
-    NO_NUMBER: "This should hold one real number: compute it from the operands' numbers, not from "
-    "the nodes themselves.",
+    NO_NUMBER: "This should be a plain number: compute it from the operands' numbers, as in "
+    "`other.{data}`, and not from the nodes themselves.",
     LACKS: "It needs {lacks}, which the class does not have: add that, or do without it.",
     MISSING: "This operation is required, and is not written yet.",
     CONSTRUCTOR: "The class must make a variable from one number, with no other argument.",

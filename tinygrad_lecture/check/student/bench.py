@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...engine.floats import is_number
-from . import slips
+from . import mistakes
+from .cases import Case, RightAnswer
 from .containment import MAX_STEPS, MISHAPS, Endless, StepCounter, describe, take_apart
 from .dialect import SIGNS, STEMS, Dialect, operation_called
-from .shapes import Case, RightAnswer
 
 TOLERANCE = 2e-5  # lets float32 through, and the 1e-8 that people add to a denominator
 
@@ -36,7 +36,7 @@ class Mismatch:
     slip: str = ""  # unless it is just a wrong gradient, whose cause depends on the case
     gave: float | None = None
     lacks: str = ""  # what the class would need for this to run
-    inside: bool = False  # it crashed in the student's code, and not on the way there
+    inside: str = ""  # the student's function in which it crashed, unless it did on the way there
     on_purpose: bool = False  # it ended in a `raise`, an `assert` or `return NotImplemented`
     tests_types: bool = False  # the code that crashed asks what kind of operand it has
 
@@ -116,9 +116,11 @@ class Bench:
 
         result, y = nodes[-1], "y" if case.lines else "a"
         if result is None:
-            return Mismatch("forward", y, f"None, should be a {dialect.cls.__name__}", slips.NONE)
+            return Mismatch(
+                "forward", y, f"None, should be a {dialect.cls.__name__}", mistakes.NONE
+            )
         if not isinstance(result, dialect.cls) and number_in(result) is not None:
-            return _wrong_type("forward", y, result, dialect.cls.__name__, slips.PLAIN)
+            return _wrong_type("forward", y, result, dialect.cls.__name__, mistakes.PLAIN)
         self._shown = f"{y}.{dialect.data}"
         if found := self._compare(getattr(result, dialect.data), right.value, max(right.size, 1)):
             return found
@@ -128,7 +130,7 @@ class Bench:
         for name, variable, slope in zip(case.names, variables, right.slopes, strict=False):
             self._shown = f"{name}.{dialect.grad}"
             grad = getattr(variable, dialect.grad)
-            if isinstance(grad, dialect.cls):  # an engine that can differentiate twice
+            if dialect.grad_is_node and isinstance(grad, dialect.cls):
                 self._shown += f".{dialect.data}"
                 grad = getattr(grad, dialect.data)
             if found := self._compare(grad, slope, right.steepness):
@@ -146,16 +148,16 @@ class Bench:
         stage, shown = self._stage, self._shown
         number = 0.0 if given is None and stage == "backward" else number_in(given)
         if number is None:
-            return _wrong_type(stage, shown, given, "float", slips.NO_NUMBER)
+            return _wrong_type(stage, shown, given, "float", mistakes.NO_NUMBER)
         if abs(number - should) <= TOLERANCE * scale:
             return None
         outcome = f"{'None' if given is None else f'{number + 0:.7g}'}, should be {should + 0:.7g}"
-        return Mismatch(stage, shown, outcome, slips.VALUE if stage == "forward" else "", number)
+        return Mismatch(stage, shown, outcome, mistakes.VALUE if stage == "forward" else "", number)
 
     def _crash(self, error: BaseException) -> Mismatch:
         stage, shown, outcome = self._stage, self._shown, describe(error)
         if isinstance(error, Endless):
-            return Mismatch(stage, shown, outcome, slips.LOOP)
+            return Mismatch(stage, shown, outcome, mistakes.LOOP)
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
         theirs = [frame.f_code for frame in frames if self.steps.follows(frame)]
         last = error.__traceback__
@@ -167,9 +169,9 @@ class Bench:
             stage,
             shown,
             outcome,
-            slips.LACKS if lacks else slips.CRASH,
+            mistakes.LACKS if lacks else mistakes.CRASH,
             lacks=lacks,
-            inside=bool(theirs),
+            inside=theirs[-1].co_qualname if theirs else "",
             on_purpose=bool(raised or not theirs),
             tests_types=any(_TYPE_TESTS.intersection(code.co_names) for code in theirs),
         )
