@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...show.text.tables import Table, preformatted
 from ..gradient.wording import WIDTH, panel, paragraphs
-from .slips import MISSING
+from .mistakes import MISSING
 
 if TYPE_CHECKING:
     from .report import EngineReport, Failure
