@@ -16,9 +16,14 @@ _DIGIT, _SIGN, _SLASH = f"[{_DIGITS}]", f"[{MINUS_SIGNS}+＋]", "[/⁄／]"
 _SPACE = r"[\s\u200b\u200e\u200f\ufeff]"  # with the invisible marks that come along in a paste
 _GLYPH = "[¼-¾⅐-⅞]"
 
-_GROUPED = "|".join(  # 1,250.5, 1.250,5 and 1 250,5
-    f"{_DIGIT}{{1,3}}(?:{between}{_DIGIT}{{3}})+{point}{_DIGIT}+"
-    for between, point in [(",", "[.]"), ("[.]", ","), (_SPACE, "[.,]")]
+_GROUPED = "|".join(
+    f"{_DIGIT}{{1,3}}(?:{between}{_DIGIT}{{3}})+{decimals}"
+    for between, decimals in [
+        (",", f"[.]{_DIGIT}+"),  # 1,250.5
+        ("[.]", f",{_DIGIT}+"),  # 1.250,5
+        (_SPACE, f"[.,]{_DIGIT}+"),  # 1 250,5
+        (r"[\xa0\u202f]", ""),  # 1 250, but only with the space that a spreadsheet writes
+    ]
 )
 _DECIMAL = f"{_GROUPED}|{_DIGIT}+(?:[{_POINTS}]{_DIGIT}*)?|[{_POINTS}]{_DIGIT}+"
 _TIMES_TEN = rf"[eE]|{_SPACE}?[×xX*·]{_SPACE}?10(?:\^|(?=[⁻⁰¹²³⁴-⁹]))"
@@ -74,7 +79,7 @@ def read_number(text: str, name: str) -> float:
 
 def _decimal(digits: str, exponent: str) -> float:
     """The last point or comma starts the decimals, and any before it mark thousands."""
-    *groups, last = re.split(r"\D", digits)
+    *groups, last = re.split(f"[{_POINTS}]", re.sub(_SPACE, "", digits))
     plain = f"{''.join(groups)}.{last}" if groups else last
     power = re.sub(f"[{MINUS_SIGNS}]", "-", unicodedata.normalize("NFKC", exponent))
     return float(f"{plain}e{power or 0}")

@@ -45,12 +45,13 @@ def test_a_table_without_headings_keeps_its_first_row():
         ("2019, 2020, kind\n1,2,a\n3,4,b\n5,6,a", "line 1 could be headings"),
         ("x, x, kind\n1,2,a", "both inputs are called 'x'"),
         ("1,5;2;a\n1.200;4;b", "could be 1200 or 1,200.*line 2"),
+        ("1.300,5;2;a\n1.200;4;b", "could be 1200 or 1,200"),
         ("1,2,3\n(1.5),2,3", "could be 1.5 or -1.5"),
         ("1,2,3\n2²,2,3", "input in line 2"),
         ("1,2,3\n1,inf,4", "input in line 2"),
         ("1,2,3\n" * (MAX_ROWS + 2), "up to 10,000 rows"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_fault_is_named_with_its_line(text, message):
     with pytest.raises(ValueError, match=message):

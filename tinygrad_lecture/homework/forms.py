@@ -73,10 +73,11 @@ def read_form(
         columns = _from_frame(table, roster)
     ids = None if id_column is None else _titled(columns, id_column)
     others = [column for column in columns if column is not ids]
-    if numbered := [column for column in others if _NUMBERED.fullmatch(column.title)]:
+    notices: list[str] = []
+    asked = _by_title(others, problem)
+    numbered = [column for column in others if _NUMBERED.fullmatch(column.title)]
+    if numbered and not asked:
         asked, notices = _by_number(numbered, others, problem)
-    else:
-        asked, notices = _by_title(others, problem), []
     if not asked:
         raise ValueError(
             f"no column is named after a question. The columns are {_titles(columns)}, and the "

@@ -78,6 +78,8 @@ def _number(text: str) -> float:
 
 def _from_text(text: str, entries: int) -> Any:
     """Text such as "[[1, 2], [3, 4]]", "1 2; 3 4" or "δ = (1/2, −1)ᵀ"."""
+    if entries == 1 and typed_number(text) is not None:
+        return _number(text)
     # Wide commas and brackets become plain ones. Numerals stay, or 10² would become 102.
     text = re.sub(r"[^\w⁻]|ᵀ", lambda sign: unicodedata.normalize("NFKC", sign[0]), text)
     text = re.sub(r"^[^=≈,;\n]*[=≈]", "", text.strip().lstrip("'≈ "))

@@ -8,7 +8,7 @@ from ..typed_numbers import read_number, typed_number
 from ..typed_tables import Row, read_rows
 
 MAX_ROWS, MAX_CHARACTERS = 10_000, 1_000_000
-DECIMAL_COMMA = re.compile(r"[-−]?(0,\d+|\d+,(\d\d?|\d{4,}))")
+DECIMAL_COMMA = re.compile(r"[-−]?(0,\d+|\d+,(\d\d?|\d{4,})|[\d.]+\.\d{3},\d+)")  # not 1,250
 
 
 class Pasted(NamedTuple):

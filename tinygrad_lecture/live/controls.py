@@ -48,19 +48,16 @@ class Control:
 
 @dataclass(kw_only=True)
 class Number(Control):
-    """A box for a number from `least` to `most`. A step size is `above` 0."""
+    """A box for a number from `least` to `most`."""
 
     least: float = -math.inf
     most: float = math.inf
-    above: float = -math.inf
     whole: bool = False
 
     def read(self, text: str) -> Any:
         x = read_number(text, self.label)
         if self.whole and not x.is_integer():
             raise ValueError(f"{self.label} is a whole number, not {tidy(x)}")
-        if x <= self.above:
-            raise ValueError(f"{self.label} must be above {self.above:,}, not {tidy(x)}")
         if not self.least <= x <= self.most:
             limit = f"least {self.least:,}" if x < self.least else f"most {self.most:,}"
             raise ValueError(f"{self.label} is at {limit}, not {tidy(x)}")

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from ..show.text.markup import Html, action, button, tag
 from ..show.text.tables import NO_MATHJAX
-from .controls import Control, Sliders
+from .controls import Control, Number, Sliders
 
 
 class Download(NamedTuple):
@@ -144,6 +144,10 @@ class Page:
         except Exception as error:  # there is no cell or terminal for it to appear in
             expected = isinstance(error, (ArithmeticError, TypeError, ValueError))
             self.message = str(error) if expected else f"{type(error).__name__}: {error}"
+            # A check in code names its argument, lr, where the visitor sees "step size η".
+            key, _, rule = self.message.partition(" ")
+            if isinstance(self.controls.get(key), Number) and rule.startswith(("is ", "must ")):
+                self.message = f"{self.controls[key].label} {rule}"
             self.settings, self.playing = settings, False
             self._shown = self.view()
             return None

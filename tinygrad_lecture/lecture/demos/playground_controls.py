@@ -16,6 +16,7 @@ from ..playground_table import MAX_CHARACTERS
 
 PENALTIES = (0, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1)
 BATCH_SIZES = (1, 2, 5, 10, 20, 30, 100, 300)
+TARGETS = {"automatic": None, "classes": False, "numbers": True}
 
 
 @dataclass
@@ -30,6 +31,16 @@ class Listed(Control):
         return ",".join(map(str, value))
 
 
+class Target(Menu):
+    """The setting `regression`, in words."""
+
+    def read(self, text: str) -> bool | None:
+        return TARGETS[super().read(text)]
+
+    def write(self, value: Any) -> str:
+        return next(name for name, regression in TARGETS.items() if regression == value)
+
+
 def controls() -> dict[str, Control]:
     """Every control, shown or not. A link's settings are taken in this order."""
     s = Settings()
@@ -39,6 +50,7 @@ def controls() -> dict[str, Control]:
             "", kept="browser", longest=MAX_CHARACTERS, lines=5, hint="height\tweight\tkind",
         ),
         "data": Menu("data", s.data, [*DATA, OWN]),
+        "regression": Target("targets", s.regression, TARGETS.keys()),
         "features": Listed("features", s.features),
         "hidden": Listed("hidden", s.hidden),
         "activation": Menu("activation", s.activation, {name: title(name) for name in ACTIVATIONS}),
