@@ -195,6 +195,22 @@ def test_a_lecturer_can_hide_controls():
     assert "L1 penalty" not in html and "More layers" not in html and "L2 penalty" in html
 
 
+@pytest.mark.parametrize("key", ["lr", "batch_size", "speed", "test", "l1"])
+def test_a_number_that_is_refused_is_called_by_its_controls_name(key):
+    demo = demos.playground()
+    move(demo, key, "−1")
+    assert demo.message.startswith(f"{demo.controls[key].label} ")
+
+
+def test_a_menu_turns_whole_prices_from_classes_into_numbers():
+    demo = demos.playground()
+    move(demo, "table", "\n".join(f"{k},{k % 5},{100 + 20 * (k % 6)}" for k in range(12)))
+    press(demo, "Use this table")
+    assert len(demo.state.points.classes) == 6
+    move(demo, "regression", "numbers")
+    assert demo.state.points.classes is None
+
+
 def test_a_table_that_cannot_be_read_loses_neither_itself_nor_the_training():
     demo = demos.playground(epochs=1)
     move(demo, "table", "1\t2\ta\n3\t<i>\tb")
