@@ -35,11 +35,11 @@ class MeasuredDeltas:
             delta, factors = self._deltas[unit]
             slope += delta.slope * factors[index]
             error += delta.error * abs(factors[index])
-        return Estimate(slope, error, 0, delta.step, 0.0)
+        return Estimate(slope, error, delta.step)
 
     def _measure(self, unit: Value) -> Estimate:
         graph = self.graph
-        claim = graph.claim(unit, unit.data, graph.grads[unit], graph.curve(unit), opaque=False)
+        claim = graph.claim(unit, unit.data, graph.grads[unit], graph.curve(unit))
         claim.negligible = self.negligible
         found = judge(claim, thorough=False)
         measured = found.verdict in ("pass", "fail", "negligible")

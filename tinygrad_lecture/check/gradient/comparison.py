@@ -21,7 +21,7 @@ from ...nn import Module
 from ...nn.losses import Loss
 from .by_unit import MeasuredDeltas
 from .culprits import along, inspect_rules
-from .differences import NO_ESTIMATE, expected_noise
+from .differences import expected_noise
 from .handwritten import (
     Gradient,
     allow_for_typing,
@@ -29,12 +29,11 @@ from .handwritten import (
     slopes_in,
     with_numbers_it_accepts,
 )
-from .judging import RANDOM, Claim, Finding, judge, settle
+from .judging import NEGLIGIBLE, RANDOM, Claim, Finding, compare, judge
 from .replay import ReplayableGraph
 from .report import Report, Row
 from .subjects import Subject, function_subject, model_subject
 
-NEGLIGIBLE = 1e-7  # of a network's largest gradient
 ENOUGH_ROWS = 100
 ASIDE = 1e-3  # how far the parameters move to leave a kink
 
@@ -48,6 +47,7 @@ BESIDE = (
     "with each parameter moved a little"
 )
 DETACHED = "what passes through detach() was held still, as it is in the backward pass"
+NOT_A_NUMBER = "no rule is wrong, but a slope inside is infinite, as that of sqrt is at 0"
 UNEXPLAINED = "the slopes differ, yet no rule is wrong: the function varies too finely for floats"
 
 
@@ -180,8 +180,6 @@ class _Check:
         rows: list[Row] = []
         failed = False
         for index, claim in enumerate(self._claims(slopes, gradient_at)):
-            if not self.replays:
-                claim.opaque = True
             claim.on_kink = False  # by hand, the slope of relu(x) − relu(−x) at 0 is simply 1
             # A network has many rows, so only its first failure is looked at closely.
             for thorough in (False, True) if self.subject.is_model else (True,):
@@ -206,8 +204,13 @@ class _Check:
         return beyond and self._without_culprit(index, claim, found).cause == UNEXPLAINED
 
     def _judge(self, index: int, claim: Claim, thorough: bool) -> Finding:
-        known = self.deltas.estimate(self.variables[index]) if self.replays else NO_ESTIMATE
-        return settle(claim, known, thorough) or judge(claim, thorough)
+        if self.replays:
+            found = compare(claim, self.deltas.estimate(self.variables[index]))
+            if found.verdict in ("pass", "negligible") or (
+                found.verdict == "fail" and not thorough
+            ):
+                return found
+        return judge(claim, thorough)
 
     @cached_property
     def deltas(self) -> MeasuredDeltas:
@@ -221,10 +224,11 @@ class _Check:
                 claim = Claim(along(self.subject.value, point, index), x, value, slope, unseen)
             elif self.replays:
                 variable = self.variables[index]
-                claim = graph.claim(variable, x, slope, graph.curve(variable), opaque=False)
+                claim = graph.claim(variable, x, slope, graph.curve(variable))
+                claim.blocked = variable not in graph.noise
             else:
                 variable, curve = self.variables[index], along(self.subject.value, point, index)
-                claim = graph.claim(variable, x, slope, curve, opaque=variable not in graph.grads)
+                claim = graph.claim(variable, x, slope, curve)
             if gradient_at:
                 claim.elsewhere = along(_entry(gradient_at, index), point, index)
             claim.negligible = self.negligible
@@ -265,6 +269,8 @@ class _Check:
 
     def _without_culprit(self, index: int, claim: Claim, found: Finding) -> Finding:
         """A disagreement with no wrong rule is a failure only if a number left the graph."""
+        if not math.isfinite(claim.slope):
+            return Finding("inconclusive", found.estimate, NOT_A_NUMBER)
         same = along(self._has_same_shape, self.subject.point, index)
         if not all(same(math.nextafter(claim.x, side)) == 1 for side in (-math.inf, math.inf)):
             return Finding("kink", found.estimate, BRANCH)

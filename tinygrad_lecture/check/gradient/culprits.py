@@ -10,9 +10,8 @@ from typing import Any
 from ...engine import Op, Value
 from ...engine.floats import as_float
 from ...engine.graph import NOTHING
-from ...engine.sweep import gradients
 from .differences import Curve, expected_noise
-from .judging import HIDDEN, Claim, Finding, judge
+from .judging import Claim, Finding, judge
 from .replay import Edge, ReplayableGraph
 
 
@@ -92,26 +91,7 @@ def _judge_rule(op: Op, index: int, inputs: Sequence[float], value: float) -> tu
         expected_noise(value, inputs, slopes),
         along(lambda moved: op.slope(index, moved) or 0.0, inputs, index),
     )
-    found = judge(claim)
-    if (
-        found.verdict == "pass"
-        and slope == 0
-        and _inner_slope(op, index, inputs) > found.estimate.error
-    ):
-        return slope, Finding("inconclusive", found.estimate, HIDDEN)
-    return slope, found
-
-
-def _inner_slope(op: Op, index: int, inputs: Sequence[float]) -> float:
-    """The size of the slope that the forward function has on Values, or 0 if it takes none.
-
-    Results alone cannot tell (x + 1e16) − 1e16 from stairs that are meant, but its graph can.
-    """
-    variables = list(map(Value, inputs))
-    try:
-        return abs(gradients(op.forward(*variables)).get(variables[index], 0.0))
-    except Exception:
-        return 0.0
+    return slope, judge(claim)
 
 
 def _overflows(op: Op, index: int, inputs: Sequence[float]) -> bool:

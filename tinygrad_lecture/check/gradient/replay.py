@@ -69,7 +69,7 @@ class ReplayableGraph:
                     self.largest_term.get(operand, 0.0), term * abs(slope)
                 )
 
-    def claim(self, node: Value, x: float, slope: float, curve: Curve, opaque: bool) -> Claim:
+    def claim(self, node: Value, x: float, slope: float, curve: Curve) -> Claim:
         """That the root has this slope as `node` moves from x, with what `survey` knows of it."""
         # Paths that meet again count their common part twice, hence the cap.
         noise = min(self.noise.get(node, 0.0), self.total_noise) + EPSILON * abs(self.root.data)
@@ -80,8 +80,7 @@ class ReplayableGraph:
             slope,
             noise,
             largest_term=self.largest_term.get(node, 0.0),
-            opaque=opaque,
-            blocked=not opaque and node not in self.noise,
+            blocked=node in self.grads and node not in self.noise,
             on_kink=node in self.on_kink,
         )
 

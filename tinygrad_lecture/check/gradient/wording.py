@@ -67,6 +67,8 @@ def _finding(report: Report) -> str:
         parts = [f"The slope for {row.name} is given as {gave} but measures {should}", report.cause]
     else:
         parts = [f"For {row.name} = {tidy(row.at)}, {row.cause}"]
+        if math.isnan(row.claimed):
+            parts.insert(0, f"The gradient for {row.name} is nan, which is not a number")
     if total > 1:
         tally = ", ".join(f"{counts[v]:,} {v}" for v in _WORST_FIRST if counts[v])
         parts.append(f"Of {total:,} gradients: {tally}")
