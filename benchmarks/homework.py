@@ -1,68 +1,94 @@
-"""Setting and marking homework for a class: the time, and what work that is not one's own earns.
+"""Homework for a class: the time to set and mark it, and how fair the marks are from both sides.
 
 Run it from a checkout, since the students who work by hand are those of the tests.
+The argument is the number of students, 200 by default.
 """
 
-import json
 import sys
 import tempfile
 import time
 import warnings
-from collections import Counter
+from collections import defaultdict
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from timing import duration, machine, print_table
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
-from tests.homework.students import ROUNDINGS, by_hand
+from tests.homework.students import (
+    KINDS,
+    MISTAKES,
+    ROUNDINGS,
+    by_hand,
+    unearned_papers,
+    with_one_mistake,
+)
 from tinygrad_lecture import lecture
 
 IDS = [f"s{k:04}" for k in range(int(sys.argv[1]) if sys.argv[1:] else 200)]
-KINDS = [("relu", "linear"), ("tanh", "linear"), ("sigmoid", "sigmoid")]
+HABITS = dict(zip(IDS, cycle(ROUNDINGS)))
 
 
-def share(grades):
-    return f"{np.mean([marks.score / marks.out_of for marks in grades.values()]):.1%}"
+def new_homework(activation, output):
+    return lecture.Homework([2, 3, 2, 1], IDS, "benchmark", activation=activation, output=output)
 
 
-def commonest(values):
-    """The answer that most students have, to two decimals."""
-    return json.loads(Counter(json.dumps(v.round(2).tolist()) for v in values).most_common(1)[0][0])
+def scores(homework, papers):
+    return np.array([marks.score for marks in homework.mark(papers).values()])
 
 
-def row(activation, output):
-    def homework():
-        return lecture.Homework(
-            [2, 3, 2, 1], IDS, "benchmark", activation=activation, output=output
-        )
-
-    start = time.perf_counter()
+def speed(kind):
+    start = time.process_time()
     with tempfile.TemporaryDirectory() as folder:
-        (problems := homework()).save(folder)
-    setting = time.perf_counter() - start
+        (homework := new_homework(*kind)).save(folder)
+    setting = time.process_time() - start
 
-    own = {s: by_hand(problems[s], *ROUNDINGS[k % len(ROUNDINGS)]) for k, s in enumerate(IDS)}
-    start = time.perf_counter()
-    grades = homework().mark(own)  # a new one, as a week later: it makes the problems again
-    marking = time.perf_counter() - start
+    papers = {s: by_hand(homework[s], *HABITS[s]) for s in IDS}
+    start = time.process_time()
+    earned = scores(new_homework(*kind), papers)  # as a week later: it makes the problems again
+    return {
+        "Setting": duration(setting),
+        "Marking": duration(time.process_time() - start),
+        "Right work: full marks": f"{np.mean(earned == 22):.1%}",
+    }
 
-    friends = problems.mark({s: own[IDS[k - 1]] for k, s in enumerate(IDS)})
-    right = [problem.answers() for problem in problems.values()]
-    guess = {name: commonest(answers[name] for answers in right) for name in right[0]}
-    guessed = problems.mark(dict.fromkeys(IDS, guess))
-    hits = Counter(name for marks in guessed.values() for name, m in marks.items() if m.score)
-    [(name, most)] = hits.most_common(1)
-    return (
-        f"{activation}, {output}",
-        *map(duration, (setting, marking)),
-        *map(share, (grades, friends, guessed)),
-        f"`{name}`, {most / len(IDS):.0%}",
-    )
+
+def one_mistake(homework):
+    """Every student goes wrong once at each step, in a way that changes from step to step."""
+    mistakes, spared = list(MISTAKES.values()), {}
+    for step, where in enumerate(homework[IDS[0]].answers()):
+        papers = {
+            s: with_one_mistake(homework[s], HABITS[s], where, mistakes[(k + step) % len(mistakes)])
+            for k, s in enumerate(IDS)
+        }
+        spared[where] = np.mean(scores(homework, papers) >= 20)
+    worst = min(spared, key=spared.get)
+    return {
+        "One mistake: 20 or more": f"{np.mean(list(spared.values())):.1%}",
+        "The same, at the worst step": f"{spared[worst]:.1%} (`{worst}`)",
+    }
+
+
+def unearned(homework):
+    source, papers = np.random.default_rng(0), defaultdict(dict)
+    for k, s in enumerate(IDS):
+        friends = homework[IDS[k - 1]]
+        for name, paper in unearned_papers(homework[s], friends, HABITS[s], source).items():
+            papers[name][s] = paper
+    return {
+        f"Mean of 22: {name}": f"{scores(homework, papers[name]).mean():.2f}" for name in papers
+    }
+
+
+def column(kind):
+    homework = new_homework(*kind)
+    return speed(kind) | one_mistake(homework) | unearned(homework)
 
 
 if __name__ == "__main__":
-    warnings.filterwarnings("ignore", "Hardly any answer")  # true of the copied and guessed ones
+    warnings.filterwarnings("ignore", category=UserWarning)  # of papers that do not fit their sheet
     print(machine("numpy"))
-    header = ["Units", "Set", "Mark", "Own work", "A friend's", "Best guesses", "Easiest to guess"]
-    print_table(header, (row(*kind) for kind in KINDS))
+    columns = [column(kind) for kind in KINDS]
+    header = [f"{len(IDS):,} students", *(activation for activation, _ in KINDS)]
+    print_table(header, ([name, *(each[name] for each in columns)] for name in columns[0]))

@@ -116,7 +116,7 @@ def test_own_work_earns_everything_and_a_friends_next_to_nothing(crowd):
     some = Homework([2, 3, 2, 1], ids, SECRET)
     own = {s: by_hand(some[s], *ROUNDINGS[k % len(ROUNDINGS)]) for k, s in enumerate(ids)}
     assert scores(some.mark(own)) == [22] * 24
-    with pytest.warns(UserWarning, match="Hardly any answer is right.*same secret"):
+    with pytest.warns(UserWarning, match="do not follow.*another secret"):
         copied = scores(some.mark({s: own[ids[k - 1]] for k, s in enumerate(ids)}))
     assert np.mean(copied) < 1 and max(copied) <= 4
 

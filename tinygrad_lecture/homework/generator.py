@@ -139,13 +139,13 @@ class ProblemKind:
             for unit in layer.neurons:
                 sign = 0 if unit.activation != "relu" else -1 if unit in dead else 1
                 a = 0.0
-                while not self._is_kind(a, sign):
+                while not self._is_kind(round(a, 9), sign):
                     for w in unit.w:
                         w.data = source.choice(weights)
+                    a = sum(w.data * zi for w, zi in zip(unit.w, z, strict=True))
                     if unit.b is not None:
                         unit.b.data = source.choice(_TENTHS if self.tenths else _BIASES)
-                    pairs = zip(unit.parameters(), [*z, 1], strict=False)
-                    a = round(sum(p.data * zi for p, zi in pairs), 9)
+                        a += unit.b.data
             z = [round(value.data, 9) for value in np.ravel(layer(z))]
         if self.output == "linear" and self.tenths:
             return net, x, [round(round(y, 1) + source.choice(_ERRORS), 1) for y in z]
@@ -178,7 +178,7 @@ def _flaws(run: Run) -> float:
 
 
 def _dies_without_biases(run: Run) -> bool:
-    """Whether leaving out the biases, a common slip, leads to zeros, which are never carried."""
+    """Whether leaving out the biases, a common mistake, would leave nothing to work out."""
     z = run.z(1)
     for layer in run.layers:
         z = (layer.W @ z).round(9)

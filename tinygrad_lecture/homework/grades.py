@@ -25,7 +25,6 @@ _MISFIT = (
     "sheet was set with another secret or other options"
 )
 MAX_WARNED = 20  # notices
-_SAME_HOMEWORK = "Homework needs the same secret, sizes and options as when the sheets were saved."
 
 
 class Grades(Mapping[str, Marks], Shown):
@@ -60,14 +59,10 @@ class Grades(Mapping[str, Marks], Shown):
         _check_same_homework(problems, handed_in)
         for student, problem in problems.items():
             self._grade(student, problem, handed_in[student])
-        scores = [
-            m.score for marks in self.values() for m in marks.values() if m.verdict != "blank"
-        ]
-        if len(scores) >= 100 and sum(scores) < len(scores) / 5:  # a form has no fingerprint
-            self.notices.insert(0, f"Hardly any answer is right. {_SAME_HOMEWORK}")
         if self.notices:
-            more = len(self.notices) - MAX_WARNED
-            lines = self.notices[:MAX_WARNED] + [f"… and {more:,} more in .notices"] * (more > 0)
+            lines = self.notices[:MAX_WARNED]
+            if more := len(self.notices) - len(lines):
+                lines.append(f"… and {more:,} more in .notices")
             warnings.warn("\n".join(lines), stacklevel=3)
 
     def __getitem__(self, student: Any) -> Marks:
@@ -164,7 +159,10 @@ def _check_same_homework(
         if submission.problem
     ]
     if fits and not any(fits):
-        raise ValueError(f"these files answer other problems than these. {_SAME_HOMEWORK}")
+        raise ValueError(
+            "these files answer other problems than these. Homework needs the same secret, sizes "
+            "and options as when the sheets were saved"
+        )
 
 
 def _marked(problem: Exercise, submission: Submission, notes: list[str]) -> Marks:
@@ -173,7 +171,7 @@ def _marked(problem: Exercise, submission: Submission, notes: list[str]) -> Mark
         notes.append(f"{submission.source} was saved from another sheet than this student's")
     given, faults = problem.by_question(submission.answers)
     notes += faults
-    return mark_all(problem.questions, dict.fromkeys(problem.answers()) | given)
+    return mark_all(problem.questions, {q.name: given.get(q.name) for q in problem.questions})
 
 
 def _is_untouched(marks: Marks) -> bool:
@@ -187,6 +185,7 @@ def _feedback(marks: Marks) -> str:
     untouched = [m.symbol for m in marks.values() if m.verdict == "blank" and not m.comment]
     carried = [m.symbol for m in marks.values() if m.verdict == "carried"]
     parts = [f"{m.symbol}: {m.comment}." for m in marks.values() if m.comment and not m.score]
-    parts += [f"Carried forward: {', '.join(carried)}."] * bool(carried)
-    parts += [f"Not answered: {', '.join(untouched)}."] * bool(untouched)
+    for heading, symbols in ("Carried forward", carried), ("Not answered", untouched):
+        if symbols:
+            parts.append(f"{heading}: {', '.join(symbols)}.")
     return " ".join(parts) or "All right."

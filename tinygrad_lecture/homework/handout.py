@@ -2,6 +2,7 @@
 
 import hashlib
 import html
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ import numpy as np
 from ..assets import asset
 from ..show.text.as_html import html_symbols
 from ..show.text.document import Document
+from ..typed_numbers import NUMBER
+from .parsing import BLANKS
 from .questions import Question
 
 _TASKS = {"delta": "(b) Error signals", "grad": "(c) Gradients", "new": "(d) After the step"}
@@ -27,18 +30,19 @@ class Handout(Document):
     fingerprint: str
 
     def _end(self, standalone: bool) -> str:
-        parts = [f"<style>{asset(__package__, 'answers.css')}</style>"]
+        parts = [f"<style>{asset(__package__, 'handout.css')}</style>"]
         if standalone:
             parts += ['<p class="on-screen">Type a decimal or a fraction in every box, even 0.</p>']
         for task, questions in groupby(self.questions, task_of):
             parts += [f'<h2>{task}</h2><div class="answers">', *map(_boxes, questions), "</div>"]
         if standalone:
             name = f"{file_stem(self.student)}-answers.json" if self.student else "answers.json"
+            facts = {"problem": self.fingerprint, "student": self.student, "file": name}
+            sheet = json.dumps({**facts, "number": NUMBER, "blanks": BLANKS})
             parts += (
-                f'<div class="hand-in on-screen" data-problem="{self.fingerprint}" '
-                f'data-student="{html.escape(self.student)}" data-file="{html.escape(name)}">'
+                f'<div class="hand-in on-screen" data-sheet="{html.escape(sheet)}">'
                 "<button>Save my answers</button><p><output></output></p></div>",
-                f'<script type="module">{asset(__package__, "answers.js")}</script>',
+                f'<script type="module">{asset(__package__, "handout.js")}</script>',
             )
         return "\n".join(parts)
 

@@ -1,9 +1,13 @@
-"""Marking answers: rounding is allowed, slips are named, and a mistake counts only once."""
+"""Marking answers: rounding is allowed, known mistakes are named, and each costs one mark.
+
+An activation, a product or an update holds on any consistent paper, even a copied one. Only the
+steps that use the sheet's weights show work. So a mistake is carried forward if at least half of
+the numbers given for those steps follow from the weights.
+"""
 
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -14,16 +18,12 @@ from ..record import Array
 from ..show.text.numbers import tidy
 from .marks import Mark, Marks
 from .parsing import read_answer
-from .questions import Known, Question, decimals_needed
+from .questions import Question, decimals_needed
 from .rounding import SLACK, STUDENTS, Results, has_two_figures
 
 TRANSPOSED = "it is transposed: a row belongs to a receiving unit, a column to a sending one"
-ROUGH = "rounding could explain how far off it is, but so could a slip. Keep more decimals"
-NO_UPDATE = "these are the old numbers: the update is missing, or was rounded away"
-_NO_GRADIENT = "these are the old numbers, which show no method: your gradient should not be 0"
-_NO_MINUS = ". Brackets are read as a vector's, not as a minus sign"
-_AGAIN = "work it through again"
-UNFOUNDED = "it follows from your earlier answers, but those do not come from this sheet's numbers"
+ROUGH = "rounding could explain how far off it is, but so could a mistake. Keep more decimals"
+UNFOUNDED = "it follows from your earlier answers, but too few of those follow from the weights"
 
 
 def mark(answer: Any, right: Any, hint: str = "") -> Mark:
@@ -43,78 +43,80 @@ def mark(answer: Any, right: Any, hint: str = "") -> Mark:
     whole = np.isclose(wanted, wanted.round(), 0, 1e-9)
     room = np.clip(0.01 * np.abs(wanted), 1e-9 * whole, np.where(whole, 0.25, np.inf))
     allowed = Results(wanted[..., None] + room[..., None] * np.resize([0, 0, -1, 1], STUDENTS))
-    question = Question("", "", wanted, lambda known: allowed)
-    result = _mark(question, answer, allowed, allowed, [], []).mark
+    question, working = Question("", "", wanted, lambda known: allowed, []), _Working([])
+    working.results[""] = allowed  # as it is, with no more rounding
+    result = _mark(question, answer, working, working, []).mark
     if result.verdict == "wrong" and hint:
         return replace(result, comment=f"{result.comment}. Hint: {hint}")
     return result
 
 
+@np.errstate(all="ignore")  # a wild answer may overflow what follows from it
 def mark_all(questions: Sequence[Question], answers: Mapping[str, Any]) -> Marks:
     """Mark the answers given. The questions are worked twice: rightly, and from those answers."""
     marks = Marks()
     marks.out_of = len(questions)
-    sound: dict[str, Results] = {}
-    own: dict[str, Results] = {}
-    mistaken: dict[str, list[str]] = {}  # for each result in `own`, the mistakes behind it
-    strays = 0
+    sound, own = _Working(questions), _Working(questions)
+    mistakes: dict[str, list[str]] = {}  # behind each result of `own`
+    skipped: set[str] = set()  # steps with weights that were left out: the next answer shows them
+    evidence: list[bool] = []  # for each number from such steps, whether it follows from them
     for question in questions:
-        if len(marks) == len(answers):
-            break
-        name, reader = question.name, _Reader(own)
-        with np.errstate(all="ignore"):  # a wild answer may overflow what follows from it
-            sound[name] = question.rule(sound).written_down(name)
-            own[name] = question.rule(reader).written_down(name)
-            causes = list(dict.fromkeys(c for used in reader.used for c in mistaken[used]))
-            mistaken[name] = causes
-            if name not in answers:
-                continue
-            marks[name], given, stray = _mark(
-                question, answers[name], sound[name], own[name], causes, [own, sound]
-            )
-            strays += stray
+        name = question.name
+        mistakes[name] = list(dict.fromkeys(m for used in question.uses for m in mistakes[used]))
+        mark, given, follows = _mark(question, answers.get(name), sound, own, mistakes[name])
+        if name in answers:
+            marks[name] = mark
+        if question.uses_weights or skipped.intersection(question.uses):
+            if given is None or np.isnan(given).any():
+                skipped.add(name)
             if given is not None:
-                own[name] = own[name].pinned(given, _room(given))
-                if (verdict := marks[name].verdict) in ("right", "wrong", "rough"):
-                    mistaken[name] = [] if verdict == "right" else [question.symbol]
+                anyone_could = np.isnan(given) | (follows & (given == question.idle))
+                evidence += np.extract(~anyone_could, follows).tolist()
+        if given is None:
+            continue
+        if mark.verdict == "wrong" and name.startswith(("delta", "grad")) and not given.any():
+            continue  # going on from those zeros would give the backward pass for nothing
+        own.written[name] = given
+        if mark.verdict in ("right", "wrong", "rough"):
+            mistakes[name] = [] if mark else [question.symbol]
 
-    # z = σ(a) and δ·z hold on any consistent paper, such as a friend's or one full of ones. So
-    # nothing is carried where the steps that take this sheet's numbers mostly come from nowhere.
-    worked = sum(marks[q.name].score for q in questions if q.uses_sheet and q.name in marks)
-    if strays > max(worked, 2):
-        marks.fits_sheet = False
-        for name, result in marks.items():
-            if result.verdict == "carried":
-                marks[name] = Mark(result.symbol, "wrong", UNFOUNDED)
+    if not evidence or 2 * sum(evidence) < len(evidence):
+        for name, mark in marks.items():
+            if mark.verdict == "carried":
+                marks[name], marks.fits_sheet = Mark(mark.symbol, "wrong", UNFOUNDED), False
     return marks
 
 
-class _Reader(dict[str, Results]):
-    """Earlier results, noting which of them a rule uses."""
+class _Working(dict[str, Results]):
+    """The numbers to go on from after each question. They are worked out only when asked for."""
 
-    def __init__(self, known: Known) -> None:
-        super().__init__(known)
-        self.used: list[str] = []
+    def __init__(self, questions: Sequence[Question]) -> None:
+        self.rules = {question.name: question.rule for question in questions}
+        self.written: dict[str, Array] = {}  # answers, which take the place of the results
+        self.results: dict[str, Results] = {}
 
-    def __getitem__(self, name: str) -> Results:
-        self.used.append(name)
-        return super().__getitem__(name)
+    def result(self, name: str) -> Results:
+        """What a question's rule gives from the numbers before it."""
+        if name not in self.results:
+            self.results[name] = self.rules[name](self).written_down(name)
+        return self.results[name]
+
+    def __missing__(self, name: str) -> Results:
+        result, given = self.result(name), self.written.get(name)
+        self[name] = result if given is None else result.pinned(given, _room(given))
+        return self[name]
 
 
 class _Marked(NamedTuple):
     mark: Mark
     given: Array | None = None  # the answer, if it can be put in the right shape
-    stray: bool = False  # neither a known slip nor half right
+    follows: Any = None  # for each entry, whether the rule or a known mistake in it gives that
 
 
 def _mark(
-    question: Question,
-    answer: Any,
-    sound: Results,
-    own: Results,
-    causes: Sequence[str],
-    workings: Sequence[Known],
+    question: Question, answer: Any, sound: _Working, own: _Working, mistakes: Sequence[str]
 ) -> _Marked:
+    """Read an answer, and mark it if it has the right shape."""
     symbol, right = question.symbol, question.right
     try:
         given = read_answer(answer, right.size)
@@ -123,91 +125,88 @@ def _mark(
     if np.isnan(given).all():
         return _Marked(Mark(symbol, "blank", "" if symbol else "put your answer in place of ..."))
     shape, has = np.squeeze(right).shape, np.squeeze(given).shape
-    if given.size != right.size or (has != shape and len(has) > 1):
-        if has != shape[::-1]:
-            comment = f"it should have {_size(right)}, not {_size(given)}"
-            return _Marked(Mark(symbol, "wrong", comment))
-        turned = np.squeeze(given).T
-        fine = (_agrees(turned, sound, question) | _agrees(turned, own, question)).all()
-        comment = TRANSPOSED if fine else f"{TRANSPOSED}. Check its entries too"
-        return _Marked(Mark(symbol, "wrong", comment, TRANSPOSED), turned)
-    given = given.reshape(right.shape)
+    if given.size == right.size and (has == shape or len(has) < 2):
+        return _mark_numbers(question, given.reshape(right.shape), sound, own, mistakes)
+    if has != shape[::-1]:
+        return _Marked(Mark(symbol, "wrong", f"it should have {_size(right)}, not {_size(given)}"))
+    turned = _mark_numbers(question, np.squeeze(given).T, sound, own, mistakes)
+    comment = TRANSPOSED if turned.mark.score else f"{TRANSPOSED}. Check its entries too"
+    return turned._replace(mark=Mark(symbol, "wrong", comment, TRANSPOSED))
 
-    if _is_idle(given, question):
-        if isinstance(question.idle, np.ndarray):
-            slip = "" if np.allclose(own.unrounded, question.idle, 0, 1e-12) else NO_UPDATE
-            return _Marked(Mark(symbol, "wrong", slip or _NO_GRADIENT, slip), given)
-        if own.unrounded.any():
-            slips = _slips(question, [], workings)
-            slip = next((text for text, slipped in slips if not slipped.unrounded.any()), "")
-            return _Marked(Mark(symbol, "wrong", slip or _AGAIN, slip), given, not slip)
-        if causes:
-            comment = f"0 shows no method: look again at your {' and '.join(causes)}"
-            return _Marked(Mark(symbol, "wrong", comment), given)
-        # What is left is a 0 that comes of rounding earlier answers, which is fair if allowed.
-        if decimals_needed([question]) > 2:
-            return _Marked(Mark(symbol, "rough", ROUGH), given)
 
-    is_sound = _agrees(given, sound, question)
-    agrees = is_sound | _agrees(given, own, question)
-    if agrees.all():
-        if np.isnan(given).any():
-            return _Marked(Mark(symbol, "blank", "right so far, but entries are missing"), given)
-        if causes and not is_sound.all():
-            comment = f"the method is right, but it builds on your {' and '.join(causes)}"
-            return _Marked(Mark(symbol, "carried", comment), given)
-        exact = Results.exactly(right).allow(given).all()
-        comment = (
-            "" if exact else f"unrounded, it is {_listed(right, decimals_needed([question]) + 2)}"
-        )
-        return _Marked(Mark(symbol, "right", comment), given)
+def _mark_numbers(
+    question: Question, given: Array, sound: _Working, own: _Working, mistakes: Sequence[str]
+) -> _Marked:
+    name, room = question.name, _fair_room(given, question)
+    everywhere = np.ones(given.shape, bool)
 
-    possible = agrees | sound.allow(given, _room(given)) | own.allow(given, _room(given))
-    if possible.all():
-        return _Marked(Mark(symbol, "rough", ROUGH), given)
-    for text, slipped in _slips(question, [own, sound], workings):
-        if _agrees(given, slipped.written_down(question.name), question).all():
-            bracketed = "sign" in text and re.fullmatch(r"\([\d.,]+\)", str(answer).strip())
-            return _Marked(Mark(symbol, "wrong", text + _NO_MINUS * bool(bracketed), text), given)
+    def marked(verdict: str, comment: str, slip: str = "", follows: Any = everywhere) -> _Marked:
+        if verdict in ("right", "carried") and np.isnan(given).any():
+            verdict, comment = "blank", "right so far, but entries are missing"
+        return _Marked(Mark(question.symbol, verdict, comment, slip), given, follows)
+
+    def agrees(results: Results) -> Any:
+        return _agrees(given, room, results, question.idle)
+
+    # Zeros, or the old weights, are never right for being close. They must be what the rule gives.
+    idle = _is_idle(given, room, question) and (
+        bool(mistakes) or not np.allclose(own.result(name).unrounded, question.idle, 0, 1e-12)
+    )
+    exact = Results.exactly(question.right)
+    if not idle and exact.allow(given).all():
+        return marked("right", "")
+    possible = agrees(exact)  # most answers do, and then no students need to be simulated
+    if not possible.all():
+        possible |= agrees(sound.result(name))
+    is_right = possible.all() and not idle
+    if not is_right:
+        possible |= agrees(own.result(name))
+    if possible.all() and mistakes and not is_right:
+        earlier = " and ".join(mistakes)
+        return marked("carried", f"the method is right, but it builds on your {earlier}")
+    if possible.all() and not idle:
+        digits = decimals_needed([question]) + 2
+        return marked("right", f"unrounded, it is {_listed(question.right, digits)}")
+
+    for working in sound, own:
+        possible |= working.result(name).allow(given, _room(given))
+    if possible.all() and not idle:
+        return marked("rough", ROUGH)
+    for text, slipped in _slips(question, [own, sound]):
+        if agrees(slipped.written_down(name)).all():
+            return marked("wrong", text, text)
     where = _places(~possible)
-    telling = given != question.idle  # anyone can match a 0
-    stray = 2 * np.sum(possible & telling) < np.sum(telling)
-    return _Marked(Mark(symbol, "wrong", "a new mistake: " * bool(causes) + where), given, stray)
+    return marked("wrong", f"a new mistake: {where}" if mistakes else where, follows=possible)
 
 
-def _slips(
-    question: Question, results: Sequence[Results], workings: Sequence[Known]
-) -> Iterator[tuple[str, Results]]:
-    """What to tell the student, and what they would have got, for each known slip."""
+def _slips(question: Question, workings: Sequence[_Working]) -> Iterator[tuple[str, Results]]:
+    """What to tell the student, and what they would have got, for each known mistake."""
     for text, rule in question.slips.items():
-        for known in workings:
-            yield text, rule(known)
-    for result in results:
-        yield "the sign is flipped", -result
+        for working in workings:
+            yield text, rule(working)
+    for working in workings:
+        yield "the sign is flipped", -working.result(question.name)
         if question.right.ndim == 2 and question.shape[0] == question.shape[1] > 1:
-            yield TRANSPOSED, result.transposed()
+            yield TRANSPOSED, working.result(question.name).transposed()
 
 
-def _agrees(given: Array, results: Results, question: Question) -> Any:
+def _agrees(given: Array, room: Array, results: Results, idle: Array | float) -> Any:
     """For each entry, whether it is blank, cut off, or within a third and what rounding can give.
 
     Of an update it is the change that must be within a third, since the rest is on the sheet.
     """
-    room = _fair_room(given, question)
+    wanted = np.moveaxis(results.careful, -1, 0)
+    off = np.abs(given - wanted)
+    near = off <= 0.34 * np.abs(wanted - idle) + room + _noise(given)
     digit = 2 * np.minimum(room, 0.005)
-    near: Any = False
-    cut_off: Any = False  # as 0.66 is from ⅔
-    for wanted in np.moveaxis(results.careful, -1, 0):
-        third = 0.34 * np.abs(wanted - question.idle)
-        near |= np.abs(given - wanted) <= third + room + _noise(given)
-        cut_off |= (given * (wanted - given) >= 0) & (np.abs(wanted - given) < 0.999 * digit)
-    return np.isnan(given) | cut_off | (near & results.allow(given, room))
+    cut_off = (given * (wanted - given) >= 0) & (off < 0.999 * digit)  # as 0.66 is from ⅔
+    return np.isnan(given) | cut_off.any(axis=0) | (near.any(axis=0) & results.allow(given, room))
 
 
-def _is_idle(given: Array, question: Question) -> bool:
+def _is_idle(given: Array, room: Array, question: Question) -> bool:
     """Whether the answer is all zeros, or the old weights, where the right one is not."""
     moved = np.abs(given - question.idle)
-    unmoved = (moved <= _fair_room(given, question) + _noise(given)).all()
+    unmoved = (moved <= room + _noise(given)).all()
     return bool(question.change and unmoved and moved.max() < np.abs(given - question.right).max())
 
 
@@ -249,8 +248,8 @@ def _listed(array: Array, digits: int) -> str:
 
 
 def _places(wrong: Any) -> str:
-    if wrong.all():
-        return _AGAIN
+    if wrong.all() or not wrong.any():
+        return "work it through again"
     places = [
         f"row {place[0]}, column {place[1]}" if len(place) == 2 else f"entry {place[0]}"
         for place in np.argwhere(np.squeeze(wrong)) + 1

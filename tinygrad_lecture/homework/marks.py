@@ -65,7 +65,7 @@ class Marks(dict[str, Mark], Shown):
     """
 
     out_of = 0
-    fits_sheet = True  # false if most answers seem to come from another problem, or from none
+    fits_sheet = True  # false if the answers are consistent, but not with this sheet's weights
 
     @property
     def score(self) -> int:

@@ -11,6 +11,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -34,9 +35,10 @@ class Question:
     symbol: str
     right: Array = field(repr=False)
     rule: Method = field(repr=False)
+    uses: list[str] = field(repr=False)  # the earlier answers that the rule takes
     slips: Slips = field(default_factory=dict, repr=False)
     idle: Array | float = field(default=0.0, repr=False)  # what doing nothing gives
-    uses_sheet: bool = True  # whether the rule takes a number of this problem's own
+    uses_weights: bool = False  # whether the rule multiplies by the sheet's weights
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -44,7 +46,7 @@ class Question:
         rows = len(np.atleast_1d(self.right))
         return rows, self.right.size // rows
 
-    @property
+    @cached_property
     def change(self) -> float:
         """How far the work moves the answer from `idle`, in the entry that it moves most."""
         return round(float(np.abs(self.right - self.idle).max()), 12)
@@ -110,6 +112,11 @@ def _z(run: Run, l: int, known: Known) -> Results:
     return known[f"z{l}"] if l > 1 else Results.printed(run.z(1))
 
 
+def _z_name(l: int) -> list[str]:
+    """The answer that holds the outputs of layer l. Those of layer 1 are on the sheet."""
+    return [f"z{l}"] if l > 1 else []
+
+
 def _times(W: Array, vector: Results) -> Results:
     return (Results.printed(W) * vector).sum()
 
@@ -124,11 +131,15 @@ def _forward(run: Run, n: Notation, l: int) -> Iterator[Question]:
     if W.shape[0] == W.shape[1]:
         message = "{W} was used transposed: each row of {W} belongs to one receiving unit"
         slips[message] = lambda k: _times(W.T, _z(run, l - 1, k)) + b
-    yield Question(a, str(n.a(l)), run.a(l), lambda k: _times(W, _z(run, l - 1, k)) + b, slips)
+
+    def rule(known: Known) -> Results:
+        return _times(W, _z(run, l - 1, known)) + b
+
+    yield Question(a, str(n.a(l)), run.a(l), rule, _z_name(l - 1), slips, uses_weights=True)
 
     name, symbol = ("y", n.prediction) if l == len(run.sizes) else (f"z{l}", n.z(l))
     slips = {"this is {a}: the activation has not been applied": lambda k: k[a]}
-    yield Question(name, str(symbol), run.z(l), lambda k: activation(k[a]), slips, uses_sheet=False)
+    yield Question(name, str(symbol), run.z(l), lambda k: activation(k[a]), [a], slips)
 
 
 def _loss(run: Run, n: Notation) -> Question:
@@ -149,7 +160,7 @@ def _loss(run: Run, n: Notation) -> Question:
     if run.loss_name != "squared_error":
         to_base_ten = Results.exactly(np.log10(np.e))
         slips = {"log is the natural logarithm, not base 10": lambda k: to_base_ten * rule(k)}
-    return Question("loss", str(n.example_loss), np.array(run.loss), rule, slips)
+    return Question("loss", str(n.example_loss), np.array(run.loss), rule, ["y"], slips)
 
 
 def _output_delta(run: Run, n: Notation) -> Question:
@@ -182,7 +193,7 @@ def _output_delta(run: Run, n: Notation) -> Question:
         slips[message + "{y} − {t}"] = lambda k: Results.printed(run.grad_z(l))
         message = "{y} − {t} already includes the output's slope: do not multiply by "
         slips[message + "{y}(1 − {y}) again"] = with_slope
-    return Question(f"delta{l}", str(n.delta(l)), run.delta(l), rule, slips)
+    return Question(f"delta{l}", str(n.delta(l)), run.delta(l), rule, ["y"], slips)
 
 
 def _arriving(run: Run, l: int, known: Known) -> Results:
@@ -209,7 +220,8 @@ def _hidden_delta(run: Run, n: Notation, l: int) -> Question:
     if W.shape[0] == W.shape[1]:
         message = "this uses {W}{δ}, but going backwards needs the transposed matrix, {W}ᵀ{δ}"
         slips[message] = lambda k: slope(k[f"z{l}"]) * _times(W, k[f"delta{l + 1}"])
-    return Question(f"delta{l}", str(n.delta(l)), run.delta(l), rule, slips)
+    name, uses = f"delta{l}", [f"z{l}", f"delta{l + 1}"]
+    return Question(name, str(n.delta(l)), run.delta(l), rule, uses, slips, uses_weights=True)
 
 
 def _gradients(run: Run, n: Notation, l: int) -> Iterator[Question]:
@@ -230,10 +242,10 @@ def _gradients(run: Run, n: Notation, l: int) -> Iterator[Question]:
         message = f"this uses {n.a(l - 1)}, but a connection's input is {n.z(l - 1)}"
         for_W[message] = lambda k: k[delta].column() * k[f"a{l - 1}"]
     name, symbol = f"grad_W{l - 1}", f"{by}{n.w(l - 1)}"
-    yield Question(name, symbol, run.grad_W(l - 1), rule, for_W, uses_sheet=l == 2)
+    yield Question(name, symbol, run.grad_W(l - 1), rule, [delta, *_z_name(l - 1)], for_W)
     if run.layer(l).b is not None:
         name, symbol = f"grad_b{l}", f"{by}{n.b(l)}"
-        yield Question(name, symbol, run.grad_b(l), lambda k: k[delta], for_b, uses_sheet=False)
+        yield Question(name, symbol, run.grad_b(l), lambda k: k[delta], [delta], for_b)
 
 
 def _updates(run: Run, n: Notation, l: int, lr: float) -> Iterator[Question]:
@@ -242,10 +254,12 @@ def _updates(run: Run, n: Notation, l: int, lr: float) -> Iterator[Question]:
             return lambda k: Results.printed(old) - Results.exactly(size) * k[f"grad_{name}"]
 
         slips = {
+            "these are the old numbers: the update is missing, or was rounded away": step(0),
             "the sign is flipped, since descent subtracts {η} times the gradient": step(-lr),
             "the step size {η} is missing": step(1),
         }
-        return Question(f"new_{name}", f"new {symbol}", old - lr * gradient, step(lr), slips, old)
+        new, uses = old - lr * gradient, [f"grad_{name}"]
+        return Question(f"new_{name}", f"new {symbol}", new, step(lr), uses, slips, old)
 
     yield update(f"W{l - 1}", n.w(l - 1), run.W(l - 1), run.grad_W(l - 1))
     if run.layer(l).b is not None:

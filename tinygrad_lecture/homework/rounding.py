@@ -33,10 +33,14 @@ _steadiness = _draw.uniform(-0.5, 1.3, STUDENTS)  # the chance that a student ke
 _habits[0, :, _TERSE:], _habits[1, :, _TERSE:], _steadiness[_TERSE:] = _EXACT, _TWO_FIGURES, 1
 _habits[..., :2], _steadiness[:2] = _EXACT, 1
 _steady, _tie = _draw.random_sample((2, _POOL, STUDENTS))
-_ON_THE_WAY, _AT_THE_END = np.where(
-    _steady < _steadiness, _habits, _draw.choice(_USUAL, (_POOL, STUDENTS))
-)
-_HALF = np.where(_tie < _draw.uniform(-0.5, 1.5, STUDENTS), 0.5 + 1e-9, 0.5 - 1e-9)  # ties up, down
+_ways = np.where(_steady < _steadiness, _habits, _draw.choice(_USUAL, (_POOL, STUDENTS)))
+_halves = np.where(_tie < _draw.uniform(-0.5, 1.5, STUDENTS), 0.5 + 1e-9, 0.5 - 1e-9)  # up, down
+
+# These are indexed by the stage, the operation and the student.
+_ON_THE_WAY, _AT_THE_END = 0, 1
+_UNIT = np.array([1, 0.01, 0.001, 0.001, 0.01, 0.1])[_ways]
+_HALF = np.where(_ways == _CUT_AT_THREE, 1e-9, _halves)
+_IS_EXACT, _BY_FIGURES = _ways == _EXACT, _ways >= _THREE_FIGURES
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,9 @@ class Results:
 
     def allow(self, numbers: Array, room: Any = 0) -> Any:
         """For each entry, whether it is within `room` of what rounding could give."""
-        values = self.values if has_two_figures(numbers) else self.values[..., :_TERSE]
+        values = self.values
+        if values.shape[-1] > _TERSE and not has_two_figures(numbers):
+            values = values[..., :_TERSE]
         low, high = values.min(axis=-1), values.max(axis=-1)
         room = room + MARGIN * (high - low) + SLACK * np.abs(numbers) + 1e-12
         return (low - room <= numbers) & (numbers <= high + room)
@@ -145,10 +151,10 @@ def _first_figure(x: Array) -> Any:
     return 10 ** np.floor(np.log10(np.abs(x) + 1e-30) + 1e-12)
 
 
-def _rounded(x: Array, key: int, ways: Any) -> Array:
-    rows = (key % _POOL + np.arange(x[..., 0].size).reshape(x.shape[:-1])) % _POOL
-    way = ways[rows]
-    unit = np.array([1, 0.01, 0.001, 0.001, 0.01, 0.1])[way]
-    unit = np.where(way >= _THREE_FIGURES, unit * _first_figure(x), unit)
-    half = np.where(way == _CUT_AT_THREE, 1e-9, _HALF[rows])
-    return np.where(way == _EXACT, x, np.sign(x) * np.floor(np.abs(x) / unit + half) * unit)
+def _rounded(x: Array, key: int, stage: int) -> Array:
+    rows = stage, (key % _POOL + np.arange(x[..., 0].size).reshape(x.shape[:-1])) % _POOL
+    x = x if x.shape[-1] == STUDENTS else x.repeat(STUDENTS, axis=-1)
+    unit, by_figures = _UNIT[rows].copy(), _BY_FIGURES[rows]
+    unit[by_figures] *= _first_figure(x[by_figures])
+    rounded = np.copysign(np.floor(np.abs(x) / unit + _HALF[rows]) * unit, x)
+    return np.where(_IS_EXACT[rows], x, rounded)

@@ -13,8 +13,11 @@ from ..show.text.run_symbols import loss_formula
 from ..show.text.working import Working
 from .questions import Question, decimals_needed
 
-# Zeros are never carried forward, so a slip that leads to them would cost most of the marks.
-_NO_ZEROS = "No answer is all zeros: if one of yours is, look for a slip before you go on."
+_CARRYING = (
+    "A mistake costs one mark. Whatever you work out correctly from it still scores, even zeros, "
+    "if at least half of your numbers for {} and for the hidden layers' {} follow from the weights "
+    "on this sheet. A wrong {} or gradient that is all zeros counts as not answered."
+)
 _NUMBERS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six"}
 
 
@@ -46,8 +49,10 @@ class WriteUp(Working):
         yield f"(c) Write the gradient of every weight matrix{biases}."
         rate = f"{n.step_size} = {tidy(self.lr)}"
         yield Sentence("(d) Take one step of gradient descent with {}.", rate)
-        no_zeros = f" {_NO_ZEROS}" if all(question.change for question in self.questions) else ""
-        yield f"Where you round, keep at least {decimals} decimals.{no_zeros}"
+        if any(layer.activations[0] == "relu" for layer in self.run.layers):
+            yield "Take the slope of ReLU at 0 to be 0."
+        yield f"Where you round, keep at least {decimals} decimals."
+        yield Sentence(_CARRYING, n.pre_activation, n.error_signal, n.error_signal)
         if n != NOTATIONS["lecture"]:  # a2 may well be the name of z²
             names = ", ".join(f"{question.name} for {{}}" for question in self.questions)
             symbols = (question.symbol for question in self.questions)

@@ -1,13 +1,65 @@
-"""Answers that show no work, or wrong work, earn nothing."""
+"""Marks from both sides: a mistake costs a mark, and answers that show no work earn nothing."""
+
+from collections import defaultdict
 
 import numpy as np
 import pytest
 
-from tests.homework.students import by_hand, half_up
+from tests.homework.students import (
+    KINDS,
+    MISTAKES,
+    ROUNDINGS,
+    by_hand,
+    half_up,
+    unearned_papers,
+    with_one_mistake,
+)
 from tinygrad_lecture import MLP
-from tinygrad_lecture.lecture import Exercise, exercise, mark
+from tinygrad_lecture.lecture import Exercise, Homework, exercise, mark
 
-KINDS = [("relu", "linear"), ("tanh", "linear"), ("sigmoid", "sigmoid")]
+
+@pytest.fixture(scope="module", params=KINDS, ids=str)
+def students(request):
+    """A problem for each habit of rounding. The benchmark does the same for a whole class."""
+    activation, output = request.param
+    homework = Homework([2, 3, 2, 1], range(8), "both sides", activation=activation, output=output)
+    return list(zip(homework.values(), ROUNDINGS, strict=True))
+
+
+def test_right_work_gets_full_marks(students):
+    assert all(problem.check(**by_hand(problem, *habit)) for problem, habit in students)
+
+
+def test_one_mistake_at_any_step_costs_at_most_two_marks(students):
+    mistakes = list(MISTAKES.values())
+    for step, where in enumerate(students[0][0].answers()):
+        for k in step, step + 3:
+            problem, habit = students[k % len(students)]
+            paper = with_one_mistake(problem, habit, where, mistakes[k % len(mistakes)])
+            assert problem.check(**paper).score >= 20, where
+
+
+def test_papers_without_work_average_at_most_two_marks(students):
+    source, scores = np.random.default_rng(0), defaultdict(list)
+    for k, (problem, habit) in enumerate(students[:5]):
+        for name, paper in unearned_papers(problem, students[k - 1][0], habit, source).items():
+            scores[name].append(problem.check(**paper).score)
+    assert all(np.mean(each) <= 2 for each in scores.values()), scores
+
+
+def test_a_sign_that_switches_units_off_costs_one_mark_though_zeros_follow():
+    with_zeros = 0
+    for problem in Homework([2, 3, 2, 1], range(12), "zeros").values():
+        paper = with_one_mistake(problem, ROUNDINGS[0], "a2", MISTAKES["wrong sign"])
+        assert problem.check(**paper).score == 21
+        with_zeros += not paper["grad_W1"].any()
+    assert with_zeros
+
+
+def test_the_sheet_states_the_rule_and_the_slope_of_relu_at_0():
+    sheet = " ".join(str(Exercise(MLP.from_weights([[[1, 1]], [[2]]]), [1, -1], 1)).split())
+    assert "A mistake costs one mark" in sheet and "slope of ReLU at 0 to be 0" in sheet
+    assert "ReLU" not in str(exercise(activation="tanh"))
 
 
 def problems(activation, output, seeds=3):
@@ -16,17 +68,7 @@ def problems(activation, output, seeds=3):
     ]
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("filler", [0, 1, 0.5, -0.1])
-def test_one_number_everywhere_is_never_carried(kind, filler):
-    for problem in problems(*kind, 2):
-        right = problem.answers()
-        marks = problem.check(**{name: np.full_like(x, filler) for name, x in right.items()})
-        for name, result in marks.items():
-            assert not result.score or np.allclose(right[name], filler, atol=0.05)
-
-
-def test_zeros_show_no_method_even_beside_real_work():
+def test_zeros_in_place_of_the_backward_pass_count_as_not_answered():
     problem = exercise(seed=7)
     answers = by_hand(problem)
     for name in answers:
@@ -85,24 +127,15 @@ def test_cutting_digits_off_is_allowed_only_as_far_as_it_goes():
         assert not mark(answer, right)
 
 
-def test_a_slip_that_gives_zeros_is_named_and_the_sheet_warns_of_them():
+def test_a_slip_that_gives_zeros_is_named():
     problem = Exercise(MLP.from_weights([[[1, 1]]], [[0.5]]), [1, -1], 2)
     assert problem.check(a2=0)["a2"].slip == "the bias is missing"
-    assert "No answer is all zeros" in str(problem)
-    assert "all zeros" not in str(Exercise(problem.net, [1, -1], 0.5))
 
 
 def test_no_slip_is_claimed_that_does_not_give_the_answer():
     assert mark(0, 0.003).verdict == "wrong" and "sign" not in str(mark(0, 0.003))
     assert "sign" not in str(mark([0, 0], [0.001, -0.004])) + str(mark(-0.01, 0.003))
     assert "sign" in str(mark(-0.003, 0.003))
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_another_problems_working_is_not_carried(kind):
-    mine, *others = problems(*kind, 4)
-    for other in others:
-        assert all(m.verdict != "carried" for m in mine.check(**by_hand(other)).values())
 
 
 def test_several_honest_mistakes_each_cost_one_point():
@@ -112,13 +145,6 @@ def test_several_honest_mistakes_each_cost_one_point():
     answers = by_hand(Exercise(MLP.from_weights(W, b), problem.x, problem.t))
     marks = problem.check(**{name: x for name, x in answers.items() if "new_b" not in name})
     assert [name for name in marks if not marks[name].score] == ["a2", "a3", "a4"]
-
-
-def test_copying_the_target_makes_every_gradient_0_and_earns_nothing():
-    problem = exercise(seed=8)
-    perfect = Exercise(problem.net, problem.x, [problem.run.y])
-    marks = problem.check(**by_hand(perfect) | {"a4": problem.t, "y": problem.t})
-    assert [name for name in marks if marks[name].score] == ["a2", "z2", "a3", "z3", "y"]
 
 
 def test_half_an_answer_is_not_carried():
@@ -137,17 +163,3 @@ def test_the_last_bit_of_a_weight_changes_no_mark():
         for scale in np.linspace(1, 1.3, 60)
     ]
     assert {tuple(pair) for pair in verdicts} == {("right", "right"), ("wrong", "wrong")}
-
-
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("where", ["a2", "a3", "delta3", "delta2"])
-def test_a_slip_in_one_entry_costs_that_answer_and_no_other(kind, where):
-    def slip(name, answer):
-        if name == where:
-            answer[np.argmax(np.abs(answer))] *= 1.5
-        return answer
-
-    for problem in problems(*kind, 2):
-        marks = problem.check(**by_hand(problem, half_up, True, slip))
-        lost = [name for name, m in marks.items() if not m.score and "no method" not in m.comment]
-        assert lost == [where]
