@@ -26,9 +26,9 @@ _GROUPED = "|".join(
     ]
 )
 _DECIMAL = f"{_GROUPED}|{_DIGIT}+(?:[{_POINTS}]{_DIGIT}*)?|[{_POINTS}]{_DIGIT}+"
-_TIMES_TEN = rf"[eE]|{_SPACE}?[×xX*·]{_SPACE}?10(?:\^|(?=[⁻⁰¹²³⁴-⁹]))"
+_TIMES_TEN = rf"{_SPACE}?(?:[eE]|[×xX*·]{_SPACE}?10(?:\^|(?=[⁻⁰¹²³⁴-⁹]))){_SPACE}?"
 _EXPONENT = f"{_SIGN}?{_DIGIT}{{1,3}}|⁻?[⁰¹²³⁴-⁹]{{1,3}}"
-_SCIENTIFIC = f"({_DECIMAL})(?:(?:{_TIMES_TEN})({_EXPONENT}))?"
+_SCIENTIFIC = f"({_DECIMAL})(?:{_TIMES_TEN}({_EXPONENT}))?"
 _NOT_ZERO = f"(?![{_ZEROS}{_POINTS}]*(?![{_DIGITS}{_POINTS}]))"
 _FRACTION_ENDS_IT = f"{_DIGIT}+{_SLASH}{_DIGIT}+(?:{_SPACE}|[)])*$"
 

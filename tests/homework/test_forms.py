@@ -143,3 +143,13 @@ def test_a_workbook_or_another_encoding_is_told_how_to_be_saved(tmp_path):
     for path in tmp_path.iterdir():
         with pytest.raises(ValueError, match='save it as "CSV UTF-8"'):
             scores(path)
+
+
+def test_a_download_of_answer_files_is_marked_without_unzipping_it(tmp_path):
+    with zipfile.ZipFile(tmp_path / "submissions.zip", "w") as download:
+        for student in IDS:
+            answers = dict(zip(NAMES, RIGHT[student], strict=True))
+            content = json.dumps({"student": student, "answers": answers})
+            download.writestr(f"{student}_assignsubmission_file/answers.json", content)
+        download.writestr("__MACOSX/._answers.json", "")
+    assert scores(tmp_path / "submissions.zip") == [15, 15]

@@ -3,6 +3,7 @@
 import pytest
 
 from tinygrad_lecture.site.pages.own_derivative import judge_derivative
+from tinygrad_lecture.site.pages.own_formula import OwnFormula
 
 POINT = {"x": 2.0, "y": 5.0}
 
@@ -95,3 +96,11 @@ def test_what_cannot_be_told_neither_passes_nor_fails():
     for typed, said in ("log(-x)", "log"), ("2z", "z has no value"), ("df/dx =", "type your"):
         with pytest.raises(ValueError, match=said):
             judge_derivative("x^2", typed, "x", POINT)
+
+
+def test_a_heading_moves_the_menu_to_its_variable():
+    page = OwnFormula()
+    html = page.respond({"set": "derivative", "text": "df/dy = x - cos(y)"})["html"]
+    assert page.settings["wrt"] == "y" and "It matches" in html
+    html = page.respond({"set": "derivative", "text": "df/dz = 1"})["html"]
+    assert "none of the variables" in html

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import zipfile
+import zlib
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,38 +61,50 @@ def _from_entry(student: Any, answers: Any) -> Submission:
 
 def _from_files(paths: Iterable[Any]) -> tuple[list[Submission], list[str]]:
     submissions, notices = [], []
-    for file, name in _files(paths):
-        try:
-            submissions.append(_from_file(file, name))
-        except (OSError, ValueError) as error:
-            notices.append(f"{name} was not marked: {error}")
+    for path in map(full_path, paths):
+        if not path.exists():
+            raise FileNotFoundError(f"there is no file or folder {str(path)!r}")
+        for file, name in _files(path):
+            try:
+                submissions.append(_from_file(file, name))
+            except (OSError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+                notices.append(f"{name} was not marked: {error}")
     if not submissions:
         raise ValueError("\n".join(["there is no answer file to mark", *notices[:3]]))
     return sorted(submissions, key=lambda submission: submission.saved), notices
 
 
-def _files(paths: Iterable[Any]) -> Iterator[tuple[Path, str]]:
-    """Each file with its name in reports. A course site's download has a folder per student."""
-    for path in map(full_path, paths):
-        if not path.exists():
-            raise FileNotFoundError(f"there is no file or folder {str(path)!r}")
-        if not path.is_dir():
-            yield path, str(path)
+def _files(path: Path) -> Iterator[tuple[Path | zipfile.Path, str]]:
+    """Each file with its name in reports. A course site's download is a folder or a .zip file."""
+    if path.is_dir():
         for file in sorted(path.rglob("*")):
-            name = file.relative_to(path)
-            if file.is_file() and not any(part.startswith(".") for part in name.parts):
-                yield file, name.as_posix()
+            if file.is_file() and _is_visible(name := file.relative_to(path).as_posix()):
+                yield file, name
+    elif path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            root = zipfile.Path(archive)
+            for name in sorted(archive.namelist()):
+                if not name.endswith("/") and _is_visible(name):
+                    yield root / name, name
+    else:
+        yield path, str(path)
 
 
-def _from_file(file: Path, name: str) -> Submission:
-    if is_table_file(file):
+def _is_visible(name: str) -> bool:
+    return not any(part.startswith(".") for part in name.split("/"))
+
+
+def _from_file(file: Path | zipfile.Path, name: str) -> Submission:
+    if is_table_file(name):
         raise ValueError("give a form's export on its own, as a .csv file or a frame")
-    if file.suffix.lower() == ".zip":
+    if name.lower().endswith(".zip"):
         raise ValueError("unzip it first")
-    if file.stat().st_size > MAX_FILE_BYTES:
+    with file.open("rb") as stream:
+        saved_bytes = stream.read(MAX_FILE_BYTES + 1)
+    if len(saved_bytes) > MAX_FILE_BYTES:
         raise ValueError("it is too large to be an answer file")
     try:
-        content = json.loads(file.read_bytes())
+        content = json.loads(saved_bytes)
     except (ValueError, RecursionError):
         content = None
     if not isinstance(content, dict) or not isinstance(content.get("answers"), dict):
