@@ -19,6 +19,8 @@ from ...engine.sweep import gradients
 from ...engine.undo import undoing
 from ...nn import Module
 from ...nn.losses import Loss
+from .array_loss import holds_arrays
+from .arrays import ASIDE, check_arrays
 from .by_unit import MeasuredDeltas
 from .culprits import along, inspect_rules
 from .differences import expected_noise
@@ -31,11 +33,10 @@ from .handwritten import (
 )
 from .judging import NEGLIGIBLE, RANDOM, Claim, Finding, compare, judge
 from .replay import ReplayableGraph
-from .report import Report, Row
+from .report import Report, Row, overall
 from .subjects import Subject, function_subject, model_subject
 
 ENOUGH_ROWS = 100
-ASIDE = 1e-3  # how far the parameters move to leave a kink
 
 LEAK = (
     "No rule is wrong, but the result depends on a number that left the graph: look for .data "
@@ -65,6 +66,7 @@ def gradcheck(
     `gradcheck(f, point)` checks what backward gives for `f`, which takes one Value per number.
     `gradcheck(net, x, t)` checks every parameter of any Module, for one example or a batch.
     `gradcheck(lambda: ..., parameters)` checks a loss that closes over its Values.
+    `gradcheck(loss, {"W": W, "b": b}, grad=grads)` checks a backward pass written in NumPy.
     `grad` is a gradient worked out by hand: the numbers, or a function that gives them.
 
     >>> gradcheck(lambda x, y: x * y.log(), [2.0, 5.0]).verdict
@@ -80,6 +82,8 @@ def gradcheck(
         raise TypeError("gradcheck takes a function or a network; a Value cannot be run again")
     elif t is not None or loss is not None:
         raise TypeError("a target and a loss go with a network; give a point as one list: [x, y]")
+    elif holds_arrays(f, point):
+        return check_arrays(f, point, grad)
     else:
         subject = function_subject(f, point)
     # A step may leave the domain of a NumPy function.
@@ -160,7 +164,7 @@ class _Check:
         cause = (self.subject.leak() or LEAK) if leak else ""
         if unmeasured := len(slopes) - len(rows):
             cause += f". The other {unmeasured:,} gradients were not measured"
-        return Report("fail" if fault else _overall(rows), rows, cause, fault, self.root)
+        return Report("fail" if fault else overall(rows), rows, cause, fault, self.root)
 
     def by_hand(self, grad: Any) -> Report:
         """Check a gradient given as numbers, or as a function of the point."""
@@ -192,7 +196,7 @@ class _Check:
                 found = Finding("inconclusive", found.estimate, UNEXPLAINED)
             failed = failed or found.verdict == "fail"
             rows.append(self._row(index, claim, found))
-        return Report(_overall(rows), rows, root=self.root if self.variables else None)
+        return Report(overall(rows), rows, root=self.root if self.variables else None)
 
     def _is_mismeasured(self, index: int, claim: Claim, found: Finding) -> bool:
         """Whether the built-in rules contradict the measurement, with no leak to explain it."""
@@ -300,8 +304,3 @@ def _negligible_beside(slopes: Sequence[float]) -> float:
 
 def _entry(function: Gradient, index: int) -> Callable[..., Any]:
     return lambda point: function(point)[index]
-
-
-def _overall(rows: Sequence[Row]) -> str:
-    verdicts = {row.verdict for row in rows}
-    return next((v for v in ("fail", "kink", "inconclusive") if v in verdicts), "pass")

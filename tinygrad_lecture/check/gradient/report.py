@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ... import display
 from ...engine import Value
@@ -45,6 +45,20 @@ class Row:
         return wording.row_name(self.key)
 
 
+class ArrayFinding(NamedTuple):
+    """The verdict on one array's gradient and, unless it is right, what is the matter with it."""
+
+    verdict: str
+    slip: str | None = None
+    sentence: str = ""
+
+
+def overall(findings: Iterable[Row | ArrayFinding]) -> str:
+    """The worst of their verdicts."""
+    verdicts = {found.verdict for found in findings}
+    return next((v for v in ("fail", "kink", "inconclusive") if v in verdicts), "pass")
+
+
 @dataclass(frozen=True, repr=False)
 class Report(display.Shown):
     """The `verdict` is "pass", "fail", "kink" or "inconclusive". Only a pass is truthy."""
@@ -55,6 +69,7 @@ class Report(display.Shown):
     fault: Fault | None = None
     root: Value | None = None  # the graph that was checked
     notes: Sequence[str] = ()  # how it was checked, where that was unusual
+    arrays: Mapping[str, ArrayFinding] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -63,6 +78,11 @@ class Report(display.Shown):
     def culprit(self) -> str | None:
         """On a failure, the name of the first operation whose rule is wrong, if one is."""
         return self.fault.op.name if self.fault else None
+
+    @property
+    def slips(self) -> dict[str, str]:
+        """For each array whose gradient is wrong, the kind of mistake."""
+        return {name: found.slip for name, found in self.arrays.items() if found.slip}
 
     @property
     def reason(self) -> str:
@@ -89,6 +109,7 @@ class Report(display.Shown):
         return {
             "verdict": self.verdict,
             "culprit": self.culprit,
+            "slips": self.slips,
             "reason": self.reason,
             "rows": rows,
         }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ from ...show.text.tables import NO_MATHJAX, Table
 
 if TYPE_CHECKING:
     from .culprits import Fault
-    from .report import Report, Row
+    from .report import ArrayFinding, Report, Row
     from .subjects import Name
 
 MAX_ROWS = 24
@@ -50,6 +50,8 @@ def reason(report: Report) -> str:
 
 
 def _finding(report: Report) -> str:
+    if report.arrays:
+        return _of_arrays(report.arrays)
     if not report.rows:
         return _sentence(report.cause)
     counts, total = Counter(row.verdict for row in report.rows), len(report.rows)
@@ -63,7 +65,7 @@ def _finding(report: Report) -> str:
         return f"{agree} with finite differences{small if counts['negligible'] else ''}."
     row = next(row for row in report.rows if row.verdict == report.verdict)
     if report.verdict == "fail":
-        gave, should = _apart(row.claimed, row.measured, row.uncertainty)
+        gave, should = apart(row.claimed, row.measured, row.uncertainty)
         parts = [f"The slope for {row.name} is given as {gave} but measures {should}", report.cause]
     else:
         parts = [f"For {row.name} = {tidy(row.at)}, {row.cause}"]
@@ -73,6 +75,16 @@ def _finding(report: Report) -> str:
         tally = ", ".join(f"{counts[v]:,} {v}" for v in _WORST_FIRST if counts[v])
         parts.append(f"Of {total:,} gradients: {tally}")
     return " ".join(_sentence(part) for part in parts if part)
+
+
+def _of_arrays(arrays: Mapping[str, ArrayFinding]) -> str:
+    sentences = [found.sentence for found in arrays.values() if found.sentence]
+    if right := [f"d{name}" for name, found in arrays.items() if found.verdict == "pass"]:
+        others = ", ".join(right[:-1])
+        sentences.append(
+            f"{others} and {right[-1]} are right" if others else f"{right[0]} is right"
+        )
+    return " ".join(f"{sentence}." for sentence in sentences)
 
 
 def text(report: Report) -> str:
@@ -117,14 +129,14 @@ def _blame(fault: Fault) -> str:
     inputs = [tidy(x) for x in fault.node.saved]
     call = f"{fault.op.name}({first_few(inputs, 8)})"
     which = f" for input {fault.index + 1}" if len(inputs) > 1 else ""
-    gave, should = _apart(fault.gave, fault.should)
+    gave, should = apart(fault.gave, fault.should)
     return (
         f"The rule of {fault.op.name} is wrong{which}: at {call} it gave the slope {gave} "
         f"and should have given {should}."
     )
 
 
-def _apart(claimed: float, measured: float, error: float = 0.0) -> tuple[str, str]:
+def apart(claimed: float, measured: float, error: float = 0.0) -> tuple[str, str]:
     """Both numbers, with digits enough to tell them apart. Noise around 0 is shown as 0."""
     if abs(measured) <= error:
         measured = 0.0
@@ -148,6 +160,5 @@ def _shown(rows: Sequence[Row]) -> Table:
 
 def _omitted(rows: Sequence[Row]) -> list[str]:
     more = len(rows) - MAX_ROWS // 2
-    return [f"… and {more:,} more, none worse; report.table() has them all"] * (
-        len(rows) > MAX_ROWS
-    )
+    note = f"… and {more:,} more, none worse; report.table() has them all"
+    return [note] if len(rows) > MAX_ROWS else []
