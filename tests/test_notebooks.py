@@ -1,14 +1,18 @@
 """Every notebook runs, reads well as stored, and marks its own solutions right."""
 
 import difflib
+import dis
 import re
+from collections import Counter
 from pathlib import Path
+from textwrap import dedent
 
 import nbformat
 import pytest
 
 from notebooks import refresh
 from tinygrad_lecture.cli import main
+from tinygrad_lecture.introspection import nested_code
 from tinygrad_lecture.lecture.course import without_solutions
 
 FOLDER = Path(refresh.__file__).parent
@@ -42,29 +46,43 @@ def solved(cell, later_cells):
 
 
 @each_notebook
-def test_each_cell_can_run_twice_and_each_solution_is_right(path):
+def test_any_cell_can_be_run_again_and_each_solution_is_right(path):
+    """All the cells run, then again from the last to the first, and then the solutions do."""
     notebook = nbformat.read(path, 4)
-    cells, twins, solutions = [], [], []
-    for index, cell in enumerate(notebook.cells):
-        if cell.cell_type != "code":
-            continue
-        cells.append(cell)
-        if not tagged(cell, "advances"):
-            cells.append(nbformat.v4.new_code_cell(cell.source))
-            twins.append(cells[-2:])
-        if tagged(cell, "exercise"):
-            cells.append(solved(cell, notebook.cells[index:]))
-            solutions.append((cell, cells[-1]))
-    notebook.cells = cells
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    twins = [(cell, nbformat.v4.new_code_cell(cell.source)) for cell in reversed(cells)]
+    solutions = [
+        (cell, solved(cell, notebook.cells[index:]))
+        for index, cell in enumerate(notebook.cells)
+        if tagged(cell, "exercise")
+    ]
+    notebook.cells = cells + [later for _, later in twins + solutions]
     refresh.tidy(refresh.run(notebook))
 
     for first, second in twins:
-        assert text(first) == text(second) and pictures(first) == pictures(second), first.source
+        # A stage of an engine is marked together with the stages that were attached after it.
+        if not tagged(first, "advances") and "check_engine(Value" not in first.source:
+            assert text(first) == text(second) and pictures(first) == pictures(second), first.source
         assert len(pictures(first)) <= 1
     assert len(solutions) >= 3
     for blank, filled in solutions:
         assert re.search("to do|^FAIL", text(blank)), blank.source
         assert re.match("✓|PASS", text(filled)) and "✗" not in text(filled), filled.source
+
+
+def global_names(cell, *opnames):
+    codes = nested_code(compile(cell.source, "cell", "exec"))
+    return {i.argval for code in codes for i in dis.get_instructions(code) if i.opname in opnames}
+
+
+@each_notebook
+def test_a_name_that_passes_between_cells_is_assigned_in_only_one(path):
+    """Otherwise, what a cell gives would depend on which of the others was run last."""
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assigned = Counter(name for cell in cells for name in global_names(cell, "STORE_NAME"))
+    for cell in cells:
+        borrowed = global_names(cell, "LOAD_NAME", "LOAD_GLOBAL") - global_names(cell, "STORE_NAME")
+        assert not [name for name in borrowed if assigned[name] > 1], cell.source
 
 
 @each_notebook
@@ -166,7 +184,100 @@ def test_the_engine_notebook_can_be_handed_in(tmp_path, capsys, slip, verdict):
     status = main(["check", engine_notebook(tmp_path, *slip), "--require", "power,tanh,relu"])
     report = capsys.readouterr().out
     assert verdict in report and status == bool(slip)
-    assert "recursion limit" not in report and "very long" not in report  # as stage 3 promises
+    assert "recursion limit" not in report and "far more steps" not in report  # as stage 3 promises
+
+
+def stage_results(stage, code):
+    """Notebook 10 with a student's code for one stage, and the printed solutions for the others."""
+    cells, names, results = nbformat.read(next(FOLDER.glob("10-*")), 4).cells, {}, []
+    for index, cell in enumerate(cells):
+        if tagged(cell, "exercise"):
+            source, marking = solved(cell, cells[index:]).source.rsplit("\n", 1)
+            if len(results) + 1 == stage:
+                attaching = cell.source.rsplit("\n\n", 1)[1].rsplit("\n", 1)[0]
+                source = f"{source}\n{dedent(code)}\n{attaching}"
+            exec(source, names)
+            results.append(eval(marking, names))
+            if not results[-1]:
+                break
+        elif cell.cell_type == "code":
+            exec(cell.source, names)
+    return results
+
+
+# A stage, whether the code is right, and the code.
+STUDENTS = {
+    "a stack in place of recursion": (1, True, """
+        def backward(self):
+            waiting = [(self, 1)]
+            while waiting:
+                node, upstream = waiting.pop()
+                node.grad += upstream
+                waiting += [(operand, upstream * local) for operand, local in node.links]"""),
+    "gradients that are Values": (1, False, """
+        def backward(self, upstream=1.0):
+            self.grad = self.grad + Value(upstream)
+            for operand, local in self.links:
+                operand.backward(upstream * local)"""),
+    "no link to a constant": (2, True, """
+        def multiply(self, other):
+            if not isinstance(other, Value):
+                return Value(self.data * other, ((self, other),))
+            return Value(self.data * other.data, ((self, other.data), (other, self.data)))"""),
+    "slopes that are Values": (2, False, """
+        def multiply(self, other):
+            other = as_value(other)
+            return Value(self.data * other.data, [(self, other), (other, self)])"""),
+    "no plain factors": (2, False, """
+        def multiply(self, other):
+            return Value(self.data * other.data, [(self, other.data), (other, self.data)])"""),
+    "links that can be read once": (2, False, """
+        def multiply(self, other):
+            other = as_value(other)
+            return Value(self.data * other.data, zip((self, other), (other.data, self.data)))"""),
+    "a recursive search": (3, True, """
+        def newest_first(root):
+            found = {}
+            def visit(node):
+                if node.born not in found:
+                    found[node.born] = node
+                    for operand, _ in node.links:
+                        visit(operand)
+            visit(root)
+            return [found[born] for born in sorted(found, reverse=True)]"""),
+    "a seed that is a Value": (3, False, """
+        def backward(self):
+            self.grad = Value(1.0)
+            for node in newest_first(self):
+                for operand, local in node.links:
+                    operand.grad += node.grad * local"""),
+    "whole exponents only": (4, True, """
+        def power(self, n):
+            assert isinstance(n, int)
+            return Value(math.pow(self.data, n), [(self, n * math.pow(self.data, n - 1))])"""),
+    "positive exponents only": (4, False, """
+        def power(self, n):
+            assert n > 0
+            return Value(self.data**n, [(self, n * self.data ** (n - 1))])"""),
+    "a slope made from the node": (4, False, """
+        def power(self, n):
+            return Value(self.data**n, [(self, Value(n * self.data ** (n - 1)))])"""),
+    "slope 1 at 0, and tanh from exp": (5, True, """
+        Value.exp = lambda a: Value(math.exp(a.data), [(a, math.exp(a.data))])
+        def tanh(self): return ((2 * self).exp() - 1) / ((2 * self).exp() + 1)
+        def relu(self): return self if self.data >= 0 else Value(0)"""),
+    "a slope made from the result": (5, False, """
+        def tanh(self):
+            z = Value(math.tanh(self.data))
+            return Value(z.data, [(self, -(z * z) + 1)])"""),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("stage", "is_right", "code"), STUDENTS.values(), ids=STUDENTS)
+def test_the_printed_solutions_work_after_any_stage_that_passes(stage, is_right, code):
+    expected = [True] * 6 if is_right else [True] * (stage - 1) + [False]
+    results = stage_results(stage, code)
+    assert list(map(bool, results)) == expected, results[-1]
 
 
 def test_the_transformer_spells_only_once_it_is_trained():

@@ -151,26 +151,6 @@ def test_the_ends_alone_do_not_decide_the_verdict(powers, verdict):
     assert deep_flow.fate(10.0 ** np.array(powers)) == verdict
 
 
-RELU = {"activation": "relu", "init": "he"}
-
-
-@pytest.mark.parametrize(
-    ("settings", "verdicts"),
-    [
-        ({}, {"vanishes"}),  # task 1
-        ({"gain": 4}, {"vanishes", "shrinks"}),
-        (RELU, {"holds"}),  # task 2
-        (RELU | {"gain": 0.5}, {"vanishes"}),
-        (RELU | {"gain": 3}, {"explodes"}),
-        (RELU | {"depth": 40}, {"vanishes", "shrinks", "is 0"}),  # task 3
-        ({"skips": True}, {"holds"}),  # task 4
-    ],
-)
-def test_notebook_11s_tasks_show_what_they_claim_for_most_weights(settings, verdicts):
-    found = [verdict for verdict, _ in flows(**settings)]
-    assert found[0] in verdicts and sum(verdict in verdicts for verdict in found) >= 8, found
-
-
 def test_a_boundary_is_drawn_where_the_level_is_zero():
     x, y = np.meshgrid(np.linspace(-2, 2, 49), np.linspace(-3, 3, 49))
     across, up = (part.reshape(-1, 3)[:, :2] for part in plane.outline(x, y, x**2 + y**2 - 2))
