@@ -5,7 +5,7 @@ import sys
 import pytest
 from micrograd.engine import Value as Micrograd
 
-from benchmarks.marking_cases import STYLES, engine
+from benchmarks.marking_cases import SOURCE, STYLES, engine
 from tinygrad_lecture import Value, check_engine
 from tinygrad_lecture.check.student.bench import Bench
 from tinygrad_lecture.check.student.cases import Case, Statement
@@ -334,6 +334,12 @@ def test_the_number_may_be_a_tensor():
 def test_a_broken_backward_is_not_passed_over_for_a_spare_one():
     spare = "def backward(self): self.grad = 1\n    def backward_old"
     assert check_engine(engine("def backward", spare)).culprit == "backward"
+
+
+def test_a_crash_comes_with_its_line():
+    line = 1 + SOURCE[: SOURCE.index("(1 - t * t)")].count("\n")
+    advice = check_engine(engine("(1 - t * t)", "(1 - u * u)")).failures[0].advice
+    assert advice.endswith(f"from line {line}, in Node.tanh.step.")
 
 
 def test_what_is_missing_is_named():

@@ -37,6 +37,7 @@ class Mismatch:
     gave: float | None = None
     lacks: str = ""  # what the class would need for this to run
     inside: str = ""  # the student's function in which it crashed, unless it did on the way there
+    line: int = 0  # of that function, unless it is only where the stack happened to run out
     on_purpose: bool = False  # it ended in a `raise`, an `assert` or `return NotImplemented`
     tests_types: bool = False  # the code that crashed asks what kind of operand it has
 
@@ -158,8 +159,8 @@ class Bench:
         stage, shown, outcome = self._stage, self._shown, describe(error)
         if isinstance(error, Endless):
             return Mismatch(stage, shown, outcome, mistakes.LOOP)
-        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-        theirs = [frame.f_code for frame in frames if self.steps.follows(frame)]
+        frames = traceback.walk_tb(error.__traceback__)
+        theirs = [(frame.f_code, line) for frame, line in frames if self.steps.follows(frame)]
         last = error.__traceback__
         while last and last.tb_next:
             last = last.tb_next
@@ -171,9 +172,10 @@ class Bench:
             outcome,
             mistakes.LACKS if lacks else mistakes.CRASH,
             lacks=lacks,
-            inside=theirs[-1].co_qualname if theirs else "",
+            inside=theirs[-1][0].co_qualname.replace(".<locals>", "") if theirs else "",
+            line=theirs[-1][1] if theirs and not isinstance(error, RecursionError) else 0,
             on_purpose=bool(raised or not theirs),
-            tests_types=any(_TYPE_TESTS.intersection(code.co_names) for code in theirs),
+            tests_types=any(_TYPE_TESTS.intersection(code.co_names) for code, _ in theirs),
         )
 
     def _lacks(self, message: str) -> str:

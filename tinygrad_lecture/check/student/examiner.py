@@ -152,6 +152,8 @@ class _Examination:
         advice = mistakes.ADVICE[fault.slip].format(
             lacks=found.lacks, part=part, data=self.dialect.data
         )
+        if found.line:
+            advice += f" The error comes from line {found.line}, in {found.inside}."
         return Failure(blamed, fault.slip, advice, "\n".join(lines))
 
     def _basic(self) -> list[str]:
