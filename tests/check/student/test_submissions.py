@@ -11,6 +11,7 @@ import pytest
 
 from benchmarks.marking_cases import SOURCE, STYLES, changed
 from tinygrad_lecture.cli import main
+from tinygrad_lecture.files import RECORD
 
 RIGHT = SOURCE.replace("Node", "Value")
 WRONG = changed("(1 - t * t)", "(1 - t)", source=RIGHT)
@@ -93,7 +94,7 @@ CLASS = {
         {
             "README.md": "Hello",
             "setup.py": "raise SystemExit",
-            "old.ipynb": notebook(WRONG),
+            "old.ipynb": notebook(RIGHT),
             "micrograd/__init__.py": "from .settings import *\nfrom .nn import Neuron\n",
             "micrograd/settings.py": "ONE = float(1)\nwhile True: pass",
             "micrograd/nn.py": "from .engine import Value\nclass Neuron: pass\n" + TRAINS,
@@ -145,16 +146,15 @@ def write(path, content):
             write(Path(path, name), part)
     else:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_bytes(content.encode())
+        Path(path).write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
 def test_a_class_of_submissions_as_they_come(capsys):
     write("class", {name: content for name, (content, _) in CLASS.items()} | {".DS_Store": ""})
     shutil.make_archive("class/zipped", "zip", "class/repository")
-    write("class/grades.csv", "last week's")
     before = set(Path().rglob("*"))
     assert main(["check", "class", "--require", "tanh", "--out", "class/grades.csv"]) == 1
-    assert set(Path().rglob("*")) == before
+    assert {p.name for p in set(Path().rglob("*")) - before} == {"grades.csv", RECORD}
 
     with open("class/grades.csv", encoding="utf-8-sig", newline="") as file:
         rows = {row["submission"]: row for row in csv.DictReader(file)}
@@ -169,7 +169,7 @@ def test_a_class_of_submissions_as_they_come(capsys):
     for name, words in {
         "lecture.ipynb": "cell 4 of lecture.ipynb raises SyntaxError",
         "unparsable.py": "SyntaxError",
-        "repository": "not the one in old.ipynb",
+        "repository": "old.ipynb and micrograd/engine.py earn the same marks",
         "imported.py": "comes from micrograd.engine",
         "exits.py": "ended Python",
         "trains_by_a_call.py": "runs for too long",
@@ -237,7 +237,7 @@ def test_gradescope_gets_a_result_whatever_was_handed_in(source, score):
         (RIGHT, "theirs.py --out grades.xlsx", ".csv or .json"),
         (RIGHT, "theirs.py --out absent/grades.csv", "no folder"),
         (RIGHT, "theirs.py --jobs 0", "more than 0"),
-        (RIGHT, "theirs.py ./theirs.py --gradescope", "one submission"),
+        (RIGHT, "theirs.py . --gradescope", "one submission"),
     ],
     ids=range(10),
 )

@@ -1,9 +1,10 @@
-"""The Python statements in a script, a notebook or a notebook's export. Nothing is run here."""
+"""A submission's scripts and notebooks, and the Python statements in them. Nothing is run here."""
 
 from __future__ import annotations
 
 import ast
 import json
+import os
 import re
 from collections.abc import Iterator
 from importlib.util import decode_source
@@ -12,7 +13,11 @@ from typing import NamedTuple
 
 from .containment import describe
 
-SUFFIXES = (".py", ".ipynb")
+# A browser may add an ending of its own to a file that it saves.
+_SOURCE = re.compile(r"\.(py|ipynb)(\.json|\.txt)?$", re.IGNORECASE)
+_CLUTTER = ("__pycache__", "__MACOSX", "site-packages", "node_modules", "Thumbs.db", "desktop.ini")
+_LONGEST_CELL = 1_000_000  # characters
+_DEFINITION = re.compile(r"^(?:class|def) +(\w+)", re.MULTILINE)
 _EXPORTED_CELL = re.compile(r"^# ?(?:In\[.*\]:|%%).*\n", re.MULTILINE)
 
 
@@ -21,25 +26,46 @@ class ParsedFile(NamedTuple):
 
     statements: list[tuple[str, ast.stmt]]
     problems: list[str]
+    unread: set[str]  # the classes and functions in the parts that could not be read
+
+
+def is_source(name: str) -> bool:
+    """Whether a file of this name is a script or a notebook."""
+    return bool(_SOURCE.search(name))
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder of this name was left by some program, and is nobody's work."""
+    return name.startswith(".") or name in _CLUTTER
+
+
+def files_in(submission: Path) -> list[Path]:
+    """The file itself, or all those in the folder and below it."""
+    found = [submission] if submission.is_file() else []
+    for folder, folders, files in os.walk(submission):
+        folders[:] = sorted(name for name in folders if not is_clutter(name))
+        found += [Path(folder, name) for name in sorted(files) if not is_clutter(name)]
+    return found
 
 
 def read_source(path: Path) -> ParsedFile:
     """Every statement that parses. A broken cell costs that cell alone."""
-    source = ParsedFile([], [])
+    source = ParsedFile([], [], set())
     try:
         cells = _cells(path)
     except (OSError, ValueError, LookupError, TypeError, SyntaxError) as error:
-        return ParsedFile([], [f"reading {path.name} {describe(error)}"])
+        return ParsedFile([], [f"reading {path.name} {describe(error)}"], set())
     for where, cell in cells:
         try:
             source.statements.extend((f"line {s.lineno} of {where}", s) for s in _parsed(cell))
-        except (SyntaxError, ValueError, RecursionError) as error:
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             source.problems.append(f"{where} {describe(error)}".replace("<unknown>, ", ""))
+            source.unread.update(_DEFINITION.findall(cell))
     return source
 
 
 def _cells(path: Path) -> list[tuple[str, str]]:
-    if path.suffix.lower() == ".ipynb":
+    if ".ipynb" in map(str.lower, path.suffixes[-2:]) and path.suffix != ".py":
         cells = enumerate(json.loads(path.read_bytes())["cells"], start=1)
         texts = {k: "".join(cell["source"]) for k, cell in cells if cell["cell_type"] == "code"}
         return [(f"cell {k} of {path.name}", text) for k, text in texts.items()]
@@ -59,6 +85,8 @@ def _parses(text: str) -> bool:
 
 
 def _parsed(cell: str) -> Iterator[ast.stmt]:
+    if len(cell) > _LONGEST_CELL:
+        raise ValueError(f"it has over {_LONGEST_CELL:,} characters")
     if not _parses(cell):  # it may be IPython's wider language, with %magics and !commands
         from IPython.core.inputtransformer2 import TransformerManager
 

@@ -1,79 +1,112 @@
-"""The marks of many engines, for the terminal and a spreadsheet, and of one for Gradescope."""
+"""The marks of a class, for the terminal and a spreadsheet, and of one student for Gradescope."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass
 from textwrap import shorten
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from ...show.text.tables import Table
-from . import wording as engine_report
-
-if TYPE_CHECKING:
-    from .report import EngineReport
 
 _COMMONEST = 5
+AMBIGUOUS = "ambiguous"
 
 
-def text(reports: Mapping[str, EngineReport]) -> str:
-    """A line per submission, the count of each verdict, and the commonest slips."""
-    rows = Table(
-        {"submission": name, "verdict": report.verdict, "score": f"{report.score}/{report.out_of}"}
-        | {"why": "" if report else shorten(_why(report), 100, placeholder=" …")}
-        for name, report in reports.items()
+@dataclass(frozen=True)
+class Marks:
+    """What one submission earned, whether it was an engine or functions."""
+
+    verdict: str
+    summary: str
+    feedback: str
+    points: dict[str, bool]
+    comments: dict[str, str]  # on each point
+    columns: dict[str, str]  # the verdict on each operation or check
+    slips: Sequence[Sequence[str]]  # pairs: what is to blame, and the likely slip
+    details: dict[str, Any]  # for --json
+
+    @property
+    def score(self) -> int | None:
+        """The points earned, or None if it is not clear which file to mark."""
+        return None if self.verdict == AMBIGUOUS else sum(self.points.values())
+
+
+class Row(NamedTuple):
+    """One student's marks, after the columns that say whose they are."""
+
+    who: dict[str, str]
+    marks: Marks
+
+
+def text(rows: Sequence[Row]) -> str:
+    """A line per student, the count of each verdict, and the commonest slips."""
+    table = Table(
+        {key: who[key] for key in ("submission", "id") if key in who}
+        | {"verdict": marks.verdict, "score": _fraction(marks), "why": _why(marks)}
+        for who, marks in rows
     )
-    verdicts = Counter(report.verdict for report in reports.values())
-    lines = [rows.text(), "", f"{len(reports):,} marked: {_tally(verdicts)}."]
-    slips = [dict.fromkeys(f.slip for f in report.failures) for report in reports.values()]
+    verdicts = Counter(marks.verdict for _, marks in rows)
+    lines = [table.text(), "", f"{len(rows):,} marked: {_tally(verdicts)}."]
+    slips = [dict.fromkeys(slip for _, slip in marks.slips) for _, marks in rows]
     if counts := Counter(slip for each in slips for slip in each):
         lines.append(f"Commonest slips: {_tally(counts)}.")
+    if verdicts[AMBIGUOUS]:
+        lines.append("An ambiguous submission has no score until you name its file with --file.")
     return "\n".join(lines)
 
 
-def sheet(reports: Mapping[str, EngineReport]) -> Table:
-    """A row per submission, with a column per operation and the whole report as its feedback."""
-    outcomes = [pair for report in reports.values() for pair in report.operations.items()]
-    written = {name for name, outcome in outcomes if outcome.verdict != "missing"}
-    required = {name for report in reports.values() for name in report.required}
-    columns = [name for name in dict(outcomes) if name in written | required]
-    return Table(
-        {
-            "submission": name,
-            "verdict": report.verdict,
-            "score": report.score,
-            "out_of": report.out_of,
-            "culprit": report.culprit,
-            "slip": report.failures[0].slip if report.failures else None,
-        }
-        | {k: report.operations[k].verdict if k in report.operations else None for k in columns}
-        | {"feedback": engine_report.text(report)}
-        for name, report in reports.items()
-    )
+def sheet(rows: Sequence[Row]) -> Table:
+    """A row per student, with a column per operation or check, and the whole report."""
+    used = {name: False for _, marks in rows for name in marks.columns}
+    for _, marks in rows:
+        for name, verdict in marks.columns.items():
+            used[name] |= verdict != "missing" or name in marks.points
+    table = Table()
+    for who, marks in rows:
+        culprit, slip = marks.slips[0] if marks.slips else (None, None)
+        table.append(
+            who
+            | {"verdict": marks.verdict, "score": marks.score, "out_of": len(marks.points)}
+            | {"culprit": culprit, "slip": slip}
+            | {name: marks.columns.get(name) for name in used if used[name]}
+            | {"feedback": marks.feedback}
+        )
+    return table
 
 
-def gradescope(report: EngineReport) -> dict[str, Any]:
-    """The contents of results.json: a test for each point."""
-    details = {f.operation: f"{f.slip}. {f.advice}\n\n{f.code}" for f in report.failures}
-    notes = {name: outcome.note for name, outcome in report.operations.items()}
-    notes["overall"] = engine_report.summary(report)
+def as_dict(marks: Marks) -> dict[str, Any]:
+    """Everything that is known, as data for JSON."""
+    totals = {"verdict": marks.verdict, "score": marks.score, "out_of": len(marks.points)}
+    return marks.details | totals
+
+
+def gradescope(marks: Marks) -> dict[str, Any]:
+    """The contents of results.json: a test for each point. Gradescope insists on a score."""
     tests = [
         {
             "name": name,
             "score": int(earned),
             "max_score": 1,
             "status": "passed" if earned else "failed",
-            "output": details.get(name) or notes.get(name, ""),
+            "output": marks.comments.get(name, ""),
         }
-        for name, earned in report.points.items()
+        for name, earned in marks.points.items()
     ]
     formats = dict.fromkeys(("output_format", "test_output_format"), "text")  # never HTML
-    return {"score": report.score, "output": engine_report.text(report), **formats, "tests": tests}
+    return {"score": marks.score or 0, "output": marks.feedback, **formats, "tests": tests}
 
 
-def _why(report: EngineReport) -> str:
-    slips = "; ".join(f"{failure.operation}: {failure.slip}" for failure in report.failures)
-    return slips or engine_report.summary(report)
+def _fraction(marks: Marks) -> str:
+    return "" if marks.score is None else f"{marks.score}/{len(marks.points)}"
+
+
+def _why(marks: Marks) -> str:
+    if marks.verdict == "pass":
+        return ""
+    slips = "; ".join(f"{culprit}: {slip}" for culprit, slip in marks.slips)
+    return shorten(slips or marks.summary, 100, placeholder=" …")
 
 
 def _tally(counts: Counter[str]) -> str:

@@ -1,4 +1,4 @@
-"""Getting the engine out of a submission, by running no more of its files than the engine needs.
+"""Getting an engine or functions out of a submission, by running no more of it than they need.
 
 This changes how the whole process imports, so each submission has a process of its own.
 """
@@ -8,46 +8,73 @@ from __future__ import annotations
 import ast
 import importlib
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-from .cells import SUFFIXES, read_source
-from .containment import MISHAPS, PATIENT_STEPS, StepCounter, describe, silenced
-from .examiner import examine
-from .locating import classes, locate, no_class, source_files
+from .cells import files_in, is_source, read_source
+from .containment import MISHAPS, PATIENT_STEPS, StepCounter, describe
+from .locating import classes, no_class
 from .pruning import Piece, is_engine_part, is_import, is_unfinished, needed, piece
-from .report import EngineReport
-
-_MOST_NOTES = 3
 
 
-def check_submission(
-    submission: Path, wanted: str, required: Sequence[str], names: Mapping[str, str]
-) -> EngineReport:
-    """Mark the class `wanted`, or the likeliest one. If there is none, that is a ValueError."""
-    with silenced():
-        (file, name), *others = locate(submission, wanted)
-        importer = _Importer(submission, file, {name, *names.values()})
-        cls = importer.engine(name)
-    modules = importer.modules
+class Loaded(NamedTuple):
+    """The names that were asked for and found, and why any statement was skipped."""
+
+    found: dict[str, Any]
+    problems: list[str]
+
+
+def load_functions(submission: Path, homes: Mapping[str, Path]) -> Loaded:
+    """Each function or class from the file that defines it."""
+    importers: list[_Importer] = []
+    found = {}
+    for name, file in homes.items():
+        modules = [m for i in importers for m in i.modules.values() if m.__file__ == str(file)]
+        if not modules:
+            importers.append(_Importer(submission, file, set(homes), is_engine=False))
+            modules.append(importers[-1].start())
+        if hasattr(modules[0], name):
+            found[name] = getattr(modules[0], name)
+    return Loaded(found, [problem for importer in importers for problem in importer.problems])
+
+
+def load_engine(submission: Path, file: Path, name: str, parts: Collection[str]) -> Loaded:
+    """The class `name` and all that is defined beside it. If there is none, it is a ValueError."""
+    importer = _Importer(submission, file, {name, *parts}, is_engine=True)
+    cls = getattr(importer.start(), name, None)
+    if not isinstance(cls, type):
+        missing = no_class(file, name, classes(read_source(file)))
+        raise ValueError(importer.problems[0] if importer.problems else missing)
+    _refuse_if_borrowed(cls, name, set(importer.modules))
+    for path in files_in(submission):  # such as an ops.py that imports the class to write tanh(v)
+        if path.parent == file.parent and path.suffix == ".py" and path != file:
+            imports = [s for _, s in read_source(path).statements if isinstance(s, ast.ImportFrom)]
+            if any(alias.name == name for statement in imports for alias in statement.names):
+                StepCounter().attempt(importlib.import_module, importer.module_name(path))
     beside = {
         key: entry
-        for module in modules.values()
+        for module in importer.modules.values()
         for key, entry in vars(module).items()
-        if getattr(entry, "__module__", None) in modules
+        if getattr(entry, "__module__", None) in importer.modules
     }
-    report = examine(cls, required, names, beside)
-    notes = [f"Skipped, because {problem}." for problem in importer.problems[:_MOST_NOTES]]
-    if submission.is_dir():
-        copies = [str(path.relative_to(submission)) for path, other in others if other == name]
-        rest = f", and not the one in {' or '.join(copies[:_MOST_NOTES])}" if copies else ""
-        notes.append(f"This is the {name} in {file.relative_to(submission)}{rest}.")
-    return replace(report, notes=[*report.notes, *notes])
+    return Loaded(beside | {name: cls}, importer.problems)
+
+
+def _refuse_if_borrowed(cls: type, name: str, own_modules: set[str]) -> None:
+    owners = [
+        next((base.__module__ for base in cls.__mro__ if method in vars(base)), cls.__module__)
+        for method in ("__add__", "__mul__")
+    ]
+    if own_modules.isdisjoint(owners):
+        raise ValueError(f"{name} comes from {owners[0]}, which is no part of the submission")
+    held: list[Any] = []
+    StepCounter().attempt(lambda: held.extend(filter(_is_graph_node, vars(cls(2.0)).values())))
+    if foreign := {type(x).__module__ for x in held} - own_modules:
+        raise ValueError(f"{name} wraps {min(foreign)}, which is no part of the submission")
 
 
 def _is_graph_node(x: Any) -> bool:
@@ -58,9 +85,8 @@ def _is_graph_node(x: Any) -> bool:
 class _Importer(MetaPathFinder, Loader):
     """Imports the submission's own modules, each as a `_Partial`."""
 
-    def __init__(self, submission: Path, file: Path, seeds: set[str]) -> None:
-        self.file, self.seeds = file, seeds
-        self.neighbours = [path for path in source_files(submission) if path.parent == file.parent]
+    def __init__(self, submission: Path, file: Path, names: set[str], is_engine: bool) -> None:
+        self.file, self.names, self.is_engine = file, names, is_engine
         self.modules: dict[str, ModuleType] = {}
         self.problems: list[str] = []
         self.wanted: set[str] = set()  # by any module so far
@@ -73,36 +99,21 @@ class _Importer(MetaPathFinder, Loader):
         stem = self.top.name if self.top.is_dir() else self.top.stem
         usable = stem.isidentifier() and stem not in {*sys.modules, *sys.stdlib_module_names}
         self.top_name = stem if usable else "submission"
+        while self.top_name in sys.modules:
+            self.top_name += "_"
         self.roots = [self.top.parent, file.parent, *[submission] * submission.is_dir()]
 
-    def engine(self, name: str) -> type:
-        """The class of this name, with the functions beside it loaded too."""
+    def start(self) -> ModuleType:
+        """The file's module."""
         sys.path[:0] = map(str, self.roots)
         sys.meta_path.insert(0, self)
-        cls = getattr(importlib.import_module(self._module_name(self.file)), name, None)
-        if not isinstance(cls, type):
-            missing = no_class(self.file, name, classes(read_source(self.file)))
-            raise ValueError(self.problems[0] if self.problems else missing)
-        owners = [
-            next((base.__module__ for base in cls.__mro__ if method in vars(base)), cls.__module__)
-            for method in ("__add__", "__mul__")
-        ]
-        if not self.modules.keys() & owners:
-            raise ValueError(f"{name} comes from {owners[0]}, which is no part of the submission")
-        held: list[Any] = []
-        StepCounter().attempt(lambda: held.extend(filter(_is_graph_node, vars(cls(2.0)).values())))
-        if foreign := {type(x).__module__ for x in held} - self.modules.keys():
-            raise ValueError(f"{name} wraps {min(foreign)}, which is no part of the submission")
-        for path in self.neighbours:  # such as an ops.py that imports the class to write tanh(v)
-            imports = [s for _, s in read_source(path).statements if isinstance(s, ast.ImportFrom)]
-            if path.suffix == ".py" and any(a.name == name for s in imports for a in s.names):
-                StepCounter().attempt(importlib.import_module, self._module_name(path))
-        return cls
+        return importlib.import_module(self.module_name(self.file))
 
-    def _module_name(self, path: Path) -> str:
+    def module_name(self, path: Path) -> str:
+        """The name to import one of the files by."""
         if self.top.is_file():
             return self.top_name if path == self.top else path.stem
-        parts = path.relative_to(self.top).with_suffix("").parts
+        parts = [p.replace(".", "_") for p in path.relative_to(self.top).with_suffix("").parts]
         return ".".join([self.top_name, *parts]).removesuffix(".__init__")
 
     def is_own(self, statement: ast.stmt) -> bool:
@@ -122,7 +133,7 @@ class _Importer(MetaPathFinder, Loader):
             top = ModuleSpec(name, self, origin=str(origin))
             top.submodule_search_locations = [str(self.top)] if self.top.is_dir() else None
             return top
-        if name == self._module_name(self.file):  # which may be a notebook
+        if name == self.module_name(self.file):  # which may be a notebook
             spec = PathFinder.find_spec(name, path) if self.file.suffix == ".py" else None
             spec = spec or ModuleSpec(name, self, origin=str(self.file))
         else:
@@ -131,13 +142,13 @@ class _Importer(MetaPathFinder, Loader):
         within = [origin.relative_to(root) for root in self.roots if origin.is_relative_to(root)]
         # A library may lie under the same folder, in a virtual environment.
         is_own = any(len(inner.parts) <= name.count(".") + 2 for inner in within)
-        if not (spec and is_own and origin.suffix in SUFFIXES):
+        if not (spec and is_own and is_source(origin.name)):
             return None
         spec.loader = self
         return spec
 
     def exec_module(self, module: ModuleType) -> None:
-        """Run what the engine needs of it. The rest runs if something asks for it."""
+        """Run what the marked code needs of it. The rest runs if something asks for it."""
         assert module.__spec__ and module.__spec__.origin
         module.__file__ = module.__spec__.origin
         self.modules[module.__name__] = module
@@ -151,7 +162,7 @@ class _Partial:
         self.importer, self.names = importer, vars(module)
         self.pieces: list[Piece] = []
         self.done: set[tuple[int, int]] = set()
-        statements, problems = read_source(path) if path.exists() else ([], [])
+        statements, problems, _ = read_source(path) if path.exists() else ([], [], ())
         importer.problems += problems
         for where, statement in statements:
             try:
@@ -161,9 +172,12 @@ class _Partial:
 
     def start(self) -> None:
         self.names["__getattr__"] = self._on_demand
-        defined = [getattr(p.statement, "name", "") for p in self.pieces]
+        wanted = set(self.importer.names)
+        if self.importer.is_engine:  # whose operations may be functions beside the class
+            defined = [getattr(p.statement, "name", "") for p in self.pieces]
+            wanted.update(filter(is_engine_part, defined))
         own_imports = [k for k, p in enumerate(self.pieces) if self.importer.is_own(p.statement)]
-        self._run({*self.importer.seeds, *filter(is_engine_part, defined)}, own_imports)
+        self._run(wanted, own_imports)
 
     def _on_demand(self, name: str) -> Any:
         if name == "__all__":  # `from here import *`
@@ -192,7 +206,12 @@ class _Partial:
         if is_unfinished(part.statement) and getattr(earlier, "__module__", None) == home:
             self.importer.problems.append(f"{part.where} is unfinished: the earlier one counts")
             return
-        own = {k: x for k, x in self.names.items() if isinstance(x, type) and x.__module__ == home}
+        own = {
+            name: x
+            for name, x in self.names.items()
+            if (isinstance(x, type) or name in self.importer.names)
+            and getattr(x, "__module__", None) == home
+        }
         try:
             if is_import(part.statement):
                 exec(part.code, self.names)

@@ -1,4 +1,4 @@
-"""Which of a file's statements an engine depends on, so that its demos and training are left out.
+"""Which statements the marked code depends on, so that demos and training are left out.
 
 A statement is needed if it may change a name that is wanted, and then the names it reads are too.
 """
@@ -49,10 +49,16 @@ def needed(pieces: Sequence[Piece], names: Iterable[str]) -> tuple[set[int], set
     wanted, chosen = set(names), set[int]()
     fixed = imported - wanted  # np.save(...) does not alter the np that the engine uses
     ours = {name for p in pieces if _imports_this_package(p.statement) for name in p.binds}
-    # Nor does check_engine(Value) alter Value, and each such call would take as long as marking.
-    changes = [
-        p.binds if _called(p.statement) in ours else p.binds | p.alters - fixed for p in pieces
-    ]
+    functions = {p.statement.name for p in pieces if isinstance(p.statement, ast.FunctionDef)}
+    changes = []
+    for p in pieces:
+        called = _called(p.statement)
+        if called in ours:  # nor does check_engine(Value) alter Value
+            changes.append(p.binds)
+        elif called:  # nor does train(forward, backward) alter any of these three functions
+            changes.append(p.binds | p.alters - fixed - functions)
+        else:
+            changes.append(p.binds | p.alters - fixed)
     while more := {k for k, changed in enumerate(changes) if k not in chosen and changed & wanted}:
         chosen |= more
         for k in more:
