@@ -4,6 +4,7 @@ Run it from a checkout, since the students who work by hand are those of the tes
 The argument is the number of students, 200 by default.
 """
 
+import random
 import sys
 import tempfile
 import time
@@ -55,14 +56,14 @@ def speed(kind):
 
 
 def one_mistake(homework):
-    """Every student goes wrong once at each step, in a way that changes from step to step."""
-    mistakes, spared = list(MISTAKES.values()), {}
-    for step, where in enumerate(homework[IDS[0]].answers()):
-        papers = {
-            s: with_one_mistake(homework[s], HABITS[s], where, mistakes[(k + step) % len(mistakes)])
-            for k, s in enumerate(IDS)
-        }
-        spared[where] = np.mean(scores(homework, papers) >= 20)
+    """At each step a quarter of the class goes wrong, in all the ways of `MISTAKES`."""
+    source, spared = random.Random(0), {}
+    for where in homework[IDS[0]].answers():
+        marks = [
+            homework[s].check(**with_one_mistake(homework[s], HABITS[s], where, mistake))
+            for s, mistake in zip(source.sample(IDS, len(IDS) // 4), cycle(MISTAKES.values()))
+        ]
+        spared[where] = np.mean([each.score >= 20 for each in marks])
     worst = min(spared, key=spared.get)
     return {
         "One mistake: 20 or more": f"{np.mean(list(spared.values())):.1%}",

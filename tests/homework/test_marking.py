@@ -56,6 +56,12 @@ def test_a_sign_that_switches_units_off_costs_one_mark_though_zeros_follow():
     assert with_zeros
 
 
+def test_a_lone_neuron_is_allowed_its_one_mistake():
+    problem = exercise([2, 1], output="sigmoid")
+    paper = with_one_mistake(problem, ROUNDINGS[0], "a2", MISTAKES["1 too large"])
+    assert problem.check(**paper).score == 7
+
+
 def test_the_sheet_states_the_rule_and_the_slope_of_relu_at_0():
     sheet = " ".join(str(Exercise(MLP.from_weights([[[1, 1]], [[2]]]), [1, -1], 1)).split())
     assert "A mistake costs one mark" in sheet and "slope of ReLU at 0 to be 0" in sheet

@@ -1,15 +1,12 @@
-"""Making up a backprop problem whose numbers are kind and whose slips all show.
+"""Making up a backprop problem whose numbers are kind and whose mistakes all show.
 
 Homework is marked by making its problems again. So what is chosen here, with the help of
 `rounding`, must stay the same from release to release.
 """
 
-from __future__ import annotations
-
 import math
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -53,7 +50,7 @@ def exercise(
     Unless `lr` is given, it is the smallest of 0.1, 0.5 and 1 at which every update shows.
     `notation` changes the symbols that are shown, and never the problem or the answers' names.
     """
-    kind = ProblemKind.checked(sizes, activation, output, bias, lr, loss)
+    kind = ProblemKind(sizes, activation, output, bias, lr, loss)
     if seed is None:
         seed = random.randrange(10**6)
     elif not isinstance(seed, str):
@@ -65,21 +62,11 @@ def exercise(
     return problem
 
 
-@dataclass(frozen=True)
 class ProblemKind:
     """A kind of problem. In `tenths` there are too many possible answers to guess one."""
 
-    sizes: list[int]
-    activation: str
-    output: str
-    bias: bool
-    lr: float | None
-    loss: Loss
-    tenths: bool = False
-
-    @classmethod
-    def checked(
-        cls,
+    def __init__(
+        self,
         sizes: Sequence[int],
         activation: str,
         output: str,
@@ -87,13 +74,15 @@ class ProblemKind:
         lr: float | None,
         loss: Loss | None,
         tenths: bool = False,
-    ) -> ProblemKind:
-        """A kind of problem, or an error that names the argument at fault."""
+    ) -> None:
         sizes = listed(sizes, "the layer sizes, inputs first,", MAX_LAYERS, least=2)
-        sizes = [count(n, "a layer's size in a problem done by hand", MAX_UNITS) for n in sizes]
-        activation = choice(activation, "activation", ACTIVATIONS)
-        output = choice(output, "output", LOSS_FOR_OUTPUT)
-        return cls(sizes, activation, output, bias, lr, checked_loss(loss, output), tenths)
+        self.sizes = [
+            count(n, "a layer's size in a problem done by hand", MAX_UNITS) for n in sizes
+        ]
+        self.activation = choice(activation, "activation", ACTIVATIONS)
+        self.output = choice(output, "output", LOSS_FOR_OUTPUT)
+        self.loss = checked_loss(loss, self.output)
+        self.bias, self.lr, self.tenths = bias, lr, tenths
 
     def make(
         self, source: random.Random, title: str = TITLE, notation: GivenNotation = "lecture"
@@ -164,7 +153,7 @@ class ProblemKind:
 
 
 def _flaws(run: Run) -> float:
-    """How many error signals are too small or large to teach, or would hide a slip."""
+    """How many error signals are too small or large to teach, or would hide a mistake."""
     flaws = 0.0
     for layer in run.layers:
         signal = np.abs(np.where(layer.slope == 0, layer.grad_z, layer.delta)).round(9)

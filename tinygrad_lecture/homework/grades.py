@@ -1,11 +1,9 @@
 """A class's marks: a score and feedback for each student, and the commonest slips."""
 
-from __future__ import annotations
-
 import html
 import os
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +17,6 @@ from .marks import Marks
 from .problem import Exercise
 from .submissions import Submission
 
-_NOTHING = Submission("", {}, "")
 _MISFIT = (
     "the answers do not follow from this student's problem: they are copied or guessed, or the "
     "sheet was set with another secret or other options"
@@ -91,20 +88,16 @@ class Grades(Mapping[str, Marks], Shown):
 
     def slips(self) -> Table:
         """The known slips that were made, by how many students and where, commonest first."""
-        found: dict[str, list[tuple[str, str]]] = defaultdict(list)
-        for student, marks in self._marks.items():
-            for name, mark in marks.items():
-                if mark.slip:
-                    found[mark.slip].append((student, name))
-        rows: list[dict[str, Any]] = [
-            {
-                "students": len({student for student, _ in cases}),
-                "slip": slip,
-                "questions": ", ".join(sorted({name for _, name in cases})),
-            }
-            for slip, cases in found.items()
-        ]
-        return Table(sorted(rows, key=lambda row: -row["students"]))
+        students, questions = Counter[str](), defaultdict[str, set[str]](set)
+        for marks in self.values():
+            slips = {name: mark.slip for name, mark in marks.items() if mark.slip}
+            students.update(dict.fromkeys(slips.values(), 1))
+            for name, slip in slips.items():
+                questions[slip].add(name)
+        return Table(
+            {"students": count, "slip": slip, "questions": ", ".join(sorted(questions[slip]))}
+            for slip, count in students.most_common()
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `table()` as a .csv file, with a point for each question in further columns."""
@@ -137,7 +130,7 @@ class Grades(Mapping[str, Marks], Shown):
             )
             counts = submissions[last].source
             notes.append(f"handed in {len(results)} times, and {counts} counts: {', '.join(each)}")
-        marks = results[last] if results else _marked(problem, _NOTHING, notes)
+        marks = results[last] if results else _marked(problem, Submission(student, {}, ""), notes)
         self._marks[student] = marks
         if not marks.fits_sheet:
             notes.append(_MISFIT)

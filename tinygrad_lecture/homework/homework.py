@@ -1,7 +1,5 @@
 """A problem of their own for each student of a class."""
 
-from __future__ import annotations
-
 import hmac
 import os
 import random
@@ -58,7 +56,7 @@ class Homework(Mapping[str, Exercise]):
         if not isinstance(secret, (str, int)) or not str(secret).strip():
             raise ValueError("secret is a phrase that only you know. Keep it: marking needs it")
         self.title, self.notation = title, notation
-        self._kind = ProblemKind.checked(sizes, activation, output, bias, lr, loss, tenths=True)
+        self._kind = ProblemKind(sizes, activation, output, bias, lr, loss, tenths=True)
         self._secret = str(secret).strip().encode()
         self._ids = _roster(students, id_column)
         self._problems: dict[str, Exercise] = {}

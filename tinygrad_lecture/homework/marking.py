@@ -5,8 +5,6 @@ steps that use the sheet's weights show work. So a mistake is carried forward if
 the numbers given for those steps follow from the weights.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -57,7 +55,7 @@ def mark_all(questions: Sequence[Question], answers: Mapping[str, Any]) -> Marks
     marks = Marks()
     marks.out_of = len(questions)
     sound, own = _Working(questions), _Working(questions)
-    mistakes: dict[str, list[str]] = {}  # behind each result of `own`
+    mistakes: dict[str, list[str]] = {"z1": []}  # behind each result of `own`
     skipped: set[str] = set()  # steps with weights that were left out: the next answer shows them
     evidence: list[bool] = []  # for each number from such steps, whether it follows from them
     for question in questions:
@@ -71,7 +69,7 @@ def mark_all(questions: Sequence[Question], answers: Mapping[str, Any]) -> Marks
                 skipped.add(name)
             if given is not None:
                 anyone_could = np.isnan(given) | (follows & (given == question.idle))
-                evidence += np.extract(~anyone_could, follows).tolist()
+                evidence += np.broadcast_to(follows, given.shape)[~anyone_could].tolist()
         if given is None:
             continue
         if mark.verdict == "wrong" and name.startswith(("delta", "grad")) and not given.any():
@@ -80,7 +78,7 @@ def mark_all(questions: Sequence[Question], answers: Mapping[str, Any]) -> Marks
         if mark.verdict in ("right", "wrong", "rough"):
             mistakes[name] = [] if mark else [question.symbol]
 
-    if not evidence or 2 * sum(evidence) < len(evidence):
+    if evidence.count(False) > max(1, len(evidence) / 2):  # a lone neuron has only one such number
         for name, mark in marks.items():
             if mark.verdict == "carried":
                 marks[name], marks.fits_sheet = Mark(mark.symbol, "wrong", UNFOUNDED), False
@@ -138,9 +136,8 @@ def _mark_numbers(
     question: Question, given: Array, sound: _Working, own: _Working, mistakes: Sequence[str]
 ) -> _Marked:
     name, room = question.name, _fair_room(given, question)
-    everywhere = np.ones(given.shape, bool)
 
-    def marked(verdict: str, comment: str, slip: str = "", follows: Any = everywhere) -> _Marked:
+    def marked(verdict: str, comment: str, slip: str = "", follows: Any = True) -> _Marked:
         if verdict in ("right", "carried") and np.isnan(given).any():
             verdict, comment = "blank", "right so far, but entries are missing"
         return _Marked(Mark(question.symbol, verdict, comment, slip), given, follows)

@@ -1,7 +1,5 @@
 """The marks that answers get, and how they show themselves."""
 
-from __future__ import annotations
-
 import html
 from collections import Counter
 from dataclasses import asdict, dataclass

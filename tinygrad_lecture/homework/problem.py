@@ -1,7 +1,5 @@
 """One backprop problem: a network, an example and a step size."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 import unicodedata

@@ -5,8 +5,6 @@ follows to get it from earlier answers, and the usual ways of getting that rule 
 applies these to the student's own numbers.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -112,11 +110,6 @@ def _z(run: Run, l: int, known: Known) -> Results:
     return known[f"z{l}"] if l > 1 else Results.printed(run.z(1))
 
 
-def _z_name(l: int) -> list[str]:
-    """The answer that holds the outputs of layer l. Those of layer 1 are on the sheet."""
-    return [f"z{l}"] if l > 1 else []
-
-
 def _times(W: Array, vector: Results) -> Results:
     return (Results.printed(W) * vector).sum()
 
@@ -135,7 +128,7 @@ def _forward(run: Run, n: Notation, l: int) -> Iterator[Question]:
     def rule(known: Known) -> Results:
         return _times(W, _z(run, l - 1, known)) + b
 
-    yield Question(a, str(n.a(l)), run.a(l), rule, _z_name(l - 1), slips, uses_weights=True)
+    yield Question(a, str(n.a(l)), run.a(l), rule, [f"z{l - 1}"], slips, uses_weights=True)
 
     name, symbol = ("y", n.prediction) if l == len(run.sizes) else (f"z{l}", n.z(l))
     slips = {"this is {a}: the activation has not been applied": lambda k: k[a]}
@@ -242,7 +235,7 @@ def _gradients(run: Run, n: Notation, l: int) -> Iterator[Question]:
         message = f"this uses {n.a(l - 1)}, but a connection's input is {n.z(l - 1)}"
         for_W[message] = lambda k: k[delta].column() * k[f"a{l - 1}"]
     name, symbol = f"grad_W{l - 1}", f"{by}{n.w(l - 1)}"
-    yield Question(name, symbol, run.grad_W(l - 1), rule, [delta, *_z_name(l - 1)], for_W)
+    yield Question(name, symbol, run.grad_W(l - 1), rule, [delta, f"z{l - 1}"], for_W)
     if run.layer(l).b is not None:
         name, symbol = f"grad_b{l}", f"{by}{n.b(l)}"
         yield Question(name, symbol, run.grad_b(l), lambda k: k[delta], [delta], for_b)
