@@ -98,6 +98,7 @@ def _parser() -> argparse.ArgumentParser:
 
     site = command("site", _site, "write a static site on which this package runs in a browser")
     site.add_argument("folder", metavar="DIR", type=_path)
+    site.add_argument("--student", action="store_true", help="leave out the course's solutions")
     site.add_argument("--serve", action="store_true", help="then open it on localhost")
     site.add_argument("--port", type=int, default=8000, help="for --serve; 8000 unless given")
     return parser
@@ -159,7 +160,7 @@ def _explain(options: argparse.Namespace) -> int:
 def _site(options: argparse.Namespace) -> int:
     from .site.building import build, serve
 
-    build(options.folder)
+    build(options.folder, student=options.student)
     print(f"Wrote the site to {options.folder}")
     if options.serve:
         serve(options.folder, options.port)

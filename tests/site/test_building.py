@@ -14,6 +14,8 @@ from tinygrad_lecture.cli import main
 from tinygrad_lecture.site import building, runtime
 from tinygrad_lecture.site.visit import Visit
 
+WITHIN = ["mpdecimal", "Expat", "zstd", "HACL*", "STIX Two Math", "Alpaydin", "scikit_learn"]
+
 
 @pytest.fixture
 def folder():
@@ -25,7 +27,7 @@ def version(monkeypatch):
     """Makes the site a few small files with the given text."""
 
     def choose(text, names=("index.html", "first/a.json")):
-        monkeypatch.setattr(building, "site_files", lambda say: dict.fromkeys(names, text))
+        monkeypatch.setattr(building, "site_files", lambda say, student: dict.fromkeys(names, text))
 
     return choose
 
@@ -34,8 +36,8 @@ def test_it_is_small_and_carries_its_licences(folder):
     files = [path for path in folder.rglob("*") if path.is_file()]
     assert sum(len(gzip.compress(path.read_bytes(), 3)) for path in files) < 16e6
     licences = (folder / "licences.txt").read_text("utf-8")
-    for name in "Pyodide", "Mozilla Public License", "PYTHON SOFTWARE", *runtime.WHEELS:
-        assert name in licences
+    for name in "Pyodide", "Mozilla Public License", "PYTHON SOFTWARE", *runtime.WHEELS, *WITHIN:
+        assert name.replace("-", "_") in licences
 
 
 def test_a_rebuild_replaces_only_its_own_files(tmp_path, version):

@@ -10,7 +10,7 @@ from ..files import write_atomically
 
 def copy_notebooks(folder: Path, student: bool = False) -> dict[Path, bool]:
     """Copy each notebook that `folder` lacks. Gives each one's path, and whether it is new."""
-    sources = {folder / source.name: source for source in _notebooks()}
+    sources = {folder / source.name: source for source in notebooks()}
     wanted = {target: not os.path.lexists(target) for target in sources}
     if student and (spoilt := next(filter(_has_solutions, sources), None)):
         raise ValueError(f"{spoilt} is there already, with solutions: choose another folder")
@@ -29,7 +29,8 @@ def without_solutions(text: str) -> str:
     return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
 
 
-def _notebooks() -> list[Path]:
+def notebooks() -> list[Path]:
+    """The course's notebooks, in order."""
     package = Path(__file__).parent.parent
     # A wheel carries them inside the package, and a checkout beside it.
     for home in (package, package.parent):

@@ -16,32 +16,31 @@ from .. import __version__
 from ..files import digest, write_unless_edited
 from ..show.player import script
 from .contents import PAGES
-from .runtime import runtime_files, zipped
+from .course.chapters import course_files
+from .runtime import runtime_files
 
 PACKAGE = Path(__file__).parent.parent
 
 
-def build(folder: Path, say: Callable[[str], object] = print) -> None:
+def build(folder: Path, say: Callable[[str], object] = print, student: bool = False) -> None:
     """Write the site. It replaces only what an earlier build wrote and nobody has changed."""
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file, and the site needs a folder")
-    files = site_files(say)
+    files = site_files(say, student)
     # Last, so that a visitor's browser learns of a new version only once all of it is there.
     files["offline.js"] = files.pop("offline.js")
     write_unless_edited(folder, files)
 
 
-def site_files(say: Callable[[str], object] = print) -> dict[str, bytes]:
-    """Every file of the site, by its path."""
-    files = runtime_files(say)
+def site_files(say: Callable[[str], object] = print, student: bool = False) -> dict[str, bytes]:
+    """Every file of the site, by its path. For a `student` there are no solutions."""
+    files = runtime_files(say) | course_files(student)
     for path in [*(PACKAGE / "site/assets").iterdir(), *(PACKAGE / "live/assets").glob("front.*")]:
         files[path.name] = path.read_bytes()
     files["front.css"] += (PACKAGE / "show/charts/assets/chart.css").read_bytes()
     files["player.js"] = script().encode()
-    source = [p for p in PACKAGE.rglob("*") if p.suffix in (".py", ".html", ".css", ".js")]
-    files["package.zip"] = zipped(
-        {path.relative_to(PACKAGE.parent).as_posix(): path.read_bytes() for path in source}
-    )
+    files["start-players.js"] = script("start.js").encode()
+    del files["bytecode.mjs"]  # only the build runs it
     for name, entry in PAGES.items():
         files[f"first/{name}.json"] = _json(entry.make().frame()).encode()
     _fill(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..lecture import demos
 from ..live import Page
 from . import pages
+from .course.session import Session
 
 
 class Entry(NamedTuple):
@@ -23,6 +24,7 @@ PAGES: dict[str, Entry] = {
         "A weight's gradient is δ·z. Step through, click a connection, change any number.",
         pages.Backprop,
     ),
+    "course": Entry("Course", "The course", "", Session),
     "formula": Entry(
         "Formula", "Formula",
         "Type a formula, step through its graph in either mode, and check your own derivative.",

@@ -1,7 +1,6 @@
-// What the pages in ../pages need beyond the front end: the player, and an editor's keys.
+// What the pages in ../pages need beyond the front end: the player.
 import "./player.js";
 
-const INDENT = "    ";
 const STILL = 150; // milliseconds without a change, after which a preview is made whole
 
 // Brings the player up to date with a frame. Settings that are `unanswered` are the user's for now.
@@ -41,39 +40,13 @@ export function listen(root, post) {
     const wanted = "pick" in target.closest(".player").dataset;
     if (wanted) post({ set: "pick", text: String(connection ?? "") });
   });
-  let leaving = false; // Escape lets the next Tab out of the editor
   root.addEventListener("keydown", (event) => {
     const { target, key } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    if (target.matches(".editor textarea")) {
-      if (key === "Tab" && !leaving) event.preventDefault(), indent(target, event.shiftKey);
-      if (key === "Enter") event.preventDefault(), breakLine(target);
-      if (key !== "Shift") leaving = key === "Escape";
-    } else if (target === root || (key.startsWith("Arrow") && target.matches(".row > button"))) {
+    if (target === root || (key.startsWith("Arrow") && target.matches(".row > button"))) {
       const player = root.querySelector(".player:not([inert]) > *");
       const copy = new KeyboardEvent("keydown", { key, cancelable: true });
       if (player && !player.dispatchEvent(copy)) event.preventDefault();
     }
   });
-}
-
-// Unlike setting the value, this can be undone, and counts as input.
-const insert = (text) => document.execCommand("insertText", false, text);
-const lineStart = ({ value, selectionStart }) => value.slice(0, selectionStart).lastIndexOf("\n") + 1;
-
-function breakLine(editor) {
-  const line = editor.value.slice(lineStart(editor), editor.selectionStart);
-  insert(`\n${line.match(/^\s*/)[0]}${/^[^#]*:\s*(#.*)?$/.test(line) ? INDENT : ""}`);
-}
-
-function indent(editor, outwards) {
-  const { value, selectionStart: from, selectionEnd: to } = editor, start = lineStart(editor);
-  if (from === to && !outwards) return insert(INDENT);
-  const lines = value.slice(start, to) + (from < to && value[to - 1] === "\n" ? "" : value.slice(to).match(/.*/)[0]);
-  const moved = outwards ? lines.replace(/^( {1,4}|\t)/gm, "") : lines.replace(/^(?=.)/gm, INDENT);
-  if (moved === lines) return;
-  editor.setSelectionRange(start, start + lines.length);
-  insert(moved);
-  const caret = Math.max(start, from + moved.length - lines.length);
-  editor.setSelectionRange(...(from === to ? [caret, caret] : [start, start + moved.length]));
 }

@@ -1,8 +1,6 @@
-"""An editor for a student's own engine. `mark` is the only place on the site that runs code."""
+"""An editor for a student's own engine. Only `mark` runs the code."""
 
-import io
 import tempfile
-import traceback
 from collections.abc import Mapping
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
@@ -12,8 +10,9 @@ from ...check import check_engine
 from ...check.student.containment import silenced
 from ...check.student.locating import locate
 from ...live import Download, Html, Menu, Page, TextBox, action, button, tag
+from ..running import Printed, error_html
 
-MAX_CODE, MAX_PRINTED, FILE = 50_000, 10_000, "engine.py"
+MAX_CODE, FILE = 50_000, "engine.py"
 # Each stage asks for these and for all that come before.
 STAGES = {
     "add": ("1. Add, and backward", "add"),
@@ -68,7 +67,9 @@ class OwnEngine(Page):
     def __init__(self) -> None:
         super().__init__(
             stage=Menu("Stage", "add", {key: title for key, (title, _) in STAGES.items()}),
-            code=TextBox("Your engine", STARTER, lines=24, longest=10**7, kept="browser"),
+            code=TextBox(
+                "Your engine", STARTER, lines=24, longest=10**7, kept="browser", eager=True
+            ),
         )
         self._results = tag("p.note", ADVICE)
         self._marked: Mapping[str, Any] | None = None  # the settings that the results are for
@@ -76,7 +77,7 @@ class OwnEngine(Page):
     @action
     def mark(self) -> None:
         """Run the code, and mark its class even if a trial further down raised an error."""
-        code, printed, report = self.settings["code"], _Printed(), None
+        code, printed, report = self.settings["code"], Printed(), None
         if len(code) > MAX_CODE:
             raise ValueError(f"an engine has at most {MAX_CODE:,} characters, not {len(code):,}")
         stages = list(STAGES)[: list(STAGES).index(self.settings["stage"]) + 1]
@@ -88,11 +89,11 @@ class OwnEngine(Page):
                     require = " ".join(STAGES[stage][1] for stage in stages)
                     report = check_engine(_engine(path, names), require)
                 except ValueError as refusal:
-                    error = error or str(refusal)
+                    error = error or tag("pre.wrong.error", str(refusal))
         self._marked = dict(self.settings)
         self._results = tag(
             "div",
-            error and tag("pre.wrong.error", error),
+            error,
             printed.getvalue() and tag("pre.scroll.printed", printed.getvalue(), tabindex=0),
             None if report is None else Html(report._repr_html_()),
         )
@@ -116,31 +117,23 @@ class OwnEngine(Page):
             button("Download", self.download),
             button("Start again", self.start_again),
         ]
+        editor = tag("div.code", data_own=True)  # assets/editor.js fills it
         return tag(
             "div.own-engine",
             tag("div.row.card", self.control("stage"), actions),
             tag(
                 "div.beside",
-                tag("div.editor", self.control("code"), tag("p.note", KEYS)),
+                tag("div.editor", self.control("code"), editor, tag("p.note", KEYS)),
                 tag(
-                    "div.results",
-                    tag("p.note", "Changed since it was marked." * outdated),
+                    "div.results.outdated" if outdated else "div.results",
+                    tag("p.note", outdated and "Changed since it was marked."),
                     tag("div", self._results, role="status"),
                 ),
             ),
         )
 
 
-class _Printed(io.StringIO):
-    """Keeps the start of what is printed, so that a loop cannot fill the memory."""
-
-    def write(self, text: str) -> int:
-        if (room := MAX_PRINTED - self.tell()) >= 0:
-            super().write(text if len(text) <= room else f"{text[:room]}\n… and more")
-        return len(text)
-
-
-def _run(path: Path, printed: io.StringIO) -> tuple[dict[str, Any], str]:
+def _run(path: Path, printed: Printed) -> tuple[dict[str, Any], Html]:
     """The names that a script defines, and the error that stopped it, with its own lines only."""
     names: dict[str, Any] = {"__name__": "__main__"}
     try:
@@ -148,10 +141,8 @@ def _run(path: Path, printed: io.StringIO) -> tuple[dict[str, Any], str]:
         with silenced(), redirect_stdout(printed), redirect_stderr(printed):
             exec(code, names)
     except BaseException as error:  # exit() too
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-        lines = [*traceback.format_list(frames[-4:]), *traceback.format_exception_only(error)]
-        return names, "".join(lines).replace(f'File "{path}", l', "L")[:MAX_PRINTED]
-    return names, ""
+        return names, error_html(error, str(path))
+    return names, Html()
 
 
 def _engine(path: Path, names: Mapping[str, Any]) -> type:
