@@ -150,7 +150,7 @@ def test_empty_broken_and_borrowed_engines_do_not(code, stage, said):
 
 def test_an_engine_is_typed_with_an_editors_keys(visit):  # noqa: F811
     visitor = visit("engine").type("Your engine", "")
-    editor, keyboard = visitor.page.locator("textarea"), visitor.page.keyboard
+    editor, keyboard = visitor.page.locator(".code textarea"), visitor.page.keyboard
     editor.focus()
     keyboard.type("if 1:\nx = 1\n")
     keyboard.press("Shift+Tab")
@@ -182,15 +182,15 @@ def test_deep_chains_do_not_end_python(visit):  # noqa: F811
 def test_an_endless_loop_costs_a_restart_and_only_the_button_runs_code(visit):  # noqa: F811
     endless = f"{FIRST_STAGE}\nwhile True: print('again')"
     visitor = visit("engine", stage="multiply")
-    visitor.page.locator("textarea").fill(endless)
+    visitor.page.locator(".code textarea").fill(endless)
     visitor.page.keyboard.press("Control+Enter")
     visitor.press("Stop it")
-    assert visitor.page.locator("textarea").input_value() == endless
+    assert visitor.page.locator(".code textarea").input_value() == endless
     assert visitor.link().endswith("#engine?stage=multiply")
 
-    visitor.page.locator("textarea").fill(FIRST_STAGE)  # and never sent to Python
+    visitor.page.locator(".code textarea").fill(FIRST_STAGE)  # and never sent to Python
     visitor.reload().open("engine", code="print('from a link')", do="mark")
-    assert visitor.page.locator("textarea").input_value() == FIRST_STAGE
+    assert visitor.page.locator(".code textarea").input_value() == FIRST_STAGE
     assert "press Mark" in visitor.text(".results")
     assert "PASS" in visitor.press("Mark").text(".results")
     with visitor.page.expect_download() as download:

@@ -1,4 +1,6 @@
 // The site around the front end: the menu, the address and the worker.
+import { mountCourse } from "./course.js";
+import { showEditor } from "./editor.js";
 import { mount } from "./front.js";
 import { listen, showPlayer } from "./pages.js";
 import { store } from "./store.js";
@@ -93,19 +95,21 @@ async function open(drawFirst = true) {
   if (!drawFirst) root.append(...(byId("page").firstChild?.childNodes ?? []));
   byId("page").replaceChildren(root);
   const answered = () => document.body.dataset.ready === page;
-  const mine = (front = mount(root, {
+  const host = {
     send: (event) => worker.postMessage({ page, event: JSON.stringify(event), asked: ++asked }),
     keep: (key, text) => store.write(page, key, text),
     kept: (key) => store.get(page, key),
-    shown: (frame, unanswered) => showPlayer(root, frame, unanswered, mine.post),
+    shown: (frame, unanswered) => (showPlayer(root, frame, unanswered, mine.post), showEditor(root)),
     waiting(yes) {
       if (!yes) root.classList.remove("stale"), (root.inert = false), status();
       else if (ready) status("Python is working…", { button: "Stop it", action: () => restart(!answered()) });
     },
-  }));
-  listen(root, mine.post);
+  };
   // In a form's address + is a space, which would turn the formula x+y into the product x y.
   const link = Object.fromEntries(new URLSearchParams(query?.replaceAll("+", "%2B")));
+  if (page === "course") return void (front = mountCourse(root, host, link));
+  const mine = (front = mount(root, host));
+  listen(root, mine.post);
   if (!ready) {
     // The picture drawn ahead of time is of the defaults, so it must not pass for anything else.
     if (query) root.classList.add("stale"), (root.inert = true);
@@ -141,7 +145,7 @@ addEventListener("keydown", (event) => {
   const copy = new KeyboardEvent("keydown", event);
   if (!byId("page").firstChild.dispatchEvent(copy)) event.preventDefault();
 });
-store.addEventListener("change", () => front.follow(store.read(name)));
+store.addEventListener("change", () => (front.follow(store.read(name)), showEditor(byId("page"))));
 store.addEventListener("refused", () => status("This browser cannot keep your work: copy it before you leave."));
 addEventListener("hashchange", () => open());
 startWorker();
