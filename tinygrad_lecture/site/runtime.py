@@ -71,13 +71,15 @@ NOTICES = [
         "HACL*, in Pyodide", "MIT", "INRIA, CMU, Microsoft Corporation and the HACL* contributors",
         "github.com/hacl-star/hacl-star",
     ),
+    ("latex2mathml", "MIT", "Ronie Martinez", "github.com/roniemartinez/latex2mathml"),
+    ("Its table of symbols", "LPPL-1.3c", "Günter Milde", "milde.users.sourceforge.net/LUCR/Math"),
     (
         "The handwritten digits, as scikit-learn has them", "CC-BY-4.0",
         "E. Alpaydin and C. Kaynak", "archive.ics.uci.edu/dataset/80",
     ),
 ]  # fmt: skip
 UNUSED = re.compile(
-    r"/(tests|testing|f2py|_core/include|_core/lib|hypofuzz)/|_tests\.|\.(pyi|pxd|a)$|/RECORD$"
+    r"/(tests|f2py|_core/include|_core/lib|hypofuzz)/|_tests\.|\.(pyi|pxd|a)$|/RECORD$"
 )
 OFFLINE = "could not fetch the site's runtime, which needs the network once."
 
