@@ -122,6 +122,11 @@ def test_a_download_has_a_row_for_each_student(site, name):
     assert [(row["id"], row["student"], row["verdict"]) for row in grades(name)] == expected
 
 
+def test_names_that_only_look_like_those_of_canvas_are_not_put_together():
+    write("class", {"hw_26_10_ann.py": "", "hw_26_10_bo.py": ""})
+    assert [row["submission"] for row in grades("class")] == sorted(os.listdir("class"))
+
+
 def test_a_zip_is_read_as_its_folder_unless_it_is_one_students(capsys):
     write(
         "class.zip", zipped({"c/a.py": RIGHT, "c/b.py": WRONG, "c/c.py": WRONG, "__MACOSX/x": ""})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shutil
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,7 +23,7 @@ NAMING = {
     "Blackboard": r"(?P<who>.+_(?P<id>[^_]+))_attempt_(?P<time>[\d-]{19})(_(?P<file>.+)|\.txt)",
     # leeann_1001_55_engine.py, leeann_LATE_1001_55_engine.py, or anon_x7Kp2_55_engine.py
     "Canvas": r"(?P<who>((?P<name>\w+?)_)??(LATE_)?(?P<id>(?<=_)\d+|anon_[^\W_]+))"
-    r"_(\d+_(?P<file>.+)|text\.html|link\.html)",
+    r"_((?P<number>\d+)_(?P<file>.+)|text\.html|link\.html)",
     # submission_11/engine.py
     "Gradescope": r"(?P<who>submission_\d+)",
 }
@@ -91,6 +92,11 @@ def is_download(entries: Sequence[Path]) -> bool:
 def submissions_among(entries: Sequence[Path]) -> list[Submission]:
     """The entries that a site named, put together by student, and each of the others alone."""
     named = {entry: _named(entry) for entry in entries}
+    # Canvas gives each file a new number, so it did not name hw_26_10_ann.py and hw_26_10_bo.py.
+    numbers = Counter((parts.get("who"), parts.get("number")) for _, parts in named.values())
+    for entry, (site, parts) in named.items():
+        if site == "Canvas" and numbers[parts["who"], parts.get("number")] > 1:
+            named[entry] = "", {}
     latest = {  # of several attempts, the last one counts
         parts["who"]: parts["time"] for _, (_, parts) in sorted(named.items()) if "time" in parts
     }
@@ -108,8 +114,9 @@ def submissions_among(entries: Sequence[Path]) -> list[Submission]:
                 file = _HANDED_IN_AGAIN.sub("", file)
             if file or entry.is_dir():
                 submission.files[entry.name if file in submission.files else file] = entry
-            elif receipt := _RECEIPT.match(entry.read_text("utf-8", "replace")):
-                submission.students = [Student(**receipt.groupdict())]
+            elif site == "Blackboard":
+                receipt = _RECEIPT.match(entry.read_text("utf-8", "replace"))
+                submission.students = [Student(**receipt.groupdict())] if receipt else students
     return list(found.values())
 
 
