@@ -170,6 +170,25 @@ def test_the_playground_fits_plays_and_keeps_its_network(lab):
     page.close()
 
 
+def test_running_the_playgrounds_cell_again_loses_no_training(lab):
+    page = lab("again.ipynb", "demo = demos.playground()\ndemo")
+    live = page.locator(".tgl-live")
+    live.get_by_role("button", name="Step", exact=True).click()
+    live.get_by_text("Output at epoch 1").wait_for()
+    command(page, "notebook:run-all-cells")
+    live.get_by_text("Output at epoch 0").wait_for()
+    live.get_by_role("button", name="Undo").click()
+    live.get_by_text("Output at epoch 1").wait_for()
+
+    first = evaluate(page, "id(demo)")
+    page.reload()  # without saving, so the notebook has no way back to the widget
+    page.wait_for_function(IDLE)
+    command(page, "notebook:run-all-cells")
+    live.get_by_text("Output at epoch 1").wait_for()
+    assert evaluate(page, "id(demo)") != first and evaluate(page, "demo.state.epoch") == 1
+    page.close()
+
+
 def test_a_reopened_demo_shows_its_last_picture(lab, home):
     page = lab("reopened.ipynb", "demos.step_size(eta=1.7)")
     still = page.locator(".tgl-still img")

@@ -131,6 +131,38 @@ def test_a_setting_that_stays_as_it_was_keeps_the_training():
     assert demo.state.epoch == 2 and demo.message == ""
 
 
+@pytest.mark.parametrize("button", ["Reset", "More layers", "x₁x₂"])
+def test_a_restart_can_be_undone(button):
+    demo, unbroken = (demos.playground(epochs=2, optimizer="adam") for _ in range(2))
+    press(demo, button)
+    move(demo, "data", "xor")  # a second restart, of a network that has learned nothing
+    assert demo.state.epoch == 0
+    assert press(demo, "Undo")["address"] == unbroken.frame()["address"]
+    demo.train(2)
+    unbroken.train(2)
+    assert numbers(demo.net) == numbers(unbroken.net)
+
+
+def test_undo_loses_no_training_either():
+    demo = demos.playground(epochs=2)
+    press(demo, "Reset")
+    press(demo, "Step")
+    for epoch in 2, 1:
+        press(demo, "Undo")
+        assert demo.state.epoch == epoch
+
+
+@pytest.mark.parametrize("theirs", ["", "1 2 a\n3 4 b\n5 7 a\n8 9 b"])
+def test_a_links_weights_are_not_put_on_another_table(theirs):
+    mine, other = demos.playground(), demos.playground()
+    move(mine, "table", "1 2 a\n3 4 b\n5 6 a\n7 8 b")
+    press(mine, "Use this table")
+    link = press(mine, "Step")["address"]
+    other.respond({"kept": {"table": theirs}})
+    other.respond({"open": link})
+    assert other.state.untouched and "a pasted table that is not here" in other.message
+
+
 def test_divergence_pauses_the_playground_and_says_so():
     demo = demos.playground("plane", activation="linear", lr=30)
     press(demo, "Play")

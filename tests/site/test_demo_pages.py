@@ -134,3 +134,24 @@ def test_the_largest_playground_fits_a_phone(visit):  # noqa: F811
     visitor = visit("playground", hidden="8,8,8,8,8,8", data="three spirals", point=3)
     visitor.page.set_viewport_size({"width": 360, "height": 700})
     assert visitor.page.evaluate(MISPLACED) == []
+
+
+def test_a_phone_shows_the_step_of_a_clicked_point(visit):  # noqa: F811
+    visitor = visit("playground", stage=5)
+    visitor.page.set_viewport_size({"width": 390, "height": 664})
+    visitor.page.locator(".output .plot circle").first.click(force=True)
+    box = visitor.wait().page.locator(".inspector img:visible").bounding_box()
+    assert box["x"] >= 0 and box["x"] + box["width"] <= 390
+    assert box["y"] >= 0 and box["y"] + box["height"] <= 664
+
+
+@pytest.mark.parametrize("width", [1366, 390])
+def test_three_clicks_in_one_place_add_three_layers(visit, width):  # noqa: F811
+    visitor = visit("playground", hidden="3")
+    visitor.page.set_viewport_size({"width": width, "height": 650})
+    visitor.page.get_by_role("button", name="More layers").hover()
+    for _ in range(3):
+        visitor.page.mouse.down()
+        visitor.page.mouse.up()
+        visitor.wait()
+    assert visitor.link().endswith("hidden=3,4,4,4")

@@ -10,6 +10,7 @@ from typing import Any
 import anywidget
 import traitlets
 from IPython import display
+from IPython.core.getipython import get_ipython
 
 from ..assets import asset
 from ..show import charts
@@ -20,6 +21,21 @@ from .page import Page
 HIDE_DEAD_WIDGET = Html(
     ".jp-OutputArea-child:has(+ * .tgl-still):not(:has(.tgl-live)) {display: none}"
 )
+_shown: dict[str, tuple[Page, str]] = {}  # by a cell's code: its page, and the browser's session
+
+
+def shown_before(page: Page) -> tuple[Page | None, bool]:
+    """The page that the running cell showed last time, and whether the browser has reloaded since.
+
+    `page` is remembered for next time.
+    """
+    request = getattr(get_ipython(), "parent_header", None)  # type: ignore[no-untyped-call]
+    if not request or "code" not in request["content"]:
+        return None, False
+    code, session = request["content"]["code"], request["header"]["session"]
+    earlier, then = _shown.get(code, (None, session))
+    _shown[code] = page, session
+    return earlier, then != session
 
 
 class LiveWidget(anywidget.AnyWidget):

@@ -2,6 +2,7 @@
 
 import copy
 import tempfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
@@ -15,19 +16,25 @@ from ...live import Download, Html, Number, Slider, Sliders, action, button, pre
 from ...live.controls import OWN
 from ...nn import MLP
 from ...record import Run
+from ...record.stages import NetworkStep
 from ...show.charts.as_html import panel_html
 from ...show.charts.chart import Chart
+from ...show.scene.marks import stacked
+from ...show.scene.picture import Picture
+from ...show.scene.step_layouts import TALL
+from ...show.steps.presentation import presented
 from ...show.text.numbers import counted, number
 from ..charts import playground_panels
 from ..charts.playground_panels import SYMBOLS
 from ..playground import MAX_LAYERS, MAX_UNITS, Playground, Settings
 from ..playground_data import FEATURES
-from ..playground_table import read_table
+from ..playground_table import Pasted, read_table
 from .demo import Demo
 from .playground_controls import controls, packed, unpacked
 
 TRAINING = {field.name for field in fields(Settings)}
 MAX_SPEED = 1000
+IN_USE = "table in use"  # kept apart from the box, into which anything may be pasted
 
 
 class PlaygroundDemo(Demo):
@@ -39,6 +46,9 @@ class PlaygroundDemo(Demo):
         self.state = state
         self._chosen: tuple[int, int] | None = None  # the unit (l, j) whose weights are shown
         self._hovered: tuple[int, int] | None = None
+        self._table = ""  # the pasted text that was last trained on here
+        self._saved_table = ""  # the same in any tab, for when the page is opened again
+        self._before: tuple[Playground, str] | None = None  # the state and table that Undo gives
         self._follow_state()
 
     @property
@@ -70,20 +80,27 @@ class PlaygroundDemo(Demo):
         count(wanted["speed"], "speed", MAX_SPEED)
         count(wanted["stage"], "stage", least=0)
         anew = {key: value for key, value in changes.items() if key in TRAINING}
+        table = self._table
         if isinstance(name := anew.get("data"), str) and name == OWN:
-            anew["data"] = read_table(wanted["table"])
+            table = wanted["table"] if "table" in changes else self._saved_table or wanted["table"]
+            anew["data"] = read_table(table)
         state = copy.copy(self.state)  # so that a change that is refused leaves no trace
         state.change(**anew)
         if changes.get("weights"):
-            state.restore(*unpacked(changes["weights"]))
+            weights, _, mark = changes["weights"].partition(".")
+            if mark and mark != _mark(state, table):
+                raise ValueError("its network was trained on a pasted table that is not here")
+            state.restore(*unpacked(weights))
         if "point" in changes:
             count(wanted["point"], "point", len(state.points.train[0]), least=0)
         if "incoming" in changes and self._chosen:
             state.edit(*self._chosen, changes["incoming"])
-        if state.model.sizes != self.state.model.sizes:
-            self._chosen = self._hovered = None
-        self.state, self.settings = state, wanted
-        self._follow_state()
+        self.settings = wanted
+        self._take(state, table)
+
+    def restore(self, work: Mapping[str, str]) -> None:
+        self._saved_table = work.get(IN_USE, "")
+        super().restore(work)
 
     def move(self, key: str, value: Any) -> None:
         self.change({key: value})
@@ -92,8 +109,21 @@ class PlaygroundDemo(Demo):
     def texts(self, kept: str) -> dict[str, str]:
         texts = super().texts(kept)
         if kept == "address":
-            texts["weights"] = "" if self.playing or self.state.untouched else packed(self.state)
+            weights = f"{packed(self.state)}.{_mark(self.state, self._table)}".rstrip(".")
+            texts["weights"] = "" if self.state.untouched else weights
         return texts
+
+    def _take(self, state: Playground, table: str) -> None:
+        """Go on with this state. If it starts the training again, Undo brings the old one back."""
+        if state.untouched and not self.state.untouched:
+            self._before = self.state, self._table
+        if state.model.sizes != self.state.model.sizes:
+            self._chosen = self._hovered = None
+        if table and state.settings.data is not self.state.settings.data:
+            self._saved_table = table
+            self.keep(IN_USE, table)
+        self.state, self._table = state, table
+        self._follow_state()
 
     def _follow_state(self) -> None:
         now = {key: getattr(self.state.settings, key) for key in TRAINING & self.controls.keys()}
@@ -114,8 +144,17 @@ class PlaygroundDemo(Demo):
     @action
     def reset(self) -> None:
         """Go back to the initial weights."""
-        self.playing = False
-        self.state.reset()
+        self.playing, state = False, copy.copy(self.state)
+        state.reset()
+        self._take(state, self._table)
+
+    @action
+    def undo(self) -> None:
+        """Bring back the network from before training last started again, with its settings."""
+        if self._before:
+            self.playing, now = False, (self.state, self._table)
+            self._take(*self._before)
+            self._before = None if now[0].untouched else now
 
     @action
     def add_units(self, index: int, units: int) -> None:
@@ -165,7 +204,7 @@ class PlaygroundDemo(Demo):
     @action
     def use_table(self) -> None:
         """Train on the pasted table."""
-        self.change({"data": OWN, "point": 0})
+        self.change({"data": OWN, "table": self.settings["table"], "point": 0})
 
     @action
     def download(self) -> Download:
@@ -173,6 +212,18 @@ class PlaygroundDemo(Demo):
         with tempfile.TemporaryDirectory() as folder:
             self.net.save(path := Path(folder, "network.json"))
             return Download(path.name, path.read_text("utf-8"))
+
+    def _ipython_display_(self) -> None:
+        """Running its cell again must not cost a network that was trained by hand."""
+        from ...live.notebook import shown_before
+
+        earlier, reloaded = shown_before(self)
+        if isinstance(earlier, PlaygroundDemo) and packed(earlier.state) != packed(self.state):
+            with self._from_code():
+                earlier.playing, self._before = False, (earlier.state, earlier._table)
+                if reloaded:
+                    self.undo()
+        super()._ipython_display_()
 
     # The view
 
@@ -190,8 +241,9 @@ class PlaygroundDemo(Demo):
         clickable = {"data_do": pressable(self.pick_near)["data_do"], "data_where": True}
         data = ["data", "noise", "test", "seed", "l1", "l2"]
         if not isinstance(s["data"], str):
-            data.remove("noise")
+            data[data.index("noise")] = "regression"
         buttons = [self.play_button(), button("Step", self.step), button("Reset", self.reset)]
+        buttons.append(button("Undo", self.undo, disabled=not self._before))
         learning = map(self.control, ["lr", "batch_size", "speed", "activation", "optimizer"])
         # Nobody can read a tip while its numbers change.
         network = playground_panels.network(state, levels, run, self._handle, not self.playing)
@@ -236,7 +288,8 @@ class PlaygroundDemo(Demo):
     def _sizes(self) -> Html | None:
         def stepper(text: str, what: str, *call: Any) -> Html:
             fewer = button("−", *call, -1, aria_label=f"Fewer {what}")
-            return tag("div.stepper", fewer, text, button("+", *call, 1, aria_label=f"More {what}"))
+            more = button("+", *call, 1, aria_label=f"More {what}")
+            return tag("div.stepper", fewer, tag("span", text), more)
 
         hidden = self.settings["hidden"]
         steppers = [stepper(counted(len(hidden), "hidden layer"), "layers", self.add_layers)]
@@ -274,10 +327,33 @@ class PlaygroundDemo(Demo):
         return tag(
             "section.inspector",
             tag("h3", f"Backprop for point {point}, at ({place}).{note}"),
-            tag("div.row.card", sliders, tag("div.row", buttons), data_reveal=True),
-            tag("div.paper", Html((steps[stage - 1] if stage else run)._repr_html_())),
+            tag(
+                "div.row.card",
+                sliders,
+                tag("div.row", buttons),
+            ),
+            tag(
+                "div.paper",
+                tag("div.narrow", _narrow(steps[stage - 1])),
+                tag("div.wide", Html((steps[stage - 1] if stage else run)._repr_html_())),
+            ),
             tag("pre.scroll", run.table().text(), tabindex=0),
+            data_reveal=True,
         )
+
+
+def _narrow(step: NetworkStep) -> Html:
+    """The step as the player draws it on a phone, where the usual picture is too wide."""
+    view = presented(step).view
+    overviews, close_ups = view.pictures(range(step.index, step.index + 1), TALL)
+    scene = stacked([shot.scene for shot in (*overviews, *close_ups)], 14, centred=True)
+    return Html(Picture(scene, view.description, step.index).image())
+
+
+def _mark(state: Playground, table: str) -> str:
+    """What tells the pasted table that a state trains on from any other."""
+    pasted = isinstance(state.settings.data, Pasted)
+    return f"{zlib.crc32(table.encode(errors='replace')):x}" if pasted else ""
 
 
 def playground(
