@@ -27,8 +27,8 @@ jobs:
           python-version: "3.13"
       - run: pip install .
       - run: tinygrad-lecture site "$RUNNER_TEMP/site"
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: ${{ runner.temp }}/site
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -3,7 +3,10 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from tests.site.visiting import LAPTOP, Visitor, built, chromium, serving, site, tab, visit  # noqa: F401
+from tinygrad_lecture.site import building
 
 
 def test_the_first_picture_comes_before_python(chromium, site):  # noqa: F811
@@ -68,20 +71,59 @@ Playground.train = train
     assert "epoch 2" in visitor.press("Step").text()
 
 
-def test_one_visit_is_enough_offline_and_a_new_version_arrives(chromium, tmp_path):  # noqa: F811
-    shutil.copytree(Path(built().name, "course/backprop"), tmp_path / "site")
+class Redirecting(building._Handler):
+    """As Cloudflare Pages and Firebase do."""
+
+    def do_GET(self):
+        if not self.path.endswith("/index.html"):
+            return super().do_GET()
+        self.send_response(308)
+        self.send_header("Location", self.path.removesuffix("index.html"))
+        self.end_headers()
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return shutil.copytree(Path(built().name, "course/backprop"), tmp_path / "site")
+
+
+def test_one_visit_is_enough_offline_and_a_new_version_arrives(chromium, copy, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(building, "_Handler", Redirecting)
     with chromium.new_context(viewport=LAPTOP) as context:
-        with serving(tmp_path) as address:
-            visitor = Visitor(context, f"{address}site/").open("step-size")
+        with serving(copy.parent) as address:
+            published = address.replace("127.0.0.1", "published.localhost")
+            visitor = Visitor(context, f"{published}site/").open("step-size")
             visitor.page.wait_for_function("() => navigator.serviceWorker.controller")
+            assert not visitor.page.get_by_role("button", name="New version").is_visible()
             for name, old, new in (
                 ("index.html", "Licences", "Notices"),
                 ("offline.js", 'N = "', 'N = "2'),
             ):
-                path = tmp_path / "site" / name
-                path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
-            visitor.page.evaluate("navigator.serviceWorker.ready.then(it => it.update() && null)")
+                (copy / name).write_text(
+                    (copy / name).read_text("utf-8").replace(old, new), "utf-8"
+                )
+            visitor.page.reload()
             visitor.page.get_by_role("button", name="New version").wait_for()
-        visitor.reload().open("depth", depth=5).press("Match the deep curve")  # with no server
-        assert "The same curve" in visitor.text() and "Notices" in visitor.text("footer")
+        visitor.wait().press("New version: reload").page.get_by_text("Notices").wait_for()
+        visitor.wait().open("depth", depth=5).press("Match the deep curve")  # with no server
+        assert "The same curve" in visitor.text()
         assert len(visitor.page.evaluate("caches.keys()")) == 1
+
+
+def test_a_failed_download_can_be_tried_again_and_the_next_server_is_seen(chromium, copy):  # noqa: F811
+    (copy / "package.zip").rename(copy / "aside")
+    with chromium.new_context(viewport=LAPTOP) as context, serving(copy) as address:
+        visitor = Visitor(context, address)
+        visitor.name = "step-size"
+        visitor.page.goto(f"{address}#step-size")
+        visitor.page.get_by_role("button", name="Start again").wait_for()
+        visitor.page.wait_for_timeout(1000)  # for the other downloads
+        assert "package.zip" in visitor.text("#status")
+        (copy / "aside").rename(copy / "package.zip")
+        visitor.press("Start again").page.wait_for_function(
+            "() => navigator.serviceWorker.controller"
+        )
+
+        (copy / "index.html").write_text("<h1>Another project</h1>")
+        visitor.page.goto(address)
+        assert visitor.text("h1") == "Another project"

@@ -25,6 +25,10 @@ def shows(visitor, stepper, step):
     )
 
 
+def expect(locator):
+    return pytest.importorskip("playwright.sync_api").expect(locator)
+
+
 def flat(text):
     """Without spaces, and with indices and minus signs as plain characters."""
     return "".join(unicodedata.normalize("NFKC", text).replace("−", "-").split())
@@ -36,7 +40,7 @@ def in_link(visitor):
 
 def test_the_front_page_steps_through_the_worked_example_by_keyboard(visit):  # noqa: F811
     visitor, stepper = (
-        visit("backprop"),
+        visit("backprop", step=0),
         lecture.worked_example().backprop([1, -1], 1).steps(lr=0.1),
     )
     assert visitor.text("#sections a") == "Backprop" and visitor.text(".loss") == "Loss 0.005"
@@ -44,6 +48,31 @@ def test_the_front_page_steps_through_the_worked_example_by_keyboard(visit):  # 
         visitor.page.keyboard.press("ArrowRight")
         assert shows(visitor.wait(), stepper, step)
     assert in_link(visitor) == {"step": "12"}
+
+
+@pytest.mark.parametrize(("width", "height"), [(1366, 650), (390, 664)])
+def test_the_first_screen_explains_shows_numbers_and_leads_on(visit, width, height):  # noqa: F811
+    visitor = visit("backprop")
+    visitor.page.set_viewport_size({"width": width, "height": height})
+    assert all(word in visitor.text("#about") for word in ("Backpropagation", "δ is", "z is"))
+    assert shows(visitor, lecture.worked_example().backprop([1, -1], 1).steps(lr=0.1), 9)
+    onwards = visitor.page.get_by_role("link", name="chapter 1")
+    assert onwards.get_attribute("href") == "#course?chapter=1"
+    visitor.page.evaluate("scrollTo(0, 0)")
+    for part in onwards, visitor.page.locator(".tgl-picture"):
+        expect(part).to_be_in_viewport(ratio=0.99)
+    assert in_link(visitor) == {}
+    assert in_link(visitor.choose("Hidden units", "tanh")) == {"activation": "tanh", "step": "9"}
+    assert not visitor.open("formula").page.get_by_role("link", name="chapter 1").is_visible()
+
+
+def test_a_phone_stays_where_a_weight_was_changed(visit):  # noqa: F811
+    visitor = visit("backprop")
+    visitor.page.set_viewport_size({"width": 390, "height": 664})
+    box = visitor.page.get_by_role("textbox", name="w⁽²⁾₁,₂")
+    box.click()
+    visitor.type("w⁽²⁾₁,₂", "0.7").page.locator(".player:not([data-preview])").wait_for()
+    expect(box).to_be_in_viewport()
 
 
 def test_a_changed_number_reaches_this_step_at_once_and_then_every_other(visit):  # noqa: F811

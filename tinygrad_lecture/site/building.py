@@ -76,6 +76,10 @@ def server(folder: Path, port: int) -> ThreadingHTTPServer:
 class _Handler(SimpleHTTPRequestHandler):
     extensions_map = {".js": "text/javascript"}  # noqa: RUF012 (Windows may call it plain text)
 
+    def end_headers(self) -> None:
+        self.send_header("Cache-Control", "no-store")  # the next server on this port may be another
+        super().end_headers()
+
     def log_message(self, format: str, *args: Any) -> None:
         pass
 

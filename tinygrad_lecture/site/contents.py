@@ -20,8 +20,10 @@ class Entry(NamedTuple):
 
 PAGES: dict[str, Entry] = {
     "backprop": Entry(
-        "Backprop", "Backprop",
-        "A weight's gradient is δ·z. Step through, click a connection, change any number.",
+        "Backprop", "Backpropagation",
+        "Backpropagation finds how much a network's error changes when each weight changes. "
+        "For every weight that is δ·z: z is the value that the weight carries forward, and δ is "
+        "how much the error changes with the sum that it goes into.",
         pages.Backprop,
     ),
     "course": Entry("Course", "The course", "", Session),

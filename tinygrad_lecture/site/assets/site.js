@@ -1,14 +1,16 @@
 // The site around the front end: the menu, the address and the worker.
 import { mountCourse } from "./course.js";
 import { showEditor } from "./editor.js";
-import { mount } from "./front.js";
+import { download, mount } from "./front.js";
 import { listen, showPlayer } from "./pages.js";
 import { store } from "./store.js";
 
 const PAGES = $PAGES;
 const byId = (id) => document.getElementById(id);
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const workers = navigator.serviceWorker; // there is none on plain http, except on localhost
 const addresses = {}; // where each page was left
-let worker, ready, front, name, asked = 0, writing, seen;
+let worker, ready, front, name, asked = 0, playing = false, writing, seen;
 
 function status(text, { progress, button, action } = {}) {
   const [words, bar, press] = byId("status").children;
@@ -16,6 +18,12 @@ function status(text, { progress, button, action } = {}) {
   words.textContent = text ?? "";
   Object.assign(bar, { hidden: progress === undefined, value: progress ?? 0 });
   Object.assign(press, { hidden: !button, textContent: button ?? "", onclick: action });
+}
+
+// Unlike the status, this stays until it is closed or the page changes.
+function tell(text) {
+  byId("notice").hidden = !text;
+  byId("notice").firstChild.textContent = text ?? "";
 }
 
 function startWorker() {
@@ -33,13 +41,16 @@ function startWorker() {
 }
 
 function fail(reason) {
+  worker.terminate(); // or the downloads that go on would put their progress over this message
   front.stop();
+  keepOffline(); // a newer version may be what is missing
   status(`Python stopped: ${reason}`, { button: "Start again", action: () => restart() });
 }
 
 function restart(afresh) {
   // If the link itself is what takes so long, following it again would not help.
   if (afresh) history.replaceState(null, "", `#${name}`);
+  else writeAddress();
   startWorker();
   open(false);
 }
@@ -52,8 +63,10 @@ function receive(frame) {
   document.body.dataset.ready = name;
   const query = String(new URLSearchParams(frame.address)).replaceAll("%2C", ",").replaceAll("+", "%20");
   addresses[name] = `#${name}${query && "?"}${query}`;
-  // Browsers limit how often the address may change.
-  writing ??= setTimeout(writeAddress, 350);
+  // Browsers limit how often the address may change, and list each one in their history.
+  if (playing !== frame.playing) writeAddress();
+  playing = frame.playing;
+  writing ??= setTimeout(writeAddress, playing ? 3000 : 350);
 }
 
 function writeAddress() {
@@ -81,6 +94,7 @@ function drawMenu() {
   byId("siblings").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
   byId("title").textContent = title;
   byId("about").textContent = about;
+  byId("begin").hidden = !byId("begin").parentNode.classList.toggle("front", name === Object.keys(PAGES)[0]);
   document.title = `${title} · tinygrad_lecture`;
 }
 
@@ -89,6 +103,7 @@ async function open(drawFirst = true) {
   const page = (name = Object.hasOwn(PAGES, wanted) ? wanted : Object.keys(PAGES)[0]);
   delete document.body.dataset.ready;
   drawMenu();
+  tell();
   front?.stop();
   asked++; // an answer to the page before is no longer wanted
   const root = document.createElement("div");
@@ -113,7 +128,7 @@ async function open(drawFirst = true) {
   if (!ready) {
     // The picture drawn ahead of time is of the defaults, so it must not pass for anything else.
     if (query) root.classList.add("stale"), (root.inert = true);
-    if (drawFirst) mine.show(await (await fetch(`first/${page}.json`)).json());
+    if (drawFirst) await fetch(`first/${page}.json`).then((it) => it.json()).then(mine.show, () => {}); // Python draws it too
     performance.mark("first picture");
   }
   mine.post({ link, kept: store.read(page) }); // the first of these starts the downloads, which would hold that up
@@ -121,23 +136,51 @@ async function open(drawFirst = true) {
 
 // Only once Python has loaded, so that nothing is fetched twice at the same time.
 function keepOffline() {
-  const workers = navigator.serviceWorker; // there is none on plain http, except on localhost
-  if (!workers) return;
-  let installed = workers.controller;
-  workers.oncontrollerchange = () => {
-    const onclick = () => (writeAddress(), location.reload());
-    if (installed) Object.assign(byId("copy"), { textContent: "New version: reload", onclick });
-    installed = true;
-  };
-  workers.register("offline.js").then((it) => it.update()).catch(() => {}); // such as when offline
+  workers?.register("offline.js").then((it) => it.update()).catch(() => {}); // such as when offline
 }
 
-byId("copy").hidden = !navigator.clipboard;
-byId("copy").onclick = async ({ target }) => {
+// The browser looks for a new version by itself too, and may find it while Python is loading.
+let installed = workers?.controller;
+workers?.addEventListener("controllerchange", () => {
+  byId("update").hidden = !installed;
+  installed = true;
+});
+byId("update").onclick = () => (writeAddress(), location.reload());
+
+async function linkToScreen() {
+  if (document.body.dataset.ready === name) await Promise.race([front.caughtUp(), pause(2000)]);
   writeAddress();
-  await navigator.clipboard.writeText(location.href);
+  return new Blob([location.href], { type: "text/plain" });
+}
+
+byId("copy").hidden = !globalThis.ClipboardItem;
+byId("copy").onclick = async ({ target }) => {
+  try {
+    // Safari lets a click copy only at once, so it is handed a promise of the text.
+    await navigator.clipboard.write([new ClipboardItem({ "text/plain": linkToScreen() })]);
+  } catch {
+    return tell("This browser would not copy the link. Copy it from the address bar.");
+  }
+  if (Object.values(store.read(name)).some(Boolean)) {
+    tell("The link holds this page's settings. Your answers, code and pasted tables are not in it.");
+  }
   target.textContent = "Copied";
-  setTimeout(() => (target.textContent = "Copy link"), 1500);
+  await pause(1500);
+  target.textContent = "Copy link";
+};
+
+byId("notice").lastChild.onclick = () => tell();
+byId("save").onclick = () => download(store.asFile());
+byId("load").onclick = () => byId("file").click();
+byId("file").onchange = async ({ target }) => {
+  const replace = (count) => confirm(`The file differs from your work here in ${count} place${count > 1 ? "s" : ""}. Use the file there too?`);
+  try {
+    store.loadFile(await target.files[0].text(), replace);
+    tell("Your work has been loaded.");
+  } catch (error) {
+    tell(error.message);
+  }
+  target.value = ""; // so that the same file can be chosen again
 };
 // A page's keys work before anything on it has been clicked.
 addEventListener("keydown", (event) => {
@@ -146,7 +189,7 @@ addEventListener("keydown", (event) => {
   if (!byId("page").firstChild.dispatchEvent(copy)) event.preventDefault();
 });
 store.addEventListener("change", () => (front.follow(store.read(name)), showEditor(byId("page"))));
-store.addEventListener("refused", () => status("This browser cannot keep your work: copy it before you leave."));
+store.addEventListener("refused", () => tell("This browser cannot keep your work. Press “Download my work”, at the foot of the page, before you leave."));
 addEventListener("hashchange", () => open());
 startWorker();
 open();

@@ -23,6 +23,7 @@ from .player_page import PlayerPage
 
 MAX_LAYERS, MAX_UNITS, LARGEST = 6, 8, 10**6
 MAX_WEIGHTS = (MAX_LAYERS - 1) * MAX_UNITS * (MAX_UNITS + 1)
+EVERY_GRADIENT = 9  # the step of the worked example at which every δ·z is on show
 SYMBOLS = notation_named("lecture")
 
 
@@ -64,7 +65,10 @@ def _story(setup: Setup, by: str, lr: float, only: int | None) -> Any:
 
 
 class Backprop(PlayerPage):
-    """It opens on the lecture's worked example."""
+    """It opens on the lecture's worked example, with its numbers filled in.
+
+    Any other link opens at the start, unless it names a step.
+    """
 
     def __init__(self) -> None:
         def numbers(name: str, each: str, start: tuple[float, ...], most: int) -> Entries:
@@ -73,6 +77,7 @@ class Backprop(PlayerPage):
         net, index = worked_example(), Number("each part of pick", 1, least=1, whole=True)
         weights = tuple(parameter.data for parameter in net.parameters())
         super().__init__(
+            step=EVERY_GRADIENT,
             sizes=Sizes("Sizes", tuple(net.sizes), layers=MAX_LAYERS, units=MAX_UNITS),
             **activation_menus(NAMED),
             x=numbers("x", "an input", (1.0, -1.0), MAX_UNITS),
@@ -84,6 +89,15 @@ class Backprop(PlayerPage):
         )
         self._descended: tuple[Setup, Setup] | None = None  # the latest step of descent
         self._same_steps = False  # only numbers have changed, so this step is drawn before the rest
+
+    def respond(self, event: Mapping[str, Any]) -> dict[str, Any]:
+        if event.get("open"):
+            event = {"open": {"step": "0"} | event["open"]}
+        return super().respond(event)
+
+    def address(self) -> dict[str, str]:
+        address = super().address()
+        return address and address | {"step": str(self.settings["step"])}
 
     def move(self, key: str, value: Any) -> None:
         super().move(key, value)

@@ -9,9 +9,9 @@ from ...live import Control, Html, Number, Page, Switch, action, tag
 class PlayerPage(Page):
     """The player's step and its Quiz are in the address. Its pictures are sent only when new."""
 
-    def __init__(self, **controls: Control) -> None:
-        step = Number("the step", 0, least=0, whole=True)
-        super().__init__(**controls, step=step, quiz=Switch("Quiz", False))
+    def __init__(self, step: int = 0, **controls: Control) -> None:
+        place = Number("the step", step, least=0, whole=True)
+        super().__init__(**controls, step=place, quiz=Switch("Quiz", False))
         self._story: dict[str, Any] | None = None
 
     def player(self, story: dict[str, Any] | None, **more: Any) -> Html:
