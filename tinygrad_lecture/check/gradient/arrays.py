@@ -17,15 +17,15 @@ from ...show.text.numbers import tidy
 from . import slips
 from .array_loss import Array, ArrayLoss
 from .culprits import along
-from .differences import EPSILON, RATIO, Curve, Estimate, Ladder
-from .judging import HIDDEN, LONGEST, NEGLIGIBLE, RANDOM, Claim, Finding, judge
+from .differences import EPSILON, RATIO, SAFETY, Curve, Estimate, Ladder
+from .judging import HIDDEN, LONGEST, NEGLIGIBLE, RANDOM, Claim, judge
 from .report import ArrayFinding, Report, Row, overall
+from .slips import ALLOWED, Probe, norm
 
 ASIDE = 1e-3  # how far a point moves to leave a kink
-ALLOWED = 1e-5  # of a gradient, so that log(p + 1e-9) may be treated as log(p)
-COARSE = 0.02  # of a gradient: the error that is accepted from a loss that works in float32
+COARSE = 0.02  # the most that float32 may cost a gradient, or its measurement
 
-BESIDE = "the point is on a kink, where there is no slope, so the check was made just beside it"
+BESIDE = "the point is on or very near a kink, so the check was made just beside it"
 ON_KINK = (
     "the loss has a corner here, as a ReLU has at 0. Give grad as a function that works it out "
     "from the arrays, and the check is made just beside this point"
@@ -40,13 +40,13 @@ def check_arrays(f: Callable[..., Any], point: Any, grad: Any) -> Report:
     """`gradcheck` for a loss of arrays."""
     if grad is None:
         raise TypeError("arrays record no graph, so give their gradients: grad={'W': dW, 'b': db}")
-    loss = ArrayLoss(f, point, grad)
-    check = _Check(loss)
+    check = _Check(ArrayLoss(f, point, grad))
     report = check.report()
-    if report.verdict == "kink" and callable(grad):
-        check.move_aside()
-        return replace(check.report(), notes=[BESIDE])
-    if report.verdict == "fail" and not callable(grad) and loss.draws_afresh():
+    if report.verdict in ("kink", "inconclusive") and report.arrays and callable(grad):
+        check.point = {name: x + ASIDE * check.direction(name) for name, x in check.point.items()}
+        if (beside := check.report()).verdict in ("pass", "fail"):
+            return replace(beside, notes=[BESIDE])
+    if report.verdict == "fail" and not callable(grad) and check.loss.draws_afresh():
         return Report("inconclusive", cause=NEW_MASK)
     return report
 
@@ -60,19 +60,15 @@ def check_layer(
     def loss(**arrays: Any) -> Any:
         return np.sum(forward(**arrays) * dout)
 
-    layer = ArrayLoss(loss, inputs, lambda **_: backward(dout.copy()[()]))
-    return _LayerCheck(layer, dout).report()
+    return _Check(ArrayLoss(loss, inputs, lambda **_: backward(dout.copy()[()])), dout).report()
 
 
 class _Check:
-    """The measurements of one loss."""
+    """The measurements of one loss. If it is a layer's, `dout` is the upstream gradient."""
 
-    def __init__(self, loss: ArrayLoss) -> None:
-        self.loss, self.point, self.source = loss, loss.arrays, np.random.default_rng(0)
-
-    def move_aside(self) -> None:
-        """Leave a kink. Zero biases put many ReLU networks on one."""
-        self.point = {name: x + ASIDE * self._direction(name) for name, x in self.point.items()}
+    def __init__(self, loss: ArrayLoss, dout: Array | None = None) -> None:
+        self.loss, self.point, self.dout = loss, loss.arrays, dout
+        self.source = np.random.default_rng(0)
 
     @np.errstate(all="ignore")  # a step may leave the domain
     def report(self) -> Report:
@@ -82,57 +78,71 @@ class _Check:
             raise ValueError(f"the loss is {self.value} at these {', '.join(self.point)}")
         if self.loss.value(self.point) != self.value:
             return Report("inconclusive", cause=f"{RANDOM}; give its random generator a seed")
-        sizes = {name: np.abs(g[np.isfinite(g)], dtype=float) for name, g in self.claimed.items()}
-        self.largest = max(float(size.max(initial=0)) for size in sizes.values())
-        terms = sum(_typical(sizes[name]) * float(abs(x).sum()) for name, x in self.point.items())
-        self.noise = EPSILON * (abs(self.value) + terms)
+        typical = {name: _typical(g[np.isfinite(g)]) for name, g in self.claimed.items()}
+        terms = sum(typical[name] * float(abs(x).sum()) for name, x in self.point.items())
+        self.largest, self.noise = max(typical.values()), EPSILON * (abs(self.value) + terms)
         given = [*self.claimed.values(), *(self.loss.given[name] for name in self.point)]
-        self.precision = max(np.finfo(np.result_type(x, 1.0)).eps for x in map(np.asarray, given))
+        single = any(np.asarray(x).dtype == np.float32 for x in given)
+        self.rounding = 100 * (2.0**-23 if single else EPSILON) * self.largest  # of one entry
         self.rows: list[Row] = []
         found = {name: self._of_array(name, g) for name, g in self.claimed.items()}
         return Report(overall(found.values()), self.rows, arrays=found)
 
+    def direction(self, name: str) -> Array:
+        """Random, yet with no entry near 0, where a wrong gradient could hide."""
+        shares = self.source.uniform(-0.5, 0.5, self.point[name].shape)
+        return np.asarray(shares + np.copysign(0.5, shares))
+
     def _of_array(self, name: str, claimed: Array) -> ArrayFinding:
         array = self.point[name]
         if claimed.shape != array.shape and not (array.ndim == 0 and claimed.size == 1):
-            return slips.of_shape(name, array, claimed, lambda g: self._is_right(name, g))
+            return slips.of_shape(name, array, claimed, lambda g: self._judge(name, g)[0] == "pass")
         claimed = claimed.astype(float).reshape(array.shape)
         if not np.isfinite(claimed).all():
             index = int(np.argmin(np.isfinite(claimed)))
-            where = f"{tidy(claimed.flat[index])} at {_entry(name, array, index)}"
+            where = f"{tidy(claimed.flat[index])} for {_entry(name, array, index)}"
             return ArrayFinding("fail", "unknown", f"d{name} is {where}")
-        direction = self._direction(name)
-        found = self._judge(name, claimed, direction)
-        if found.verdict in ("kink", "inconclusive"):
-            cause = ON_KINK if found.verdict == "kink" else found.cause
-            return ArrayFinding(found.verdict, None, f"d{name} could not be checked: {cause}")
-        if found.verdict != "fail":
+        verdict, cause, first = self._judge(name, claimed)
+        if verdict == "pass":
             return ArrayFinding("pass")
-        near = found.estimate
-        probes = [slips.Probe(direction, near)]
-        row = self._worst_entry(name, claimed, probes[0])
-        if row.verdict == "pass" and probes[0].agrees(claimed, self._slack(claimed)):
-            return ArrayFinding("pass")
-        self.rows.append(row)
-        for direction in (self._direction(name) for _ in range(3)):
-            probes.append(slips.Probe(direction, self._measure(name, direction, near)))
+        if verdict != "fail":
+            return ArrayFinding(verdict, None, f"d{name} could not be checked: {cause}")
+        self.rows.append(self._worst_entry(name, claimed, first))
         evidence = slips.Evidence(
             name,
             array,
             claimed,
-            probes,
-            self._slack,
-            row,
+            [first, *self._probes(name, first.estimate)],
+            self.rows[-1],
             sizes=[*self.loss.data(), *self.point.items()],
             ignores_upstream=self._ignores_upstream(name),
-            fits_one_example=lambda: any(self._fits_examples(name, claimed)),
+            of_one_example=(
+                (check._probes(name, first.estimate), counts)
+                for check, counts in self._of_one_example()
+            ),
         )
         return slips.of_numbers(evidence)
 
-    def _direction(self, name: str) -> Array:
-        """Random, yet with no entry near 0, where a wrong gradient could hide."""
-        shares = self.source.uniform(-0.5, 0.5, self.point[name].shape)
-        return np.asarray(shares + np.copysign(0.5, shares))
+    def _judge(self, name: str, claimed: Array) -> tuple[str, str, Probe]:
+        """The verdict along one direction, its cause, and the measurement."""
+        direction, size = self.direction(name), norm(claimed)
+        slope, enough = float(np.vdot(claimed, direction)), ALLOWED * _typical(claimed)
+        claim = Claim(self._curve(name, direction), 1.0, self.value, slope, self.noise)
+        verdict, estimate, cause = judge(replace(claim, negligible=enough))
+        probe, rounding = Probe(direction, estimate), self.rounding * math.sqrt(claimed.size)
+        if abs(estimate.slope) <= 3 * estimate.error and size <= rounding:
+            size = self.largest  # its terms cancel, as for a bias before batch normalisation
+        if verdict == "fail":
+            # One wrong entry is a smaller share of a larger array, so it is looked for alone.
+            slack = min(rounding, COARSE * size)
+            right = probe.agrees(claimed, slack + 10 * enough) or (
+                probe.agrees(claimed, slack + ALLOWED * size)
+                and self._worst_entry(name, claimed, probe).verdict == "pass"
+            )
+        else:
+            fine = estimate.error <= max(COARSE * size, NEGLIGIBLE * self.largest)
+            right = cause == HIDDEN and fine
+        return "pass" if right else verdict, ON_KINK if verdict == "kink" else cause, probe
 
     def _curve(self, name: str, direction: Array, start: float = 1.0) -> Curve:
         """The loss along a line, which passes through the point at `start`."""
@@ -143,36 +153,18 @@ class _Check:
 
         return along(at, [start], 0)
 
-    def _judge(self, name: str, claimed: Array, direction: Array) -> Finding:
-        curve, slope = self._curve(name, direction), float(np.vdot(claimed, direction))
-        negligible = max(NEGLIGIBLE * self.largest, ALLOWED * _typical(claimed))
-        found = judge(Claim(curve, 1.0, self.value, slope, self.noise, negligible=negligible))
-        size = max(float(np.linalg.norm(claimed)), self.largest / 10)
-        if found.cause == HIDDEN and found.estimate.error <= COARSE * size:
-            return Finding("pass", found.estimate)
-        return found
-
-    def _is_right(self, name: str, claimed: Array) -> bool:
-        direction = self._direction(name)
-        found = self._judge(name, claimed, direction)
-        close = slips.Probe(direction, found.estimate).agrees(claimed, self._slack(claimed))
-        return found.verdict in ("pass", "negligible") or (found.verdict == "fail" and close)
-
-    def _slack(self, claimed: Array) -> float:
-        """How far the claim's own rounding may move its sum along a direction."""
-        rounding = 30 * float(self.precision) * self.largest * math.sqrt(claimed.size)
-        return ALLOWED * float(np.linalg.norm(claimed)) + rounding
-
-    def _measure(self, name: str, direction: Array, near: Estimate) -> Estimate:
+    def _probe(self, name: str, direction: Array, near: Estimate) -> Probe:
         """A slope, from the step and the noise that were found along another direction."""
-        noise = max(self.noise, near.error * near.step / 8)
-        curve, first = self._curve(name, direction), min(near.step, LONGEST) / RATIO**2
-        return Ladder(curve, 1.0, self.value, noise, first).best(longest=LONGEST)
+        noise, first = near.error * near.step / SAFETY, min(near.step, LONGEST) / RATIO**2
+        ladder = Ladder(self._curve(name, direction), 1.0, self.value, noise, first)
+        return Probe(direction, ladder.best(enough=near.error, longest=LONGEST))
 
-    def _worst_entry(self, name: str, claimed: Array, probe: slips.Probe) -> Row:
+    def _probes(self, name: str, near: Estimate) -> Iterator[Probe]:
+        return (self._probe(name, self.direction(name), near) for _ in range(3))
+
+    def _worst_entry(self, name: str, claimed: Array, probe: Probe) -> Row:
         """Halve the entries again and again, each time keeping the half that disagrees more."""
-        near, array = probe.estimate, self.point[name]
-        step = min(near.step, LONGEST)
+        array, step = self.point[name], min(probe.estimate.step, LONGEST)
         low, high, gap = 0, array.size, probe.gap(claimed)
         while high - low > 1:
             middle, half = (low + high) // 2, np.zeros(array.shape)
@@ -185,23 +177,30 @@ class _Check:
                 low, gap = middle, gap - first
         alone = np.zeros(array.shape)
         alone.flat[low] = 1.0
-        entry = slips.Probe(alone, self._measure(name, alone, near))
-        right = entry.agrees(claimed, self._slack(claimed) / math.sqrt(array.size) * 10)
+        entry = self._probe(name, alone, probe.estimate)
+        verdict = "pass" if entry.agrees(claimed, ALLOWED * abs(claimed).max()) else "fail"
         at, slope = float(array.flat[low]), float(claimed.flat[low])
-        verdict, curve = "pass" if right else "fail", self._curve(name, alone, at)
+        curve = self._curve(name, alone, at)
         return Row(_entry(name, array, low), at, slope, *entry.estimate, verdict, "", curve)
 
     def _ignores_upstream(self, name: str) -> bool:
-        return False  # a loss has no upstream gradient
+        if self.dout is None:
+            return False
+        other = self._with([(self.dout, self.source.normal(size=self.dout.shape))])
+        return np.array_equal(other.loss.gradients(self.point)[name], self.claimed[name])
 
-    def _fits_examples(self, name: str, claimed: Array) -> Iterator[bool]:
-        """Whether the claim is right once every example is a copy of the first, or the last."""
-        data = [x for _, x in self.loss.data() if x.flags.writeable]
-        for axis, count in sorted({(axis, x.shape[axis]) for x in data for axis in (0, -1)}):
-            batch = [x for x in data if x.shape[axis] == count > 1]
-            for example in (0, -1) if batch else ():
-                check = self._with([(x, x.take([example], axis)) for x in batch])
-                yield check._is_right(name, claimed * count) or check._is_right(name, claimed)
+    def _of_one_example(self) -> Iterator[tuple[_Check, tuple[int, ...]]]:
+        """Losses of the first or the last example, and how many times they may count it."""
+        for example in (0, -1):
+            if self.dout is None:  # every example becomes a copy, in rows or in columns
+                data = [x for _, x in self.loss.data() if x.flags.writeable]
+                for axis, count in sorted({(k, x.shape[k]) for x in data for k in (0, -1)}):
+                    batch = [x for x in data if x.shape[axis] == count]
+                    yield self._with([(x, x.take([example], axis)) for x in batch]), (count, 1)
+            elif self.dout.ndim:
+                alone = np.zeros_like(self.dout)
+                alone[example] = self.dout[example]
+                yield self._with([(self.dout, alone)]), (1,)
 
     def _with(self, changes: list[tuple[Array, Array]]) -> _Check:
         """The same check with other numbers in some of the data."""
@@ -212,26 +211,8 @@ class _Check:
         return other
 
 
-class _LayerCheck(_Check):
-    """A layer can be given other upstream gradients, which shows what it does with them."""
-
-    def __init__(self, loss: ArrayLoss, dout: Array) -> None:
-        super().__init__(loss)
-        self.dout = dout
-
-    def _ignores_upstream(self, name: str) -> bool:
-        other = self._with([(self.dout, self.source.normal(size=self.dout.shape))])
-        return np.array_equal(other.loss.gradients(self.point)[name], self.claimed[name])
-
-    def _fits_examples(self, name: str, claimed: Array) -> Iterator[bool]:
-        for example in (0, -1) if self.dout.ndim and len(self.dout) > 1 else ():
-            alone = np.zeros_like(self.dout)
-            alone[example] = self.dout[example]
-            yield self._with([(self.dout, alone)])._is_right(name, claimed)
-
-
 def _typical(array: Array) -> float:
-    return float(np.linalg.norm(array)) / math.sqrt(array.size or 1)
+    return norm(array) / math.sqrt(array.size or 1)
 
 
 def _entry(name: str, array: Array, index: int) -> str:

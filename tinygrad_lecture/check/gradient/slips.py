@@ -6,8 +6,9 @@ Each kind of mistake has a repair. It is named only if the repaired gradient fit
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import tee
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,13 @@ from .array_loss import Array
 from .differences import Estimate
 from .report import ArrayFinding, Row
 from .wording import apart
+
+ALLOWED = 1e-5  # of a gradient, so that log(p + 1e-9) may be treated as log(p)
+
+
+def norm(array: Array) -> float:
+    """Its length as a vector, which is also the usual size of its sum along a direction."""
+    return float(np.linalg.norm(array.astype(float)))
 
 
 class Probe(NamedTuple):
@@ -42,17 +50,20 @@ class Evidence:
     array: Array
     claimed: Array
     probes: list[Probe]
-    slack: Callable[[Array], float]  # the rounding to allow a gradient
     worst: Row
     sizes: list[tuple[str, Array]]  # the arrays whose sizes a wrong factor may equal
     ignores_upstream: bool
-    fits_one_example: Callable[[], bool]
+    of_one_example: Iterable[tuple[Iterable[Probe], tuple[int, ...]]]  # and its possible counts
 
-    def fits(self, repaired: Array) -> bool:
+    def fits(self, repaired: Array, probes: Iterable[Probe] = ()) -> bool:
         """Whether it agrees with every probe, and three of them are fine enough to mean it."""
-        slack, gap = self.slack(repaired), max(abs(p.gap(self.claimed)) for p in self.probes)
-        fine = sum(3 * probe.estimate.error + slack < gap / 20 for probe in self.probes)
-        return fine >= 3 and all(probe.agrees(repaired, slack) for probe in self.probes)
+        gap = max(abs(probe.gap(self.claimed)) for probe in self.probes)
+        slack, fine = min(ALLOWED * norm(repaired), gap / 100), 0
+        for probe in probes or self.probes:
+            if not probe.agrees(repaired, slack):
+                return False
+            fine += probe.estimate.error < gap / 100
+        return fine >= 3
 
     def excess(self, term: Array) -> float:
         """The multiple of `term` by which the claim is too large, by least squares."""
@@ -113,8 +124,10 @@ def _explanations(evidence: Evidence) -> Iterator[tuple[str, str]]:
     if varied and evidence.fits(claimed - multiple * array):
         what = f"{'has an extra' if multiple > 0 else 'lacks'} {tidy(abs(multiple), 4)} × {name}"
         yield "penalty", f"{what}: look at the gradient of the penalty on {name}"
-    if evidence.fits_one_example():
-        yield "one example", "comes from one example only: add up those of the whole batch"
+    for probes, counts in evidence.of_one_example:
+        for count, copies in zip(counts, tee(probes), strict=False):
+            if evidence.fits(claimed * count, copies):
+                yield "one example", "comes from one example only: add up those of the whole batch"
     yield "unknown", f"is wrong: {entry}"
 
 
