@@ -45,7 +45,7 @@ from .nn import (
 
 if TYPE_CHECKING:
     from . import lecture
-    from .check import check_engine, gradcheck
+    from .check import check_backward, check_engine, gradcheck
     from .show import draw
     from .show.charts.histories import plot_losses
     from .show.charts.predictions import plot_boundary, plot_curves
@@ -55,9 +55,9 @@ __version__ = "0.3.0"
 
 __all__ = [
     "MLP", "SGD", "Adam", "Dropout", "Embedding", "Layer", "Module", "Neuron", "Op", "Value",
-    "atan", "binary_cross_entropy", "check_engine", "cos", "cosh", "cross_entropy", "datasets",
-    "dot", "draw", "erf", "exp", "fit", "gelu", "grad", "gradcheck", "hessian", "hvp", "jacobian",
-    "jvp",
+    "atan", "binary_cross_entropy", "check_backward", "check_engine", "cos", "cosh",
+    "cross_entropy", "datasets", "dot", "draw", "erf", "exp", "fit", "gelu", "grad", "gradcheck",
+    "hessian", "hvp", "jacobian", "jvp",
     "label", "leaky_relu", "lecture", "log", "log1p", "log2", "log10", "maximum", "mean", "minimum",
     "plot_boundary", "plot_curves", "plot_losses", "relu", "sigmoid", "silu", "sin", "sinh",
     "softmax", "softplus", "sqrt", "squared_error", "steps", "take", "tan", "tanh",
@@ -66,7 +66,7 @@ __all__ = [
 # These load on first use, which keeps `import tinygrad_lecture` quick.
 _MODULES = {name: name for name in ("check", "lecture", "show", "train")}
 _MODULES["datasets"] = "train.datasets"
-_HOMES = {"gradcheck": "check", "check_engine": "check", "draw": "show"}
+_HOMES = {"gradcheck": "check", "check_backward": "check", "check_engine": "check", "draw": "show"}
 _HOMES |= {"SGD": "train", "Adam": "train", "fit": "train"}
 _HOMES |= {"plot_boundary": "show.charts.predictions", "plot_curves": "show.charts.predictions"}
 _HOMES |= {"plot_losses": "show.charts.histories"}
