@@ -1,6 +1,7 @@
 """What notebooks 9 and 13 tell a student to try turns out as they say."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import nbformat
@@ -12,7 +13,7 @@ FOLDER = Path(__file__).parent.parent / "notebooks"
 def names_after(number, last_line):
     """Run a notebook, with its solutions, up to the cell that holds `last_line`."""
     cells, names = nbformat.read(next(FOLDER.glob(f"{number}-*")), 4).cells, {}
-    for cell, after in zip(cells, cells[1:], strict=False):
+    for cell, after in pairwise(cells):
         if cell.cell_type != "code":
             continue
         source = cell.source
