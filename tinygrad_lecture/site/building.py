@@ -27,9 +27,9 @@ def build(folder: Path, say: Callable[[str], object] = print, student: bool = Fa
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file, and the site needs a folder")
     files = site_files(say, student)
-    # Last, so that a visitor's browser learns of a new version only once all of it is there.
-    files["offline.js"] = files.pop("offline.js")
-    write_unless_edited(folder, files)
+    # In this order a visitor's browser learns of a new version only once all of it is there.
+    order = sorted(files, key=lambda name: name == "offline.js")
+    write_unless_edited(folder, {name: files[name] for name in order})
 
 
 def site_files(say: Callable[[str], object] = print, student: bool = False) -> dict[str, bytes]:
