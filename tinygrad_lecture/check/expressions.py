@@ -93,7 +93,7 @@ class Expression:
         variables = list("abc"[:count]) if count <= 3 else [f"x{k + 1}" for k in range(count)]
         inner = max(len(self.lines) - 1, 0)
         results = list("uvw"[:inner]) if inner <= 3 else [f"u{k + 1}" for k in range(inner)]
-        return variables + results + ["y"] * bool(self.lines)
+        return [*variables, *results, "y"] if self.lines else variables
 
     def code(self) -> str:
         """Python statements that make the variables and compute y."""

@@ -51,7 +51,6 @@ class Bench:
         self.steps.known_as = _method_names(dialect.cls)
         self.trials = 0
         self.aliased = False  # whether an operation in the latest trial gave back an operand
-        self._calls = {name: spelling.call for name, spelling in dialect.operations.items()}
         self._spelt = {spelling.name: name for name, spelling in dialect.operations.items()}
         self._stage = self._shown = ""
         self._forward: set[str] = set()
@@ -143,7 +142,7 @@ class Bench:
             self._spare += [self.dialect.leaf(0.0) for _ in range(self._scatter.randrange(4))]
         # A whole constant goes in as an int, the way it is typed.
         typed = [int(x) if type(x) is float and x.is_integer() else x for x in operands]
-        return (self._calls.get(name) or self.dialect.spelling(name).call)(*typed)
+        return self.dialect.spelling(name).call(*typed)
 
     def _compare(self, given: Any, should: float, scale: float) -> Mismatch | None:
         stage, shown = self._stage, self._shown
@@ -159,12 +158,10 @@ class Bench:
         stage, shown, outcome = self._stage, self._shown, describe(error)
         if isinstance(error, Endless):
             return Mismatch(stage, shown, outcome, mistakes.LOOP)
-        frames = traceback.walk_tb(error.__traceback__)
+        frames = list(traceback.walk_tb(error.__traceback__))
         theirs = [(frame.f_code, line) for frame, line in frames if self.steps.follows(frame)]
-        last = error.__traceback__
-        while last and last.tb_next:
-            last = last.tb_next
-        raised = last and last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+        last = frames[-1][0]
+        raised = last.f_code.co_code[last.f_lasti] == dis.opmap["RAISE_VARARGS"]
         lacks = self._lacks(str(error)) if theirs else ""
         return Mismatch(
             stage,
@@ -174,7 +171,7 @@ class Bench:
             lacks=lacks,
             inside=theirs[-1][0].co_qualname.replace(".<locals>", "") if theirs else "",
             line=theirs[-1][1] if theirs and not isinstance(error, RecursionError) else 0,
-            on_purpose=bool(raised or not theirs),
+            on_purpose=raised or not theirs,
             tests_types=any(_TYPE_TESTS.intersection(code.co_names) for code, _ in theirs),
         )
 

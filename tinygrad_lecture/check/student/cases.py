@@ -117,26 +117,22 @@ class Case(Expression):
     @cached_property
     def answer(self) -> RightAnswer:
         """What this package's engine makes of it."""
-        return _worked_out(self)
+        count = len(self.point)
+        nodes = self.run(list(map(Value, self.point)), lambda name, *xs: OPERATIONS[name](*xs))
+        numbers, grads = [node.data for node in nodes], gradients(nodes[-1])
+        slopes = [grads.get(node, 0.0) for node in nodes]
+        del grads
+        take_apart(nodes)
+        tame = all(abs(x) <= _LARGEST for x in numbers + slopes)
+        for line in self.lines:
+            inputs = line.inputs(numbers)
+            saturated = line.operation in _SQUASHING and abs(inputs[0]) > 10
+            tame = tame and clearance(line, inputs) >= _MARGIN and not saturated
+        size, steepness = max(map(abs, numbers)), max(map(abs, slopes))
+        return RightAnswer(numbers[-1], slopes[:count], size, steepness, tame)
 
 
 LEAF = Case((), (2.0,))
-
-
-def _worked_out(case: Expression) -> RightAnswer:
-    count = len(case.point)
-    nodes = case.run(list(map(Value, case.point)), lambda name, *xs: OPERATIONS[name](*xs))
-    numbers, grads = [node.data for node in nodes], gradients(nodes[-1])
-    slopes = [grads.get(node, 0.0) for node in nodes]
-    del grads
-    take_apart(nodes)
-    tame = all(abs(x) <= _LARGEST for x in numbers + slopes)
-    for line in case.lines:
-        inputs = line.inputs(numbers)
-        saturated = line.operation in _SQUASHING and abs(inputs[0]) > 10
-        tame = tame and clearance(line, inputs) >= _MARGIN and not saturated
-    size, steepness = max(map(abs, numbers)), max(map(abs, slopes))
-    return RightAnswer(numbers[-1], slopes[:count], size, steepness, tame)
 
 
 def _is_tame(case: Case) -> bool:

@@ -10,7 +10,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...introspection import arguments_needed, names_in, parameters_of
 from ..expressions import Statement
@@ -202,25 +202,16 @@ def _given(spelling: Spelling, number: float) -> Spelling:
     return Spelling(text, lambda node: spelling.call(node, number), spelling.name)
 
 
-class Offer(NamedTuple):
-    """An operation's forms to test, those declined, and the operations that it is built from."""
-
-    forms: list[Statement]
-    declined: list[Statement]
-    built_on: set[str]
-
-
-def offer(bench: Bench, name: str) -> Offer:
-    """Try each form of an operation, such as a * b, a * 3 and 3 * a.
+def offer(bench: Bench, name: str) -> tuple[list[Statement], set[str]]:
+    """The forms of an operation to test, such as a * b and 3 * a, and the operations it calls.
 
     A form that the class defines must work. One that it turns down on purpose, or never set out
     to take, is only noted.
     """
-    forms, declined = [], []
+    forms = []
     for form in cases.forms(name):
         found = bench.run(next(cases.at_points([form], 1)))
         if found and _declines(bench, form, found):
-            declined.append(form)
             continue
         forms.append(form)
         if found and found.slip == mistakes.LOOP:
@@ -231,7 +222,7 @@ def offer(bench: Bench, name: str) -> Offer:
     for case in cases.at_points(forms[:1], 3):  # of both signs, since it may branch
         bench.run(case)
         built_on |= bench.used_forward - {name}
-    return Offer(forms, declined, built_on)
+    return forms, built_on
 
 
 def _declines(bench: Bench, form: Statement, found: Mismatch) -> bool:

@@ -30,7 +30,6 @@ class _FailedCase(NamedTuple):
     slip: str
     case: Case
     found: Mismatch
-    in_place: bool = False
 
 
 def check_engine(
@@ -84,7 +83,6 @@ class _Examination:
     def __init__(self, bench: Bench, required: Sequence[str]) -> None:
         self.bench, self.dialect, self.required = bench, bench.dialect, required
         self.forms: dict[str, list[Statement]] = {}  # for each operation it has, the forms it takes
-        self.declined: dict[str, list[Statement]] = {}
         self.built_on: dict[str, set[str]] = {}
         self.waiting: dict[str, str] = {}  # an operation, and the stub that it is built on
         self.faults: dict[str, _FailedCase] = {}
@@ -94,12 +92,11 @@ class _Examination:
         if failure := self._unusable():
             return self._report("fail", {}, [failure], [])
         for name in self.dialect.operations:
-            forms, declined, built_on = offer(self.bench, name)
+            forms, built_on = offer(self.bench, name)
             if stubs := built_on - set(self.dialect.operations):
                 self.waiting[name] = min(stubs)
             else:
-                self.forms[name], self.declined[name] = forms, declined
-                self.built_on[name] = built_on
+                self.forms[name], self.built_on[name] = forms, built_on
         self._test_all()
         absent = set(RARE) - {*self.dialect.operations, *self.required}
         outcomes = {k: self._outcome(k) for k in (*OPERATION_NAMES, BACKWARD) if k not in absent}
@@ -145,7 +142,7 @@ class _Examination:
 
     def _failure(self, blamed: str, fault: _FailedCase, part: str = "") -> Failure:
         """A fault written up, with code that shows it."""
-        found, lines = fault.found, self.dialect.code(fault.case, fault.in_place)
+        found, lines = fault.found, self.dialect.code(fault.case, fault.slip == mistakes.IN_PLACE)
         if found.stage == "backward":
             lines.append(self.dialect.backward.text.format(fault.case.names[-1]))
         lines.append(f"{f'print({found.shown})  ' if found.shown else ''}# {found.outcome}")
@@ -167,9 +164,9 @@ class _Examination:
         # An operation that fails on the way forwards says nothing about the backward pass.
         early = {name for name, fault in self.faults.items() if fault.found.stage == "forward"}
         reached = [name for name in basic if name not in early]
-        witnesses = max(len(reached), min(len(basic), 2))
-        self._blame_backward(reached, witnesses, _stops_backward)
-        self._blame_backward(reached, len(reached), self._crashes_in_backward)
+        # If that leaves just one, the mistake may well be its own, unless the crash is in the pass.
+        shows = self._crashes_in_backward if early and len(reached) == 1 else _stops_backward
+        self._blame_backward(reached, len(reached), shows)
         self._test([BACKWARD], self._equal_nodes)
         self._test(basic, self._on_itself)
         right_alone = (None, mistakes.UPSTREAM, mistakes.UNLINKED)
@@ -204,7 +201,7 @@ class _Examination:
                 in_place = slip == mistakes.IN_PLACE
                 if found := self.bench.run(case, in_place=in_place):
                     slip = slip if in_place else _slip(found, slip)
-                    self._record(name, _FailedCase(slip, case, found, in_place))
+                    self._record(name, _FailedCase(slip, case, found))
                     break
 
     def _record(self, name: str, fault: _FailedCase) -> None:
@@ -215,14 +212,13 @@ class _Examination:
         if cause := next((other for other in self.faults if other in suspects), None):
             self.blocked[name] = cause
             return
-        if not (fault.found.slip or fault.in_place) and len(fault.case.lines) > 1:
+        if not fault.found.slip and fault.slip != mistakes.IN_PLACE and len(fault.case.lines) > 1:
             outcomes = self.bench.reruns(fault.case) | {fault.found}
             if len(outcomes) > 1:
                 outcome = fault.found.outcome.replace(",", " in some runs,")
                 fault = fault._replace(found=replace(fault.found, outcome=outcome))
-            if (
-                None in outcomes and fault.slip != mistakes.EQUAL
-            ):  # only an order is right by chance
+            # Only a wrong order is sometimes right by chance.
+            if None in outcomes and fault.slip != mistakes.EQUAL:
                 self.faults.setdefault(BACKWARD, fault._replace(slip=mistakes.ORDER))
                 self.blocked[name] = BACKWARD
                 return
@@ -325,7 +321,8 @@ class _Examination:
         if name not in self.forms:
             stub = self.waiting.get(name)
             return Outcome("blocked", f"write {stub} first") if stub else Outcome("missing")
-        refused = [self.dialect.written(form) for form in self.declined[name]]
+        taken = set(map(self.dialect.written, self.forms[name]))
+        refused = [k for k in map(self.dialect.written, cases.forms(name)) if k not in taken]
         return Outcome("pass", f"does not take {', '.join(refused)}" if refused else "")
 
 

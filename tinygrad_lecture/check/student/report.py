@@ -80,14 +80,6 @@ class EngineReport(display.Shown):
         """The report as data for JSON."""
         return asdict(self) | {"culprit": self.culprit, "score": self.score, "out_of": self.out_of}
 
-    @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> EngineReport:
-        """The report that `as_dict` was called on."""
-        operations = {name: Outcome(**entry) for name, entry in saved["operations"].items()}
-        failures = [Failure(**entry) for entry in saved["failures"]]
-        rest = {key: saved[key] for key in ("name", "verdict", "notes", "trials", "required")}
-        return cls(operations=operations, failures=failures, **rest)
-
     @property
     def summary(self) -> str:
         """The verdict's reason in a sentence."""
