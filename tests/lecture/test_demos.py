@@ -241,6 +241,8 @@ def test_a_menu_turns_whole_prices_from_classes_into_numbers():
     assert len(demo.state.points.classes) == 6
     move(demo, "regression", "numbers")
     assert demo.state.points.classes is None
+    menu = re.search('<select data-set="regression".*?</select>', demo.frame()["html"])[0]
+    assert re.findall('value="(.*?)"', menu) == ["automatic", "classes", "numbers"]
 
 
 def test_a_table_that_cannot_be_read_loses_neither_itself_nor_the_training():

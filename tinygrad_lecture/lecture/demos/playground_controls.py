@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...arguments import count
-from ...live import Control, Menu, Number, Slider, Sliders, Switch, TextBox
+from ...live import Control, Html, Menu, Number, Slider, Sliders, Switch, TextBox
 from ...live.controls import OWN, evenly
 from ...nn.activations import title
 from ..playground import ACTIVATIONS, Playground, Settings
@@ -31,14 +31,20 @@ class Listed(Control):
         return ",".join(map(str, value))
 
 
-class Target(Menu):
+class Target(Control):
     """The setting `regression`, in words."""
 
     def read(self, text: str) -> bool | None:
-        return TARGETS[super().read(text)]
+        return TARGETS[self._menu().read(text)]
 
     def write(self, value: Any) -> str:
         return next(name for name, regression in TARGETS.items() if regression == value)
+
+    def html(self, key: str, value: Any) -> Html:
+        return self._menu().html(key, self.write(value))
+
+    def _menu(self) -> Menu:
+        return Menu(self.label, "automatic", list(TARGETS))
 
 
 def controls() -> dict[str, Control]:
@@ -50,7 +56,7 @@ def controls() -> dict[str, Control]:
             "", kept="browser", longest=MAX_CHARACTERS, lines=5, hint="height\tweight\tkind",
         ),
         "data": Menu("data", s.data, [*DATA, OWN]),
-        "regression": Target("targets", s.regression, TARGETS.keys()),
+        "regression": Target("targets", s.regression),
         "features": Listed("features", s.features),
         "hidden": Listed("hidden", s.hidden),
         "activation": Menu("activation", s.activation, {name: title(name) for name in ACTIVATIONS}),
