@@ -211,6 +211,20 @@ def test_a_layer_is_tried_with_other_upstream_gradients(dw, slip):
     assert report.slips == ({"w": slip} if slip else {})
 
 
+def test_one_example_of_a_layer_that_keeps_them_in_columns():
+    w, a = normal(4, 3), normal(3, 5)
+    report = check_layer(lambda w: w @ a, {"w": w}, lambda dz: dz[:, :1] @ a[:, :1].T, normal(4, 5))
+    assert report.slips == {"w": "one example"}
+
+
+def test_a_tiny_gradient_beside_a_large_one_is_still_checked():
+    loss, point, grad = network([8, 20, 20, 4], 16, dtype=np.float32)
+    point = {name: x / 300 if name[0] == "W" else abs(x) for name, x in point.items()}
+    grads = grad(**point)
+    assert gradcheck(loss, point, grad=grads)
+    assert gradcheck(loss, point, grad=grads | {"W1": -grads["W1"]}).slips == {"W1": "sign"}
+
+
 W = np.ones((2, 2))
 
 

@@ -101,7 +101,7 @@ class ArrayLoss:
         reach = self.snapshot.reach
         names = reach.known_as | {id(x): name for name, x in self.given.items()}
         found = [(names.get(id(x), "the data"), x) for x in reach.arrays if x.ndim and x.size]
-        found.sort(key=lambda pair: pair[1].ndim == 1)  # X before its labels
+        found.sort(key=lambda pair: (-pair[1].size, pair[0]))  # X before its labels
         return [(name, x) for name, x in found if name not in self.arrays]
 
     def _call(self, function: Callable[..., Any], arrays: Arrays) -> Any:

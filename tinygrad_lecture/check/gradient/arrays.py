@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -108,13 +109,16 @@ class _Check:
         if verdict != "fail":
             return ArrayFinding(verdict, None, f"d{name} could not be checked: {cause}")
         self.rows.append(self._worst_entry(name, claimed, first))
+        sizes = [*self.loss.data(), *self.point.items()]
+        if self.dout is not None:
+            sizes = [*self.point.items(), ("dout", self.dout)]
         evidence = slips.Evidence(
             name,
             array,
             claimed,
             [first, *self._probes(name, first.estimate)],
             self.rows[-1],
-            sizes=[*self.loss.data(), *self.point.items()],
+            sizes,
             ignores_upstream=self._ignores_upstream(name),
             of_one_example=(
                 (check._probes(name, first.estimate), counts)
@@ -191,15 +195,15 @@ class _Check:
 
     def _of_one_example(self) -> Iterator[tuple[_Check, tuple[int, ...]]]:
         """Losses of the first or the last example, and how many times they may count it."""
-        for example in (0, -1):
-            if self.dout is None:  # every example becomes a copy, in rows or in columns
-                data = [x for _, x in self.loss.data() if x.flags.writeable]
-                for axis, count in sorted({(k, x.shape[k]) for x in data for k in (0, -1)}):
+        data = [x for _, x in self.loss.data() if x.flags.writeable]
+        for example, axis in product((0, -1), (0, -1)):  # examples are rows, or columns
+            if self.dout is None:  # every example becomes a copy of it
+                for count in {x.shape[axis] for x in data}:
                     batch = [x for x in data if x.shape[axis] == count]
                     yield self._with([(x, x.take([example], axis)) for x in batch]), (count, 1)
-            elif self.dout.ndim:
+            elif self.dout.ndim == 2 or (self.dout.ndim and axis == 0):
                 alone = np.zeros_like(self.dout)
-                alone[example] = self.dout[example]
+                alone.swapaxes(0, axis)[example] = self.dout.take(example, axis)
                 yield self._with([(self.dout, alone)]), (1,)
 
     def _with(self, changes: list[tuple[Array, Array]]) -> _Check:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ... import display
 from ...engine import Value
+from . import wording
 from .culprits import Fault
 from .differences import Curve
 from .subjects import Name
@@ -40,8 +41,6 @@ class Row:
     @property
     def name(self) -> str:
         """The argument's name, or the lecture's symbol for a weight."""
-        from . import wording
-
         return wording.row_name(self.key)
 
 
@@ -87,14 +86,10 @@ class Report(display.Shown):
     @property
     def reason(self) -> str:
         """The verdict explained in a sentence or two."""
-        from . import wording
-
         return wording.reason(self)
 
     def table(self) -> Any:
         """A row per variable, in a form that `pandas.DataFrame` accepts."""
-        from . import wording
-
         return wording.table(self.rows)
 
     def as_dict(self) -> dict[str, Any]:
@@ -122,16 +117,10 @@ class Report(display.Shown):
 
     def draw(self, **options: Any) -> Any:
         """The graph that was checked, with the culprit highlighted. Options go to `draw`."""
-        from . import wording
-
         return wording.draw(self, **options)
 
     def __repr__(self) -> str:
-        from . import wording
-
         return wording.text(self)
 
     def _repr_html_(self) -> str:
-        from . import wording
-
         return wording.html(self)
