@@ -19,6 +19,7 @@ from .processes import Stopped, Task
 _PACKAGE = __name__.partition(".")[0]
 # A check imports these only as it runs, which would take longer than the check itself.
 _IMPORTED_LATE = ("numpy.random", "numpy.testing", "hypothesis.extra.numpy")
+_UNEXPLAINED = {"pass": [], "fail": ["unknown"], "missing": ["missing"]}  # in place of named slips
 
 
 class FunctionAssignment:
@@ -83,6 +84,11 @@ class FunctionAssignment:
             check: {"verdict": result.verdict, "slips": result.slips, "message": result.message}
             for check, result in found.items()
         }
+        slips = [
+            (check, slip)
+            for check, result in found.items()
+            for slip in result.slips or _UNEXPLAINED[result.verdict]
+        ]
         return Marks(
             verdict=verdict,
             summary=summary,
@@ -90,7 +96,7 @@ class FunctionAssignment:
             points={k: k in found and found[k].verdict == "pass" for k in self.needs},
             comments={check: result.message for check, result in found.items()},
             columns={check: result.verdict for check, result in found.items()},
-            slips=[(check, slip) for check, result in found.items() for slip in result.slips],
+            slips=slips,
             details={"summary": summary, "checks": checks},
         )
 
