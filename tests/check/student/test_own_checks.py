@@ -131,8 +131,19 @@ def test_a_check_may_return_its_answer_and_take_a_class():
         ("def test_a(relu):\n    assert nq.all(relu(1))", "line 2 of checks.py raises NameError"),
         ("def test_a(rellu): pass", "rellu, which no submission defines"),
         ("def test_a(relu):\n    relu(1).shpe", "line 2 of checks.py raises AttributeError"),
+        (
+            "from tinygrad_lecture import check_backward\n"
+            "def test_a(affine_forward, affine_backward):\n"
+            "    assert check_backward(affine_forward, affine_backward)",
+            "give the shape of each input",
+        ),
+        (
+            "from tinygrad_lecture import check_backward\ndef test_a(relu):\n"
+            "    assert check_backward(relu, lambda d, x: d, x='N', reference=lambda x: nq.abs(x))",
+            "NameError",
+        ),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_fault_in_the_checks_is_said_once_and_marks_nobody(capsys, checks, cause):
     write("class", {"a.py": RIGHT, "b.py": RIGHT, "c.py": "", "checks.py": checks})
@@ -142,7 +153,8 @@ def test_a_fault_in_the_checks_is_said_once_and_marks_nobody(capsys, checks, cau
     assert not Path("grades.csv").exists()
 
 
-def test_a_class_that_has_all_left_a_blank_is_still_marked():
+def test_a_class_that_has_all_left_a_blank_is_still_marked(capsys):
     write("class", dict.fromkeys(["a.py", "b.py"], "def forward(x): ..."))
     write("checks.py", "def test_a(forward):\n    out, cache = forward(1)")
     assert [row["score"] for row in grades("class", "--checks", "checks.py")] == ["0", "0"]
+    assert "Nobody passes test_a" in capsys.readouterr().out

@@ -52,6 +52,9 @@ def text(rows: Sequence[Row]) -> str:
     slips = [dict.fromkeys(slip for _, slip in marks.slips) for _, marks in rows]
     if counts := Counter(slip for each in slips for slip in each):
         lines.append(f"Commonest slips: {_tally(counts)}.")
+    tried = dict.fromkeys(name for _, marks in rows for name in marks.columns)
+    if unearned := [k for k in tried if all(marks.points.get(k) is False for _, marks in rows)]:
+        lines.append(f"Nobody passes {', '.join(unearned)}. Does your own answer?")
     if verdicts[AMBIGUOUS]:
         lines.append("An ambiguous submission has no score until you name its file with --file.")
     return "\n".join(lines)
