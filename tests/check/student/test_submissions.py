@@ -199,6 +199,12 @@ def test_a_limit_costs_that_row_alone(capsys):
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
 
+def test_an_input_tried_only_for_a_note_costs_no_marks_though_it_ends_python():
+    ends = "def tanh(self):\n        if abs(self.data) == 800: import os; os._exit(1)"
+    write("theirs.py", changed("def tanh(self):", ends, source=RIGHT))
+    assert main(["check", "theirs.py"]) == 0
+
+
 @pytest.mark.parametrize(("source", "status"), [(RIGHT, 0), (WRONG, 1)], ids=["right", "wrong"])
 def test_one_file_for_an_autograder(capfd, source, status):
     write("theirs.py", source.replace("self.grad = 1", "self.grad = 1; os.write(1, b'hello')"))
