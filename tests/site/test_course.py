@@ -35,6 +35,11 @@ def stored_text(cell):
             yield "".join(output["data"]["text/plain"])
 
 
+def words(texts):
+    """Rounding errors, such as 6e-12, differ from one machine's tanh to another's."""
+    return re.sub(r"[\d.]+e-1\d", "tiny", "".join(texts)).split()
+
+
 @pytest.mark.parametrize("number", NOTEBOOKS)
 def test_every_cell_prints_what_its_notebook_has(read, number):
     visitor, cells = read(number)
@@ -43,7 +48,7 @@ def test_every_cell_prints_what_its_notebook_has(read, number):
     assert visitor.page.locator(".error, .demo .message:not(:empty)").all_inner_texts() == []
     for cell, stored in zip(cells.all(), code_cells(number), strict=True):
         printed = cell.locator("> .output > .printed").all_text_contents()
-        assert "".join(printed).split() == "".join(stored_text(stored)).split(), stored["source"]
+        assert words(printed) == words(stored_text(stored)), stored["source"]
         assert cell.locator("> .output > *").count() or not stored["outputs"], stored["source"]
 
 

@@ -54,8 +54,8 @@ class Program:
 
     def rows(self, addresses: Indices) -> Array:
         """A copy of some rows of the memory."""
-        shape = len(self.memory) - self.block + 1, self.block
-        return np.ndarray(shape, float, self.memory, 0, (8, 8))[addresses]
+        # A view of every row at once would be too large for a browser's 32-bit NumPy.
+        return self.memory[np.add.outer(addresses, np.arange(self.block))]
 
 
 def equal_blocks(batch_size: int, most: int) -> int:

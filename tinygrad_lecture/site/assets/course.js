@@ -32,9 +32,8 @@ export function mountCourse(root, host, link) {
   async function open() {
     const number = Number(link.chapter), isOpen = chapter?.number === number;
     if (isOpen) root.replaceChildren(view); // at once, so that the page stays where it was
-    const notebook = number && !isOpen ? fetched(number).catch(() => null) : null;
     book.contents ??= await fetched("contents");
-    const fresh = await notebook;
+    const fresh = !isOpen && book.contents.some((entry) => entry.number === number) && (await fetched(number));
     if (stopped) return;
     if (!isOpen) {
       chapter = fresh ? new Chapter(book, number, fresh) : null;
