@@ -84,7 +84,7 @@ def test_the_cells_above_run_first_and_once_and_an_error_shows_its_line(read):
     assert cells.nth(2).locator("textarea:focus").count()
 
 
-@pytest.mark.parametrize("number", [1, 10])
+@pytest.mark.parametrize("number", [1, 10, 13])
 def test_exercises_mark_themselves_and_the_contents_remember(read, number):
     visitor, _ = read(number)
     exercises, right = visitor.page.locator(".cell.exercise"), ".progress .right"
@@ -94,7 +94,7 @@ def test_exercises_mark_themselves_and_the_contents_remember(read, number):
     for cell, solution in zip(exercises.all(), solutions, strict=True):
         start = cell.locator("textarea").input_value()
         # The solution goes after the blanks, and before the lines that use them.
-        blanks_end = list(re.finditer(r"\.\.\.\n(    .*\n)*", start))[-1].end()
+        blanks_end = list(re.finditer(r"\.\.\..*\n(    .*\n)*", start))[-1].end()
         run(visitor, cell, start[:blanks_end] + solution + start[blanks_end:])
     assert visitor.page.locator(right).count() == len(solutions)
     run(visitor, exercises.last, "lecture.mark(1, 2)")

@@ -65,6 +65,7 @@ export function mountCourse(root, host, link) {
     stop() {
       stopped = true;
       clearTimeout(alarm);
+      book.opened = new Promise(() => {}); // no cell runs until the course is mounted again
       chapter?.pause();
     },
   };

@@ -15,6 +15,7 @@ from collections.abc import Mapping
 from contextlib import redirect_stderr, redirect_stdout
 from typing import Any
 
+from ...check.gradient.backward import BackwardReport
 from ...check.gradient.report import Report
 from ...check.student.report import EngineReport
 from ...homework.marks import Mark, Marks
@@ -22,7 +23,7 @@ from ...live import Html, Number, Page, tag
 from ..running import Printed, error_html
 from .outputs import forms_of, printed, shown
 
-_VERDICTS = (Mark, Marks, EngineReport, Report)
+_VERDICTS = (Mark, Marks, Report, BackwardReport, EngineReport)
 
 
 class Session(Page):
