@@ -163,6 +163,14 @@ def test_a_links_weights_are_not_put_on_another_table(theirs):
     assert other.state.untouched and "a pasted table that is not here" in other.message
 
 
+def test_a_table_that_is_too_long_does_not_pass_for_the_one_before():
+    demo = demos.playground()
+    move(demo, "table", "1 2 a\n3 4 b\n5 6 a\n7 8 b")
+    move(demo, "table", "1 2 a\n" * 200_000)
+    press(demo, "Use this table")
+    assert "1,000,000 characters" in demo.message and demo.settings["data"] == "circle"
+
+
 def test_divergence_pauses_the_playground_and_says_so():
     demo = demos.playground("plane", activation="linear", lr=30)
     press(demo, "Play")

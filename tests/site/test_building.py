@@ -26,7 +26,7 @@ def folder():
 def version(monkeypatch):
     """Makes the site a few small files with the given text."""
 
-    def choose(text, names=("index.html", "first/a.json")):
+    def choose(text, names=("index.html", "first/a.json", "offline.js")):
         monkeypatch.setattr(building, "site_files", lambda say, student: dict.fromkeys(names, text))
 
     return choose

@@ -54,7 +54,7 @@ class Visitor:
         driver.get(address)
         driver.execute_script("""window.faults = [];
             addEventListener("error", (event) => faults.push(event.message));
-            addEventListener("unhandledrejection", (event) => faults.push(String(event.reason)));""")
+            addEventListener("unhandledrejection", ({ reason }) => faults.push(String(reason)));""")
         self.wait()
 
     def until(self, function, *arguments):

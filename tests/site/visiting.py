@@ -95,9 +95,10 @@ class Visitor:
         return self.page.locator(selector).first.inner_text()
 
     def link(self):
-        """The address, once it has caught up."""
-        self.page.wait_for_timeout(450)
-        return self.page.url
+        """The address, once it has caught up. The page's own timers fire in order, however slow."""
+        return self.page.evaluate(
+            "new Promise((done) => setTimeout(() => done(location.href), 400))"
+        )
 
     def python(self, code):
         """Run code in the site's own Python, and give the value of its last line."""

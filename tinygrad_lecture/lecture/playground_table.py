@@ -25,6 +25,8 @@ def read_table(text: str) -> Pasted:
     >>> read_table("a;b;kind\\n1,5;2;oak\\n3;4;elm")
     Pasted(X=[[1.5, 2.0], [3.0, 4.0]], T=['oak', 'elm'], columns=('a', 'b'))
     """
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(f"a pasted table has up to {MAX_CHARACTERS:,} characters")
     rows = read_rows(text, _is_below_the_title, spaces=True)
     if not rows:
         raise ValueError("paste a table first, under “Paste your own data”")

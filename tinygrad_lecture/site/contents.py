@@ -21,9 +21,9 @@ class Entry(NamedTuple):
 PAGES: dict[str, Entry] = {
     "backprop": Entry(
         "Backprop", "Backpropagation",
-        "Backpropagation finds how much a network's error changes when each weight changes. "
-        "For every weight that is δ·z: z is the value that the weight carries forward, and δ is "
-        "how much the error changes with the sum that it goes into.",
+        "Backpropagation finds how fast a network's loss (its error) changes with each weight. "
+        "That rate is always δ × z, where z is the value that the weight multiplies, and δ is how "
+        "fast the loss changes with the sum that the weight goes into.",
         pages.Backprop,
     ),
     "course": Entry("Course", "The course", "", Session),

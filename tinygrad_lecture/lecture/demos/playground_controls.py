@@ -12,7 +12,6 @@ from ...live.controls import OWN, evenly
 from ...nn.activations import title
 from ..playground import ACTIVATIONS, Playground, Settings
 from ..playground_data import DATA
-from ..playground_table import MAX_CHARACTERS
 
 PENALTIES = (0, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1)
 BATCH_SIZES = (1, 2, 5, 10, 20, 30, 100, 300)
@@ -53,7 +52,7 @@ def controls() -> dict[str, Control]:
     return {
         "table": TextBox(
             "Three columns from a spreadsheet: two numbers, then a class or a number to predict",
-            "", kept="browser", longest=MAX_CHARACTERS, lines=5, hint="height\tweight\tkind",
+            "", kept="browser", longest=10**8, lines=5, hint="height\tweight\tkind",
         ),
         "data": Menu("data", s.data, [*DATA, OWN]),
         "regression": Target("targets", s.regression),

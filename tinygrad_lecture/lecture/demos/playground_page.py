@@ -119,7 +119,7 @@ class PlaygroundDemo(Demo):
             self._before = self.state, self._table
         if state.model.sizes != self.state.model.sizes:
             self._chosen = self._hovered = None
-        if table and state.settings.data is not self.state.settings.data:
+        if isinstance(data := state.settings.data, Pasted) and data is not self.state.settings.data:
             self._saved_table = table
             self.keep(IN_USE, table)
         self.state, self._table = state, table
@@ -219,10 +219,10 @@ class PlaygroundDemo(Demo):
 
         earlier, reloaded = shown_before(self)
         if isinstance(earlier, PlaygroundDemo) and packed(earlier.state) != packed(self.state):
-            with self._from_code():
-                earlier.playing, self._before = False, (earlier.state, earlier._table)
-                if reloaded:
-                    self.undo()
+            earlier.playing, self._before = False, (earlier.state, earlier._table)
+            if reloaded:
+                self.undo()
+                self.message = "This is the network from before the page was reloaded."
         super()._ipython_display_()
 
     # The view

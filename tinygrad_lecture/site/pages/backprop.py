@@ -151,7 +151,7 @@ class Backprop(PlayerPage):
         preview, self._same_steps = self._same_steps, False
         only = self.settings["step"] if preview else None
         story = _story(setup, self.settings["by"], self.settings["lr"], only)
-        descend = button("Descend", self.descend, primary=True, data_key="d", title="D")
+        descend = button("Descend", self.descend, data_key="d", title="D")
         return tag(
             "div.backprop",
             tag(
