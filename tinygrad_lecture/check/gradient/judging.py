@@ -10,7 +10,16 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .differences import EPSILON, NO_ESTIMATE, RATIO, Curve, Estimate, Ladder, expected_noise
+from .differences import (
+    EPSILON,
+    MINUTE,
+    NO_ESTIMATE,
+    RATIO,
+    Curve,
+    Estimate,
+    Ladder,
+    expected_noise,
+)
 
 RESOLUTION = 1e-4  # a pass has measured the slope to this fraction of itself, or better
 LENIENCY = 1e-7  # the fraction of a claim that its own rounding may cost it, even in float32
@@ -65,7 +74,7 @@ def judge(claim: Claim, thorough: bool = True) -> Finding:
     """Measure the slope and compare. Without `thorough`, a steady disagreement is believed."""
     step = _likely_step(claim)
     found = _at_one_step(claim, step) or _at_a_few_steps(claim, step, thorough)
-    found = found or _at_every_step(claim)
+    found = found or _at_every_step(claim, claim.ladder())
     if found.verdict == "pass" and _is_lucky(claim, found.estimate):
         return Finding("inconclusive", found.estimate, LUCKY)
     return found
@@ -102,9 +111,11 @@ def _at_one_step(claim: Claim, step: float) -> Finding | None:
     if claim.blocked and rung.left == rung.right == claim.slope == 0:
         return Finding("pass", Estimate(0.0, 0.0, rung.step))
     error = ladder.rounding(rung) / rung.step + claim.rounding
-    found = compare(claim, Estimate(rung.slope, error, rung.step))
-    smooth = abs(rung.bend) <= RESOLUTION * abs(claim.slope)
-    return found if smooth and found.verdict == "pass" else None
+    size = abs(claim.slope)
+    smooth = abs(rung.bend) <= size / 100 and not claim.on_kink
+    if smooth and abs(rung.slope - claim.slope) <= error <= RESOLUTION * size < math.inf:
+        return Finding("pass", Estimate(rung.slope, error, rung.step))
+    return None
 
 
 def _at_a_few_steps(claim: Claim, step: float, thorough: bool) -> Finding | None:
@@ -113,6 +124,8 @@ def _at_a_few_steps(claim: Claim, step: float, thorough: bool) -> Finding | None
     first = next(ladder.fits(), None)
     if claim.on_kink or first is None or first[2] > 10 * ladder.rounding(ladder[0]):
         return None
+    if not (claim.negligible or ladder[2].rise):  # flat at these steps, so at all shorter ones
+        return _at_every_step(claim, ladder)
     best = ladder.best(enough=max(RESOLUTION / 10 * abs(claim.slope), claim.negligible / 10))
     found = compare(claim, best)
     if found.verdict == "fail":
@@ -124,9 +137,8 @@ def _at_a_few_steps(claim: Claim, step: float, thorough: bool) -> Finding | None
     return found
 
 
-def _at_every_step(claim: Claim) -> Finding:
+def _at_every_step(claim: Claim, ladder: Ladder) -> Finding:
     """The verdict once the function's own noise has been measured, and its corners looked for."""
-    ladder = claim.ladder()
     found = compare(claim, ladder.best())
     if found.verdict in ("pass", "negligible"):
         return found
@@ -144,11 +156,13 @@ def _at_every_step(claim: Claim) -> Finding:
         return Finding("kink", best, INNER_CORNER)
     if best is NO_ESTIMATE:
         return Finding("inconclusive", best, EDGE)
-    if found.verdict == "fail" and compare(claim, ladder.best(longest=LONGEST)).verdict != "fail":
+    if found.verdict != "fail":
+        return found
+    # In float32 the tail of a sigmoid is quite flat, although it should have a tiny slope.
+    too_tiny = best.slope == 0 and abs(claim.slope) < MINUTE * abs(claim.value)
+    if too_tiny or compare(claim, ladder.best(longest=LONGEST)).verdict != "fail":
         return Finding("inconclusive", best, HIDDEN)
-    if found.verdict == "fail" and _is_unsteady(claim, ladder, best):
-        return Finding("inconclusive", best, UNSTEADY)
-    return found
+    return Finding("inconclusive", best, UNSTEADY) if _is_unsteady(claim, ladder, best) else found
 
 
 def _size_around_zero(claim: Claim, ladder: Ladder, best: Estimate) -> float:
