@@ -29,7 +29,7 @@ def shown_before(page: Page) -> tuple[Page | None, bool]:
 
     `page` is remembered for next time.
     """
-    request = getattr(get_ipython(), "parent_header", None)  # type: ignore[no-untyped-call]
+    request = getattr(get_ipython(), "parent_header", None)
     if not request or "code" not in request["content"]:
         return None, False
     code, session = request["content"]["code"], request["header"]["session"]
