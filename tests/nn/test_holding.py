@@ -145,6 +145,22 @@ def test_the_arrays_that_a_model_uses_come_back(path):
     assert (twin.order.dtype.kind, twin.mask[1], twin.unused[0]) == ("i", -np.inf, 1)
 
 
+def test_the_python_numbers_that_a_model_uses_come_back(path):
+    class Scaled(Module):
+        def __init__(self, k):
+            self.mean, self.spreads, self.shifts = 5.0 * k, [1 + k, 2.5], {"y": k}
+            self.out, self.unused = Layer(2, 1, "linear", seed=k), float(k)
+
+        def __call__(self, x):
+            y = self.out([(v - self.mean) / s for v, s in zip(x, self.spreads, strict=True)])
+            return y if self.training else y + self.shifts["y"]
+
+    (model := Scaled(1).eval()).save(path)
+    twin = Scaled(2).restore(path)
+    assert twin.predict(X).tolist() == model.predict(X).tolist()
+    assert twin.training and twin.unused == 2
+
+
 class Centred(Module):
     """It subtracts a running mean."""
 

@@ -1,4 +1,4 @@
-"""What a model holds besides its weights: a running mean, a hidden state or a fixed array.
+"""What a model holds besides its weights: a running mean, a hidden state or fixed numbers.
 
 A model that has just been built may have something else there, or nothing. So the attribute is
 written whole, with its lists and dicts, and is made anew when it is restored.
@@ -30,11 +30,15 @@ def set_in_calls(model: Any) -> set[str]:
 
 
 def state_of(model: Any) -> dict[str, dict[str, Any]]:
-    """By their owner's path, the attributes with results, Values set in a call or arrays in use."""
-    assigned, used = set_in_calls(model), Reach([model]).reached
+    """By their owner's path, the attributes with results, Values set in calls or numbers in use."""
+    assigned, reach = set_in_calls(model), Reach([model])
+    used, named = reach.reached, {name for code in reach.code for name in code.co_names}
     state: dict[str, dict[str, Any]] = {}
     for path, owner in _owners(model).items():
         for name, held in attributes(owner).items():
+            if name in named and _is_python_numbers(held):
+                state.setdefault(path, {})[name] = _written(held)
+                continue
             changes = name in assigned and not is_stock(type(owner))
             for _, x in walk(SimpleNamespace(held=held), lambda thing: not has_members(thing)):
                 if (x.op or changes) if is_held_value(x) else _is_numeric(x) and id(x) in used:
@@ -63,6 +67,12 @@ def _owners(model: Any) -> dict[str, Any]:
 
 def _is_numeric(thing: Any) -> bool:
     return isinstance(thing, (np.ndarray, np.generic)) and thing.dtype.kind in _NUMBERS
+
+
+def _is_python_numbers(thing: Any) -> bool:
+    """Whether it is a number, or a collection of only numbers. A flag such as `training` is not."""
+    inside = [entry for _, entry in entries(thing)]
+    return all(map(_is_python_numbers, inside)) if inside else type(thing) in (float, int)
 
 
 def _written(thing: Any) -> list[Any]:
