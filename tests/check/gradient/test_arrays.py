@@ -69,6 +69,13 @@ def test_one_wrong_entry_in_thousands_is_found(seed):
     assert report.plot().png()
 
 
+def test_a_small_error_shows_in_a_small_array():
+    for seed in range(10):
+        x = normal(3, seed=seed)
+        report = gradcheck(lambda x: np.sin(x).sum(), [x], grad=1.001 * np.cos(x))
+        assert report.verdict == "fail"
+
+
 def test_any_factor_would_fit_one_or_two_numbers_so_only_a_whole_one_is_named():
     def slips(factor):
         return gradcheck(
@@ -178,6 +185,17 @@ def test_a_loss_that_works_in_float32_inside():
         x = normal(6, 7, seed=seed)
         assert gradcheck(loss, [x], grad=1 - np.tanh(x) ** 2)
         assert gradcheck(loss, [x], grad=1 - np.tanh(x)).verdict == "fail"
+
+
+@pytest.mark.parametrize("margin", range(2, 26, 2))
+def test_a_sure_classifier_in_float32_is_not_blamed_for_its_rounding(margin):
+    def softmax(a):
+        return np.exp(a) / np.exp(a).sum()
+
+    a = np.float32([margin, 0.3, -0.4])
+    grad = softmax(a) - np.float32([1, 0, 0])
+    report = gradcheck(lambda a: -np.log(softmax(a)[0]), [a], grad=grad)
+    assert report if margin <= 10 else report.verdict != "fail"
 
 
 def test_a_gradient_that_is_zero_but_for_rounding():

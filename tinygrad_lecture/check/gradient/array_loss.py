@@ -88,7 +88,10 @@ class ArrayLoss:
             x = found.get(name)
             if name in self.arrays and np.asarray(x).dtype.kind not in "fiub":
                 what = "nothing" if x is None else f"{x!r:.40}"
-                raise TypeError(f"grad has {what} for {name}: it needs an array, {name} or d{name}")
+                raise TypeError(
+                    f"grad has {what} for {name}, and needs an array called {name} or d{name}. "
+                    f"If {name} is only data, leave it out of the point"
+                )
             if name not in self.arrays and _has_floats(x) and np.any(x):
                 raise TypeError(
                     f"grad has a gradient for {name}, but integers are data and have none; "

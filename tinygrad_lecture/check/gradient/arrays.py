@@ -31,6 +31,7 @@ ON_KINK = (
     "the loss has a corner here, as a ReLU has at 0. Give grad as a function that works it out "
     "from the arrays, and the check is made just beside this point"
 )
+TOO_SMALL = "the gradients are so small that rounding may have spoiled them"
 NEW_MASK = (
     "the loss draws random numbers, so these gradients may belong to other ones. Give grad as a "
     "function, and both get the same"
@@ -84,7 +85,7 @@ class _Check:
         self.largest, self.noise = max(typical.values()), EPSILON * (abs(self.value) + terms)
         given = [*self.claimed.values(), *(self.loss.given[name] for name in self.point)]
         single = any(np.asarray(x).dtype == np.float32 for x in given)
-        self.rounding = 100 * (2.0**-23 if single else EPSILON) * self.largest  # of one entry
+        self.precision = 2.0**-23 if single else EPSILON
         self.rows: list[Row] = []
         found = {name: self._of_array(name, g) for name, g in self.claimed.items()}
         return Report(overall(found.values()), self.rows, arrays=found)
@@ -133,13 +134,18 @@ class _Check:
         slope, enough = float(np.vdot(claimed, direction)), ALLOWED * _typical(claimed)
         claim = Claim(self._curve(name, direction), 1.0, self.value, slope, self.noise)
         verdict, estimate, cause = judge(replace(claim, negligible=enough))
-        probe, rounding = Probe(direction, estimate), self.rounding * math.sqrt(claimed.size)
+        probe = Probe(direction, estimate)
+        rounding = 100 * self.precision * self.largest * math.sqrt(claimed.size)
         if abs(estimate.slope) <= 3 * estimate.error and size <= rounding:
             size = self.largest  # its terms cancel, as for a bias before batch normalisation
         if verdict == "fail":
+            # Where a network is sure of its answer, p − 1 loses this share of every gradient.
+            lost = 4 * self.precision / max(self.largest, abs(estimate.slope))
+            slack = min(rounding, COARSE * size) + lost * max(size, abs(estimate.slope))
+            if lost > COARSE and probe.agrees(claimed, slack):
+                return "inconclusive", TOO_SMALL, probe
             # One wrong entry is a smaller share of a larger array, so it is looked for alone.
-            slack = min(rounding, COARSE * size)
-            right = probe.agrees(claimed, slack + 10 * enough) or (
+            right = probe.agrees(claimed, slack + min(10 * enough, ALLOWED * size)) or (
                 probe.agrees(claimed, slack + ALLOWED * size)
                 and self._worst_entry(name, claimed, probe).verdict == "pass"
             )

@@ -25,7 +25,7 @@ STEPS = "step h\n← rounding error · truncation error →"
 def plot(report: Report, names: Sequence[str], ax: Any) -> Any:
     """Draw the named rows, or the most telling ones."""
     if not report.rows:
-        raise ValueError(f"nothing was measured, so there is nothing to plot. {reason(report)}")
+        raise ValueError(f"this report has no rows to plot. {reason(report)}")
     by_name = {row.name: row for row in report.rows}
     if unknown := [name for name in names if name not in by_name]:
         raise ValueError(f"no row is called {unknown[0]!r}; report.table() lists their names")
