@@ -150,9 +150,11 @@ def test_the_python_numbers_that_a_model_uses_come_back(path):
         def __init__(self, k):
             self.mean, self.spreads, self.shifts = 5.0 * k, [1 + k, 2.5], {"y": k}
             self.out, self.unused = Layer(2, 1, "linear", seed=k), float(k)
+            self.velocity = dict.fromkeys(self.out.parameters(), 0.0)
 
         def __call__(self, x):
             y = self.out([(v - self.mean) / s for v, s in zip(x, self.spreads, strict=True)])
+            y += self.velocity[self.out.parameters()[0]]
             return y if self.training else y + self.shifts["y"]
 
     (model := Scaled(1).eval()).save(path)

@@ -16,7 +16,7 @@ import numpy as np
 
 from ...engine import Value
 from ...engine.floats import is_number
-from ...engine.reach import Reach, attributes, entries
+from ...engine.reach import Reach, attributes, entries, is_plain_data
 from ..members import has_members, is_held_value, is_stock, walk
 
 _NUMBERS = {"f": float, "i": int, "u": int, "b": bool}  # by NumPy's letter for their kind
@@ -71,8 +71,11 @@ def _is_numeric(thing: Any) -> bool:
 
 def _is_python_numbers(thing: Any) -> bool:
     """Whether it is a number, or a collection of only numbers. A flag such as `training` is not."""
-    inside = [entry for _, entry in entries(thing)]
-    return all(map(_is_python_numbers, inside)) if inside else type(thing) in (float, int)
+    inside = dict(entries(thing))
+    if not inside:
+        return type(thing) in (float, int)
+    # A key such as a Value could not be made again from a file.
+    return is_plain_data([*inside]) and all(map(_is_python_numbers, inside.values()))
 
 
 def _written(thing: Any) -> list[Any]:
