@@ -198,6 +198,16 @@ def test_a_sure_classifier_in_float32_is_not_blamed_for_its_rounding(margin):
     assert report if margin <= 10 else report.verdict != "fail"
 
 
+@pytest.mark.parametrize(
+    ("sizes", "examples", "seed", "dtype", "weights", "biases"),
+    [([10, 6, 5, 4], 2, 165, float, 1e-3, 0), ([10, 11, 2], 5, 340, np.float32, 8, 1)],
+)
+def test_tiny_and_huge_weights_do_not_fail(sizes, examples, seed, dtype, weights, biases):
+    loss, point, grad = network(sizes, examples, seed, dtype)
+    point = {name: x * (weights if name[0] == "W" else biases) for name, x in point.items()}
+    assert gradcheck(loss, point, grad=grad(**point)).verdict != "fail"
+
+
 def test_a_gradient_that_is_zero_but_for_rounding():
     x, t = normal(8, 3), normal(8, 3, seed=1)
 

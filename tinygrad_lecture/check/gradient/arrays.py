@@ -136,7 +136,7 @@ class _Check:
         verdict, estimate, cause = judge(replace(claim, negligible=enough))
         probe = Probe(direction, estimate)
         rounding = 100 * self.precision * self.largest * math.sqrt(claimed.size)
-        if abs(estimate.slope) <= 3 * estimate.error and size <= rounding:
+        if abs(estimate.slope) <= 3 * estimate.error + rounding / 100 and size <= rounding:
             size = self.largest  # its terms cancel, as for a bias before batch normalisation
         if verdict == "fail":
             # Where a network is sure of its answer, p − 1 loses this share of every gradient.

@@ -139,10 +139,10 @@ def _at_a_few_steps(claim: Claim, step: float, thorough: bool) -> Finding | None
 
 def _at_every_step(claim: Claim, ladder: Ladder) -> Finding:
     """The verdict once the function's own noise has been measured, and its corners looked for."""
-    found = compare(claim, ladder.best())
-    if found.verdict in ("pass", "negligible"):
-        return found
-    corner = ladder.has_corner(found.estimate.error)
+    first = compare(claim, ladder.best())
+    if first.verdict in ("pass", "negligible"):
+        return first
+    corner = ladder.has_corner(first.estimate.error)
     ladder.noise = max(claim.noise, ladder.hidden_noise())
     best = ladder.best()
     found = compare(claim, best, _size_around_zero(claim, ladder, best))
@@ -156,6 +156,8 @@ def _at_every_step(claim: Claim, ladder: Ladder) -> Finding:
         return Finding("kink", best, INNER_CORNER)
     if best is NO_ESTIMATE:
         return Finding("inconclusive", best, EDGE)
+    if first.verdict != "fail" and 0 < first.estimate.error < min(best.error, abs(claim.slope)):
+        return first  # short steps agree with the claim, and the noise may be a corner further off
     if found.verdict != "fail":
         return found
     # In float32 the tail of a sigmoid is quite flat, although it should have a tiny slope.
