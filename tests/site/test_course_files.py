@@ -32,6 +32,12 @@ def test_every_notebook_is_a_chapter_with_all_its_mathematics_typeset():
         assert ("credit" in chapter) == ("load_digits" in json.dumps(chapter["cells"]))
 
 
+def test_a_stored_demo_says_that_it_must_be_run():
+    cells = json.loads(course_files()["course/6.json"])["cells"]
+    noted = [cell["source"] for cell in cells if "Press Run" in cell["html"]]
+    assert noted and all("demos." in source for source in noted)
+
+
 def test_mathematics_is_mathml_in_which_a_less_than_sign_stays_text():
     written = typeset(r"If $a < b$, then $$\frac{a_1}{b_2}$$")
     assert "<mo>&#x0003C;</mo>" in written and "<mfrac>" in written and "<em>" not in written

@@ -39,7 +39,7 @@ export class Cell {
     this.back = button(original ? "Put back" : "Remove", () => this.putBack());
     this.undo = button("Undo", () => this.takeUpAgain());
     const add = button("Add a cell", () => chapter.addAfter(this));
-    const tools = element("div", "tools", this.run, this.state, this.undo, this.back, add);
+    const tools = element("div", "cell-tools", this.run, this.state, this.undo, this.back, add);
     this.element = element("section", "cell", element("div", "input", this.code, tools), this.output);
     this.element.classList.toggle("exercise", Boolean(original?.exercise));
     this.changed = () => chapter.drawProgress();

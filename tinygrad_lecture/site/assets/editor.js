@@ -13,7 +13,7 @@ export async function mountEditor(place, { label, text, changed }) {
   const { createEditor, editorCommands, editHistory, defaultKeymap } = await (library ??= load());
   // These two run the code. No bracket closes itself, since that surprises a beginner.
   const { "Mod+Enter": run, "8+Enter": runAndMoveOn, ...keys } = defaultKeymap;
-  const options = { language: "python", value: text(), tabSize: 4 };
+  const options = { language: "python", value: text(), tabSize: 4, wordWrap: true };
   const editor = createEditor(null, options, editorCommands(keys, []), editHistory());
   place.replaceChildren(editor.container);
   editor.textarea.setAttribute("aria-label", label);

@@ -61,7 +61,11 @@ def _output(output: Json) -> Html:
         return printed("".join(output["text"]))
     if output["output_type"] == "error":
         return tag("pre.wrong.error", f"{output['ename']}: {output['evalue']}")
-    return shown({kind: "".join(text) for kind, text in output["data"].items()})
+    forms = {kind: "".join(text) for kind, text in output["data"].items()}
+    if "image/png" in forms and "demo. Run this cell" in forms["text/plain"]:
+        note = tag("p.credit", "This is a picture of the demo. Press Run to use its controls.")
+        return Html(note + shown(forms))
+    return shown(forms)
 
 
 def _entry(number: int, cells: list[Json]) -> Json:

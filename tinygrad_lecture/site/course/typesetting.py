@@ -23,6 +23,7 @@ _MENDS = {
     # A function's name stands a little apart from a letter.
     r"(</m[in]>|</msub>)(?=<mi>(log|ln|exp|sin|cos|tanh)<)": rf"\1{_THIN}",
     r"(<mi>(log|ln|exp|sin|cos|tanh)</mi>)(?=<m(i|n|sub)>)": rf"\1{_THIN}",
+    r"<mo>(max|min)</mo>": r'<mo lspace="0" rspace="0.1em">\1</mo>',
     # The font's prime is small and raised already.
     r"<msup>(<mi>.</mi>)<mi>′</mi></msup>": r"<mrow>\1<mi>′</mi></mrow>",
 }
