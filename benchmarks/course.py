@@ -52,8 +52,10 @@ def python_ready(browser: Browser, folder: Path) -> float:
 
 
 def readable(browser: Browser, address: str, number: int) -> float:
+    """The time to a chapter's text. Python, which is asked for only after that, is left out."""
     with browser.new_context(viewport=LAPTOP) as context:
         page = context.new_page()
+        page.route("**/worker.js", lambda route: route.fulfill(content_type="text/javascript"))
         page.goto(f"{address}#course?chapter={number}", wait_until="commit")
         return page.evaluate(ON_SCREEN)
 

@@ -25,6 +25,8 @@ from ...engine.reach import PACKAGE, STANDARD, Reach, library_of
 from ...engine.watching import Watcher, watching
 from ..refusal import RANDOM, Untraceable, refusal
 
+# In a browser, isinstance(x, Sequence) runs code of Pyodide's, which registers its own types.
+_TRUSTED = {PACKAGE, "numpy", "importlib", "_pyodide"}
 _PURE_MODULES = {"math", "cmath", "itertools", "numpy", "_abc", "_functools", "_operator"}
 _PURE_BUILTINS = {*vars(builtins)} - {
     "breakpoint", "compile", "eval", "exec", "globals", "hash", "id", "input", "open", "print",
@@ -101,12 +103,12 @@ class Guard(Watcher):
     def _admit(self, frame: FrameType) -> None:
         code, module = frame.f_code, str(frame.f_globals.get("__name__"))
         library = library_of(module)
-        self._trusted[id(code)] = code, library in (PACKAGE, "numpy", "importlib")
+        self._trusted[id(code)] = code, library in _TRUSTED
         if code in _FORBIDDEN:
             self._refuse(_FORBIDDEN[code])
         if "random" in module.split("."):
             self._refuse(RANDOM)
-        if library in (PACKAGE, "numpy") or library in STANDARD:
+        if library in _TRUSTED or library in STANDARD:
             return
         if code not in self._reach.code:
             self._refuse(f"calls {module}.{code.co_name}, whose state cannot be seen")
