@@ -63,7 +63,11 @@ def run(options: argparse.Namespace) -> int:
         if gradescope and (is_csv or not alone):
             raise ValueError("Gradescope's results.json is for one submission: a file or a folder")
         marking = mark_each(submissions, assignment, options.file, limits, scratch)
-        marks = list(tqdm(marking, "Marking", len(submissions), False, unit="student", delay=2))
+        # disable=None shows the bar in a terminal, and keeps it out of a log.
+        bar = tqdm(
+            marking, "Marking", len(submissions), leave=False, unit="student", delay=2, disable=None
+        )
+        marks = list(bar)
     assignment.review(marks)
     first, rows = marks[0], _rows(submissions, marks)
     if alone and first.verdict == "error" and not (out or gradescope):

@@ -153,3 +153,37 @@ def test_a_download_of_answer_files_is_marked_without_unzipping_it(tmp_path):
             download.writestr(f"{student}_assignsubmission_file/answers.json", content)
         download.writestr("__MACOSX/._answers.json", "")
     assert scores(tmp_path / "submissions.zip") == [15, 15]
+
+
+@pytest.mark.parametrize("options", [{}, {"id_column": "Email Address"}])
+def test_a_zipped_form_that_collected_addresses(tmp_path, options):
+    rows = [["Email Address", *NAMES], *([f"{s}@example.edu", *RIGHT[s]] for s in IDS)]
+    with zipfile.ZipFile(tmp_path / "Homework 1.csv (1).zip", "w") as archive:
+        archive.write(saved(tmp_path / "form.csv", rows), "Homework 1.csv")
+    assert scores(archive.filename, **options) == [len(NAMES)] * 2
+
+
+def test_a_column_of_ids_comes_before_one_of_addresses(tmp_path):
+    rows = [["Email", "Id", *NAMES], *(["ab123@example.edu", s, *RIGHT[s]] for s in IDS)]
+    assert scores(saved(tmp_path / "form.csv", rows)) == [len(NAMES)] * 2
+
+
+def test_canvas_test_student_gets_no_problem_though_it_has_an_id(tmp_path):
+    rows = [["Student", "ID"], ["Points Possible", ""], ["Lee, Ann", 1], ["Student, Test", 2]]
+    assert list(Homework([1, 1], saved(tmp_path / "class.csv", rows), "s", id_column="ID")) == ["1"]
+
+
+def test_a_student_whose_file_was_not_marked_is_not_said_to_have_handed_in_nothing(tmp_path):
+    answers = {"student": "ab123", "answers": dict(zip(NAMES, RIGHT["ab123"], strict=True))}
+    (tmp_path / "ab123-answers.json").write_text(json.dumps(answers))
+    (tmp_path / "Thumbs.db").write_text("")
+    assert HOMEWORK.mark(tmp_path).table()[1]["note"] == "nothing handed in"
+    HOMEWORK["00789"].sheet().save(tmp_path / "00789.html")  # the sheet, in place of its answers
+    with pytest.warns(UserWarning, match=r"00789\.html was not marked"):
+        assert "no answers found" in HOMEWORK.mark(tmp_path).table()[1]["note"]
+
+
+def test_a_note_is_shown_once():
+    with pytest.warns(UserWarning, match="could not read"):
+        grades = HOMEWORK.mark({"ab123": {"y": "one"}})
+    assert repr(grades).count("could not read") == grades._repr_html_().count("could not read") == 1

@@ -1,8 +1,10 @@
 """Saving grades or sheets never replaces a file that was read or edited."""
 
+from pathlib import Path
+
 import pytest
 
-from tinygrad_lecture.files import check_unedited
+from tinygrad_lecture.files import RECORD, check_unedited
 from tinygrad_lecture.lecture import Homework, exercise
 
 IDS = ["ab123", "cd456"]
@@ -45,3 +47,18 @@ def test_one_edited_sheet_stops_the_whole_class_being_saved(tmp_path):
     with pytest.raises(ValueError, match=r"cd456\.md"):
         exercise().sheet().save(tmp_path / "cd456.md")
     assert contents(tmp_path) == before
+
+
+def test_a_sheet_is_saved_again_in_a_clone_or_after_a_merge(tmp_path):
+    file = tmp_path / "sheet.tex"
+    for seed in 1, 1, 2:  # a notebook's cell is run twice, and then changed
+        exercise(seed=seed).sheet().save(file)
+    file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))  # checked out on Windows
+    exercise(seed=3).sheet().save(file)
+    for seed, spoil in (3, Path.unlink), (4, lambda record: record.write_text("<<<<<<< HEAD")):
+        spoil(tmp_path / RECORD)
+        with pytest.raises(ValueError, match="may hold work of your own"):
+            exercise(seed=0).sheet().save(file)
+        exercise(seed=seed).sheet().save(file)  # the same again, so nothing can be lost
+        exercise(seed=seed + 1).sheet().save(file)
+    assert file.read_text("utf-8") == exercise(seed=5).sheet().latex()

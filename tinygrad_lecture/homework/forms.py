@@ -4,12 +4,13 @@ import html
 import os
 import re
 import warnings
+import zipfile
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..files import full_path
+from ..files import full_path, is_clutter
 from ..typed_tables import Row, read_rows
 from .ids import id_key, id_text
 from .parsing import is_empty
@@ -43,19 +44,19 @@ class Reply(NamedTuple):
 def is_table_file(source: Any) -> bool:
     """Whether it is the path of a table. A workbook counts, so as to be told how to save it."""
     suffixes = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
-    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in suffixes
+    return isinstance(source, str | os.PathLike) and _unzipped(source).suffix.lower() in suffixes
 
 
 def read_roster(path: str | os.PathLike[str], id_column: str | None) -> list[str]:
     """The ids in a file's column `id_column`. A row with no id is left out, with a warning."""
     columns = _from_file(path, lambda row: _plain(id_column) in map(_plain, row))
     ids = _titled(columns, id_column).cells
-    rows = zip(ids, *(column.cells for column in columns), strict=True)
-    nameless = [next(filter(None, row)) for student, *row in rows if not student]
-    if left_out := [name for name in nameless if name not in _NOT_STUDENTS]:
+    names = [next(filter(None, row)) for row in zip(*(c.cells for c in columns), strict=True)]
+    listed = [pair for pair in zip(ids, names, strict=True) if pair[1] not in _NOT_STUDENTS]
+    if left_out := [name for student, name in listed if not student]:
         message = f"These rows of {path} have no {id_column}, and get no problem: {left_out!r:.500}"
         warnings.warn(message, stacklevel=4)
-    return [student for student in ids if student]
+    return [student for student, _ in listed if student]
 
 
 def read_form(
@@ -91,18 +92,28 @@ def read_form(
     for row in _oldest_first(others) or range(len(ids.cells)):
         answers = {name: column.cells[row] for name, column in asked.items()}
         if not all(map(is_empty, [ids.cells[row], *answers.values()])):
-            replies.append(Reply(row + 1, id_text(ids.cells[row]), answers))
+            replies.append(Reply(row + 1, _as_listed(ids.cells[row], roster), answers))
     if missing := ", ".join(name for name in problem.answers() if name not in asked):
-        unused = _titles(column for column in others if column is not ids)
+        unused = _titles(column for column in others if column.title != ids.title)
         notices.append(
             f"No column is called {missing}, so nobody scores for that. Columns not used: {unused}."
         )
     return replies, notices
 
 
+def _unzipped(path: str | os.PathLike[str]) -> Path | zipfile.Path:
+    """The file or, if it is a zip of one file, as Google Forms gives, that one."""
+    file = full_path(path)
+    if file.suffix.lower() == ".zip" and zipfile.is_zipfile(file):
+        inside = [entry for entry in zipfile.Path(file).iterdir() if not is_clutter(entry.name)]
+        if len(inside) == 1:
+            return inside[0]
+    return file
+
+
 def _from_file(path: Any, holds_titles: Callable[[Row], bool]) -> list[Column]:
     try:
-        rows = read_rows(full_path(path).read_text("utf-8-sig"), holds_titles)
+        rows = read_rows(_unzipped(path).read_text(encoding="utf-8-sig"), holds_titles)
     except UnicodeDecodeError:
         raise ValueError(
             f"{path} is not UTF-8 text. Open it in a spreadsheet, choose Save As, and save it as "
@@ -231,8 +242,17 @@ def _matching(columns: list[Column], roster: Container[str]) -> list[Column]:
     return [column for count, column in found if 2 * count > found[0][0]]
 
 
+def _as_listed(cell: Any, roster: Container[str]) -> str:
+    """An id. A form often collects ab123@example.edu where the roster has ab123."""
+    text = id_text(cell)
+    name = text.partition("@")[0]
+    return name if id_key(text) not in roster and id_key(name) in roster else text
+
+
 def _id_column(columns: list[Column], roster: Container[str]) -> Column:
-    if not (matching := _matching(columns, roster)):
+    """The column that holds the ids themselves or, failing that, addresses made from them."""
+    shortened = (Column(c.title, [_as_listed(cell, roster) for cell in c.cells]) for c in columns)
+    if not (matching := _matching(columns, roster) or _matching(list(shortened), roster)):
         raise ValueError(
             f"no column holds the students' ids. Besides answers there are {_titles(columns)}"
         )

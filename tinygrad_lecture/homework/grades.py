@@ -1,4 +1,4 @@
-"""A class's marks: a score and feedback for each student, and the commonest slips."""
+"""A class's marks: a score and feedback for each student, and the commonest mistakes."""
 
 import html
 import os
@@ -15,7 +15,7 @@ from .ids import id_key
 from .marking import mark_all
 from .marks import Marks
 from .problem import Exercise
-from .submissions import Submission
+from .submissions import NOT_MARKED, Submission
 
 _MISFIT = (
     "the answers do not follow from this student's problem: they are copied or guessed, or the "
@@ -51,9 +51,10 @@ class Grades(Mapping[str, Marks], Shown):
             else:
                 self.unknown.append(submission.student)
                 self.notices.append(
-                    f"{submission.source} was not marked: {submission.student!r:.80} is not listed"
+                    f"{submission.source} {NOT_MARKED}: {submission.student!r:.80} is not listed"
                 )
         _check_same_homework(problems, handed_in)
+        self._class_notices = list(self.notices)  # the later ones are also notes in the table
         for student, problem in problems.items():
             self._grade(student, problem, handed_in[student])
         if self.notices:
@@ -87,7 +88,7 @@ class Grades(Mapping[str, Marks], Shown):
         )
 
     def slips(self) -> Table:
-        """The known slips that were made, by how many students and where, commonest first."""
+        """The known mistakes that were made, by how many students and where, commonest first."""
         students, questions = Counter[str](), defaultdict[str, set[str]](set)
         for marks in self.values():
             slips = {name: mark.slip for name, mark in marks.items() if mark.slip}
@@ -108,15 +109,18 @@ class Grades(Mapping[str, Marks], Shown):
         write_unless_edited(Path(path).parent, {Path(path).name: table.csv()})
 
     def __repr__(self) -> str:
-        return "\n\n".join([*map(repr, self._overview()), *self.notices])
+        return "\n\n".join([*map(repr, self._overview()), *self._class_notices])
 
     def _repr_html_(self) -> str:
-        notices = [f'<p class="{NO_MATHJAX}">{html.escape(text)}</p>' for text in self.notices]
+        notices = [f'<p class="{NO_MATHJAX}">{html.escape(n)}</p>' for n in self._class_notices]
         return "".join([*notices, *(table._repr_html_() for table in self._overview())])
 
     def _overview(self) -> list[Table]:
         scores = Table({k: v for k, v in row.items() if k != "feedback"} for row in self.table())
-        return [table for table in (scores, self.slips()) if table]
+        mistakes = Table(
+            {"mistake" if k == "slip" else k: v for k, v in row.items()} for row in self.slips()
+        )
+        return [table for table in (scores, mistakes) if table]
 
     def _grade(self, student: str, problem: Exercise, submissions: list[Submission]) -> None:
         notes = self._notes[student]
@@ -137,7 +141,9 @@ class Grades(Mapping[str, Marks], Shown):
         if unread := [name for name, mark in marks.items() if mark.verdict == "unreadable"]:
             notes.append(f"could not read {', '.join(unread)}")
         self.notices += (f"{student}: {note}" for note in notes)
-        if not results:
+        if not results and any(NOT_MARKED in notice for notice in self._class_notices):
+            notes.append(f"no answers found: see whether something that {NOT_MARKED} is theirs")
+        elif not results:
             notes.append("nothing handed in")
 
 

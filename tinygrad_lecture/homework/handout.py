@@ -1,6 +1,5 @@
 """A sheet, which as an HTML page has boxes for the answers and saves them as a file to hand in."""
 
-import hashlib
 import html
 import json
 import re
@@ -11,6 +10,7 @@ from itertools import groupby
 import numpy as np
 
 from ..assets import asset
+from ..files import digest
 from ..show.text.as_html import html_symbols
 from ..show.text.document import Document
 from ..typed_numbers import NUMBER
@@ -51,8 +51,7 @@ def file_stem(student: str) -> str:
     """The id, or if some file system would refuse it, a name like it that no other id has."""
     if _PLAIN_NAME.fullmatch(student):
         return student
-    digest = hashlib.sha256(student.encode()).hexdigest()[:6]
-    return re.sub(r"\W+", "_", f"{student[:40]} {digest}")
+    return re.sub(r"\W+", "_", f"{student[:40]} {digest(student)[:6]}")
 
 
 def task_of(question: Question) -> str:

@@ -1,6 +1,5 @@
 """One backprop problem: a network, an example and a step size."""
 
-import hashlib
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import count, positive
+from ..files import digest
 from ..nn import MLP
 from ..nn.losses import LOSS_FOR_OUTPUT, Loss, squared_error
 from ..nn.structure import checked_mlp
@@ -70,7 +70,7 @@ class Exercise:
         numbers += [p for layer in self.run.layers for p in (layer.W, layer.b) if p is not None]
         shown = " ".join(tidy(x) for array in numbers for x in np.ravel(array))
         kinds = [self.run.loss_name, *(layer.activations for layer in self.run.layers)]
-        return hashlib.sha256(f"{shown} {kinds}".encode()).hexdigest()[:12]
+        return digest(f"{shown} {kinds}")[:12]
 
     def sheet(self) -> Handout:
         """The problem, for a notebook or `print`, as LaTeX, or as a page with answer boxes."""

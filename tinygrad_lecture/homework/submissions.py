@@ -11,13 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..files import full_path
+from ..files import files_in, full_path, is_clutter
 from .forms import is_table_file, read_form
 from .ids import id_text
 from .parsing import is_empty
 from .problem import Exercise
 
 MAX_FILE_BYTES = 1_000_000
+NOT_MARKED = "was not marked"  # as a notice says of a file or a row
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def _from_files(paths: Iterable[Any]) -> tuple[list[Submission], list[str]]:
             try:
                 submissions.append(_from_file(file, name))
             except (OSError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-                notices.append(f"{name} was not marked: {error}")
+                notices.append(f"{name} {NOT_MARKED}: {error}")
     if not submissions:
         raise ValueError("\n".join(["there is no answer file to mark", *notices[:3]]))
     return sorted(submissions, key=lambda submission: submission.saved), notices
@@ -77,21 +78,16 @@ def _from_files(paths: Iterable[Any]) -> tuple[list[Submission], list[str]]:
 def _files(path: Path) -> Iterator[tuple[Path | zipfile.Path, str]]:
     """Each file with its name in reports. A course site's download is a folder or a .zip file."""
     if path.is_dir():
-        for file in sorted(path.rglob("*")):
-            if file.is_file() and _is_visible(name := file.relative_to(path).as_posix()):
-                yield file, name
+        for file in files_in(path):
+            yield file, file.relative_to(path).as_posix()
     elif path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             root = zipfile.Path(archive)
             for name in sorted(archive.namelist()):
-                if not name.endswith("/") and _is_visible(name):
+                if not name.endswith("/") and not any(map(is_clutter, name.split("/"))):
                     yield root / name, name
     else:
         yield path, str(path)
-
-
-def _is_visible(name: str) -> bool:
-    return not any(part.startswith(".") for part in name.split("/"))
 
 
 def _from_file(file: Path | zipfile.Path, name: str) -> Submission:

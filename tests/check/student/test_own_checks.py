@@ -158,3 +158,11 @@ def test_a_class_that_has_all_left_a_blank_is_still_marked(capsys):
     write("checks.py", "def test_a(forward):\n    out, cache = forward(1)")
     assert [row["score"] for row in grades("class", "--checks", "checks.py")] == ["0", "0"]
     assert "Nobody passes test_a" in capsys.readouterr().out
+
+
+def test_a_mistake_with_no_name_is_not_counted_as_one_kind(capsys):
+    write("class", {name: CLASS[name][0] for name in ("sign.py", "leaky.py")})
+    assert main(["check", "class", "--checks", "course/checks.py"]) == 1
+    printed = capsys.readouterr().out
+    assert "Commonest mistakes: sign 1." in printed and "check_relu\n" in printed
+    assert "unknown" not in printed

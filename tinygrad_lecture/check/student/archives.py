@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from .cells import is_clutter, is_source
+from ...files import is_clutter
+from .cells import is_source
 
 
 class Size(NamedTuple):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import json
-import os
 import re
 from collections.abc import Iterator
 from importlib.util import decode_source
@@ -15,7 +14,6 @@ from .containment import describe
 
 # A browser may add an ending of its own to a file that it saves.
 _SOURCE = re.compile(r"\.(py|ipynb)(\.json|\.txt)?$", re.IGNORECASE)
-_CLUTTER = ("__pycache__", "__MACOSX", "site-packages", "node_modules", "Thumbs.db", "desktop.ini")
 _LONGEST_CELL = 1_000_000  # characters
 _DEFINITION = re.compile(r"^(?:class|def) +(\w+)", re.MULTILINE)
 _EXPORTED_CELL = re.compile(r"^# ?(?:In\[.*\]:|%%).*\n", re.MULTILINE)
@@ -32,20 +30,6 @@ class ParsedFile(NamedTuple):
 def is_source(name: str) -> bool:
     """Whether a file of this name is a script or a notebook."""
     return bool(_SOURCE.search(name))
-
-
-def is_clutter(name: str) -> bool:
-    """Whether a file or folder of this name was left by some program, and is nobody's work."""
-    return name.startswith(".") or name in _CLUTTER
-
-
-def files_in(submission: Path) -> list[Path]:
-    """The file itself, or all those in the folder and below it."""
-    found = [submission] if submission.is_file() else []
-    for folder, folders, files in os.walk(submission):
-        folders[:] = sorted(name for name in folders if not is_clutter(name))
-        found += [Path(folder, name) for name in sorted(files) if not is_clutter(name)]
-    return found
 
 
 def read_source(path: Path) -> ParsedFile:

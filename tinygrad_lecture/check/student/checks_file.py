@@ -143,7 +143,7 @@ def _attempt(file: ChecksFile, name: str, functions: dict[str, Any], submission:
 
 
 def _reported(answer: object) -> Result | None:
-    """The report's own words and slips, if the answer is a report that did not pass."""
+    """The report's own words and named mistakes, if the answer is a report that did not pass."""
     if not hasattr(answer, "verdict") or answer:
         return None
     slips = [*getattr(answer, "slips", {}).values()]  # of arrays

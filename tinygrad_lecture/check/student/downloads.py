@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import yaml
 
+from ...files import files_in, is_clutter
 from .archives import ONE_STUDENT, holds_code, is_archive, unpack
-from .cells import files_in, is_clutter
 
 # How each site names what it puts in a download. Names with the same `who` are one submission.
 NAMING = {

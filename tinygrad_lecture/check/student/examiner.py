@@ -239,7 +239,7 @@ class _Examination:
     def _crashes_in_backward(self, fault: _FailedCase) -> bool:
         return self.dialect.backward.name in fault.found.inside.split(".")
 
-    # The families of cases. Each yields the slip that a failure would point to, and the case.
+    # The families of cases. Each yields the mistake that a failure would point to, and the case.
 
     def _alone(self, name: str) -> Iterator[tuple[str, Case]]:
         return _suspecting(mistakes.LOCAL, ([form] for form in self.forms[name]), points=24)
@@ -295,7 +295,7 @@ class _Examination:
     def _helpers(
         self, *names: str, tolerated: Iterable[str] = (mistakes.UPSTREAM, mistakes.ASSIGNING)
     ) -> list[Statement]:
-        """Operations fit to be the last in a case, where the `tolerated` slips do no harm."""
+        """Operations fit to be the last in a case, where the `tolerated` mistakes do no harm."""
         fit = (None, *tolerated)
         return [
             self.forms[name][0]
@@ -331,7 +331,7 @@ def _suspecting(slip: str, family: Iterable[Shape], points: int) -> Iterator[tup
 
 
 def _slip(found: Mismatch, suspected: str) -> str:
-    """The slip that a family looks for, unless the mismatch itself tells another story."""
+    """The mistake that a family looks for, unless the mismatch itself tells another story."""
     unlinked = suspected == mistakes.UPSTREAM and found.gave == 0
     return found.slip or (mistakes.UNLINKED if unlinked else suspected)
 

@@ -12,14 +12,14 @@ from typing import Any
 
 from .checks_file import ChecksFile, Result, needed_by, run_check
 from .containment import silenced
-from .grades import Marks
+from .grades import UNKNOWN, Marks
 from .locating import Version, locate_functions
 from .processes import Stopped, Task
 
 _PACKAGE = __name__.partition(".")[0]
 # A check imports these only as it runs, which would take longer than the check itself.
 _IMPORTED_LATE = ("numpy.random", "numpy.testing", "hypothesis.extra.numpy")
-_UNEXPLAINED = {"pass": [], "fail": ["unknown"], "missing": ["missing"]}  # in place of named slips
+_UNEXPLAINED = {"pass": [], "fail": [UNKNOWN], "missing": ["missing"]}  # if no mistake is named
 
 
 class FunctionAssignment:

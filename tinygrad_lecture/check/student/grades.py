@@ -12,6 +12,7 @@ from ...show.text.tables import Table
 
 _COMMONEST = 5
 AMBIGUOUS = "ambiguous"
+UNKNOWN = "unknown"  # in place of the name of a mistake
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Marks:
     points: dict[str, bool]
     comments: dict[str, str]  # on each point
     columns: dict[str, str]  # the verdict on each operation or check
-    slips: Sequence[Sequence[str]]  # pairs: what is to blame, and the likely slip
+    slips: Sequence[Sequence[str]]  # pairs: what is to blame, and the likely mistake
     details: dict[str, Any]  # for --json
 
     @property
@@ -41,7 +42,7 @@ class Row(NamedTuple):
 
 
 def text(rows: Sequence[Row]) -> str:
-    """A line per student, the count of each verdict, and the commonest slips."""
+    """A line per student, the count of each verdict, and the commonest mistakes."""
     table = Table(
         {key: who[key] for key in ("submission", "id") if key in who}
         | {"verdict": marks.verdict, "score": _fraction(marks), "why": _why(marks)}
@@ -50,8 +51,8 @@ def text(rows: Sequence[Row]) -> str:
     verdicts = Counter(marks.verdict for _, marks in rows)
     lines = [table.text(), "", f"{len(rows):,} marked: {_tally(verdicts)}."]
     slips = [dict.fromkeys(slip for _, slip in marks.slips) for _, marks in rows]
-    if counts := Counter(slip for each in slips for slip in each):
-        lines.append(f"Commonest slips: {_tally(counts)}.")
+    if counts := Counter(slip for each in slips for slip in each if slip != UNKNOWN):
+        lines.append(f"Commonest mistakes: {_tally(counts)}.")
     tried = dict.fromkeys(name for _, marks in rows for name in marks.columns)
     if unearned := [k for k in tried if all(marks.points.get(k) is False for _, marks in rows)]:
         lines.append(f"Nobody passes {', '.join(unearned)}. Does your own answer?")
@@ -108,8 +109,8 @@ def _fraction(marks: Marks) -> str:
 def _why(marks: Marks) -> str:
     if marks.verdict == "pass":
         return ""
-    slips = "; ".join(f"{culprit}: {slip}" for culprit, slip in marks.slips)
-    return shorten(slips or marks.summary, 100, placeholder=" …")
+    faults = [name if slip == UNKNOWN else f"{name}: {slip}" for name, slip in marks.slips]
+    return shorten("; ".join(faults) or marks.summary, 100, placeholder=" …")
 
 
 def _tally(counts: Counter[str]) -> str:

@@ -15,7 +15,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from .cells import files_in, is_source, read_source
+from ...files import files_in
+from .cells import is_source, read_source
 from .containment import MISHAPS, PATIENT_STEPS, StepCounter, describe
 from .locating import classes, no_class
 from .pruning import Piece, is_engine_part, is_import, is_unfinished, needed, piece

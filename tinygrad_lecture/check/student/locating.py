@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from .cells import ParsedFile, files_in, is_source, read_source
+from ...files import files_in
+from .cells import ParsedFile, is_source, read_source
 from .dialect import WHOLE_PASS, operation_called
 
 USUAL_NAME = "Value"

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from .cells import files_in
+from ...files import files_in
 from .containment import silenced
 from .downloads import Submission
 from .grades import AMBIGUOUS, Marks

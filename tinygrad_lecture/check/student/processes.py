@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from ...files import write_atomically
 from .containment import describe, silenced
 
 _GLANCE = 0.02  # seconds between looks at the clock and at the memory in use
@@ -143,9 +144,7 @@ def _work(task: Task, scratch: Path) -> None:
 
 
 def _save(path: Path, data: object) -> None:
-    draft = path.with_suffix(".draft")  # since the process may be ended at any moment
-    draft.write_bytes(json.dumps(data).encode())
-    draft.replace(path)
+    write_atomically(path, json.dumps(data))  # the process may be ended at any moment
 
 
 def _end_with_the_command() -> None:
