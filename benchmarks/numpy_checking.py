@@ -88,7 +88,7 @@ def examples(case: Case) -> list[tuple[Callable, dict, dict] | None]:
             return np.sum(output_of(case.forward, trial.inputs, **point) * dout)
 
         found.append(None)
-        with contextlib.suppress(AttributeError):
+        with contextlib.suppress(ValueError):  # a planted mistake whose shapes do not fit
             found[-1] = (loss, trial.variables, trial.gradients(dout))
     return found
 

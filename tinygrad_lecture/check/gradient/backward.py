@@ -45,6 +45,9 @@ class BackwardReport(display.Shown):
 
     def __repr__(self) -> str:
         paragraphs = [textwrap.fill(f"{self.verdict.upper()}. {self.reason}", 96)]
+        if self.sizes:
+            listed = ", ".join(f"{name} = {size}" for name, size in self.sizes.items())
+            paragraphs[0] += f"\nThe sizes were {listed}."
         if self.code:
             paragraphs += ["This small example shows it:", textwrap.indent(self.code, "    ")]
         return "\n\n".join(paragraphs)
@@ -96,13 +99,14 @@ def check_backward(
     else:
         return _without_failure(trials, all_sizes)
 
-    outcome, reason, code = trial.outcome, trial.outcome.reason, ""
-    if outcome.fault:
-        from .backward_shrinking import smallest_example  # only a failure waits for Hypothesis
+    outcome = trial.outcome
+    if not outcome.fault:  # the code is unfinished, and no example would help
+        return BackwardReport("fail", outcome.reason)
+    from .backward_shrinking import smallest_example  # only a failure waits for Hypothesis
 
-        small = smallest_example(trial, sizes, described, trial_at)
-        reason, code = f"{reason}{_with(sizes)}", small.code() if small else ""
-    return BackwardReport("fail", reason, dict(outcome.slips), sizes, code)
+    small = smallest_example(trial, sizes, described, trial_at)
+    code = small.code() if small else ""
+    return BackwardReport("fail", outcome.reason, dict(outcome.slips), sizes, code)
 
 
 def _refuse_bad_arguments(layer: Layer, example: Mapping[str, Any]) -> None:
@@ -121,8 +125,7 @@ def _without_failure(trials: list[Trial], all_sizes: list[Sizes]) -> BackwardRep
     passed = sum(trial.outcome.verdict == "pass" for trial in trials)
     for trial, sizes in zip(trials, all_sizes, strict=True):
         if trial.outcome.verdict == "inconclusive" and 1 not in sizes.values():
-            reason = f"{trial.outcome.reason}{_with(sizes)}"
-            return BackwardReport("inconclusive", reason, sizes=sizes)
+            return BackwardReport("inconclusive", trial.outcome.reason, sizes=sizes)
     if 2 * passed < len(trials):
         reason = "Most examples lie on a kink, where there is no slope. Choose other inputs."
         return BackwardReport("inconclusive", reason)
@@ -131,8 +134,3 @@ def _without_failure(trials: list[Trial], all_sizes: list[Sizes]) -> BackwardRep
         others.insert(0, "The output")
     subject = f"{', '.join(others)} and {last} are" if others else f"{last} is"
     return BackwardReport("pass", f"{subject} right, on {passed} examples.")
-
-
-def _with(sizes: Sizes) -> str:
-    listed = ", ".join(f"{name} = {size}" for name, size in sizes.items())
-    return f" The sizes were {listed}." if sizes else ""

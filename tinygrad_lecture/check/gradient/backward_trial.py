@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from ...engine.reach import Reach
 from ...engine.undo import Snapshot, undoing
-from ..student.containment import describe
 from .arrays import check_layer
 from .backward_inputs import has_gradient
 from .report import Report
@@ -72,7 +71,8 @@ class Trial:
                 if self._stage == "reference":  # the fault is the lecturer's, not the student's
                     raise
                 self._lines[-1] += f"  # raises {type(error).__name__}"
-                reason = f"The {self._stage} pass {describe(error).rstrip('.')}."
+                said = f"{type(error).__name__}: {error}".strip(": .")
+                reason = f"The {self._stage} pass raises {said:.200}."
                 self.outcome = Outcome("fail", reason, f"{self._stage} {type(error).__name__}")
 
     def code(self) -> str:
