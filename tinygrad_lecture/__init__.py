@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from . import engine, nn
+from .advice import add_advice
 from .console import spell_out_what_stdout_lacks
 from .engine import Op, Value
 from .engine.derivatives import grad, hessian, hvp, jacobian, jvp
@@ -72,6 +74,7 @@ _HOMES |= {"plot_boundary": "show.charts.predictions", "plot_curves": "show.char
 _HOMES |= {"plot_losses": "show.charts.histories"}
 
 spell_out_what_stdout_lacks()
+add_advice(Value, Module, Layer, MLP)
 
 
 def __dir__() -> list[str]:
@@ -80,3 +83,5 @@ def __dir__() -> list[str]:
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
     __getattr__ = loader(__name__, _MODULES, _HOMES)
+    for _package in (engine, nn):  # micrograd has these two, so its learners import from them
+        _package.__getattr__ = loader(_package.__name__, {}, {})

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
+from .advice import IMPORTS
+
 
 def loader(
     package: str, modules: Mapping[str, str], homes: Mapping[str, str]
@@ -18,6 +20,8 @@ def loader(
             return import_module(f".{modules[name]}", package)
         if name in homes:
             return getattr(import_module(f".{homes[name]}", package), name)
+        if name in IMPORTS:  # `from ... import` would drop the text of an AttributeError
+            raise ImportError(f"{package} has no {name}: {IMPORTS[name]}")
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
     return load

@@ -123,7 +123,7 @@ SOFTMAX, SIGMOID = MLP(1, [3], output="softmax"), MLP(1, [1], output="sigmoid")
         (lambda: MLP(1, [2, 1], "softmax"), "last layer"),
         (lambda: MLP(1, [2, 1], "rleu"), "unknown activation 'rleu'"),
         (lambda: MLP(1, [2, 2, 1], ["relu"]), "2 hidden.* 1 activation"),
-        (lambda: MLP(1, [0, 1]), "at least 1"),
+        (lambda: MLP(1, [0, 1]), "1 or more"),
         (lambda: MLP(1, 4), "as a list"),
         (lambda: MLP(784, [10**6, 10]), "795,000,010 parameters.*limit"),
         (lambda: Neuron(10**9), "limit"),

@@ -49,8 +49,8 @@ def test_split_keeps_a_frames_names():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: datasets.moons(1), "at least 2"),
-        (lambda: datasets.moons(10**12), "at most"),
+        (lambda: datasets.moons(1), "2 or more"),
+        (lambda: datasets.moons(10**12), "to 10,000,000"),
         (lambda: datasets.split(pd.Series([1, 2])[::-1], pd.Series([1, 2])), "different orders"),
         (lambda: datasets.moons(10.5), "whole number"),
         (lambda: datasets.moons(noise=-1), "noise"),

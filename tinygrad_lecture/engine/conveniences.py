@@ -6,15 +6,15 @@ import operator
 from collections.abc import Callable, KeysView
 from typing import Any, NoReturn, Self, TypeVar
 
+from ..advice import OWN_OPERATION
 from . import operations as ops
 from .copying import recipe, twin
-from .floats import as_float, is_number
+from .floats import as_float, is_list, is_number
 from .graph import NOTHING, Node, newest_first
 from .op import Op
 from .watching import NOBODY, StandIn, current_watcher
 
 _MICROGRAD_SYMBOLS = {"subtract": "-", "negate": "-", "multiply": "*", "divide": "/", "power": "**"}
-_OWN_OPERATION = 'define an operation of your own with Op, as in Op("cube", forward, derivative)'
 AnyValue = TypeVar("AnyValue", bound=Node)
 Operator = Callable[[AnyValue, Any], AnyValue]
 # The operation behind each method of Value, and whether the Value is its second operand.
@@ -51,10 +51,20 @@ def check_arguments(given: tuple[Any, ...], named: dict[str, Any]) -> None:
     if len(given) > 2 or type(label) is tuple or "_children" in named or "_op" in named:
         raise TypeError(
             "Value takes a number and a label. Operations record their own operands: "
-            + _OWN_OPERATION
+            + OWN_OPERATION
         )
     if not isinstance(label, str):
         raise TypeError(f"a Value's label is text, not {type(label).__name__}")
+
+
+def refuse_an_update(leaf: Node, other: Any) -> Any:
+    """`p -= lr * p.grad` would only give the name p to a new Value. Any other `-=` goes ahead."""
+    if leaf.grad and is_number(other):
+        raise TypeError(
+            "-= and += make a new Value, and would leave this weight as it is. To change it, "
+            "write p.data -= lr * p.grad. If you do want a new Value, write p = p - number"
+        )
+    return NotImplemented
 
 
 def _by_data(compare: Callable[[Any, Any], bool]) -> Callable[[Node, Node | float], bool]:
@@ -65,13 +75,6 @@ def _by_data(compare: Callable[[Any, Any], bool]) -> Callable[[Node, Node | floa
         return compare(number(self), float(other)) if is_number(other) else NotImplemented
 
     return method
-
-
-def _no_backward(*_: object) -> NoReturn:
-    raise AttributeError(
-        "a Value has no _backward: go through the pass with steps(loss).step(), and "
-        + _OWN_OPERATION
-    )
 
 
 class Conveniences(Node):
@@ -94,6 +97,8 @@ class Conveniences(Node):
             self._data = data
         elif isinstance(data, StandIn):
             data.lend(self)
+        elif is_list(data):
+            raise TypeError("a Value is one real number: for several, write [Value(x) for x in xs]")
         else:
             self._data = as_float(data, "Value")
 
@@ -133,6 +138,9 @@ class Conveniences(Node):
             "number, or a method such as v.exp() in place of math.exp(v)"
         )
 
+    def __round__(self, *_: object) -> NoReturn:
+        self.__float__()
+
     def __xor__(self, other: object) -> NoReturn:
         raise TypeError("in Python a power is written with **, not ^: write x ** 2")
 
@@ -159,5 +167,3 @@ class Conveniences(Node):
     @property
     def _op(self) -> str:
         return _MICROGRAD_SYMBOLS.get(self.op.name, self.op.symbol) if self.op else ""
-
-    _backward = property(_no_backward, _no_backward)

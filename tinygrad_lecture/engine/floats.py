@@ -5,6 +5,8 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any
 
+_FIXES = {"str": ": write it without quotes", "Value": ": the number in a Value v is v.data"}
+
 
 def is_number(x: Any) -> bool:
     """Whether `x` is one real number, from Python or NumPy."""
@@ -16,7 +18,8 @@ def is_number(x: Any) -> bool:
 def as_float(x: Any, user: str) -> float:
     """`x` as a float64. Unlike `float`, it refuses text."""
     if not is_number(x):
-        raise TypeError(f"{user} needs a real number, not {type(x).__name__} {x!r:.60}")
+        kind = type(x).__name__
+        raise TypeError(f"{user} needs a real number, not {kind} {x!r:.60}{_FIXES.get(kind, '')}")
     return float(x)
 
 

@@ -119,6 +119,11 @@ class Stepper(display.Shown, Generic[AnyStep]):
         except IndexError:
             raise IndexError(f"no step {index}: there are {len(self)}, counted from 0") from None
 
+    def __repr__(self) -> str:
+        from ..show.text import step_captions
+
+        return step_captions.text(self)  # type: ignore[arg-type]
+
 
 class Steps(Stepper[Step]):
     """The steps of the backward pass from `root`, or of the forward pass from `wrt` to it."""
@@ -140,11 +145,6 @@ class Steps(Stepper[Step]):
         from ..show.text import step_captions
 
         return step_captions.table(self)
-
-    def __repr__(self) -> str:
-        from ..show.text import step_captions
-
-        return step_captions.text(self)
 
 
 def steps(loss: Value, wrt: Value | str | None = None) -> Steps:

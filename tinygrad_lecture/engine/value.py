@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import operations as ops
-from .conveniences import Conveniences, as_method, as_operators, check_arguments
+from .conveniences import Conveniences, as_method, as_operators, check_arguments, refuse_an_update
 from .graph import NOTHING, chain_rule, newest_first, next_serial, with_bypassed
 from .op import Op
 
@@ -66,6 +66,8 @@ class Value(Conveniences):
 
 class Leaf(Value):
     """What `Value(3.0)` makes. Unlike a result, it has room for new attributes: `p.m = 0`."""
+
+    __iadd__ = __isub__ = refuse_an_update
 
 
 Leaf.__name__ = "Value"  # for Python's own error messages

@@ -109,11 +109,6 @@ def listing_scope(model: Any) -> AbstractContextManager[Any]:
     return nullcontext(scope) if scope and scope.calls is not None else Scope(model, [])
 
 
-def in_a_model() -> bool:
-    """Whether a model is being called now."""
-    return _current.get() is not None
-
-
 def current_scope() -> Scope | None:
     """The call of a model that is under way, if there is one."""
     return _current.get()

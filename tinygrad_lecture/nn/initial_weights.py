@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
+from ..arguments import whole
 from ..engine.floats import as_float, is_number
 from ..introspection import arguments_needed
 
@@ -72,16 +73,11 @@ def network_sizes(nin: Any, nouts: Any) -> list[int]:
 
 def checked_sizes(sizes: Sequence[Any]) -> list[int]:
     """Layer sizes as ints, refused before anything is built if they are wrong or too large."""
-    for size in sizes:
-        if not hasattr(size, "__index__"):
-            raise TypeError(f"a layer's size is a whole number, not {size!r:.60}")
-        if size < 1:
-            raise ValueError(f"a layer's size is at least 1, not {size}")
-    whole = [operator.index(size) for size in sizes]
-    count = sum((nin + 1) * nout for nin, nout in pairwise(whole))
+    checked = [whole(size, "a layer's size", 1) for size in sizes]
+    count = sum((nin + 1) * nout for nin, nout in pairwise(checked))
     if count > MAX_PARAMETERS:
         raise ValueError(
             f"this would have {count:,} parameters, and the limit is {MAX_PARAMETERS:,}: "
             "each is a Python object. For larger networks, use PyTorch"
         )
-    return whole
+    return checked

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from ..engine import Value
 from ..engine.floats import is_list, is_number
-from .calls import in_a_model
+from .calls import current_scope
 
 Values = TypeVar("Values")
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -26,7 +26,7 @@ def label(values: Values, name: str) -> Values:
 
 def _name_each(values: Any, name: str, place: tuple[int, ...]) -> None:
     if isinstance(values, Value):
-        if values.op is not None or not (values.label or in_a_model()):
+        if values.op is not None or not (values.label or current_scope()):
             values.label = name + ",".join([f"{k}" for k in place]).translate(_LOWERED)
     elif is_list(values):
         for k, entry in enumerate(values, 1):

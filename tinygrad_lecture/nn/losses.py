@@ -89,12 +89,6 @@ def default_loss(y: Any) -> Loss:
     return binary_cross_entropy if are_sigmoids else squared_error
 
 
-def check_loss(loss: Any) -> None:
-    """Refuse a `loss=` that is neither a function nor None."""
-    if loss is not None and not callable(loss):
-        raise TypeError(f"loss is a function of (y, t), such as squared_error, not {loss!r}")
-
-
 def apply_loss(loss: Loss, y: Any, t: Any) -> Value:
     """loss(y, t) as a Value, also where it gives a plain number, as max(0, margin) does."""
     return on_graph(lambda *_: loss(y, t), y if isinstance(y, list) else [y], "the loss")

@@ -17,7 +17,7 @@ from ..engine.undo import Snapshot
 from .nested import flattened
 
 _HERE = __name__.rpartition(".")[0] + "."
-_STOCK = {_HERE + name for name in ("layers", "embedding", "mlp")}
+_STOCK = {_HERE + name for name in ("layers", "mlp")}
 _USUAL_ATTRIBUTES = {"layers", "neurons", "softmax", "columns", "target_columns", "training"}
 
 

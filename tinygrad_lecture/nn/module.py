@@ -56,7 +56,7 @@ class Module:
         for parameter in self.parameters():
             parameter.zero_grad()
 
-    def train(self, mode: bool = True) -> Self:
+    def train(self, mode: bool = True, *_: object) -> Self:
         """Put it and its sub-modules in training mode. This does not train it: `fit` does."""
         if not isinstance(mode, bool):
             raise TypeError("train() only sets the mode; to train a model, call fit(model, X, T)")

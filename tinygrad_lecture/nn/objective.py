@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from ..arguments import choice
 from ..engine import Op, Value
 from ..engine.graph import next_serial
 from ..engine.leaks import LeakError, Readings, find_leak
@@ -18,7 +19,7 @@ from .calling import Caller, first_output, inputs_for, output_for, output_of
 from .calls import Scope
 from .columns import in_order, kept_columns, names_of
 from .examples import Examples, check_targets, paired, read_table, with_width
-from .losses import LOSS_FOR_OUTPUT, Loss, apply_loss, check_loss, default_loss, squared_error
+from .losses import LOSS_FOR_OUTPUT, Loss, apply_loss, default_loss, squared_error
 from .nested import Shape, flattened, shaped
 from .structure import is_plain_mlp
 
@@ -54,9 +55,9 @@ class Objective:
     _first: FirstCall | None = None
 
     def __post_init__(self) -> None:
-        check_loss(self.given_loss)
-        if self.reduction not in ("mean", "sum"):
-            raise ValueError(f'reduction is "mean" or "sum", not {self.reduction!r}')
+        if (loss := self.given_loss) is not None and not callable(loss):
+            raise TypeError(f"loss is a function of (y, t), such as squared_error, not {loss!r}")
+        self.reduction = choice(self.reduction, "reduction", ("mean", "sum"))
         if self._first is None and is_plain_mlp(net := self.model):
             loss = self.given_loss or LOSS_FOR_OUTPUT.get(net.output, squared_error)
             self._note(loss, net.sizes[-1], nodes=0)

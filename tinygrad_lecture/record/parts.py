@@ -307,7 +307,5 @@ def lecture_index(number: int, name: str, count: int) -> int:
     if not hasattr(number, "__index__"):
         raise TypeError(f"{name} is a whole number, not {number!r}")
     if not 1 <= number <= count:
-        raise IndexError(
-            f"{name} is {number}, but the lecture's indices start at 1 and this one ends at {count}"
-        )
+        raise IndexError(f"{name} is {number}, but indices start at 1 and this one ends at {count}")
     return operator.index(number) - 1

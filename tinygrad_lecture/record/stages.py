@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .. import display
+from ..arguments import amount, choice
 from ..engine import Stepper, Value
-from ..engine.floats import as_float
 from .parts import Part
 from .uses import Array, Block, Use, frozen
 
@@ -161,14 +160,7 @@ class NetworkSteps(Stepper[NetworkStep]):
     """The steps of `run`. The update is only shown: no weight changes."""
 
     def __init__(self, run: Run, by: str, lr: float | None) -> None:
-        if by not in ("layer", "unit"):
-            raise ValueError(f'by is "layer" or "unit", not {by!r}')
-        if lr is not None and not 0 <= (lr := as_float(lr, "lr")) < math.inf:
-            raise ValueError(f"lr is a finite number, 0 or more, not {lr}")
+        by = choice(by, "by", ("layer", "unit"))
+        lr = None if lr is None else amount(lr, "lr")
         self.run, self.schedule = run, Schedule(run, by, lr)
         super().__init__(self.schedule.steps)
-
-    def __repr__(self) -> str:
-        from ..show.text import step_captions
-
-        return step_captions.text(self)

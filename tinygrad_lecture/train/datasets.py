@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arguments import amount, count, whole
 from ..nn.columns import check_pairing
 
 Data = tuple[NDArray[Any], NDArray[Any]]
@@ -28,34 +29,34 @@ def blobs(n: int = 200, noise: float = 0.1, seed: int | None = 0, classes: int =
     random, T = _start(n, noise, seed, classes)
     centres = _polar(1.3, 2 * np.pi * T / classes + np.pi / 4)
     spread = 0.35 * math.sin(math.pi / classes)
-    return _blurred(centres + random.normal(0, spread, (n, 2)), noise, random), T
+    return _blurred(centres + random.normal(0, spread, centres.shape), noise, random), T
 
 
 def circle(n: int = 200, noise: float = 0.1, seed: int | None = 0) -> Data:
     """A disc of class 1 inside a ring of class 0."""
     random, T = _start(n, noise, seed, 2)
-    radius = np.where(T == 1, 0.9 * np.sqrt(random.random(n)), random.uniform(1.4, 2, n))
-    return _blurred(_polar(radius, random.uniform(0, 2 * np.pi, n)), noise, random), T
+    radius = np.where(T == 1, 0.9 * np.sqrt(random.random(len(T))), random.uniform(1.4, 2, len(T)))
+    return _blurred(_polar(radius, random.uniform(0, 2 * np.pi, len(T))), noise, random), T
 
 
 def xor(n: int = 200, noise: float = 0.1, seed: int | None = 0) -> Data:
     """Four squares: class 1 where exactly one of x₁ and x₂ is positive."""
     random, quadrant = _start(n, noise, seed, 2, groups=4)
     signs = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])[quadrant]
-    return _blurred(signs * random.uniform(0.2, 2, (n, 2)), noise, random), quadrant % 2
+    return _blurred(signs * random.uniform(0.2, 2, signs.shape), noise, random), quadrant % 2
 
 
 def moons(n: int = 200, noise: float = 0.1, seed: int | None = 0) -> Data:
     """Two half circles that hook into each other."""
     random, T = _start(n, noise, seed, 2)
-    upper = _polar(1.3, random.uniform(0, np.pi, n)) - [0.65, 0.3]
+    upper = _polar(1.3, random.uniform(0, np.pi, len(T))) - [0.65, 0.3]
     return _blurred(np.where(T[:, None] == 0, upper, -upper), noise, random), T
 
 
 def spiral(n: int = 200, noise: float = 0.05, seed: int | None = 0, classes: int = 2) -> Data:
     """An arm for each class, wound around the origin."""
     random, T = _start(n, noise, seed, classes)
-    along = random.random(n) ** 0.7  # more points far out, where the arms are longer
+    along = random.random(len(T)) ** 0.7  # more points far out, where the arms are longer
     angle = 2 * np.pi * (2.5 * along + T) / classes
     return _blurred(_polar(0.15 + 1.85 * along, angle), noise, random), T
 
@@ -83,8 +84,8 @@ def split(X: Any, T: Any, test: float = 0.3, seed: int | None = 0) -> tuple[Any,
         raise ValueError(f"test is the fraction held out, above 0 and below 1, not {test!r}")
     if len(X) < 2:
         raise ValueError(f"a split needs at least 2 examples, not {len(X)}")
-    count = min(max(round(test * len(X)), 1), len(X) - 1)
-    held_out, kept = np.split(np.random.default_rng(seed).permutation(len(X)), [count])
+    size = min(max(round(test * len(X)), 1), len(X) - 1)
+    held_out, kept = np.split(np.random.default_rng(seed).permutation(len(X)), [size])
     X, T = (getattr(data, "iloc", data) for data in (X, T))
     return (X[kept], T[kept]), (X[held_out], T[held_out])
 
@@ -93,15 +94,9 @@ def _start(
     n: int, noise: float, seed: int | None, classes: int | None = None, groups: int | None = None
 ) -> tuple[np.random.Generator, NDArray[np.int64]]:
     """Check the arguments, and deal the examples evenly into the classes (or finer `groups`)."""
-    if classes is not None and not (hasattr(classes, "__index__") and classes >= 2):
-        raise ValueError(f"classes is a whole number, at least 2, not {classes!r}")
-    fewest = classes or 1
-    if not (hasattr(n, "__index__") and n >= fewest):
-        raise ValueError(f"n is a whole number of examples, at least {fewest}, not {n!r}")
-    if n > MAX_EXAMPLES:
-        raise ValueError(f"n is at most {MAX_EXAMPLES:,}, not {n:,}")
-    if not 0 <= noise < math.inf:
-        raise ValueError(f"noise is a standard deviation, 0 or more, not {noise!r}")
+    fewest = 1 if classes is None else whole(classes, "classes", 2)
+    n = count(n, "n", MAX_EXAMPLES, fewest)
+    amount(noise, "noise")
     random = np.random.default_rng(seed)
     return random, random.permutation(n) % (groups or fewest)
 
@@ -115,6 +110,6 @@ def _blurred(numbers: Any, noise: float, random: np.random.Generator) -> NDArray
 
 
 def _surface(height: Callable[[Any, Any], Any], n: int, noise: float, seed: int | None) -> Data:
-    random, _ = _start(n, noise, seed)
-    X = random.uniform(-2, 2, (n, 2))
+    random, T = _start(n, noise, seed)
+    X = random.uniform(-2, 2, (len(T), 2))
     return X, _blurred(height(*X.T), noise, random)

@@ -12,6 +12,7 @@ from ..arguments import amount, choice, whole
 from ..engine import Value
 from ..nn import Dropout, Module
 from ..nn.columns import keep_columns
+from ..nn.examples import Examples
 from ..nn.losses import Loss
 from ..nn.members import named_modules, require_held
 from ..nn.objective import Objective
@@ -37,7 +38,7 @@ MAX_VALIDATIONS = 100  # unless `every` asks for more
 def fit(
     model: Module,
     X: Any,
-    T: Any,
+    T: Any = None,
     lr: float | None = None,
     steps: int | None = None,
     *,
@@ -85,12 +86,17 @@ def fit(
     It keeps `snapshots` copies of the weights, for `history.backprop` and `history.plot_flow`.
     """
     if not callable(model) or not hasattr(model, "parameters") or isinstance(model, type):
-        raise TypeError(f"fit needs a Module with __call__ and parameters, not {model!r:.60}")
+        raise TypeError(f"fit needs a Module first, as in fit(net, X, T), not {model!r:.60}")
+    if T is None:  # it has a default only so that fit(X, T) gets the message above
+        raise TypeError("fit needs the targets T as well as the inputs X: write fit(net, X, T)")
     if callback is not None and not callable(callback):
         raise TypeError(f"callback is a function of the history, not {callback!r:.60}")
     if isinstance(compiled, str) and compiled != "numpy":
         raise ValueError(f'compiled is True, False, "numpy" or None, not {compiled!r:.60}')
-    objective = _objective(model, X, T, loss, validation, reduction, l1, l2, clip)
+    objective = Objective.of(model, X, T, loss, reduction)
+    objective.l1, objective.l2 = amount(l1, "l1"), amount(l2, "l2")
+    objective.clip = _longest_gradient(clip)
+    objective.validation = None if validation is None else _held_out(objective, validation)
     if callback or snapshots:  # the caller's arrays may be shuffled or changed before we are done
         objective = objective.with_own_data()
     batches = Batches(len(objective.examples.X), batch_size, sampling, seed)
@@ -123,32 +129,20 @@ def fit(
     return history
 
 
-def _objective(
-    model: Module,
-    X: Any,
-    T: Any,
-    loss: Loss | None,
-    validation: tuple[Any, Any] | None,
-    reduction: str,
-    l1: float,
-    l2: float,
-    clip: float | None,
-) -> Objective:
-    objective = Objective.of(model, X, T, loss, choice(reduction, "reduction", ("mean", "sum")))
-    objective.l1, objective.l2 = amount(l1, "l1"), amount(l2, "l2")
-    objective.clip = math.inf if clip is None or clip == math.inf else amount(clip, "clip")
-    if objective.clip == 0:
+def _longest_gradient(clip: float | None) -> float:
+    if clip == 0:
         raise ValueError("clip=0 would stop every update: leave it out to train without clipping")
-    if validation is None:
-        return objective
+    return math.inf if clip is None or clip == math.inf else amount(clip, "clip")
+
+
+def _held_out(objective: Objective, validation: tuple[Any, Any]) -> Examples:
     if not isinstance(validation, (tuple, list)) or len(validation) != 2:
         raise TypeError("validation is a pair of inputs and targets: (X, T)")
     objective.first_call()  # so that a fault in the training set is not blamed on this one
     try:
-        objective.validation = objective.read(*validation)
+        return objective.read(*validation)
     except (TypeError, ValueError) as error:
         raise type(error)(f"in the validation set, {error}") from None
-    return objective
 
 
 def _length(steps: int | None, epochs: int | None, batches: Batches) -> int:
@@ -209,8 +203,8 @@ def _chosen(
     optimizer: str | Optimizer, trained: list[Value], lr: float | None, momentum: float | None
 ) -> Optimizer:
     if not isinstance(optimizer, Optimizer):
-        kind = OPTIMIZERS[choice(optimizer, "optimizer, unless it is an Optimizer,", OPTIMIZERS)]
-        optimizer = kind(trained)
+        name = "optimizer, unless it is made as in Adam(net.parameters()),"
+        optimizer = OPTIMIZERS[choice(optimizer, name, OPTIMIZERS)](trained)
     if momentum is not None:
         if not isinstance(optimizer, SGD):
             raise ValueError(f"momentum is for SGD, not for {type(optimizer).__name__}")

@@ -194,5 +194,5 @@ def leaves(parameters: Iterable[Value]) -> list[Value]:
         if p.inputs:
             raise ValueError(f"a parameter must be a leaf, but {p!r} is the result of {p.op}")
     if not listed:
-        raise ValueError("there are no parameters to train: parameters() must list the Values")
+        raise ValueError("there are no parameters to train: make Values or layers in __init__")
     return listed if len(set(listed)) == len(listed) else list(dict.fromkeys(listed))
