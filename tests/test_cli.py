@@ -72,7 +72,7 @@ def test_out_saves(capfd, command, name, mark):
     [
         (["explain", "log(x)", "x=-1"], "log(-1)"),
         (["explain", "1/x", "x=0"], "divides by zero"),
-        (["explain", "x", "x=2,5"], "comma"),
+        (["explain", "x", "x=2,500"], "comma"),
         (["explain", "x*y", "x=2"], "y has no value"),
         (["explain", "1 + 2"], "no variable"),
         (["explain"], "formula"),
