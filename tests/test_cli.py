@@ -93,7 +93,7 @@ def test_an_error_is_one_line(capsys, words, cause):
 def test_notebooks_overwrite_nothing():
     assert main(["notebooks", "course/week"]) == 0
     first, second, *rest = sorted(Path("course/week").iterdir())
-    assert len(rest) == 10
+    assert len(rest) == 11
     first.write_text("my work")
     second.unlink()
     assert main(["notebooks", "course/week"]) == 0
