@@ -110,3 +110,8 @@ def test_an_optimiser_of_ones_own_needs_only_a_rule():
     net = MLP.from_weights([[[4.0]]])
     fit(net, [[1]], [0], steps=2, optimizer=Halving(net.parameters()))
     assert net.predict([[1]]).tolist() == [1.0]
+
+
+def test_advice_does_not_pass_for_a_method():
+    assert not hasattr(MLP, "backward")
+    assert not hasattr(Value(1.0), "item")

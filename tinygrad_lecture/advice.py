@@ -35,12 +35,12 @@ class _Advice:
         self.name, self.advice, self.class_method = name, advice, class_method
 
     def __get__(self, instance: object, owner: type) -> Any:
-        if instance is None:
-            return self.class_method.__get__(None, owner) if self.class_method else self
-        self.refuse(instance)
+        if instance is None and self.class_method:
+            return self.class_method.__get__(None, owner)
+        self.refuse()
 
-    def refuse(self, instance: object, *_: object) -> NoReturn:
-        raise AttributeError(f"this {type(instance).__name__} has no {self.name}: {self.advice}")
+    def refuse(self, *_: object) -> NoReturn:
+        raise AttributeError(f"there is no .{self.name} here: {self.advice}")
 
 
 def add_advice(*classes: type) -> None:
