@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..engine import OPERATIONS, Op
 from ..engine.op import VectorOp
-from ..scripts import scripts
+from ..superscripts import scripts
 
 _OTHER_NAMES = {
     "abs": "absolute fabs", "atan": "arctan arctg", "log": "ln loge", "maximum": "max fmax",

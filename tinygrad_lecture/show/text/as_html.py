@@ -7,7 +7,7 @@ from functools import lru_cache
 from html import escape
 
 from ...assets import asset
-from ...scripts import scripts
+from ...superscripts import scripts
 from .as_text import pieces
 from .document import Block, Document, Equation, Heading, Matrix, Row, Sentence
 from .numbers import with_minus_signs

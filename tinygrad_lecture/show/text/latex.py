@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from ...scripts import scripts
+from ...superscripts import scripts
 
 _RAISED, _LOWERED = scripts("super"), scripts("sub") | {",": ","}
 _GREEK = dict(
