@@ -9,7 +9,7 @@ from scipy.optimize import curve_fit
 import tinygrad_lecture
 from tests.train.models import Formula, numbers
 from tests.train.test_defaults import bump, r_squared
-from tinygrad_lecture import exp, log, sin, sqrt
+from tinygrad_lecture import exp, log, sigmoid, sin, sqrt
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -71,12 +71,26 @@ def test_a_start_at_0_finds_parameters_of_any_size(fit):
 
 
 @pytest.mark.parametrize("options", [{"batch_size": 5}, {"momentum": 0.8}, {"clip": 1}])
-@pytest.mark.parametrize("name", ["Ohm", "pendulum", "cooling", "epidemic", "spectral line"])
+@pytest.mark.parametrize("name", [name for name in FORMULAS if name != "enzyme"])
 def test_adam_suits_its_steps_to_a_formula(name, options):
     function, start, truth, ends = FORMULAS[name]
     model, x = Formula(function, *start), np.linspace(*ends, 20)
     tinygrad_lecture.fit(model, x, function(x, *truth), seed=0, **options)
-    assert numbers(model) == pytest.approx(truth, rel=0.02)
+    assert numbers(model) == pytest.approx(truth, rel=0.02, abs=0)
+
+
+@pytest.mark.parametrize("start", [(0, 0), (0.001, 0), (0.1, 0.1)])
+@pytest.mark.parametrize("slope", [0.4, -0.4])
+def test_logistic_regression_on_raw_years_in_batches(start, slope):
+    model, years = Formula(lambda x, w, b: sigmoid(w * x + b), *start), np.linspace(1990, 2020, 20)
+    tinygrad_lecture.fit(model, years, sigmoid(slope * (years - 2005)), batch_size=5, seed=0)
+    assert numbers(model) == pytest.approx([slope, -2005 * slope], rel=0.03)
+
+
+def test_a_parameter_that_follows_another_is_not_dragged_past_0():
+    model = Formula(lambda x, a, b: sqrt(a * x + b), 1, 1)
+    tinygrad_lecture.fit(model, X, np.sqrt(3 * X + 0.5), batch_size=5, seed=0)
+    assert numbers(model) == pytest.approx([3, 0.5], rel=0.02)
 
 
 def test_step_sizes_are_measured_at_the_same_steps_on_any_path_and_in_pieces(fit):

@@ -2,12 +2,15 @@
 
 A parameter's unit is the change in it that would, by its slope, make up what the outputs miss.
 A slope that is not constant holds only nearby, so then the unit is at most the parameter's size.
-Both change as the model learns, so they are measured again now and then.
+In sigmoid(w·x + b) on years, w and b have nearly the same effect. So b follows each step of w to
+cancel what they share, and w's unit comes from the rest of its slope.
+Units change as the model learns, so they are measured again now and then.
 """
 
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..engine import Value
 from ..engine.sweep import gradients
@@ -32,24 +35,42 @@ def measure_step_sizes(optimizer: ScaledAdam, objective: Objective) -> None:
     miss = float(np.hypot(*misses).mean() or 1) if misses else 1.0
     slopes = _slopes(run, parameters)
     if len(slopes) and np.isfinite(slopes).all():
-        with np.errstate(divide="ignore", over="ignore"):
-            units = miss / np.hypot(*Columns.of(slopes))
+        if optimizer.linear is None:
+            pairs = zip(parameters, _units(miss, slopes).tolist(), strict=True)
+            optimizer.linear = np.array([_is_linear(objective, p, unit) for p, unit in pairs])
+        anchor, shares = _shares(slopes, optimizer.linear)
+        units = _units(miss, slopes - np.outer(slopes[:, anchor], shares))
         sizes = np.array([abs(p._data) or 1.0 for p in parameters])
+        if not optimizer.linear[anchor]:  # its size also limits how far it may follow
+            sizes /= np.maximum(1, abs(shares) * sizes / sizes[anchor])
         # They all move at once, and n such moves add up to about √n times one.
         optimizer.scale[at] = PACE * np.minimum(units, sizes) / len(at) ** 0.5
-        optimizer.shift[at] = 0
-        if optimizer.linear is None:
-            pairs = zip(parameters, units.tolist(), strict=True)
-            optimizer.linear = np.array([_is_linear(objective, p, unit) for p, unit in pairs])
+        optimizer.shift[at], optimizer.anchor[at] = shares, at[anchor]
         if (linear := optimizer.linear & np.isfinite(units)).any():  # like one neuron's weights
             inputs = Columns.of(slopes[:, linear] / (PACE * miss))
             standardise_inputs(optimizer, at[linear], inputs, smallest=0)
-        optimizer.eps = min(optimizer.eps, max(1e-8 * miss * miss, 1e-300))
+        gradient = min(miss * miss, objective.clip * optimizer.scale[at].min())  # as Adam sees it
+        optimizer.eps = min(optimizer.eps, max(1e-8 * float(gradient), 1e-300))
     if abs(np.log(optimizer.scale[at] / before)).mean() > SETTLED:
         optimizer.state[:, at], optimizer.wait = 0, FIRST_WAIT  # they were in the old units
     else:
         optimizer.wait = max(FIRST_WAIT, 2 * optimizer.wait)
     optimizer.due = optimizer.steps + optimizer.wait
+
+
+@np.errstate(all="ignore")
+def _units(miss: float, slopes: Array) -> Array:
+    return np.divide(miss, np.hypot(*Columns.of(slopes)))
+
+
+@np.errstate(all="ignore")
+def _shares(slopes: Array, linear: NDArray[np.bool_]) -> tuple[int, Array]:
+    """The parameter most like a bias, and how many times the others' slopes hold its slope."""
+    mean, spread = Columns.of(slopes)
+    anchor = int(np.lexsort((spread / abs(mean), ~linear))[0])  # a linear one is safest to move
+    shares = slopes[:, anchor] @ slopes / (slopes[:, anchor] @ slopes[:, anchor])
+    shares[anchor] = 0
+    return anchor, np.where(linear | ~np.isfinite(shares), 0.0, shares)
 
 
 def _slopes(run: TrialRun, parameters: list[Value]) -> Array:
