@@ -79,6 +79,25 @@ def test_every_path_gives_the_same_numbers(options):
     assert runs[2] == pytest.approx(runs[0], rel=1e-9)
 
 
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+@pytest.mark.parametrize(("width", "batch_size"), [(64, 50), (43, 37), (43, 2), (9, 1)])
+def test_an_activation_that_takes_on_its_mask_gives_the_same_numbers(activation, width, batch_size):
+    class Wide(Module):
+        def __init__(self):
+            self.hidden, self.out = Layer(1, width, activation, seed=0), Layer(width, 1, seed=1)
+            self.drop = Dropout(0.3)
+
+        def __call__(self, x):
+            return self.out(self.drop(self.hidden(x)))
+
+    nets = [Wide() for _ in PATHS]
+    for net, compiled in zip(nets, PATHS, strict=True):
+        history = fit(net, *data(50, 1), 0.05, 3, batch_size=batch_size, seed=0, compiled=compiled)
+        assert history.compiled is bool(compiled), history.reason
+        assert numbers(net) == pytest.approx(numbers(nets[0]), rel=1e-9)
+    assert numbers(nets[0]) != numbers(Wide())
+
+
 def test_the_masks_follow_the_seed_or_else_random_seed(fit):
     def losses(seed):
         return fit(Net(), X, T, 0, 3, seed=seed).loss.tolist()

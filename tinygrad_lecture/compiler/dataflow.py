@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from ..engine import operations as ops
 from ..engine.op import Op
 from .matrices import Matrix
-from .trace.rules import Signature, TracedRule
+from .trace.rules import Signature, TracedRule, masked
 
 # A node's kind is one of these, a TracedRule, a Choice, or the Matrix that it is one use of.
 INPUT = "input"
@@ -56,6 +56,7 @@ class Dataflow:
 
     def __init__(self, width: int, rule_for: Callable[[Signature], TracedRule]) -> None:
         self.inputs = [Quantity(INPUT, (), False) for _ in range(width)]
+        self.masks: list[tuple[int, float]] = []  # the last inputs are Dropout's: widths, and p
         self.nodes: list[Quantity] = []
         self.results: list[Quantity] = []
         self.checks: list[Quantity] = []
@@ -88,6 +89,12 @@ class Dataflow:
         if rule.can_fail:
             self.checks.append(node)
         return node
+
+    def mask(self, x: Quantity, factor: Quantity) -> Quantity:
+        """x times an input, as in Dropout. An activation takes it on, to save a pass each way."""
+        if isinstance(x.kind, TracedRule) and (rule := masked(x.kind)):
+            return self._add(rule, (x.operands[0], factor), True)
+        return self.apply(ops.multiply, x, factor)
 
     def sum_of_products(self, factors: list[Quantity]) -> Quantity:
         """x₀x₁ + x₂x₃ + …"""

@@ -20,6 +20,15 @@ class Fetch(NamedTuple):
     width: int
 
 
+class Unpack(NamedTuple):
+    """Make eight rows from each of `count` rows of bytes: `gain` for a bit that is set, else 0."""
+
+    target: int
+    source: int
+    count: int
+    gain: float
+
+
 class Scalar(NamedTuple):
     """One number that serves every element."""
 
@@ -119,4 +128,5 @@ class ToWeights(NamedTuple):
     add: bool
 
 
-Instruction = Fetch | Apply | Copy | Combine | Spread | Pick | ToOutputs | ToInputs | ToWeights
+Product = ToOutputs | ToInputs | ToWeights
+Instruction = Fetch | Unpack | Apply | Copy | Combine | Spread | Pick | Product

@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import chain
 
-from .dataflow import CONSTANT, LARGEST, PARAMETER, SUM, UNIT, Choice, Quantity
-from .instructions import Fetch, Pick, Spread, ToInputs, ToOutputs, ToWeights
+from .dataflow import CONSTANT, LARGEST, PARAMETER, SUM, UNIT, Choice, Dataflow, Quantity
+from .instructions import Fetch, Pick, Spread, ToInputs, ToOutputs, ToWeights, Unpack
 from .matrices import Matrix
 from .memory import PAD, Parameters, round_up
 from .rows import Products, RowStore, sum_of_products
@@ -33,7 +33,7 @@ class Plan:
         self.rows = rows = RowStore(2 * self.parameters.size, block)
         self._readers, self.lanes, self.block = schedule.readers, lanes, block
         (self.seeds,), self.ones = rows.new(1), rows.one
-        self._row = dict(zip(graph.inputs, rows.new(len(graph.inputs), PAD), strict=True))
+        self._row = dict(zip(graph.inputs, self._fetch(graph), strict=True))
         self._loose: list[Quantity] = []  # parameters that are used outside a matrix
         self._loose_rows = rows.new(sum(node.kind is PARAMETER for node in self._readers))
         self._terms: dict[Quantity, Products] = defaultdict(list)
@@ -52,7 +52,6 @@ class Plan:
         self.forward, rows.tape = rows.tape, []
         if self._loose:
             self.forward.insert(0, Spread(self._loose_rows, self._places(self._loose), False))
-        self.forward.insert(0, Fetch(self._row[graph.inputs[0]], len(graph.inputs)))
 
         if graph.trained:
             self._note(graph.results, [self.seeds], [rows.one])
@@ -63,6 +62,19 @@ class Plan:
                 gradients = self._gradients(reached)
                 rows.tape.append(Spread(gradients, totals, True))
         self.backward = rows.tape
+
+    def _fetch(self, graph: Dataflow) -> list[int]:
+        """The rows of the inputs. The table has a number for each eight entries of a mask."""
+        rows, counts = self.rows, [-(-width // 8) for width, _ in graph.masks]
+        data = len(graph.inputs) - sum(width for width, _ in graph.masks)
+        fetched = rows.new(data + sum(counts), PAD)
+        rows.tape.append(Fetch(fetched[0], len(fetched)))
+        inputs, packed = fetched[:data], fetched[data:]
+        for count, (width, p) in zip(counts, graph.masks, strict=True):
+            mask = rows.new(width, 2 * PAD)
+            rows.tape.append(Unpack(mask[0], packed[0], count, 1 / (1 - p)))
+            inputs, packed = inputs + mask, packed[count:]
+        return inputs
 
     def _group(self, nodes: list[Quantity]) -> None:
         kind = nodes[0].kind
@@ -82,14 +94,13 @@ class Plan:
         operands = [*zip(*(node.operands for node in nodes), strict=True)]
         inputs = [*map(self._rows_of, operands)]
         results = [self.rows.new(len(nodes)) for _ in range(rule.results)]
-        if self.lanes > 1 and rule.results == 2 and len(operands) == 1:
+        if self.lanes > 1 and rule.results == 2 and len(rule.slopes) == 1:
             only_here = all(x.kind is UNIT and self._readers[x] == 1 for x in operands[0])
             if only_here and self.rows.is_whole_run(inputs[0]):
                 results[1] = inputs[0]  # an activation's slope takes the place of its a
+            self._slopes.add(results[1][0])
         self.rows.apply(rule.formula, inputs, results)
         self._name(nodes, results[0])
-        if self.lanes > 1 and rule.results == 2 and len(rule.slopes) == 1:
-            self._slopes.add(results[1][0])
 
         def way_back() -> None:
             upstream = self._gradients(nodes, keep_private=len(rule.slopes) == 1)

@@ -13,7 +13,7 @@ from ..engine import operations as ops
 from ..engine.op import Op
 from ..engine.vectors import OF_MANY, SoftmaxOutput, average, total
 from ..engine.weighted_sum import weighted_sum
-from .dataflow import PARAMETER, SUM, Dataflow, Quantity
+from .dataflow import INPUT, PARAMETER, SUM, Dataflow, Quantity
 from .losses import REWRITES
 from .matrices import Layers, Matrix, SharedInputs, same
 from .refusal import refusal
@@ -132,6 +132,8 @@ class Translation:
         x = self._nodes_of(value.inputs)
         if op is ops.add and (long_sum := self._long_sum(value, x)):
             return long_sum
+        if op is ops.multiply and x[1].kind is INPUT and self._readers[id(value.inputs[0])] == 1:
+            return graph.mask(*x)
         if op is ops.identity:
             return x[0]
         if op is weighted_sum:

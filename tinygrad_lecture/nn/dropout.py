@@ -14,12 +14,12 @@ from ..arguments import amount
 from .calls import current_scope
 from .module import Module
 
-# Gives a mask of n numbers, each 0 with probability p and else 1. It takes n and p.
+# Gives a mask of n numbers, each 0 with probability p and else 1/(1 − p). It takes n and p.
 MaskSource = Callable[[int, float], Sequence[Any]]
 
 
 def _random_mask(n: int, p: float) -> list[float]:
-    return [0.0 if random.random() < p else 1.0 for _ in range(n)]
+    return [0.0 if random.random() < p else 1 / (1 - p) for _ in range(n)]
 
 
 _source: ContextVar[MaskSource] = ContextVar("masks", default=_random_mask)
@@ -46,10 +46,10 @@ class Dropout(Module):
         if isinstance(x, np.ndarray):
             return np.array(self(x.tolist()))
         entries = list(x)
-        if entries and isinstance(entries[0], Iterable):
+        if not entries or isinstance(entries[0], Iterable):
             return [self(row) for row in entries]
-        mask, gain = _source.get()(len(entries), self.p), 1 / (1 - self.p)
-        return [entry * (kept * gain) for entry, kept in zip(entries, mask, strict=True)]
+        mask = _source.get()(len(entries), self.p)
+        return [entry * factor for entry, factor in zip(entries, mask, strict=True)]
 
     def _is_on(self) -> bool:
         """One that the model does not hold, as in Dropout(0.5)(h), follows that model's mode."""

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from ..arguments import choice, whole
 from ..nn.dropout import MaskSource
-from ..record import Array
 
 Indices = NDArray[np.int64]
 ROWS_PER_DRAW = 4096  # a call of NumPy's generator costs more than a few hundred indices do
@@ -89,9 +88,8 @@ class Masks:
         seed = random.getrandbits(64) if seed is None else whole(seed, "seed", 0)
         self._bits, self._position = np.random.PCG64(np.random.SeedSequence(seed).spawn(1)[0]), 0
 
-    def draw(self, example: int, number: int, p: float, out: Array) -> None:
-        """Fill each row of `out` with an example's mask of this `number`, from `example` on."""
-        rows, width = out.shape
+    def draw(self, example: int, number: int, p: float, rows: int, width: int) -> NDArray[np.uint8]:
+        """The masks of this `number` for `rows` examples from `example` on, at a bit an entry."""
         words = width // 8 + 1  # a random byte for each entry, and at least one to spare
         start = number * STREAM_GAP + example * words
         self._bits.advance((start - self._position) % 2**128)
@@ -101,15 +99,14 @@ class Masks:
         # the odds that make it right on average.
         low, rest = divmod(min(256 * p, 255), 1)
         limit = np.uint8(low) + (draws[:, -1:] < round(256 * rest)) if rest else np.uint8(low)
-        out[:] = (draws >= limit)[:, :width]
+        return np.packbits(draws >= limit).reshape(rows, words)[:, : -(-width // 8)]
 
     def of_example(self, example: int) -> MaskSource:
         """One example's masks, in turn."""
         numbers = count()
 
         def next_mask(width: int, p: float) -> list[float]:
-            mask = np.empty((1, width))
-            self.draw(example, next(numbers), p, mask)
-            return [*mask[0].tolist()]
+            kept = np.unpackbits(self.draw(example, next(numbers), p, 1, width), count=width)
+            return [*(kept / (1 - p)).tolist()]
 
         return next_mask

@@ -35,7 +35,7 @@ class LayerWriter:
         match instructions:
             case [ToOutputs(W, z, a, columns), *rest]:
                 sizes, weights = (W.units, columns, W.height), self._at(W.address, 1, W.stride)
-                if rest and _can_fuse(sizes, rest[0], [a], a):
+                if rest and _can_fuse(sizes, rest[0], a, a):
                     return self._fused(sizes, weights, z, rest[0])
                 self._to_outputs(W, self._at(z, columns), self._at(a, columns), columns)
             case [back, _, thin, *_] if _go_between_thin_layers(instructions):
@@ -89,8 +89,9 @@ class LayerWriter:
             tape.multiply((height, units, real), Z, by_example, total, add)
 
     def _fused(self, sizes: tuple[int, int, int], W: Strided, source: int, then: Apply) -> int:
-        targets = (self._base + target for target in then.targets)
-        self._tape.multiply_and_finish(sizes, W, self._at(source, sizes[1]), then.formula, *targets)
+        places: Any = source, then.targets[0], then.targets[-1], then.inputs[-1]
+        B, C, S, other = (self._at(address, sizes[1]) for address in places)
+        self._tape.product(sizes, W, B, C, S, then.formula, other.address)
         return 2
 
     def _between_thin_layers(self, back: ToInputs, thin: ToWeights) -> int:
@@ -112,10 +113,12 @@ class LayerWriter:
         return Strided(self._base + address, row, column)
 
 
-def _can_fuse(sizes: tuple[int, int, int], then: Any, inputs: list[Any], spent: int | None) -> bool:
-    """Whether `then` is a light formula of just these `inputs`, and writes over `spent`."""
+def _can_fuse(sizes: tuple[int, int, int], then: Any, product: int, spent: Any) -> bool:
+    """Whether `then` is a light formula of `product` and up to one run, and writes over `spent`."""
     lines, columns, depth = sizes
-    if not isinstance(then, Apply) or [*then.inputs] != inputs or then.targets[-1] != spent:
+    if not isinstance(then, Apply) or then.inputs[0] != product or then.targets[-1] != spent:
+        return False
+    if len(then.inputs) > 2 or not isinstance(then.inputs[-1], int):
         return False
     light = not then.formula.is_long() and len(then.formula.results) == len(then.targets)
     wide = then.length == lines * columns >= WORTH_FUSING
@@ -125,8 +128,8 @@ def _can_fuse(sizes: tuple[int, int, int], then: Any, inputs: list[Any], spent: 
 def _scales_by_slopes(product: ToInputs, then: Any) -> bool:
     """Whether `then` makes δ from ∂L/∂z, and can be fused with the product."""
     W, _, target, columns = product
-    slopes = then.targets[0] if isinstance(then, Apply) else None
-    return _can_fuse((W.height, columns, W.units), then, [target, slopes], slopes)
+    slopes = then.inputs[-1] if isinstance(then, Apply) and len(then.inputs) == 2 else None
+    return _can_fuse((W.height, columns, W.units), then, target, slopes)
 
 
 def _go_between_thin_layers(instructions: Sequence[Instruction]) -> bool:

@@ -37,6 +37,24 @@ def _copy_row(code: KernelCode, source: str, target: str, length: str) -> None:
 
 
 @cache
+def unpack(lanes: int) -> Kernel:
+    """See `Unpack`. Addresses: the target, the bytes, the gain. Then the rows and their length."""
+    code = KernelCode(lanes, 3, 2)
+    (target, source, gain), (count, length) = code.pointers, code.integers
+    gain, ints = code.spread(code.load(gain, "double")), f"<{lanes} x i32>"
+    with code.loop(count, 1) as down, code.loop(length, lanes) as along:
+        x = code.load(code.at(code.at(source, down.index, length), along.index))
+        x = code.let(f"fptosi {code.doubles} {x} to {ints}")
+        place = code.at(code.at(target, code.let(f"mul i64 {down.index}, 8"), length), along.index)
+        for k in range(8):  # no select, which could become a branch that cannot be foreseen
+            bit = code.let(f"lshr {ints} {x}, splat (i32 {7 - k})")
+            bit = code.let(f"and {ints} {bit}, splat (i32 1)")
+            bit = code.let(f"sitofp {ints} {bit} to {code.doubles}")
+            code.store(code.let(f"fmul {code.doubles} {bit}, {gain}"), code.at(place, k, length))
+    return code.finish()
+
+
+@cache
 def combine(lanes: int, largest: bool) -> Kernel:
     """For each row of the target, the sum of some products of rows, or the `largest` of some rows.
 

@@ -17,10 +17,11 @@ def product(rows: int, vectors: int, lanes: int, finish: Formula | None = None) 
     and the row strides of B, C and S. A last tile that is not full repeats its last row.
 
     With a formula to `finish`, a tile is worked on before it leaves the registers. The formula
-    takes AB and C, and gives C and, if it has a second result, S.
+    takes AB and a matrix at a fifth address, and gives C and, if it has a second result, S.
     """
-    code = KernelCode(lanes, 4, 8)
-    (A, B, C, S), (m, n, k, a_row, a_column, b_row, c_row, s_row) = code.pointers, code.integers
+    code = KernelCode(lanes, 5 if finish else 4, 8)
+    A, B, C, S, *other = code.pointers
+    m, n, k, a_row, a_column, b_row, c_row, s_row = code.integers
 
     with code.loop(m, rows) as down:
         lines = code.lines_from(down.index, rows, m)
@@ -44,8 +45,7 @@ def product(rows: int, vectors: int, lanes: int, finish: Formula | None = None) 
                     inner.carried += [code.intrinsic("fmuladd", a, bj, next(totals)) for bj in b]
             places, results = [tile(C, c_row)], [[total] for total in inner.carried]
             if finish:
-                before = map(code.load, places[0]) if 1 in finish.inputs() else inner.carried
-                pairs = zip(inner.carried, before, strict=True)
+                pairs = zip(inner.carried, map(code.load, tile(other[0], c_row)), strict=True)
                 results = [evaluate(code, finish, pair.__getitem__) for pair in pairs]
                 places += [tile(S, c_row) for _ in finish.results[1:]]
             for addresses, numbers in zip(places, zip(*results, strict=True), strict=True):

@@ -114,6 +114,9 @@ class MachineProgram(Program):
                 tape.call(kernels.copy(self.lanes), [self._examples, base + target], 1, width)
             case do.Fetch(target, width):
                 tape.transpose(self._examples, block, width, Strided(base + target, block), lanes)
+            case do.Unpack(target, source, count, gain):
+                addresses = [base + target, base + source, tape.keep(np.array([gain]))]
+                tape.call(kernels.unpack(lanes), addresses, count, block)
             case do.Apply(formula, count, inputs, targets):
                 placed = [
                     do.Scalar(base + x.address) if isinstance(x, do.Scalar) else base + (x or 0)

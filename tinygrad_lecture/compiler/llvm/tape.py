@@ -105,14 +105,7 @@ class Tape:
             columns = A._replace(address=A.address + first * A.column)
             rows = B._replace(address=B.address + first * B.row)
             start = C if add or first else Strided(self.zeros(n + PAD), 0)
-            self._multiply((m, n, min(depth, k - first)), columns, rows, C, start)
-
-    def multiply_and_finish(
-        self, sizes: tuple[int, int, int], A: Strided, B: Strided, finish: Formula, *targets: int
-    ) -> None:
-        """Work on AB as it is made: see `products.product`. The targets are shaped like B."""
-        C, S = (Strided(address, B.row) for address in (targets[0], targets[-1]))
-        self._multiply(sizes, A, B, C, S, finish)
+            self.product((m, n, min(depth, k - first)), columns, rows, C, start)
 
     def dots(self, sizes: tuple[int, int], A: Strided, x: int, c: int, add: bool = False) -> None:
         """c = Ax, or c += Ax, for the `sizes` m and k. It rounds m up to whole vectors."""
@@ -127,7 +120,7 @@ class Tape:
         kernel = products.transpose(lanes or self._lanes)
         self.call(kernel, [sources, target.address], count, columns, target.row)
 
-    def _multiply(
+    def product(
         self,
         sizes: tuple[int, int, int],
         A: Strided,
@@ -135,7 +128,9 @@ class Tape:
         C: Strided,
         start: Strided,
         finish: Formula | None = None,
+        *other: int,
     ) -> None:
+        """See `products.product`."""
         m, n, k = sizes
         # Short sums are bound by memory, which is quickest a whole line at a time.
         by_lines = m == 1 or (k <= SHORT_SUM and n > 2 * self._lanes)
@@ -146,7 +141,7 @@ class Tape:
             if vectors := min(widest, (right - left) // lanes):
                 # About eight sums at once keep the multipliers busy.
                 rows = 1 if by_lines else 8 if n == lanes and m > 4 else 4
-                addresses = [A.address, B.address + left, C.address + left, start.address + left]
+                addresses = [x + left for x in (B.address, C.address, start.address, *other)]
                 strides = A.row, A.column, B.row, C.row, start.row
                 kernel = products.product(rows, vectors, lanes, finish)
-                self.call(kernel, addresses, m, right - left, k, *strides)
+                self.call(kernel, [A.address, *addresses], m, right - left, k, *strides)

@@ -15,6 +15,7 @@ from ..schedule import WorkSchedule
 from .formulas import BoundCall, Scratch, steps_for
 
 NUMBERS_PER_BLOCK, SMALLEST_BLOCK = 2**17, 128
+BITS = np.array([[128 >> k] for k in range(8)], np.uint8)
 
 
 class ArrayProgram(Program):
@@ -75,6 +76,10 @@ class ArrayProgram(Program):
         match instruction:
             case do.Fetch(target, width):
                 self._inputs = self._run(target, width).T
+            case do.Unpack(target, source, count, gain):
+                packed = self._run(source, count)[:, None]
+                mask = self._run(target, 8 * count).reshape(count, 8, self.block)
+                steps.append(lambda: np.multiply(packed.astype(np.uint8) & BITS > 0, gain, mask))
             case do.Apply(formula, count, inputs, targets):
                 arrays = [
                     memory[x.address, ...] if isinstance(x, do.Scalar) else memory[x or 0 :][:count]

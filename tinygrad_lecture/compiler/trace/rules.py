@@ -86,6 +86,16 @@ def trace_rule(signature: Signature) -> TracedRule:
 builtin_rule = functools.lru_cache(maxsize=256)(trace_rule)
 
 
+@functools.lru_cache(maxsize=256)
+def masked(rule: TracedRule) -> TracedRule | None:
+    """An activation's rule with its value and its slope times a second operand, if it is one."""
+    if rule.slopes != (Slope(0, "result", 1),) or rule.reads != {0} or rule.can_fail:
+        return None
+    (lines, results), mask = rule.formula, len(rule.formula.lines)
+    lines += (("input", 1, ()), *(("mul", None, (result, mask)) for result in results))
+    return TracedRule(Formula(lines, (mask + 1, mask + 2)), 2, rule.slopes, frozenset([0, 1]))
+
+
 def _slope(tracer: Tracer, op: Op, x: list[Any], k: int) -> Symbolic | None:
     """It is 0 where the operand is not selected, and None if it never is.
 

@@ -16,7 +16,7 @@ from .traced_loss import TracedLoss
 # These keep a stretch short enough for Ctrl-C, and its indices and recorded parameters small.
 WORK_PER_STRETCH = 1e9  # multiplications: some tens of milliseconds
 WORK_PER_NODE, WORK_PER_NUMPY_INSTRUCTION = 100, 50_000
-NUMBERS_PER_STRETCH, MASKS_PER_STRETCH = 2**17, 2**19
+NUMBERS_PER_STRETCH, MASKS_PER_STRETCH = 2**17, 2**18
 MAX_STRETCH = 2**13
 
 

@@ -29,7 +29,7 @@ NUDGE = 1e-3
 
 
 class TracedLoss:
-    """The `program` reads a row of `width` numbers: an input, its target, and any Dropout masks."""
+    """The `program` reads a row of `width` numbers: an input, its target, and any packed masks."""
 
     program: Program
 
@@ -43,13 +43,16 @@ class TracedLoss:
         if object in (examples.X.dtype, examples.T.dtype):
             raise Untraceable("the data holds Values")
         self._objective, self._examples, self._masks = objective, examples, masks
-        self._data, self._trained = table_of([examples.X, examples.T]), [*trained]
-        self._mask_kinds = self._masks_of_a_call() if masks else []
-        self.width = self._data.shape[1] + sum(width for width, _ in self._mask_kinds)
+        self._trained, self._mask_kinds = [*trained], self._masks_of_a_call() if masks else []
+        widths = [width for width, _ in self._mask_kinds]
+        blanks = [np.zeros((len(examples), -(-width // 8))) for width in widths]
+        self._data = table_of([examples.X, examples.T, *blanks])
+        self._numbers, self.width = examples.X.shape[1] + examples.T.shape[1], self._data.shape[1]
         self._buffer = np.empty((0, self.width))
-        table, _ = self.batches(np.zeros(1, np.int64), 0)
+        row = self._data[0, : self._numbers].tolist() + [1.0] * sum(widths)
         roots = [objective.model, objective.loss]
-        self.source = Source(self._loss, roots, table[0].tolist(), trained, self._described)
+        self.source = Source(self._loss, roots, row, trained, self._described)
+        self.source.schedule.graph.masks = self._mask_kinds
 
     def compile(self, kind: type[Program], batch_size: int, run_length: int) -> None:
         """Make the `program`, and confirm it as well as a run of so many examples allows."""
@@ -57,7 +60,7 @@ class TracedLoss:
             kind(self.source.schedule, batch_size),
             self.source.has_user_code,
         )
-        rows = rows_to_confirm(self._data, run_length, has_user_code)
+        rows = rows_to_confirm(self._data[:, : self._numbers], run_length, has_user_code)
         if has_user_code:  # other weights show up a number that was fixed at the trace
             values = np.array([p._data for p in self._trained])
             values += NUDGE * (abs(values) + 1) * np.cos(np.arange(len(values)))
@@ -72,11 +75,12 @@ class TracedLoss:
             return self._data, rows
         if len(self._buffer) < len(rows):
             self._buffer = aligned(len(rows) * self.width).reshape(-1, self.width)
-        table, column = self._buffer[: len(rows)], self._data.shape[1]
-        table[:, :column] = self._data.take(rows, axis=0)
+        table, column = self._buffer[: len(rows)], self._numbers
+        self._data.take(rows, axis=0, out=table, mode="clip")  # any other mode makes a copy first
         for number, (width, p) in enumerate(self._mask_kinds):
-            self._masks.draw(first, number, p, table[:, column : column + width])
-            column += width
+            for packed in self._masks.draw(first, number, p, len(rows), width).T:
+                table[:, column] = packed
+                column += 1
         return table, np.arange(len(rows), dtype=np.int64)
 
     @property
@@ -110,7 +114,7 @@ class TracedLoss:
         return kinds
 
     def _loss(self, row: list[Any]) -> Value:
-        inputs, end = self._examples.X.shape[1], self._data.shape[1]
+        inputs, end = self._examples.X.shape[1], self._numbers
         x, t, factors = row[:inputs], row[inputs:end], iter(row[end:])
         with masks_from(lambda n, _: [*islice(factors, n)]) if self._masks else nullcontext():
             return self._objective.loss_at(x, t if len(t) > 1 else t[0])
