@@ -231,3 +231,10 @@ def test_a_child_does_not_outlive_a_submission_that_ends_python(tmp_path):
     time.sleep(0.2)
     pid = int(Path("pid").read_text("utf-8"))
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_file_cannot_hand_in_the_classmates_engine_that_lies_beside_it():
+    Path("class").mkdir()
+    Path("class/ann.py").write_text(RIGHT, "utf-8")
+    Path("class/bob.py").write_text("from ann import Value", "utf-8")
+    assert [row["verdict"] for row in grades("class")] == ["pass", "error"]

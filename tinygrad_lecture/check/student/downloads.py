@@ -48,11 +48,15 @@ class Submission:
     files: dict[str, Path] = field(default_factory=dict)
     students: Sequence[Student] = (Student(),)
     wanted: str = ""  # the name of its class, if that was given
+    among_others: bool = False  # whether it is a lone file that lies beside classmates' work
 
     def gathered(self, scratch: Path) -> Path:
         """One file or folder with all of it. It is put together in `scratch` if need be."""
         whole = self.files.get("")
         if whole and len(self.files) == 1 and not any(map(is_archive, files_in(whole))):
+            if self.among_others:  # from there, it could import a classmate's answer
+                scratch.mkdir(parents=True)
+                whole = Path(shutil.copyfile(whole, scratch / whole.name))
             return whole.resolve()
         folder = scratch / Path(self.name).name
         folder.mkdir(parents=True)
@@ -103,9 +107,11 @@ def submissions_among(entries: Sequence[Path]) -> list[Submission]:
     lists = [entry for entry in entries if entry.name == GRADESCOPE_LIST]
     submitters = _submitters(lists[0]) if lists else {}
     found: dict[str | Path, Submission] = {}
+    folders = Counter(entry.parent for entry in entries)
     for entry, (site, parts) in named.items():
         if not site and entry not in lists:
             found[entry] = Submission(entry.name or entry.resolve().name, {"": entry})
+            found[entry].among_others = entry.is_file() and folders[entry.parent] > 1
         elif site and parts.get("time") == latest.get(parts["who"]):
             who, file = parts["who"], parts.get("file", "")
             students = submitters.get(who) or [Student(parts.get("id", ""), parts.get("name", ""))]
