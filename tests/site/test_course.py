@@ -143,13 +143,54 @@ def test_an_endless_loop_costs_a_restart_and_no_link_runs_code(read):
     cells.nth(1).locator("textarea").fill("while True: pass")
     cells.nth(2).locator("textarea").fill("Value(2).data")
     cells.nth(2).get_by_role("button", name="Run", exact=True).click()
-    visitor.press("Stop it")
-    assert "did not finish" in cells.nth(1).locator(".error").inner_text()
+    visitor.page.get_by_role("button", name="Stop it").click()
+    assert "did not finish" in cells.nth(1).locator("> .output").inner_text()  # at once
     assert run(visitor, cells.nth(2)) == "2.0"
     visitor.open("course").open("course", chapter=1, run="print('from a link')")
     assert cells.nth(1).locator("textarea").input_value() == "while True: pass"
     assert "from a link" not in visitor.text() and visitor.link().endswith("#course?chapter=1")
     assert "could not be found" in visitor.open("course", chapter=99).text()
+
+
+def test_an_operator_that_calls_itself_shows_its_line_and_loses_no_variable(read):
+    visitor, cells = read(1)
+    code = "kept = 7\nclass V:\n    def __repr__(self): return f'{self}'\nV()"
+    said = run(visitor, cells.nth(0), code)
+    assert "RecursionError" in said and "Line 3" in said
+    assert run(visitor, cells.nth(0), "kept") == "7"
+
+
+def test_run_all_carries_a_change_to_the_cells_that_have_run(read):
+    visitor, cells = read(1)
+    cells.nth(0).locator("textarea").fill("x = 1")
+    assert run(visitor, cells.nth(1), "x + 1") == "2"
+    cells.nth(0).locator("textarea").fill("x = 10")
+    visitor.press("Run all")
+    assert cells.nth(1).locator("> .output").inner_text().strip() == "11"
+
+
+def test_a_reload_returns_to_the_answer_and_does_not_call_it_undone(chromium, site):  # noqa: F811
+    from playwright.sync_api import expect
+
+    with chromium.new_context(viewport=LAPTOP) as context:
+        context.route("**/worker.js", lambda route: route.fulfill(content_type="text/javascript"))
+        page = context.new_page()
+        page.goto(f"{site}#course?chapter=4")
+        exercise = page.locator(".cell.exercise").first
+        exercise.locator("textarea").fill("answer = 1")
+        exercise.evaluate("it => it.scrollIntoView()")
+        page.wait_for_function("() => history.state?.block > 20")
+        page.reload()
+        expect(exercise).to_be_in_viewport()
+        assert "to do" not in exercise.inner_text()
+        assert page.locator("#status").is_hidden()
+        exercise.get_by_role("button", name="Run", exact=True).click()
+        expect(page.locator("#status")).to_be_visible()
+        page.locator(".neighbours .next").click()
+        expect(page.get_by_role("heading", name="5. ")).to_be_in_viewport()
+        page.go_back()
+        expect(page.locator(".chapter h1")).to_contain_text("4. ")
+        assert page.evaluate("scrollY") > 5000
 
 
 def test_the_digits_are_scikit_learns(read):

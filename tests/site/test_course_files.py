@@ -88,6 +88,12 @@ def test_a_cell_shows_what_it_prints_its_value_and_its_error_in_order(cells, sai
     assert re.search("(?s)" + ".*".join(map(re.escape, said)), written) and "<b>" not in written
 
 
+@pytest.mark.filterwarnings("always")
+def test_a_missing_comma_is_named_without_the_cells_file():
+    written = output("answer = [[1, 2] [3, 4]]")
+    assert "missed a comma" in written and "Line 1:" in written and "cell-" not in written
+
+
 @pytest.mark.parametrize("code", ["", "# nothing", "x = 1", "None", "1 + 1;"])
 def test_some_cells_show_nothing(code):
     assert output(code) == ""

@@ -6,6 +6,7 @@ import json
 import threading
 import webbrowser
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -75,6 +76,10 @@ def server(folder: Path, port: int) -> ThreadingHTTPServer:
 
 class _Handler(SimpleHTTPRequestHandler):
     extensions_map = {".js": "text/javascript"}  # noqa: RUF012 (Windows may call it plain text)
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # a tab was closed or reloaded during a download
+            super().handle()
 
     def end_headers(self) -> None:
         self.send_header("Cache-Control", "no-store")  # the next server on this port may be another

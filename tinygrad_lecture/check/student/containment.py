@@ -93,22 +93,29 @@ class StepCounter:
 
 
 @contextlib.contextmanager
-def silenced() -> Iterator[None]:
-    """Drop what is printed or warned, and leave nothing for `input()` to wait on."""
+def unattended() -> Iterator[None]:
+    """Make `input()` and endless recursion raise errors, rather than hang or end Python."""
     keyboard, sys.stdin, depth = sys.stdin, io.StringIO(), sys.getrecursionlimit()
     try:
         if sys.platform == "emscripten":
             sys.setrecursionlimit(min(depth, _DEPTH_IN_A_BROWSER))
-        with (
-            contextlib.redirect_stdout(io.StringIO()),
-            contextlib.redirect_stderr(io.StringIO()),
-            warnings.catch_warnings(action="ignore"),
-            np.errstate(all="ignore"),
-        ):
-            yield
+        yield
     finally:
         sys.stdin = keyboard
         sys.setrecursionlimit(depth)
+
+
+@contextlib.contextmanager
+def silenced() -> Iterator[None]:
+    """Run code unattended, and drop what it prints or warns."""
+    with (
+        unattended(),
+        contextlib.redirect_stdout(io.StringIO()),
+        contextlib.redirect_stderr(io.StringIO()),
+        warnings.catch_warnings(action="ignore"),
+        np.errstate(all="ignore"),
+    ):
+        yield
 
 
 def take_apart(objects: list[Any]) -> None:

@@ -2,6 +2,8 @@
 import { mountEditor } from "./editor.js";
 import { store } from "./store.js";
 
+const NOT_RUN = '<p class="credit">You have changed this cell. Run it to see its output.</p>';
+
 // What is saved of a cell is { source, right, chapter, after, order }. The last three place a
 // cell that is not in the book: in that chapter, after the notebook's cell with that id.
 export function saved(key) {
@@ -28,11 +30,12 @@ export class Cell {
   // `original` is the book's cell, if this is one. `chapter` does what involves other cells.
   constructor(chapter, key, place, original) {
     Object.assign(this, { key, place, original });
-    this.source = this.shownFor = original?.source ?? "";
-    this.code = element("div", "code", element("pre", "", saved(key)?.source ?? this.source));
+    this.source = this.shownFor = saved(key)?.source ?? original?.source ?? "";
+    this.code = element("div", "code", element("pre", "", this.source));
     this.output = element("div", "output");
     this.output.setAttribute("aria-live", "polite");
-    this.output.innerHTML = original?.html ?? "";
+    // The book's output is that of the book's code. Under an answer, it would say "to do".
+    if (original?.html) this.output.innerHTML = this.source === original.source ? original.html : NOT_RUN;
     this.state = element("span", "state");
     this.run = button("Run", () => chapter.run(this), "run");
     this.run.title = "Ctrl+Enter. Shift+Enter also moves on to the next cell.";

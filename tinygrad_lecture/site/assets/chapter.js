@@ -26,7 +26,7 @@ export class Chapter {
     this.element.append(
       element("p", "credit", notebook.credit ?? ""),
       element("p", "chapter-tools",
-        button("Run all", () => this.run(this.inOrder().at(-1))),
+        button("Run all", () => this.runAll()),
         button("Download as a notebook", () => download({ name: notebook.file, text: this.asNotebook() }))),
     );
     this.follow();
@@ -97,6 +97,16 @@ export class Chapter {
     });
   }
 
+  runAll() {
+    this.forgetRuns();
+    this.run(this.inOrder().at(-1));
+  }
+
+  // A cell that had to be stopped is still skipped.
+  forgetRuns() {
+    for (const cell of this.cells.values()) if (!cell.stopped) cell.ran = null;
+  }
+
   async runAlone(cell) {
     const { source } = cell;
     cell.setDoing("Running…");
@@ -129,7 +139,7 @@ export class Chapter {
     for (const { front, root } of this.demos) front.stop(), root.removeAttribute("aria-busy");
   }
 
-  // Python has answered. If it is not the one that ran the cells, they have not run.
+  // If this Python is not the one that ran the cells, they have not run. One that is starting is null.
   resume(session) {
     const demos = this.liveDemos().splice(0), isNew = session !== this.session;
     for (const { root } of demos) {
@@ -139,7 +149,7 @@ export class Chapter {
       else this.startDemo(copy), this.demos.at(-1).front.post({ do: ["tick"] });
     }
     if (isNew) {
-      for (const cell of this.cells.values()) if (!cell.stopped) cell.ran = null;
+      this.forgetRuns();
       const { cell, source } = this.running ?? {};
       if (cell) Object.assign(cell, { ran: source, stopped: true }).show(STOPPED, source);
     }

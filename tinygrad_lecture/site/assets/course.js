@@ -18,7 +18,7 @@ async function fetched(name) {
 // It gives the site what `mount` in front.js gives for any other page.
 export function mountCourse(root, host, link) {
   const queue = [];
-  let alarm, stopped = false;
+  let alarm, reading, stopped = false;
 
   function sendNext() {
     root.toggleAttribute("aria-busy", queue.length > 0);
@@ -28,6 +28,21 @@ export function mountCourse(root, host, link) {
   }
 
   book.ask = (event) => new Promise((resolve) => queue.push({ event, resolve }) === 1 && sendNext());
+
+  // The browser cannot restore the reader's place, since a chapter is drawn after the page loads.
+  function keepPlace() {
+    clearTimeout(reading);
+    reading = setTimeout(() => {
+      const block = [...(chapter?.element.children ?? [])].findIndex((it) => it.getBoundingClientRect().bottom > 0);
+      history.replaceState({ chapter: chapter?.number, block }, "");
+    }, 200);
+  }
+
+  function returnToPlace() {
+    const place = history.state;
+    if (place?.block > 0 && place.chapter === chapter?.number) chapter.element.children[place.block]?.scrollIntoView();
+    else scrollTo(0, 0);
+  }
 
   async function open() {
     const number = Number(link.chapter), isOpen = chapter?.number === number;
@@ -39,8 +54,10 @@ export function mountCourse(root, host, link) {
       chapter = fresh ? new Chapter(book, number, fresh) : null;
       draw(link.chapter);
       root.replaceChildren(view);
-      scrollTo(0, 0);
+      returnToPlace();
     }
+    addEventListener("scroll", keepPlace);
+    if (host.starting) chapter?.resume(null);
     follow();
     chapter?.shown();
     if (chapter) document.title = `${view.querySelector("h1").textContent} · tinygrad_lecture`;
@@ -65,6 +82,8 @@ export function mountCourse(root, host, link) {
     stop() {
       stopped = true;
       clearTimeout(alarm);
+      clearTimeout(reading);
+      removeEventListener("scroll", keepPlace);
       book.opened = new Promise(() => {}); // no cell runs until the course is mounted again
       chapter?.pause();
     },

@@ -74,7 +74,7 @@ function writeAddress() {
   writing = undefined;
   // A link that has just been followed, and is not open yet, must not be written over.
   if (document.body.dataset.ready !== name || location.hash !== seen) return;
-  history.replaceState(null, "", addresses[name]);
+  history.replaceState(history.state, "", addresses[name]);
   seen = location.hash;
 }
 
@@ -111,6 +111,7 @@ async function open(drawFirst = true) {
   byId("page").replaceChildren(root);
   const answered = () => document.body.dataset.ready === page;
   const host = {
+    starting: !ready,
     send: (event) => worker.postMessage({ page, event: JSON.stringify(event), asked: ++asked }),
     keep: (key, text) => store.write(page, key, text),
     kept: (key) => store.get(page, key),

@@ -7,16 +7,16 @@
 """
 
 import ast
-import io
 import linecache
-import sys
 import uuid
+import warnings
 from collections.abc import Mapping
 from contextlib import redirect_stderr, redirect_stdout
 from typing import Any
 
 from ...check.gradient.backward import BackwardReport
 from ...check.gradient.report import Report
+from ...check.student.containment import unattended
 from ...check.student.report import EngineReport
 from ...homework.marks import Mark, Marks
 from ...live import Html, Number, Page, tag
@@ -57,9 +57,9 @@ class Session(Page):
         self._files[file] = " of an earlier cell"
         linecache.cache[file] = (len(code), None, code.splitlines(keepends=True), file)
         self._outputs, self._printed, self._flushed = [], Printed(), 0
-        keyboard, sys.stdin = sys.stdin, io.StringIO()  # or input() would wait for ever
+        usual, warnings.showwarning = warnings.showwarning, self._warn
         try:
-            with redirect_stdout(self._printed), redirect_stderr(self._printed):
+            with unattended(), redirect_stdout(self._printed), redirect_stderr(self._printed):
                 value = self._evaluate(code, file)
                 if value is not None and not code.rstrip().endswith(";"):
                     self._display(value)
@@ -67,7 +67,7 @@ class Session(Page):
         except BaseException as error:  # exit() too
             right, failure = False, error_html(error, file, self._files)
         finally:
-            sys.stdin = keyboard
+            warnings.showwarning = usual
         self._flush()
         return {"output": "".join([*self._outputs, failure]), "right": right}
 
@@ -81,6 +81,18 @@ class Session(Page):
         if isinstance(last, ast.Expr):
             return eval(compile(ast.Expression(last.value), file, "eval"), self._names)
         return None
+
+    def _warn(
+        self,
+        message: Warning | str,
+        category: type[Warning],
+        filename: str,
+        lineno: int,
+        file: object = None,
+        line: object = None,
+    ) -> None:
+        """Show a warning without the name of its file, which means nothing to a visitor."""
+        print(f"{category.__name__}: {message}", file=self._printed)
 
     def _display(self, *values: object) -> None:
         self._flush()
