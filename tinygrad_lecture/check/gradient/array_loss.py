@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...engine.op import DOMAIN_ERRORS
 from ...engine.reach import Reach
 from ...engine.undo import Snapshot
 from ...nn.nested import has_entries
@@ -51,6 +53,7 @@ class ArrayLoss:
         for name, array in self.arrays.items():
             if not np.isfinite(array).all():
                 raise ValueError(f"{name} holds nan or inf, but the point must be finite")
+        self.in_place = False  # whether to move the user's own arrays, as well as pass copies
         self.changes: list[tuple[Array, Array]] = []  # data, and what it holds during a call
         self.snapshot = Snapshot(Reach([f, grad if callable(grad) else None, self.point]))
 
@@ -58,6 +61,18 @@ class ArrayLoss:
         """The loss at these arrays."""
         with self.snapshot.undoing():  # so dropout drops the same units every time
             return self._number(self._call(self.f, arrays))
+
+    def ignores_arguments(self) -> bool:
+        """Whether the loss reads the user's own arrays, as `lambda W: net.loss(X, y)` does."""
+        own = [self.given[name] for name in self.arrays]
+        if not all(isinstance(x, np.ndarray) and x.flags.writeable for x in own):
+            return False
+        source = np.random.default_rng(0)
+        moved = {name: x + 1e-3 * source.random(x.shape) for name, x in self.arrays.items()}
+        value = self.value(self.arrays)
+        with suppress(*DOMAIN_ERRORS), np.errstate(all="ignore"):
+            return self.value(moved) == value
+        return False
 
     def draws_afresh(self) -> bool:
         """Whether the loss differs from one call to the next, when the first is not undone."""
@@ -115,6 +130,8 @@ class ArrayLoss:
 
         for data, numbers in self.changes:
             data[...] = numbers
+        if self.in_place:
+            self._write(arrays)
         point = {name: fresh(name, x) for name, x in self.point.items()}
         if self.by_name and _accepts(function, **point):
             return function(**point)
@@ -124,9 +141,12 @@ class ArrayLoss:
             return function(point if self.by_name else list(point.values()))
         if not _accepts(function):
             raise TypeError(f"the loss, and grad if it is a function, must take {list(point)}")
-        for name, array in arrays.items():  # it reads the user's own arrays
-            np.copyto(self.given[name], array)
+        self._write(arrays)
         return function()
+
+    def _write(self, arrays: Arrays) -> None:
+        for name, array in arrays.items():
+            np.copyto(self.given[name], array)
 
     def _number(self, result: Any) -> float:
         if isinstance(result, tuple) or np.size(result) != 1 or result is None:

@@ -19,7 +19,7 @@ from . import slips
 from .array_loss import Array, ArrayLoss
 from .culprits import along
 from .differences import EPSILON, RATIO, SAFETY, Curve, Estimate, Ladder
-from .judging import HIDDEN, LONGEST, NEGLIGIBLE, RANDOM, Claim, judge
+from .judging import CORNER, HIDDEN, LONGEST, NEGLIGIBLE, RANDOM, Claim, judge
 from .report import ArrayFinding, Report, Row, overall
 from .slips import ALLOWED, Probe, norm
 
@@ -32,6 +32,7 @@ ON_KINK = (
     "from the arrays, and the check is made just beside this point"
 )
 TOO_SMALL = "the gradients are so small that rounding may have spoiled them"
+UNMEASURED = f"{HIDDEN}. Check with weights and inputs that are nearer to 1 in size"
 NEW_MASK = (
     "the loss draws random numbers, so these gradients may belong to other ones. Give grad as a "
     "function, and both get the same"
@@ -43,6 +44,7 @@ def check_arrays(f: Callable[..., Any], point: Any, grad: Any) -> Report:
     if grad is None:
         raise TypeError("arrays record no graph, so give their gradients: grad={'W': dW, 'b': db}")
     check = _Check(ArrayLoss(f, point, grad))
+    check.loss.in_place = check.loss.ignores_arguments()
     report = check.report()
     if report.verdict in ("kink", "inconclusive") and report.arrays and callable(grad):
         check.point = {name: x + ASIDE * check.direction(name) for name, x in check.point.items()}
@@ -98,7 +100,9 @@ class _Check:
     def _of_array(self, name: str, claimed: Array) -> ArrayFinding:
         array = self.point[name]
         if claimed.shape != array.shape and not (array.ndim == 0 and claimed.size == 1):
-            return slips.of_shape(name, array, claimed, lambda g: self._judge(name, g)[0] == "pass")
+            return slips.of_shape(
+                name, array, self.claimed, lambda g: self._judge(name, g)[0] == "pass"
+            )
         claimed = claimed.astype(float).reshape(array.shape)
         if not np.isfinite(claimed).all():
             index = int(np.argmin(np.isfinite(claimed)))
@@ -107,7 +111,13 @@ class _Check:
         verdict, cause, first = self._judge(name, claimed)
         if verdict == "pass":
             return ArrayFinding("pass")
+        if verdict == "fail":
+            # A step that crosses many kinks can look smooth by luck, but seldom in most directions.
+            others = list(self._probes(name, first.estimate))
+            if sum(probe.agrees(claimed, 0.0) for probe in others) > 1:
+                verdict, cause = "inconclusive", HIDDEN
         if verdict != "fail":
+            cause = {CORNER: ON_KINK, HIDDEN: UNMEASURED}.get(cause, cause)
             return ArrayFinding(verdict, None, f"d{name} could not be checked: {cause}")
         self.rows.append(self._worst_entry(name, claimed, first))
         sizes = [*self.loss.data(), *self.point.items()]
@@ -117,7 +127,7 @@ class _Check:
             name,
             array,
             claimed,
-            [first, *self._probes(name, first.estimate)],
+            [first, *others],
             self.rows[-1],
             sizes,
             ignores_upstream=self._ignores_upstream(name),
@@ -152,7 +162,7 @@ class _Check:
         else:
             fine = estimate.error <= max(COARSE * size, NEGLIGIBLE * self.largest)
             right = cause == HIDDEN and fine
-        return "pass" if right else verdict, ON_KINK if verdict == "kink" else cause, probe
+        return "pass" if right else verdict, cause, probe
 
     def _curve(self, name: str, direction: Array, start: float = 1.0) -> Curve:
         """The loss along a line, which passes through the point at `start`."""

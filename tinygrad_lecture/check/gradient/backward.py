@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sys
 import textwrap
-import traceback
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -14,6 +12,7 @@ import numpy as np
 from ... import display
 from .backward_inputs import Inputs, Sizes, has_gradient
 from .backward_trial import Array, Function, Layer, Trial
+from .report import is_pass
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,13 +30,7 @@ class BackwardReport(display.Shown):
     code: str = ""
 
     def __bool__(self) -> bool:
-        if self.verdict == "pass":
-            return True
-        # A bare `assert` would show none of the report, and pytest only a line of it.
-        line = traceback.extract_stack(limit=2)[0].line or ""
-        if line.startswith("assert ") and not line.startswith("assert not "):
-            print(self, file=sys.stderr)
-        return False
+        return is_pass(self, self.verdict)
 
     def as_dict(self) -> dict[str, Any]:
         """The report as data for JSON."""

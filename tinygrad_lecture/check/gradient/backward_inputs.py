@@ -28,10 +28,10 @@ class Inputs:
         """Unequal sizes both ways round, equal ones, each size as 1 in turn, and all as 1.
 
         The list is fixed, so that a mark is the same on every machine. Unequal sizes come first
-        and start at 3, so that a wrong factor equals at most one, and a forgotten 2 equals none.
+        and leave out 2 and 4, so that a forgotten 2 is not taken for a size or its square root.
         """
         names = self.size_names
-        rising = {name: 3 + k for k, name in enumerate(names)}
+        rising = {name: 4 + k if k else 3 for k, name in enumerate(names)}
         falling = {name: 1 + len(names) - k for k, name in enumerate(names)}
         with_a_one = [falling | {name: 1} for name in names]
         return [rising, falling, dict.fromkeys(names, 4), *with_a_one, dict.fromkeys(names, 1)]

@@ -46,6 +46,10 @@ class Outcome:
     slips: Mapping[str, str] = field(default_factory=dict)
 
 
+class _Outputs(list[Array]):
+    """Several outputs of one shape, such as an LSTM's h and c. Each has a `dout` of its own."""
+
+
 class Trial:
     """One example. `make_dout` is given the output's shape, once that is known."""
 
@@ -90,8 +94,11 @@ class Trial:
         with self._start.undoing():
             out, cache = _forward(forward, self.inputs)
             self._draws = self._start.has_drawn()
+        self._several = isinstance(out, _Outputs)
         if cache:
             self._lines[0] = self._lines[0].replace("out", "out, cache", 1)
+        if self._several:
+            self._lines = [f"*{self._lines[0]}", "out = np.array(out)"]
         if _is_blank(out):
             return Outcome("fail", "The forward pass returns nothing yet.")
         out = np.asarray(out, dtype=float)
@@ -107,7 +114,8 @@ class Trial:
         dout = np.array(1.0)
         if "dout" in self._takes:
             dout = self.arrays["dout"] = make_dout(out.shape)
-        call = f"{_name(self.layer.backward, 'backward')}({', '.join(self._takes)})"
+        star = "*" if self._several else ""
+        call = f"{_name(self.layer.backward, 'backward')}({star}{', '.join(self._takes)})"
         self._lines.append(call)
         given = self._backward(dout)
         if all(map(_is_blank, given if isinstance(given, tuple) else [given])):
@@ -162,8 +170,11 @@ class Trial:
             known = copy.deepcopy(self.inputs) | {"dout": dout.copy()}
             if cache:
                 known["cache"] = cache[0]
+            arguments = [known[name] for name in self._takes]
+            if self._several:
+                arguments[:1] = arguments[0]
             # Undoing would also wipe a gradient that is kept in an array of the layer's own.
-            return copy.deepcopy(self.layer.backward(*(known[name] for name in self._takes)))
+            return copy.deepcopy(self.layer.backward(*arguments))
 
     def gradients(self, dout: Array) -> dict[str, Any]:
         """The gradient that `backward` claims for each variable."""
@@ -185,9 +196,11 @@ def _forward(function: Function, inputs: Mapping[str, Any]) -> tuple[Any, list[A
     result = function(**copies) if _takes_names(function, inputs) else function(*copies.values())
     if not isinstance(result, tuple):
         return copy.copy(result), []
-    if len(result) != 2:
+    if len(result) == 2:
+        return copy.copy(result[0]), [result[1]]
+    if len({getattr(out, "shape", None) for out in result[:-1]}) != 1:
         raise TypeError(f"it should return out or (out, cache), not {len(result)} things")
-    return copy.copy(result[0]), [result[1]]
+    return _Outputs(map(copy.copy, result[:-1])), [result[-1]]
 
 
 def _keywords(function: Function) -> list[str]:

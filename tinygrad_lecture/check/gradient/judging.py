@@ -162,7 +162,11 @@ def _at_every_step(claim: Claim, ladder: Ladder) -> Finding:
         return found
     # In float32 the tail of a sigmoid is quite flat, although it should have a tiny slope.
     too_tiny = best.slope == 0 and abs(claim.slope) < MINUTE * abs(claim.value)
-    if too_tiny or compare(claim, ladder.best(longest=LONGEST)).verdict != "fail":
+    # −log(1 − σ(x)) at 30 is flat on each stair, yet the flight climbs as the claim says.
+    stairs = best.slope == 0 and math.isclose(
+        ladder.sample(LONGEST).slope, claim.slope, rel_tol=0.1
+    )
+    if too_tiny or stairs or compare(claim, ladder.best(longest=LONGEST)).verdict != "fail":
         return Finding("inconclusive", best, HIDDEN)
     return Finding("inconclusive", best, UNSTEADY) if _is_unsteady(claim, ladder, best) else found
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import sys
+import traceback
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -58,6 +60,16 @@ def overall(findings: Iterable[Row | ArrayFinding]) -> str:
     return next((v for v in ("fail", "kink", "inconclusive") if v in verdicts), "pass")
 
 
+def is_pass(report: display.Shown, verdict: str) -> bool:
+    """A report's truth. If that fails an `assert`, the whole report goes to standard error."""
+    if verdict != "pass":
+        # A bare `assert` would show none of the report, and pytest only a line of it.
+        line = traceback.extract_stack(limit=3)[0].line or ""
+        if line.startswith("assert ") and not line.startswith("assert not "):
+            print(report, file=sys.stderr)
+    return verdict == "pass"
+
+
 @dataclass(frozen=True, repr=False)
 class Report(display.Shown):
     """The `verdict` is "pass", "fail", "kink" or "inconclusive". Only a pass is truthy."""
@@ -71,7 +83,7 @@ class Report(display.Shown):
     arrays: Mapping[str, ArrayFinding] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return self.verdict == "pass"
+        return is_pass(self, self.verdict)
 
     @property
     def culprit(self) -> str | None:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...show.text.numbers import tidy
-from .array_loss import Array
+from .array_loss import Array, Arrays
 from .differences import Estimate
 from .report import ArrayFinding, Row
 from .wording import apart
@@ -65,19 +65,20 @@ class Evidence:
             fine += probe.estimate.error < gap / 100
         return fine >= 3
 
-    def excess(self, term: Array) -> float:
-        """The multiple of `term` by which the claim is too large, by least squares."""
+    def excess(self, *terms: Array) -> list[float]:
+        """The multiples of these terms by which the claim is too large, by least squares."""
         weights = np.array([1 / (probe.estimate.error + 1e-300) for probe in self.probes])
         weights /= weights.max()
-        terms = weights * [np.vdot(term, probe.direction) for probe in self.probes]
+        slopes = weights * [[np.vdot(term, p.direction) for p in self.probes] for term in terms]
         gaps = weights * np.nan_to_num([probe.gap(self.claimed) for probe in self.probes])
-        return float(terms @ gaps / (terms @ terms))
+        return list(map(float, np.linalg.lstsq(np.nan_to_num(slopes.T), gaps, rcond=None)[0]))
 
 
 def of_shape(
-    name: str, array: Array, claimed: Array, is_right: Callable[[Array], bool]
+    name: str, array: Array, gradients: Arrays, is_right: Callable[[Array], bool]
 ) -> ArrayFinding:
     """The finding for a gradient whose shape is not that of its array."""
+    claimed = gradients[name]
     shapes = f"d{name} has shape {claimed.shape}, but {name} has shape {array.shape}"
     if claimed.T.shape == array.shape and is_right(claimed.T):
         return ArrayFinding("fail", "transposed", f"{shapes}: it is transposed")
@@ -87,6 +88,10 @@ def of_shape(
         summed = claimed.sum(axis)
         if summed.size == array.size < claimed.size and is_right(summed.reshape(array.shape)):
             shapes += f". It is right once it is summed over axis {axis}"
+            break
+    for other, gradient in gradients.items():
+        if gradient.shape == array.shape and is_right(gradient):
+            shapes += f". What was given as d{other} is the right d{name}, so look at their order"
             break
     return ArrayFinding("fail", "shape", shapes)
 
@@ -114,16 +119,23 @@ def _explanations(evidence: Evidence) -> Iterator[tuple[str, str]]:
         yield "transposed", "is transposed"
     # With one or two different numbers, some factor or other would fit any mistake.
     varied = len(np.unique(np.round(abs(claimed[claimed != 0]) / abs(claimed).max(), 4))) >= 3
-    share = 1 - evidence.excess(claimed)  # the true gradient, as a share of the claim
+    share = 1 - evidence.excess(claimed)[0]  # the true gradient, as a share of the claim
     if abs(share) > 1e-9 and evidence.fits(share * claimed):
         times = max(abs(share), 1 / abs(share))
         whole = times < 1e5 and evidence.fits(claimed * _towards(share, round(times)))
         if varied or whole:
             yield "scale", _of_factor(share, round(times) if whole else times, evidence.sizes)
-    multiple = evidence.excess(array)
+    multiple = evidence.excess(array)[0]
     if varied and evidence.fits(claimed - multiple * array):
         what = f"{'has an extra' if multiple > 0 else 'lacks'} {tidy(abs(multiple), 4)} × {name}"
         yield "penalty", f"{what}: look at the gradient of the penalty on {name}"
+    # A penalty is added after the division by the batch size, so a wrong factor leaves it alone.
+    excess, multiple = evidence.excess(claimed, array)
+    share = 1 - excess
+    if varied and 1e-5 < share < 1e5 and evidence.fits(share * claimed - multiple * array):
+        times = max(share, 1 / share)
+        if times > 1.5 and math.isclose(times, round(times), rel_tol=1e-3):
+            yield "scale", f"without its penalty {_of_factor(share, round(times), evidence.sizes)}"
     for probes, counts in evidence.of_one_example:
         for count, copies in zip(counts, tee(probes), strict=False):
             if evidence.fits(claimed * count, copies):
@@ -151,4 +163,7 @@ def _of_factor(share: float, times: float, sizes: list[tuple[str, Array]]) -> st
             slip = "a sum where the loss takes a mean" if too_large else "a mean in place of a sum"
             perhaps = "perhaps " if times == 2 else ""
             return f"{words}, and {times} is the number of {what} of {name}: {perhaps}{slip}"
+    for name, array in sizes:
+        if times != 2 and array.ndim and math.isclose(times**2, array.shape[-1], rel_tol=1e-4):
+            return f"{words}, which is the square root of the last size of {name}"
     return words
