@@ -275,3 +275,58 @@ W = np.ones((2, 2))
 def test_bad_input_names_the_array(loss, point, grad, message):
     with pytest.raises((TypeError, ValueError), match=re.escape(message)):
         gradcheck(loss, point, grad=grad)
+
+
+def three_layers(seed, size, penalty=0.0):
+    """A ReLU classifier as CS231n starts one: weights of this size, and biases of 0."""
+    random = np.random.default_rng(seed)
+    X, T = random.normal(size=(16, 20)), np.eye(5)[random.integers(5, size=16)]
+    W1, W2, W3 = (size * random.normal(size=shape) for shape in [(20, 12), (12, 12), (12, 5)])
+
+    def forward(W1, b1):
+        z1 = np.maximum(X @ W1 + b1, 0)
+        z2 = np.maximum(z1 @ W2, 0)
+        return z1, z2, np.exp(z2 @ W3) / np.exp(z2 @ W3).sum(axis=1, keepdims=True)
+
+    def loss(W1, b1):
+        return -np.sum(T * np.log(forward(W1, b1)[2])) / 16 + penalty / 2 * np.sum(W1**2)
+
+    z1, z2, p = forward(W1, 0)
+    delta = ((p - T) / 16 @ W3.T * (z2 > 0)) @ W2.T * (z1 > 0)
+    return loss, {"W1": W1, "b1": np.zeros(12)}, {"W1": X.T @ delta, "b1": delta.sum(axis=0)}
+
+
+@pytest.mark.parametrize("size", [1e-4, 1e-3])
+@pytest.mark.parametrize("seed", range(8))
+def test_tiny_weights_among_many_kinks_are_never_failed(seed, size):
+    loss, point, grads = three_layers(seed, size)
+    report = gradcheck(loss, point, grad=grads)
+    assert report or (report.verdict != "fail" and "nearer to 1" in report.reason), str(report)
+
+
+def test_a_bias_of_zeros_is_not_said_to_lack_a_penalty():
+    loss, point, grads = three_layers(0, 0.3)
+    report = gradcheck(loss, point, grad=grads | {"b1": grads["b1"] ** 2})
+    assert report.slips == {"b1": "unknown"}
+
+
+def test_a_sum_for_a_mean_is_named_beside_a_right_penalty():
+    loss, point, grads = three_layers(0, 0.3, penalty=0.1)
+    report = gradcheck(loss, point, grad=grads | {"W1": 16 * grads["W1"] + 0.1 * point["W1"]})
+    assert report.slips == {"W1": "scale"}
+    assert "without its penalty is 16 times too large" in report.reason
+
+
+def test_a_loss_may_ignore_its_argument_and_read_the_array_itself():
+    params = {"W": normal(3, 2)}
+    W, before = params["W"], params["W"].copy()
+    assert gradcheck(lambda W: np.sum(params["W"] ** 2), [W], grad=[2 * W])
+    assert gradcheck(lambda W: np.sum(params["W"] ** 2), [W], grad=[W]).slips == {"W": "scale"}
+    assert gradcheck(lambda V: np.sum(V * W), [W], grad=[W])  # here W is a constant
+    assert np.array_equal(W, before)
+
+
+def test_a_failed_assert_shows_the_whole_report(capsys):
+    with pytest.raises(AssertionError):
+        assert gradcheck(lambda W: np.sum(W**2), [normal(3, 2)], grad=[-2 * normal(3, 2)])
+    assert "dW has the wrong sign" in capsys.readouterr().err

@@ -250,3 +250,36 @@ def test_an_autograder_shows_the_explanation_and_no_file_is_written(command, tmp
     assert done.returncode == 1
     assert re.search(r"(?m)^ +print\(dx\[0\]\)  # -3, should be 3\b", done.stdout + done.stderr)
     assert os.listdir(tmp_path) == ["checks.py"]
+
+
+def gated(x, c):
+    """Two outputs and a cache, as an LSTM step has."""
+    return np.tanh(x * c), x * c, (x, c)
+
+
+def test_each_of_several_outputs_has_its_own_dout(capsys):
+    def right(dh, dc, cache):
+        x, c = cache
+        dc += dh / np.cosh(x * c) ** 2
+        return dc * c, dc * x
+
+    def forgets_dc(dh, dc, cache):
+        return right(dh, 0 * dc, cache)
+
+    assert check_backward(gated, right, x="N H", c="N H")
+    report = check_backward(gated, forgets_dc, x="N H", c="N H")
+    assert report.slips == {"x": "unknown", "c": "unknown"}
+    assert_the_code_shows_it(report, capsys, gated, forgets_dc)
+
+
+def test_gradients_in_the_wrong_order_are_called_that():
+    report = check_backward(np.dot, lambda d, x, w: (x.T @ d, d @ w.T), x="N D", w="D M")
+    assert "What was given as dw is the right dx" in report.reason
+
+
+def test_the_square_root_in_attention_is_not_taken_for_a_forgotten_two():
+    def scores(q, k):
+        return q @ k.T / np.sqrt(q.shape[1])
+
+    report = check_backward(scores, lambda d, q, k: (d @ k, d.T @ q), q="N D", k="M D")
+    assert "the square root of the last size of q" in report.reason

@@ -482,3 +482,12 @@ def test_checking_and_printing_load_neither_hypothesis_nor_matplotlib():
         "assert not {'hypothesis', 'matplotlib', 'graphviz'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("x", [25.0, 28.0, 30.0])
+def test_the_log_of_a_saturated_sigmoid_does_not_fail_its_slope(x):
+    def loss(x):
+        return -math.log(1 - 1 / (1 + math.exp(-x)))
+
+    assert gradcheck(loss, x, grad=lambda x: 1 / (1 + math.exp(-x))).verdict != "fail"
+    assert not gradcheck(loss, x, grad=lambda x: -1.0)

@@ -26,7 +26,7 @@ def holds_arrays(f: Callable[..., Any], point: Any) -> bool:
         return False
     if isinstance(point, Mapping) or any(map(has_entries, point)):
         return True
-    return isinstance(point, np.ndarray) and not _accepts(f, *point) and _accepts(f, point)
+    return isinstance(point, np.ndarray) and not accepts(f, *point) and accepts(f, point)
 
 
 class ArrayLoss:
@@ -133,13 +133,13 @@ class ArrayLoss:
         if self.in_place:
             self._write(arrays)
         point = {name: fresh(name, x) for name, x in self.point.items()}
-        if self.by_name and _accepts(function, **point):
+        if self.by_name and accepts(function, **point):
             return function(**point)
-        if not self.by_name and _accepts(function, *point.values()):
+        if not self.by_name and accepts(function, *point.values()):
             return function(*point.values())
-        if _accepts(function, point):
+        if accepts(function, point):
             return function(point if self.by_name else list(point.values()))
-        if not _accepts(function):
+        if not accepts(function):
             raise TypeError(f"the loss, and grad if it is a function, must take {list(point)}")
         self._write(arrays)
         return function()
@@ -158,7 +158,8 @@ class ArrayLoss:
         return float(np.asarray(result).item())
 
 
-def _accepts(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> bool:
+def accepts(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> bool:
+    """Whether the function can be called with these arguments."""
     try:
         inspect.signature(function).bind(*arguments, **named)
     except TypeError:

@@ -111,15 +111,15 @@ class _Check:
         verdict, cause, first = self._judge(name, claimed)
         if verdict == "pass":
             return ArrayFinding("pass")
-        if verdict == "fail":
-            # A step that crosses many kinks can look smooth by luck, but seldom in most directions.
-            others = list(self._probes(name, first.estimate))
-            if sum(probe.agrees(claimed, 0.0) for probe in others) > 1:
-                verdict, cause = "inconclusive", HIDDEN
         if verdict != "fail":
-            cause = {CORNER: ON_KINK, HIDDEN: UNMEASURED}.get(cause, cause)
-            return ArrayFinding(verdict, None, f"d{name} could not be checked: {cause}")
-        self.rows.append(self._worst_entry(name, claimed, first))
+            advice = {CORNER: ON_KINK, HIDDEN: UNMEASURED}
+            return ArrayFinding(verdict, None, advice.get(cause, cause))
+        worst = self._worst_entry(name, claimed, first)
+        others = list(self._probes(name, first.estimate))
+        # A step that crosses many kinks can look smooth by luck, so one direction is no proof.
+        if worst.verdict == "pass" and any(probe.agrees(claimed, 0.0) for probe in others):
+            return ArrayFinding("inconclusive", None, UNMEASURED)
+        self.rows.append(worst)
         sizes = [*self.loss.data(), *self.point.items()]
         if self.dout is not None:
             sizes = [*self.point.items(), ("dout", self.dout)]
@@ -128,7 +128,7 @@ class _Check:
             array,
             claimed,
             [first, *others],
-            self.rows[-1],
+            worst,
             sizes,
             ignores_upstream=self._ignores_upstream(name),
             of_one_example=(
@@ -212,12 +212,15 @@ class _Check:
     def _of_one_example(self) -> Iterator[tuple[_Check, tuple[int, ...]]]:
         """Losses of the first or the last example, and how many times they may count it."""
         data = [x for _, x in self.loss.data() if x.flags.writeable]
+        inputs = [*self.point.values(), *(x for x in data if x.shape != np.shape(self.dout))]
         for example, axis in product((0, -1), (0, -1)):  # examples are rows, or columns
             if self.dout is None:  # every example becomes a copy of it
                 for count in {x.shape[axis] for x in data}:
                     batch = [x for x in data if x.shape[axis] == count]
                     yield self._with([(x, x.take([example], axis)) for x in batch]), (count, 1)
             elif self.dout.ndim == 2 or (self.dout.ndim and axis == 0):
+                if not any(self.dout.shape[axis] in x.shape for x in inputs):
+                    continue  # it counts something else, such as the outputs of an LSTM
                 alone = np.zeros_like(self.dout)
                 alone.swapaxes(0, axis)[example] = self.dout.take(example, axis)
                 yield self._with([(self.dout, alone)]), (1,)

@@ -13,6 +13,7 @@ from ... import display
 from .backward_inputs import Inputs, Sizes, has_gradient
 from .backward_trial import Array, Function, Layer, Trial
 from .report import is_pass
+from .wording import are_right
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,8 +123,7 @@ def _without_failure(trials: list[Trial], all_sizes: list[Sizes]) -> BackwardRep
     if 2 * passed < len(trials):
         reason = "Most examples lie on a kink, where there is no slope. Choose other inputs."
         return BackwardReport("inconclusive", reason)
-    *others, last = (f"d{name}" for name in trials[0].variables)
+    right = [f"d{name}" for name in trials[0].variables]
     if trials[0].layer.reference:
-        others.insert(0, "The output")
-    subject = f"{', '.join(others)} and {last} are" if others else f"{last} is"
-    return BackwardReport("pass", f"{subject} right, on {passed} examples.")
+        right.insert(0, "The output")
+    return BackwardReport("pass", f"{are_right(right)}, on {passed} examples.")

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ...engine.reach import Reach
 from ...engine.undo import Snapshot, undoing
+from .array_loss import accepts
 from .arrays import check_layer
 from .backward_inputs import has_gradient
 from .report import Report
@@ -216,7 +217,7 @@ def _takes_names(function: Function, inputs: Mapping[str, Any]) -> bool:
 
 
 def _starts_with(function: Function, inputs: Mapping[str, Any]) -> bool:
-    return _keywords(function)[: len(inputs)] == list(inputs) and _accepts(function, list(inputs))
+    return _keywords(function)[: len(inputs)] == list(inputs) and accepts(function, *inputs)
 
 
 def _in_order(forward: Function, inputs: Mapping[str, Any]) -> list[str]:
@@ -226,19 +227,11 @@ def _in_order(forward: Function, inputs: Mapping[str, Any]) -> list[str]:
     return list(inputs)
 
 
-def _accepts(function: Function, arguments: Sequence[str]) -> bool:
-    try:
-        inspect.signature(function).bind(*arguments)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
 def _arguments_of(backward: Function, rest: list[str], is_loss: bool) -> list[str]:
     """What to call `backward` with. A loss needs no `dout`, and an object keeps its own cache."""
     usual = ["dout", *rest]
     forms = [rest, usual, [], ["dout"]] if is_loss else [usual, ["dout"]]
-    return next((form for form in forms if _accepts(backward, form)), usual)
+    return next((form for form in forms if accepts(backward, *form)), usual)
 
 
 def _places(given: Any, inputs: list[str], variables: list[str]) -> dict[str, Any]:

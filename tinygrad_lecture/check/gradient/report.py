@@ -51,7 +51,7 @@ class ArrayFinding(NamedTuple):
 
     verdict: str
     slip: str | None = None
-    sentence: str = ""
+    sentence: str = ""  # the mistake, or else why the gradient could not be checked
 
 
 def overall(findings: Iterable[Row | ArrayFinding]) -> str:

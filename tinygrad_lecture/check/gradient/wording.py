@@ -78,13 +78,24 @@ def _finding(report: Report) -> str:
 
 
 def _of_arrays(arrays: Mapping[str, ArrayFinding]) -> str:
-    sentences = [found.sentence for found in arrays.values() if found.sentence]
+    sentences = [found.sentence for found in arrays.values() if found.verdict == "fail"]
+    unchecked: dict[str, list[str]] = {}
+    for name, found in arrays.items():
+        if found.verdict in ("kink", "inconclusive"):
+            unchecked.setdefault(found.sentence, []).append(f"d{name}")
+    sentences += [f"{_and(names)} could not be checked: {why}" for why, names in unchecked.items()]
     if right := [f"d{name}" for name, found in arrays.items() if found.verdict == "pass"]:
-        others = ", ".join(right[:-1])
-        sentences.append(
-            f"{others} and {right[-1]} are right" if others else f"{right[0]} is right"
-        )
+        sentences.append(are_right(right))
     return " ".join(f"{sentence}." for sentence in sentences)
+
+
+def are_right(names: Sequence[str]) -> str:
+    """As in "dx and dw are right"."""
+    return f"{_and(names)} {'are' if len(names) > 1 else 'is'} right"
+
+
+def _and(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
 
 
 def text(report: Report) -> str:
