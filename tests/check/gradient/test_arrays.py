@@ -126,7 +126,7 @@ def test_a_loss_that_reads_the_arrays_themselves():
     W = normal(3, 2)
     assert gradcheck(lambda: np.sin(W).sum(), {"W": W}, grad={"W": np.cos(W)})
     assert np.array_equal(W, normal(3, 2))
-    report = gradcheck(lambda V: np.sin(W).sum(), {"V": W}, grad={"V": np.cos(W)})
+    report = gradcheck(lambda V: np.sin(W).sum(), {"V": W.copy()}, grad={"V": np.cos(W)})
     assert "does not change with the V" in report.reason
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...engine.undo import undoing
+from ...introspection import parameters_of
 
 Sizes = dict[str, int]
 
@@ -67,5 +67,5 @@ def _axes(name: str, shape: str) -> list[str]:
 
 
 def _parameters(maker: Callable[..., Any]) -> list[str]:
-    parameters = inspect.signature(maker).parameters.values()
+    parameters = parameters_of(maker).values()
     return [p.name for p in parameters if p.default is p.empty]

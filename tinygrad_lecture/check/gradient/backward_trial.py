@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ...engine.reach import Reach
 from ...engine.undo import Snapshot, undoing
+from ...introspection import parameters_of
 from .array_loss import accepts
 from .arrays import check_layer
 from .backward_inputs import has_gradient
@@ -205,10 +206,7 @@ def _forward(function: Function, inputs: Mapping[str, Any]) -> tuple[Any, list[A
 
 
 def _keywords(function: Function) -> list[str]:
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except ValueError:  # some of NumPy's functions have no signature
-        return []
+    parameters = parameters_of(function).values()
     return [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
 
 
