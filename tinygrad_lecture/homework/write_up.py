@@ -6,7 +6,7 @@ import numpy as np
 
 from ..nn.activations import title
 from ..record import Array, Run
-from ..show.text.document import Block, Equation, Heading, Row, Sentence
+from ..show.text.document import Block, Equation, Heading, Sentence
 from ..show.text.notation import NOTATIONS, Notation
 from ..show.text.numbers import tidy
 from ..show.text.run_symbols import loss_formula
@@ -73,12 +73,9 @@ class WriteUp(Working):
             "matrix belongs to one receiving unit.",
             *(n.prediction, f"{n.example_loss} = {self.loss}"),
         )
-        rows = [{f"x = {n.z(1)}": run.z(1), str(n.target): run.target_vectors[0]}]
+        yield self.given({f"x = {n.z(1)}": run.z(1), n.target: run.target_vectors[0]})
         for l, layer in enumerate(run.layers, start=2):
-            biases = {} if layer.b is None else {str(n.b(l)): layer.b}
-            rows.append({str(n.w_into(l)): layer.W, **biases})
-        for row in rows:
-            yield Row(Equation(name, numbers=[self.side(given)]) for name, given in row.items())
+            yield self.given({n.w_into(l): layer.W, n.b(l): layer.b})
 
     def _forward(self) -> Iterator[Block]:
         run, n = self.run, self.notation

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from tests.record.models import MODELS
-from tests.show.pictures.reading import texts, worked_run
-from tests.show.pictures.transformers import LSTM, Transformer, spelling_loss
+from tests.show.pictures.reading import groups, texts, worked_run
+from tests.show.pictures.transformers import LSTM, OneHead, Transformer, spelling_loss
 from tests.show.steppers import STEPPERS, model, network
-from tinygrad_lecture import Layer, Module, draw
+from tests.show.text.models import Bottleneck, ScaledAttention
+from tinygrad_lecture import Layer, Module, dot, draw, softmax
 from tinygrad_lecture.record.stages import NetworkSteps
 from tinygrad_lecture.show.options import Options
 from tinygrad_lecture.show.scene.lettering import SIZE, plain, width
@@ -140,6 +141,38 @@ def test_a_residual_block_is_shown_whole_on_a_slide_and_with_numbers_in_the_play
     last = len(stepper) - 1
     assert {"a", "b", "skip", "out"} <= set(words(at(pictures(stepper, SLIDE).overviews, 0), last))
     assert "skip 2.3" in words(at(pictures(stepper, WIDE).overviews, 0), last)
+
+
+def test_the_scores_of_attention_show_their_numbers():
+    class Unmasked(OneHead):
+        def __call__(self, xs):
+            queries, keys = [*map(self.query, xs)], [*map(self.key, xs)]
+            self.scores = [[dot(q, k) for k in keys] for q in queries]
+            return self.out([softmax(row)[0] for row in self.scores])
+
+    attention = Unmasked()
+    stepper = attention.backprop([[[1, 2, -1], [0.5, -1, 2], [2, 0.3, 1]]], [1]).steps()
+    scores = [score for row in attention.scores for score in row]
+    step = next(step for step in stepper if set(scores) <= set(step.nodes))
+    said = words(at(pictures(stepper, WIDE).close_ups, step.index), step.index)
+    assert len(scores) == 9 and {number(score.data) for score in scores} <= set(said)
+
+
+def test_a_step_back_between_layers_shows_the_gradients_that_it_reads():
+    run = ScaledAttention().backprop([[1, 2, -1, 0.5]], [1])
+    stepper = run.steps()
+    step = next(step for step in stepper if "error signals, operations dot, ÷" in str(step))
+    shares = [node for block in run.blocks(1) if block.kind == "softmax" for node in block.nodes]
+    said = words(at(pictures(stepper, WIDE).close_ups, step.index), step.index, asking=True)
+    assert {"∂ℓ/∂v₅, v₆", *(number(run.gradient(share)) for share in shares)} <= set(said)
+
+
+def test_highlight_reaches_the_steps_of_a_model_of_blocks():
+    run = Bottleneck().backprop([[1, 2, -1, 0.5]], [1])
+    step, chosen = run.steps()[0], run["down"].connection(1, 1)
+    assert (
+        len(groups(draw(step, highlight=chosen), "focus")) == len(groups(draw(step), "focus")) + 1
+    )
 
 
 def test_small_matrices_give_up_figures_before_they_give_up_their_numbers():

@@ -71,10 +71,11 @@ def test_forward_mode_asks_for_tangents_and_evaluate_for_values_too():
 def test_a_run_can_be_worked_from_its_sheet_alone():
     sheet = network([12, 2, 1], activation="tanh").steps(lr=0.5).worksheet(digits=7)
 
-    def matrices(name):
-        return [np.array(x, float) for x in given(sheet)[name].numbers[0] if isinstance(x, list)]
+    def matrix(name):
+        (entries,) = given(sheet)[name].numbers[0]
+        return np.array(entries, float, ndmin=2)
 
-    (x,), (t,), (W, b), (V, c) = map(matrices, ("z⁽¹⁾", "t", "W⁽¹⁾", "W⁽²⁾"))
+    x, t, W, b, V, c = map(matrix, ("z⁽¹⁾", "t", "W⁽¹⁾", "b⁽²⁾", "W⁽²⁾", "b⁽³⁾"))
     assert all(text in str(sheet) for text in ("layer 2 is tanh", "3 is linear", "η = 0.5", "½"))
     z = np.tanh(W @ x + b)
     error = V @ z + c - t

@@ -51,11 +51,11 @@ def test_a_layers_own_record_calls_its_time_steps_uses():
     assert "example" not in text.replace("run.example(n)", "")
 
 
-def test_a_skip_shows_its_1():
+def test_a_skip_passes_its_gradient_on_unchanged():
     run = ResNet(depth=1).backprop([[1, 2, 3, 4]], [1])
     arriving = f"{(run['out'].delta @ run['out'].W)[0, 0]:.4g}"
     for name in ("first", "blocks.0"):
-        assert re.search(rf"1 × \(?{arriving}.* the skip\)", words(run[name].unit(1).explain()))
+        assert re.search(rf"[=+] \(?{arriving}.* the skip\)", words(run[name].unit(1).explain()))
     assert "from blocks.0 and the skip" in run["first"].unit(1).explain()
 
 

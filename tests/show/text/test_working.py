@@ -13,6 +13,7 @@ from tests.record import models
 from tests.show.text.models import GRU, LSTM, Bottleneck, MaxPool, ScaledAttention, WithDropout
 from tests.show.text.reading import NUMBER, sums_checked, words
 from tinygrad_lecture.engine.graph import newest_first
+from tinygrad_lecture.engine.operations import power
 from tinygrad_lecture.show.text.names import names_of
 from tinygrad_lecture.show.text.notation import notation_named
 from tinygrad_lecture.show.text.step_captions import workings
@@ -74,6 +75,7 @@ def test_every_number_in_a_step_was_given_or_worked_out_before(name, by, seed):
     model, X, T = case(name, seed)
     run = model.backprop(X, T)
     constants = [x for node in newest_first(run.root) for x in node.inputs if type(x) is float]
+    constants += [v.inputs[1] - 1 for v in newest_first(run.root) if v.op is power]
     known = [0, 1, 2, 3, 0.3, *X[0], *constants, *(p.data for p in model.parameters())]
     for step in documents(run.steps(by, lr=0.3), digits=12):
         sums_checked(step)
@@ -143,8 +145,34 @@ def test_attention_shows_its_division_on_the_way_back():
 def test_where_a_skip_meets_a_layer_each_term_has_its_factors_and_its_source():
     run = Bottleneck().backprop([X], [1])
     equation = next(step_titled(run, "error signals, first").equations())
-    assert equation.formula == "Σₖ wₖ,₁[up] δₖ[up] + 1 × ∂ℓ/∂v₁"
-    assert equation.numbers[0].count("×") == 4 and equation.remark == "from up and the skip"
+    assert equation.formula == "Σₖ wₖ,₁[up] δₖ[up] + ∂ℓ/∂v₁"
+    assert equation.numbers[0].count("×") == 3
+    assert equation.remark == "from up and the skip, where v₁ = z₁[first] + z₁[down]"
+
+
+@pytest.mark.parametrize("name", ["LSTM", "GRU", "a residual block", "scaled attention"])
+def test_a_step_says_what_each_unnamed_value_in_it_is(name):
+    model, X, T = case(name)
+    defined, recalled = {}, 0
+    for step in documents(model.backprop(X, T).steps("unit")):
+        defined |= {equation.left: equation.formula for equation in step.equations()}
+        for equation in step.equations():
+            for v in re.findall(r"v[₀-₉]+", f"{equation.left} {equation.formula}"):
+                assert f"{v} = {defined[v]}" in words(step)
+                recalled += v != equation.left
+    assert recalled
+
+
+def test_a_sum_passes_its_gradient_on_without_a_factor():
+    step = documents(LSTM().backprop([[1]], [1]).steps())[10]
+    assert "A sum has slope 1." in words(step)
+    assert "∂ℓ/∂v₁ = ∂ℓ/∂c₁ = " in words(step) and "= 1 ×" not in words(step)
+
+
+@pytest.mark.parametrize("n, rule", [(2, "2 × x"), (3, "3 × x^2"), (0.5, "0.5 × x^(-0.5)")])
+def test_the_power_rule_has_its_exponent_worked_out(n, rule):
+    stepper = tl.steps(tl.Value(4, "x") ** n)
+    assert stepper.table()[0]["rule"] == rule and f"× {rule} = " in words(stepper[0])
 
 
 def test_an_explanation_and_a_step_give_the_same_equation():

@@ -60,11 +60,9 @@ def loss_curve(index: int, x: Any, y: Any, name: str, **look: Any) -> Line:
     return curve(index, x, y, name, marker="o" if len(x) < FEW_POINTS else "", **look)
 
 
-def loss_panel(
-    title: str, lines: Sequence[Line], log: bool, x: str = "step", y: str = "loss"
-) -> Panel:
+def loss_panel(title: str, lines: Sequence[Line], log: bool, y: str = "loss") -> Panel:
     """Curves over the course of training."""
-    return fitted(title, x, y, lines, log="y" if log else "", whole=True)
+    return fitted(title, "step", y, lines, log="y" if log else "", whole=True)
 
 
 def _blocks(history: History) -> tuple[int, int]:

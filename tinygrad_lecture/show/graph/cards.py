@@ -20,7 +20,6 @@ from ..text.names import Names, is_loss
 from ..text.notation import Symbol
 from ..text.numbers import number
 
-DIGITS = 4
 UNFINISHED = "so far"  # in place of "grad", while later steps have more to add
 MAX_LABEL, MAX_QUOTED = 120, 12  # characters: on its own card; in the formula of one that uses it
 

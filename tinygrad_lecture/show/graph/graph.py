@@ -31,10 +31,10 @@ from ..scene.marks import (
 )
 from ..scene.style import MUTED, Stroke
 from ..text.names import Names
-from ..text.numbers import counted, number
+from ..text.numbers import DIGITS, counted, number
 from ..text.tables import visible
 from . import folding
-from .cards import DIGITS, UNFINISHED, Reading, Wording
+from .cards import UNFINISHED, Reading, Wording
 from .layout import Link, Slot, TooTangled, lay_out
 
 ROW = 22
@@ -206,7 +206,7 @@ class Graph:
             final = [reading for reading in readings if reading.when == ALWAYS]
             return Card(self.wording.folded(group, final), cluster)
         computed = self._has_heading(group)
-        hidden = sum(x not in self.card_of for x in folding.operands(group[0])) * computed
+        hidden = sum(x not in self.card_of for x in folding.operands(group[0])) if computed else 0
         return Card(self.wording.single(group[0], computed, hidden), cluster)
 
     def _has_heading(self, group: Sequence[Value]) -> bool:
@@ -220,7 +220,7 @@ class Graph:
                 self.wording.gradient(Reading(x, word=UNFINISHED))[0]
                 for _, x in self.running.get(node, ())[:-1]
             ]
-        pile = 4 * (len(self.members[k]) > 1)
+        pile = 4 if len(self.members[k]) > 1 else 0
         return round(max(map(width, [*rows, *spare]))) + 18 + pile, ROW * len(rows) + 8 + pile
 
     def _columns(self) -> list[int]:

@@ -12,10 +12,10 @@ from ..options import Options
 from ..scene.lettering import line
 from ..scene.marks import paragraph, stacked, written
 from ..scene.picture import Picture
-from ..text.names import Names
-from ..text.numbers import number
+from ..text.names import Names, names_of
+from ..text.numbers import DIGITS, number
 from ..text.working import Working
-from .cards import DIGITS, Reading, differs
+from .cards import Reading, differs
 from .graph import Graph
 
 
@@ -51,9 +51,8 @@ def unit_picture(unit: Unit, options: Options) -> Picture:
     grads = gradients(run.root)
     inside = set(newest_first(a if z is None else z, since=a)) | set(a.inputs)
     nodes = [node for node in grads if node in inside]
-    names = Names(list(grads), options.symbols, run)
     known = {node: Reading(grads[node]) for node in nodes}
-    graph = Graph(nodes, names, known, options, given=set(a.inputs))
+    graph = Graph(nodes, names_of(run, options.symbols), known, options, given=set(a.inputs))
     parts = [written(line(title, bold=True), 20), graph.scene(known.items())]
     if not use.alone:
         note = "A weight's grad is the sum over all the layer's uses, of which this is one."

@@ -108,8 +108,7 @@ def equation(
         if all(len(grid.matrix) <= MOST_NUMBERED for grid in grids):
             thin = Cell(THIN, ROW)
             for figures in dict.fromkeys([digits, min(digits, 3), min(digits, 2)]):
-                cells = [numbered([g], figures, size) if g.can_number() else thin for g in grids]
-                yield cells
+                yield [numbered([g], figures, size) if g.can_number() else thin for g in grids]
             cells = [numbered([g], digits, size) if g.can_number() else thin for g in grids]
             yield from ([thin] * k + cells[k:] for k in sorted({1, len(grids) - 1}))
 

@@ -15,7 +15,7 @@ from ...nn.activations import title
 from ...record import Array, Connection, Part, Run, Use, lecture_index
 from ...record.uses import Weights
 from ..options import Options
-from ..scene.lettering import Line, line, shortened
+from ..scene.lettering import Line, line, plain, shortened
 from ..scene.style import BACKWARD, FORWARD, Scale
 from ..text.notation import Notation, Symbol, Where
 from ..text.numbers import checked_digits, number, tidy
@@ -279,7 +279,7 @@ class Network:
                 few = len(each) <= LISTED_IN_A_TIP
                 shown = ", ".join(map(written, each.tolist())) if few else self.listed(each)
                 facts.append(f"{symbol} = {shown}")
-            rule = "".join(span.text for span in self.rule(n.error_signal, n.unit_output))
+            rule = plain(self.rule(n.error_signal, n.unit_output))
             facts.append(f"{rule.replace(' × ', '·')} = {written(rows.grad_W[j - 1, i - 1])}")
         return ";  ".join(facts)
 

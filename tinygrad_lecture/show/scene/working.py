@@ -16,9 +16,9 @@ LINE, INDENT, BETWEEN = 22, 22, 24
 SLACK = 1.06  # some fonts have wider +, × and =
 
 
-def title(step: Document, room: float) -> Scene:
-    """The step's heading."""
-    return paragraph(_tidied(step.title), room, INK, bold=True)
+def title(text: str, room: float) -> Scene:
+    """A step's heading."""
+    return paragraph(_tidied(text), room, INK, bold=True)
 
 
 def working(step: Document, room: float, height: float = 1e9, asking: bool = False) -> Scene:

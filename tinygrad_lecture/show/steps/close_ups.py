@@ -10,6 +10,7 @@ import numpy as np
 from ...engine import Value
 from ...record import Array, Run, Use
 from ...record.stages import NetworkStep
+from ...record.terms import passed_on, terms_into
 from ..network import grids
 from ..network.equations import Equations, Terms
 from ..network.grids import Grid
@@ -54,26 +55,33 @@ def close_up(net: Network, steps: Sequence[NetworkStep], room: Room) -> Scene:
 
 
 def _between_layers(net: Network, step: NetworkStep, room: Room) -> Scene:
-    """A step that is about no layer: its operands and its results, or their gradients, as rows."""
+    """A step that is about no layer: what it reads and what it finds, as rows."""
     run, n, (values, gradients) = step.run, net.options.symbols, net.colours
     nodes = (step.nodes or step.block.handed_on) if step.block else [p.node for p in run.loose]
     found, known = dict(zip(nodes, step.result.tolist(), strict=True)), range(step.index, END)
-    terms: Terms = []
+    backwards, loss = step.stage in ("error", "gradient"), signal_loss(run, n, 1)
+    scale, read = gradients if backwards else values, {}
     if step.stage == "forward":
-        read = {x: None for v in nodes for x in v.inputs if isinstance(x, Value) and x not in found}
-        operands = _vectors(run, n, read)
-        for name, vector in operands if len(operands) <= MOST_VECTORS else ():
-            numbers = _in_rows([node._data for node in vector])
-            terms += ["", Grid(line(name, colour=FORWARD), numbers, values)]
-    backwards = step.stage in ("error", "gradient")
-    loss = signal_loss(run, n, 1) if step.block else net.loss
+        read = {x: x._data for v in nodes for x in v.inputs if isinstance(x, Value)}
+    elif step.stage == "error":
+        back = (term for v in nodes for term in terms_into(run.wiring, v) if term.kind != "loss")
+        later = (x for term in back for x, _ in term.readers if isinstance(x, Value))
+        read = {x: passed_on(run.wiring, x) for x in later}
+
+    def grid(name: str, numbers: Sequence[float]) -> Grid:
+        title = line(name, colour=FORWARD)
+        if backwards:
+            title = line("∂", loss if step.block else net.loss, "/∂", name, colour=BACKWARD)
+        return Grid(title, _in_rows(numbers), scale)
+
+    terms: Terms = []
+    operands = _vectors(run, n, read.keys() - found.keys())
+    for name, vector in operands if len(operands) <= MOST_VECTORS else ():
+        terms += ["", grid(name, [read[node] for node in vector])]
     for k, (name, vector) in enumerate(_vectors(run, n, found)[-MOST_VECTORS:]):
-        title = line("∂", loss, "/∂", name, colour=BACKWARD) if backwards else line(name)
-        numbers = _in_rows([found[node] for node in vector])
-        result = Grid(title, numbers, gradients if backwards else values, lambda row: known)
+        result = grid(name, [found[node] for node in vector])._replace(when=lambda row: known)
         terms += ["→" if terms and not k else "", result]
-    key = {"gradients": gradients} if backwards else {"values": values}
-    return grids.equation(terms, net.digits, room, key)
+    return grids.equation(terms, net.digits, room, {"gradients" if backwards else "values": scale})
 
 
 def _in_rows(numbers: Sequence[float]) -> Array:

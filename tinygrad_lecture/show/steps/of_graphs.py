@@ -127,7 +127,7 @@ class PassView:
     def _tip(self, node: Value, flow: Flow) -> str:
         names, digits = self.whole.names, checked_digits(self.graph.options.digits)
         target, place = names(flow.target), names.places.get(flow.target)
-        way = self.whole.other_end(node, flow)
+        way = f"{'from' if self.whole.is_forward else 'to'} {names(node.inputs[flow.position])}"
         if not flow.delivered:
             return f"{way}: nothing is added"
         upstream, local, amount = flow.upstream, flow.local, tidy(flow.amount, digits)

@@ -59,7 +59,7 @@ class Presentation(NamedTuple):
     def picture(self) -> Picture:
         """The current step with its working drawn in."""
         scene, step = self.view.still(self.position), self.working(self.position)
-        words = stacked([title(step, scene.width), working(step, scene.width)])
+        words = stacked([title(step.title, scene.width), working(step, scene.width)])
         return Picture(stacked([scene, words], 14), step.title, self.position)
 
 

@@ -22,7 +22,6 @@ from ..scene.png_and_pdf import SceneArtist
 from ..scene.step_layouts import GAP, SLIDE, Shot
 from ..scene.style import LIT, PAPER, Stroke
 from ..scene.working import title, working
-from ..text.document import Document
 from .presentation import Presentation, Stepped, presented
 
 PAGE = 16 / 2.54, 9 / 2.54  # inches
@@ -65,7 +64,7 @@ def pages(steps: Presentation, shown: range, quiz: bool) -> Iterator[Scene]:
             marks: list[Mark] = [
                 Box(0, 0, across, down, PAPER, radius=0),
                 *_framed(_at(pictures.overviews, index), index, asking, above),
-                _on_one_line(step, inner).at(MARGIN, 8),
+                _on_one_line(step.title, inner).at(MARGIN, 8),
                 close_up.at(MARGIN + (taken.close_up.width - close_up.width) / 2, lower),
                 working(step, across - MARGIN - left, down - lower, asking).at(left, lower),
             ]
@@ -76,11 +75,11 @@ def _at(shots: Sequence[Shot], index: int) -> Scene:
     return next((shot.scene for shot in shots if index in shot.when), Scene([], 0, 0))
 
 
-def _on_one_line(step: Document, room: float) -> Scene:
-    text = step.title
-    while title(Document(text, []), room).height > TITLE:
-        text = shortened(step.title, min(len(text), 160) - 6)
-    return title(Document(text, []), room)
+def _on_one_line(whole: str, room: float) -> Scene:
+    text = whole
+    while title(text, room).height > TITLE:
+        text = shortened(whole, min(len(text), 160) - 6)
+    return title(text, room)
 
 
 def _framed(scene: Scene, index: int, asking: bool, box: Box) -> list[Mark]:

@@ -12,12 +12,12 @@ import numpy as np
 from ...engine import Steps, Value
 from ...engine.op import VectorOp
 from ...nn.activations import title
-from ...record import Array, Use
+from ...record import Use
 from ...record.stages import NetworkSteps
 from ..options import Options
 from ..scene.picture import Picture
 from ..text import step_captions
-from ..text.document import Block, Document, Equation, Heading, Matrix, Row, Sentence
+from ..text.document import Block, Document, Equation, Heading, Row, Sentence
 from ..text.numbers import tidy
 from ..text.run_symbols import loss_formula
 from ..text.step_captions import workings
@@ -131,19 +131,18 @@ def _of_run(work: Working, lr: float | None) -> Iterator[Block]:
         n.w(""),
     )
     if run.is_chain:
-        yield Equation(str(n.z(1)), numbers=[(_matrix(run.x.T),)])
+        yield work.given({n.z(1): run.x.T})
     for part in run.parts.values():
         l, kinds = part.number or part.title, dict.fromkeys(part.weights.activations)
         yield f"The activation of {work.title(part)} is {' and '.join(map(title, kinds))}."
-        biases = () if part.b is None else (f",   {n.b(l)} = ", _matrix(part.b[:, None]))
-        yield Equation(str(n.w_into(l)), numbers=[(_matrix(part.W), *biases)])
+        yield work.given({n.w_into(l): part.W, n.b(l): part.b})
     if any("relu" in part.weights.activations for part in run.parts.values()):
         yield f"{work.slope_rule('relu')}."  # at 0 that is a convention
     yield from _wiring(work)
     if run.loss_name:
         loss = f"{n.example_loss} = {loss_formula(run, n)}"
         yield Sentence("The loss is {}, with the target", loss)
-        yield Equation(str(n.target), numbers=[(_matrix(run.target_vectors.T),)])
+        yield work.given({n.target: run.target_vectors.T})
     if run.examples > 1:
         how = "sum" if run.scale == 1 else "mean"
         yield f"Each column is an example, and {n.objective} is the {how} of their losses."
@@ -180,7 +179,3 @@ def _wiring(work: Working) -> Iterator[Block]:
 def _listed(symbols: Sequence[str]) -> str:
     """A place in a `Sentence` for each, so that a line can break between them."""
     return ", ".join("{}" for _ in symbols)
-
-
-def _matrix(array: Array) -> Matrix:
-    return [[tidy(x, GIVEN_DIGITS) for x in row] for row in array]

@@ -9,10 +9,11 @@ from operator import mul
 
 from ...engine import Value
 from ...engine.op import VectorOp
+from ...engine.operations import power
 from ...engine.vectors import SoftmaxOutput
 from ...engine.weighted_sum import weighted_sum
 from ...record import Array
-from .document import Equation, Matrix, Side
+from .document import Equation, Matrix, Row, Side
 from .names import is_loss
 from .numbers import checked_digits, difference, factor, tidy
 
@@ -40,6 +41,15 @@ def formula_of(node: Value, operands: Sequence[str]) -> str:
     if len(operands) > MAX_WRITTEN:
         return f"{node.op.symbol} of {len(operands):,} inputs"
     return node.op.written(operands)
+
+
+def rule_of(node: Value, position: int, operands: Sequence[str], digits: int = 6) -> str:
+    """Its local derivative for one operand. That of x^3 is 3 × x^2, not 3 × x^(3 − 1)."""
+    assert node.op is not None
+    if node.op is power and not isinstance(n := node.inputs[1], Value):
+        lowered = "" if n == 2 else f"^{factor(n - 1, digits)}"
+        return f"{operands[1]} × {operands[0]}{lowered}"
+    return node.op.rule(position, operands)
 
 
 class Arithmetic:
@@ -92,6 +102,11 @@ class Arithmetic:
             return cells[0][0] if array.shape == (1,) else cells
 
         return tuple(piece if isinstance(piece, str) else written(piece) for piece in pieces)
+
+    def given(self, arrays: dict[object, Array | None]) -> Row:
+        """name = its vector or matrix, for each that there is."""
+        known = ((str(name), array) for name, array in arrays.items() if array is not None)
+        return Row(Equation(name, numbers=[self.side(array)]) for name, array in known)
 
     def evaluated(self, node: Value, name: str, formula: str) -> Equation:
         """An operation's `formula`, then the same with its operands' numbers, and its result."""

@@ -50,7 +50,9 @@ def _block(block: Block) -> str:
         return str(block)
     indent = " " * width(block.left)
     rows = [(indent if k else block.left, " ", *line) for k, line in enumerate(lines(block))]
-    if block.remark:
+    if len(block.remark) > LINE_LENGTH:
+        rows += [(indent, "   ", line) for line in textwrap.wrap(f"({block.remark})", LINE_LENGTH)]
+    elif block.remark:
         rows[-1] += (f"    ({block.remark})",)
     return "\n".join(map(_side_by_side, rows))
 

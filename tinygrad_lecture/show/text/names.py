@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -75,6 +76,11 @@ class Names:
         if n and isinstance(l, str):
             return self.whole(role, f"{l}, use {n}", False).at(j)
         return self.whole(role, l, is_output).at(n, None if is_output and j == 0 else j)
+
+    @cached_property
+    def unnamed(self) -> dict[str, Value]:
+        """The nodes that go by v₁, v₂, …, by those names."""
+        return {self(node): node for node in self._numbers}
 
     def operand(self, node: Value) -> str:
         """The name for use in a formula: a label such as "x + y" is put in brackets."""

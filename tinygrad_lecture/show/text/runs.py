@@ -68,17 +68,8 @@ def table(run: Run) -> Table:
     rows += [
         (p.name, None, None, p.node.label, p.value, None, None, p.grad, p.grad) for p in run.loose
     ]
-    keys = (
-        "l" if run.is_chain else "part",
-        "j",
-        "i",
-        "label",
-        "weight",
-        "delta",
-        "z",
-        "direct",
-        "grad",
-    )
+    where = "l" if run.is_chain else "part"
+    keys = where, "j", "i", "label", "weight", "delta", "z", "direct", "grad"
     shown = [key != "direct" or run.has_direct for key in keys]
     found = Table(dict(itertools.compress(zip(keys, row, strict=True), shown)) for row in rows)
     return found.without_blank("label")

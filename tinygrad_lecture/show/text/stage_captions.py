@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from itertools import islice, product
 
@@ -22,6 +23,7 @@ _TITLES = {
     "gradient": "gradients of",
     "update": "update of",
 }
+_UNNAMED = re.compile(r"\bv[₀-₉]+(?![₀-₉⁽])")
 
 
 class Stages(Working):
@@ -59,6 +61,8 @@ class Stages(Working):
         else:
             blocks = self._weights(step, part) if part else self._other_parameters(step)
 
+        if not self.complete:  # a worksheet begins by saying what they all are
+            self._introduce([row for row in blocks if isinstance(row, Row)])
         if index == schedule.start("error") - 1:
             blocks += self._losses(follows=isinstance(block, Use) or bool(step.nodes))
         if block:
@@ -72,6 +76,21 @@ class Stages(Working):
             where = f"the weights into {where}"
         title = f"Step {index + 1} of {count}: {_TITLES[step.stage]} {where}"
         return Document(title, blocks if block else [*blocks, *share_note(run)])
+
+    def _introduce(self, rows: list[Row]) -> None:
+        """Where a step first uses one of v₁, v₂, … that another step made, say what it is."""
+        known = {equation.left for row in rows for equation in row}
+        for row in rows:
+            for k, equation in enumerate(row):
+                meanings = []
+                for name in _UNNAMED.findall(f"{equation.left} {equation.formula}"):
+                    if name not in known and (node := self.names.unnamed.get(name)) is not None:
+                        meaning = self.value(node).formula if node.op else self.number(node._data)
+                        meanings.append(f"{name} = {meaning}")
+                        known.add(name)
+                if meanings:
+                    remarks = filter(None, [equation.remark, f"where {'; '.join(meanings)}"])
+                    row[k] = equation._replace(remark=", ".join(remarks))
 
     def _briefly(self, equation: Equation) -> Equation:
         """Without the formula, which the step's rule has given."""
@@ -134,7 +153,9 @@ class Stages(Working):
         elif nodes[0] in wiring.bypassed and not any(self.gradient(v).formula for v in nodes):
             return ["The cross-entropy hands its gradient past these, straight to the scores."]
         else:
-            rule = "Each result gets local slope × gradient from everything that reads it."
+            rule = (
+                "Each result gets local slope × gradient from all that read it. A sum has slope 1."
+            )
             equations = map(self.gradient, nodes)
             needs = [tuple(reader for reader, _ in wiring.readers.get(v, ())) for v in nodes]
         pairs = zip(equations, needs, strict=True)

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 from ...engine import Flow, Step, Steps, Value
 from ...engine.graph import newest_first
 from ...record.stages import MAX_ROWS, NetworkStep, NetworkSteps
-from .arithmetic import Arithmetic, bracketed, formula_of
+from .arithmetic import Arithmetic, bracketed, formula_of, rule_of
 from .document import Block, Document, Equation, Row
 from .names import Names
 from .notation import GivenNotation, Notation, notation_named
@@ -47,10 +47,6 @@ class Pass:
     def operands(self, node: Value) -> list[str]:
         """What to call each operand in a formula."""
         return [factor(x) if type(x) is float else self.names.operand(x) for x in node.inputs]
-
-    def other_end(self, node: Value, flow: Flow) -> str:
-        """Where a flow of `node`'s step goes to or, in forward mode, comes from."""
-        return f"{'from' if self.is_forward else 'to'} {self.names(node.inputs[flow.position])}"
 
     def note(self, node: Value, flow: Flow) -> str:
         """What is unusual about a flow, if anything."""
@@ -108,7 +104,6 @@ class Pass:
         self, node: Value, operands: Sequence[str], flow: Flow, before: float | None, digits: int
     ) -> Equation:
         """upstream × local, added to the sum `before`."""
-        assert node.op is not None
         left = self._derivative(flow.target)
         if self._last[flow.target] is not flow:
             left += " so far"
@@ -116,7 +111,7 @@ class Pass:
         if not flow.delivered:
             return Equation(left, answer=answer, remark=note)
         upstream = self._derivative(node.inputs[flow.position] if self.is_forward else node)
-        formula = f"{upstream} × {bracketed(node.op.rule(flow.position, operands))}"
+        formula = f"{upstream} × {bracketed(rule_of(node, flow.position, operands))}"
         numbers = f"{factor(flow.upstream, digits)} × {factor(flow.local, digits)}"
         if before is not None:
             formula, numbers = f"sum so far + {formula}", f"{tidy(before, digits)} + {numbers}"
@@ -214,7 +209,6 @@ def table(stepper: Steps) -> Table:
     end, brought = ("operand", "tangent") if whole.is_forward else ("target", "upstream")
     for step in stepper:
         node, operands = step.node, whole.operands(step.node)
-        assert node.op is not None
         made = {"step": step.index + 1, "node": whole.names(node)}
         made["operation"] = formula_of(node, operands)
         for flow in step.flows:
@@ -222,7 +216,7 @@ def table(stepper: Steps) -> Table:
             upstream = flow.upstream if flow.delivered or whole.is_forward else whole.final[node]
             cells = {
                 end: whole.names(node.inputs[flow.position]),
-                "rule": node.op.rule(flow.position, operands),
+                "rule": rule_of(node, flow.position, operands),
                 brought: upstream + 0.0,
                 "local": flow.local + 0.0,
                 "added": flow.amount + 0.0 if flow.delivered else None,

@@ -14,7 +14,7 @@ from ...engine.vectors import SoftmaxOutput, probabilities
 from ...nn.activations import title
 from ...record import Array, Block, Part, Use
 from ...record.terms import Term, passed_on, terms_into, terms_of
-from .arithmetic import bracketed, formula_of, tidied
+from .arithmetic import bracketed, formula_of, rule_of, tidied
 from .document import Equation
 from .names import is_loss
 from .numbers import difference, tidy
@@ -217,8 +217,8 @@ class Working(RunSymbols):
         op, upstream = reader.op, passed_on(self.wiring, reader)
         assert op is not None
         operands, source = self.operands(reader), ""
-        rule = op.rule(position, operands)
-        numbers = tidied(op.rule(position, [self.factor(x) for x in reader.saved]))
+        rule = rule_of(reader, position, operands, self.digits)
+        numbers = tidied(rule_of(reader, position, [*map(self.factor, reader.saved)], self.digits))
         if is_loss(reader) and isinstance(op, VectorOp) and upstream == 1:
             (y, t, *_), (outputs, targets, *_) = op.parts(reader.saved), op.parts(operands)
             k = position % len(y)
@@ -230,12 +230,16 @@ class Working(RunSymbols):
         if "[" in op.rule(position, ["x"] * len(operands)):  # it chooses, and has no formula
             rule, numbers = f"∂{self.operand(reader)}/∂{operands[position]}", self.factor(slope)
             source = f"the {op.symbol}, which passes it {'on' if slope else 'nothing'}"
+        source = self.source(term) if term.kind == "skip" else source
+        gradient, amount = self.partial(term.block, self.operand(reader)), self.factor(upstream)
+        if rule == "1":  # a sum passes its gradient on unchanged
+            return Summand(gradient, amount, amount, upstream, source)
         return Summand(
-            f"{bracketed(rule)} × {self.partial(term.block, self.operand(reader))}",
-            f"{bracketed(numbers)} × {self.factor(upstream)}",
-            f"{self.factor(slope)} × {self.factor(upstream)}",
+            f"{bracketed(rule)} × {gradient}",
+            f"{bracketed(numbers)} × {amount}",
+            f"{self.factor(slope)} × {amount}",
             slope * upstream,
-            self.source(term) if term.kind == "skip" else source,
+            source,
         )
 
     def _through_softmax(
