@@ -154,7 +154,7 @@ def test_the_scores_of_attention_show_their_numbers():
     stepper = attention.backprop([[[1, 2, -1], [0.5, -1, 2], [2, 0.3, 1]]], [1]).steps()
     scores = [score for row in attention.scores for score in row]
     step = next(step for step in stepper if set(scores) <= set(step.nodes))
-    said = words(at(pictures(stepper, WIDE).close_ups, step.index), step.index)
+    said = words(at(pictures(stepper, SLIDE).close_ups, step.index), step.index)
     assert len(scores) == 9 and {number(score.data) for score in scores} <= set(said)
 
 
