@@ -32,7 +32,7 @@ ON_KINK = (
     "from the arrays, and the check is made just beside this point"
 )
 TOO_SMALL = "the gradients are so small that rounding may have spoiled them"
-UNMEASURED = f"{HIDDEN}. Check with weights and inputs that are nearer to 1 in size"
+UNMEASURED = f"{HIDDEN}. Check in float64, with weights and inputs that are nearer to 1 in size"
 NEW_MASK = (
     "the loss draws random numbers, so these gradients may belong to other ones. Give grad as a "
     "function, and both get the same"
@@ -212,13 +212,13 @@ class _Check:
     def _of_one_example(self) -> Iterator[tuple[_Check, tuple[int, ...]]]:
         """Losses of the first or the last example, and how many times they may count it."""
         data = [x for _, x in self.loss.data() if x.flags.writeable]
-        inputs = [*self.point.values(), *(x for x in data if x.shape != np.shape(self.dout))]
         for example, axis in product((0, -1), (0, -1)):  # examples are rows, or columns
             if self.dout is None:  # every example becomes a copy of it
                 for count in {x.shape[axis] for x in data}:
                     batch = [x for x in data if x.shape[axis] == count]
                     yield self._with([(x, x.take([example], axis)) for x in batch]), (count, 1)
             elif self.dout.ndim == 2 or (self.dout.ndim and axis == 0):
+                inputs = [*self.point.values(), *(x for x in data if x.shape != self.dout.shape)]
                 if not any(self.dout.shape[axis] in x.shape for x in inputs):
                     continue  # it counts something else, such as the outputs of an LSTM
                 alone = np.zeros_like(self.dout)
