@@ -51,8 +51,9 @@ def confirm(program: Program, plain: Callable[[], Any], compiled: Callable[[], A
         values = program.values.copy()
         program.values *= 1 + JITTER * np.cos(np.arange(len(values)))
         moved = compiled()
+        moved = got if moved is None else moved
         program.values[:] = values
-        noise = [abs(x - y).max(initial=0) for x, y in zip(got, moved or got, strict=True)]
+        noise = [abs(x - y).max(initial=0) for x, y in zip(got, moved, strict=True)]
         if all(map(np.less_equal, errors, np.add(allowed, noise))):
             return
     raise refusal("gives other numbers when it is traced")

@@ -110,8 +110,7 @@ class Dataflow:
 
     def choose(self, options: Sequence[Quantity], index: Quantity) -> Quantity:
         """options[index]."""
-        varying = _vary(options)
-        return self._add(Choice(len(options), False), (index, *options), varying)
+        return self._add(Choice(len(options), False), (index, *options), _vary(options))
 
     def look_up(self, leaves: Sequence[int], varying: bool, index: Quantity) -> Quantity:
         """The parameter whose number is leaves[index]."""

@@ -21,11 +21,11 @@ class Fetch(NamedTuple):
 
 
 class Unpack(NamedTuple):
-    """Make eight rows from each of `count` rows of bytes: `gain` for a bit that is set, else 0."""
+    """Make eight rows from each of `length` rows of bytes: `gain` for a set bit, and else 0."""
 
     target: int
     source: int
-    count: int
+    length: int
     gain: float
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,14 +27,10 @@ def aligned(size: int) -> Array:
     return spare[-spare.ctypes.data // 8 % PAD :][:size]
 
 
-def table_of(*blocks: Sequence[Array]) -> Array:
-    """The data as a program reads it: the arrays of a block side by side, block under block."""
-    rows, width = sum(len(block[0]) for block in blocks), sum(x.shape[1] for x in blocks[0])
-    table, first = aligned(rows * width).reshape(rows, width), 0
-    for block in blocks:
-        np.concatenate(block, axis=1, out=table[first : first + len(block[0])])
-        first += len(block[0])
-    return table
+def table_of(*arrays: Array) -> Array:
+    """The data as a program reads it: the arrays side by side."""
+    rows, width = len(arrays[0]), sum(x.shape[1] for x in arrays)
+    return np.concatenate(arrays, axis=1, out=aligned(rows * width).reshape(rows, width))
 
 
 class Parameters:

@@ -32,7 +32,7 @@ class Plan:
         self.parameters = Parameters(graph, lanes)
         self.rows = rows = RowStore(2 * self.parameters.size, block)
         self._readers, self.lanes, self.block = schedule.readers, lanes, block
-        (self.seeds,), self.ones = rows.new(1), rows.one
+        (self.seeds,) = rows.new(1)
         self._row = dict(zip(graph.inputs, self._fetch(graph), strict=True))
         self._loose: list[Quantity] = []  # parameters that are used outside a matrix
         self._loose_rows = rows.new(sum(node.kind is PARAMETER for node in self._readers))

@@ -48,7 +48,7 @@ class Predictor:
     def _run(self, X: Array) -> Array:
         if X.dtype == object or not X.size:
             raise Untraceable("the data holds Values, or nothing")
-        table, source, rows = table_of([X]), self._source, []
+        table, source, rows = table_of(X), self._source, []
         if not (source and len(source.schedule.graph.inputs) == X.shape[1] and source.holds()):
             function, first = self._function, table[0].tolist()
             source = self._source = Source(function, [function], first, blueprint=self._blueprint)
@@ -74,23 +74,19 @@ class Predictor:
         return program
 
     def _confirm(self, program: Program, table: Array) -> None:
-        def compiled() -> list[Array] | None:
-            Y = _outputs(program, table)
-            return None if Y is None else [Y[0]]
-
-        confirm(program, lambda: [self._plain(table[0]).ravel()], compiled)
+        confirm(program, lambda: [self._plain(table[0]).ravel()], lambda: _outputs(program, table))
 
     def _plain(self, x: Array) -> Array:
         return np.array(as_numbers(self._function(x.tolist())))
 
 
 def _outputs(program: Program, table: Array) -> Array | None:
-    block, results = program.block, np.array(program.plan.results)
-    Y = np.empty((len(table), len(results)))
+    block, results = program.block, program.plan.results
+    Y, places = np.empty((len(table), len(results))), np.add.outer(results, np.arange(block))
     for first in range(0, len(table), block):
         rows = np.arange(first, min(first + block, len(table)), dtype=np.int64)
         with np.errstate(all="ignore"):
             if program.run(table, rows, 0.0, backward=False) is None:
                 return None
-        Y[first : first + block] = program.rows(results).T[: len(rows)]
+        Y[first : first + block] = program.memory[places].T[: len(rows)]
     return Y

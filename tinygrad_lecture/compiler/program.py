@@ -29,7 +29,7 @@ class Program:
         self, schedule: WorkSchedule, batch_size: int, most: int = 0, lanes: int = 1
     ) -> None:
         """It takes `most` examples at a time, in vectors of `lanes`. A back end has defaults."""
-        self.batch_size, self.lanes, block = batch_size, lanes, equal_blocks(batch_size, most)
+        self.lanes, block = lanes, equal_blocks(batch_size, most)
         # A few examples fill no vector, unless a layer's uses lie side by side in it.
         narrow = block == 1 or (2 * block <= lanes and schedule.uses_at_once() >= 2)
         self.block = 2 ** (block - 1).bit_length() if narrow else round_up(block, lanes)
@@ -51,11 +51,6 @@ class Program:
         Only a pass that goes `backward` must keep to the batch size. It leaves the `gradient`.
         """
         raise NotImplementedError
-
-    def rows(self, addresses: Indices) -> Array:
-        """A copy of some rows of the memory."""
-        # A view of every row at once would be too large for a browser's 32-bit NumPy.
-        return self.memory[np.add.outer(addresses, np.arange(self.block))]
 
 
 def equal_blocks(batch_size: int, most: int) -> int:

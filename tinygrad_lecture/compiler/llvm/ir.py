@@ -24,15 +24,17 @@ class CountedLoop:
     carried: list[str]
 
 
-class Code:
-    """The body of one function that works on vectors of `lanes` doubles."""
+class KernelCode:
+    """A kernel on vectors of `lanes` doubles. It reads a tape's arguments and returns their end."""
 
-    def __init__(self, lanes: int) -> None:
+    def __init__(self, lanes: int, pointers: int, integers: int) -> None:
         self.lanes = lanes
         self.doubles, self.ints, self.bools = (f"<{lanes} x {t}>" for t in ("double", "i64", "i1"))
         self.helpers: set[str] = set()
         self._lines = ["start:"]
-        self._block = "start"
+        self._block, self._words = "start", pointers + integers
+        self.pointers = [self.entry("%tape", k) for k in range(pointers)]
+        self.integers = [self.entry("%tape", k, "i64") for k in range(pointers, self._words)]
 
     def do(self, instruction: str) -> None:
         """Add an instruction that has no result."""
@@ -43,11 +45,6 @@ class Code:
         name = f"%v{len(self._lines)}"
         self._lines.append(f"{name} = {instruction}")
         return name
-
-    def label(self, name: str) -> None:
-        """Begin a block."""
-        self._lines.append(f"{name}:")
-        self._block = name
 
     def constant(self, number: float) -> str:
         """A vector with exactly `number` in every lane."""
@@ -143,8 +140,8 @@ class Code:
     ) -> Iterator[CountedLoop]:
         """`for index in range(0, stop, step)`, which must run at least once. It carries vectors."""
         before, head = self._block, f"loop{len(self._lines)}"
-        self.do(f"br label %{head}")
-        self.label(head)
+        self._lines += f"br label %{head}", f"{head}:"
+        self._block = head
         first = len(self._lines)
         index, *names = (self.let("") for _ in range(1 + len(carried)))  # filled in below
         loop = CountedLoop(index, names)
@@ -156,36 +153,12 @@ class Code:
             self._lines[line] += f"phi {kind} [{initial}, %{before}], [{later}, %{self._block}]"
         again = self.let(f"icmp slt i64 {following}, {stop}")
         self.do(f"br i1 {again}, label %{head}, label %after.{head}")
-        self.label(f"after.{head}")
-
-    @contextmanager
-    def only_if(self, condition: str) -> Iterator[None]:
-        """`if condition:`, for one bool."""
-        name = f"if{len(self._lines)}"
-        self.do(f"br i1 {condition}, label %{name}, label %after.{name}")
-        self.label(name)
-        yield
-        self.do(f"br label %after.{name}")
-        self.label(f"after.{name}")
-
-    def function(self, header: str) -> Kernel:
-        """The finished function."""
-        body = "\n".join(self._lines)
-        return Kernel(f"define {header} nounwind {{\n{body}\n}}", frozenset(self.helpers))
-
-
-class KernelCode(Code):
-    """The body of a kernel. It reads its arguments from a tape, and returns where they end."""
-
-    def __init__(self, lanes: int, pointers: int, integers: int) -> None:
-        super().__init__(lanes)
-        self._words = pointers + integers
-        self.pointers = [self.load(self.at("%tape", k), "ptr") for k in range(pointers)]
-        self.integers = [
-            self.load(self.at("%tape", k), "i64") for k in range(pointers, self._words)
-        ]
+        self._block = f"after.{head}"
+        self.do(f"{self._block}:")
 
     def finish(self) -> Kernel:
         """The finished kernel."""
         self.do(f"ret ptr {self.at('%tape', self._words)}")
-        return self.function("ptr @SELF(ptr %tape)")
+        body = "\n".join(self._lines)
+        text = f"define ptr @SELF(ptr %tape) nounwind {{\n{body}\n}}"
+        return Kernel(text, frozenset(self.helpers))

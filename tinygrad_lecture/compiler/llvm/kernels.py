@@ -14,9 +14,8 @@ def copy(lanes: int) -> Kernel:
     code = KernelCode(lanes, 2, 2)
     (sources, target), (count, length) = code.pointers, code.integers
     with code.loop(count, 1) as down:
-        _copy_row(
-            code, code.entry(sources, down.index), code.at(target, down.index, length), length
-        )
+        row = code.at(target, down.index, length)
+        _copy_row(code, code.entry(sources, down.index), row, length)
     return code.finish()
 
 
@@ -133,8 +132,8 @@ def pick(back: bool) -> Kernel:
             if back:
                 code.store(code.add(code.load(option), code.load(place)), option)
             else:
-                code.store(code.load(option), place)
                 bad = code.let(f"fcmp une double {code.let(f'sitofp i64 {index} to double')}, {x}")
-                with code.only_if(bad):
-                    code.store("1.0", fault, "double")
+                # With no fault, the 1 goes where the option is about to be written over it.
+                code.store("1.0", code.let(f"select i1 {bad}, ptr {fault}, ptr {place}"), "double")
+                code.store(code.load(option), place)
     return code.finish()

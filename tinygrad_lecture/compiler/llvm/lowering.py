@@ -8,7 +8,7 @@ from typing import Any
 
 from ..trace.symbols import INPUTS, TRUTHS, Formula
 from .elementary import written_out
-from .ir import Code, Kernel, KernelCode
+from .ir import Kernel, KernelCode
 
 # Ordered comparisons are false for nan, as Python's are; != is true.
 _PREDICATES = {"lt": "olt", "le": "ole", "gt": "ogt", "ge": "oge", "eq": "oeq", "ne": "une"}
@@ -38,7 +38,9 @@ def elementwise(
 
         def read(k: int) -> str:
             if modes[k] == FLAGS:
-                return flags(code, pointers[k], loop.index)
+                place = code.let(f"getelementptr i8, ptr {pointers[k]}, i64 {loop.index}")
+                flags = code.let(f"load <{lanes} x i8>, ptr {place}, align 1")
+                return code.let(f"icmp ne <{lanes} x i8> {flags}, zeroinitializer")
             return scalars.get(k) or code.load(code.at(pointers[k], loop.index))
 
         values = dict(enumerate(evaluate(code, formula, read), start=len(inputs)))
@@ -52,14 +54,7 @@ def elementwise(
     return code.finish()
 
 
-def flags(code: Code, pointer: str, index: str) -> str:
-    kind = f"<{code.lanes} x i8>"
-    address = code.let(f"getelementptr i8, ptr {pointer}, i64 {index}")
-    flags = code.let(f"load {kind}, ptr {address}, align 1")
-    return code.let(f"icmp ne {kind} {flags}, zeroinitializer")
-
-
-def evaluate(code: Code, formula: Formula, read: Callable[[int], str]) -> list[str]:
+def evaluate(code: KernelCode, formula: Formula, read: Callable[[int], str]) -> list[str]:
     """Write the code for a formula's results. One that is a bool becomes 1 or 0."""
     formula, names = written_out(formula), list[str]()
     for kind, detail, operands in formula.lines:
@@ -72,7 +67,7 @@ def evaluate(code: Code, formula: Formula, read: Callable[[int], str]) -> list[s
     ]
 
 
-def _instruction(code: Code, kind: str, detail: Any, x: list[str]) -> str:
+def _instruction(code: KernelCode, kind: str, detail: Any, x: list[str]) -> str:
     doubles, ints, bools, listed = code.doubles, code.ints, code.bools, ", ".join(x)
     if kind in _PREDICATES:
         return code.let(f"fcmp {_PREDICATES[kind]} {doubles} {listed}")
@@ -100,7 +95,7 @@ def _instruction(code: Code, kind: str, detail: Any, x: list[str]) -> str:
     return _lane_by_lane(code, detail, x)
 
 
-def _lane_by_lane(code: Code, name: str, operands: list[str]) -> str:
+def _lane_by_lane(code: KernelCode, name: str, operands: list[str]) -> str:
     vector = "poison"
     for lane in range(code.lanes):
         numbers = [code.let(f"extractelement {code.doubles} {x}, i32 {lane}") for x in operands]

@@ -50,18 +50,14 @@ class MachineProgram(Program):
 
     def run(self, table: Array, rows: Indices, weight: float, backward: bool) -> float | None:
         """See `Program`."""
-        schedule = self.schedule(1) + weight
+        schedule = np.full((1, 1 + MAX_COEFFICIENTS), weight)
         if not self._linked:
-            self._link()
+            self.tapes_with(Tape(self.processor))
         nothing, clear, forward, both = self._linked
         tapes = (clear, both, nothing) if backward else (nothing, forward, nothing)
         sizes = np.array([len(rows)], np.int64)
         report = self.drive(tapes, table, rows, sizes, schedule, math.inf)
         return float(report[0, 0]) if len(report) else None
-
-    def schedule(self, steps: int) -> Array:
-        """Zeros, with a line for each step: an example's weight, and then the coefficients."""
-        return np.zeros((steps, 1 + MAX_COEFFICIENTS))
 
     def drive(
         self,
@@ -74,7 +70,8 @@ class MachineProgram(Program):
     ) -> Array:
         """Make a step for each of `sizes`, with `tapes` for its start, each block and its end.
 
-        `rows` has the batches end to end, or one for all. The result has a loss and a squared norm
+        `rows` has the batches end to end, or one for all. The `schedule` has a line for each step:
+        an example's weight, and then the coefficients. The result has a loss and a squared norm
         for each step before the first fault, or the first loss past the `limit`.
         """
         report = np.empty((len(sizes), 2))
@@ -85,19 +82,14 @@ class MachineProgram(Program):
         return report[: self._loop(*tapes, *shared, *arrays, *counts, limit)]
 
     def tapes_with(self, update: Tape) -> list[int]:
-        """The tapes of a training step that ends with `update`."""
-        (linked,) = self._link(update)
-        _, clear, _, both = self._linked
-        return [clear, both, linked]
-
-    def _link(self, *tapes: Tape) -> list[int]:
-        """The tapes, ready to play. They are compiled at once with the program's own."""
+        """The tapes of a training step that ends with `update`. All are compiled at once."""
         own = [] if self._linked else self._tapes
-        wanted = [DRIVER, *(kernel for tape in (*own, *tapes) for kernel, _, _ in tape.calls)]
+        wanted = [DRIVER, *(kernel for tape in (*own, update) for kernel, _, _ in tape.calls)]
         routines = machine.routines(wanted, self.processor)
         self._loop = SIGNATURE(routines[DRIVER].address)
         self._linked += [tape.link(routines) for tape in own]
-        return [tape.link(routines) for tape in tapes]
+        _, clear, _, both = self._linked
+        return [clear, both, update.link(routines)]
 
     def _write_all(self, instructions: Sequence[do.Instruction], tape: Tape) -> None:
         k = 0
@@ -122,9 +114,8 @@ class MachineProgram(Program):
                     do.Scalar(base + x.address) if isinstance(x, do.Scalar) else base + (x or 0)
                     for x in inputs
                 ]
-                tape.apply(
-                    formula, count, placed, [base + x for x in targets], [self.cells + FAULT]
-                )
+                results = [base + x for x in targets]
+                tape.apply(formula, count, placed, results, [self.cells + FAULT])
             case do.Copy(target, rows):
                 addresses = [tape.pointers(rows, base), base + target]
                 tape.call(kernels.copy(lanes), addresses, len(rows), block)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -21,22 +22,8 @@ _UFUNCS = {
     "and": np.logical_and, "or": np.logical_or, "not": np.logical_not,
 }  # fmt: skip
 _ZERO, _ONE = (("constant", x.hex(), ()) for x in (0.0, 1.0))
-
-
-class Scratch:
-    """Arrays for a formula's inner lines. They are used again and again, so they stay in cache."""
-
-    def __init__(self) -> None:
-        self._free: dict[tuple[int, bool], list[Any]] = {}
-
-    def take(self, count: int, truth: bool) -> Any:
-        """An array of floats or bools."""
-        free = self._free.setdefault((count, truth), [])
-        return free.pop() if free else np.empty(count, bool if truth else float)
-
-    def give_back(self, array: Any) -> None:
-        """It is no longer needed."""
-        self._free[len(array), array.dtype == bool].append(array)
+# Free arrays for inner lines, by length and kind. They are used again, so they stay in cache.
+Scratch = defaultdict[tuple[int, bool], list[Any]]
 
 
 def steps_for(
@@ -44,19 +31,22 @@ def steps_for(
 ) -> list[BoundCall]:
     """Calls that leave the formula's results in `targets`."""
     lines, last_reader = _simplified(formula)
-    homes = dict(zip(formula.results, targets, strict=True))
+    homes, count = dict(zip(formula.results, targets, strict=True)), len(targets[0])
     arrays: dict[int, Any] = {}
     steps: list[BoundCall] = []
     for index, (kind, detail, operands) in lines.items():
         if kind in ("input", "constant"):
             arrays[index] = inputs[detail] if kind == "input" else np.array(float.fromhex(detail))
             continue
-        out = homes[index] if index in homes else scratch.take(len(targets[0]), kind in TRUTHS)
+        free = scratch[count, kind in TRUTHS]
+        if not free and index not in homes:
+            free.append(np.empty(count, bool if kind in TRUTHS else float))
+        out = homes[index] if index in homes else free.pop()
         steps.append(_step(kind, detail, [arrays[k] for k in operands], out))
         arrays[index] = out
         for k in set(operands):
             if last_reader[k] == index and k not in homes and lines[k][2]:
-                scratch.give_back(arrays[k])
+                scratch[count, lines[k][0] in TRUTHS].append(arrays[k])
     pairs = zip(formula.results, targets, strict=True)
     return steps + [partial(np.copyto, out, arrays[k]) for k, out in pairs if arrays[k] is not out]
 

@@ -28,10 +28,10 @@ class ArrayProgram(Program):
         super().__init__(schedule, batch_size, most)
         self._inputs: Array
         plan, block = self.plan, self.block
-        self._scratch, self._seeded, self._lane_numbers = Scratch(), (0, 0.0), np.arange(block)
+        self._scratch, self._seeded, self._lane_numbers = Scratch(list), (0, 0.0), np.arange(block)
         self._seeds, self._losses = (self._run(x, 1)[0] for x in (plan.seeds, plan.results[0]))
-        sizes = [*map(self._fault_size, plan.forward)]
-        self._faults, self._faults_taken = np.zeros(sum(sizes), bool), 0
+        self._faults = np.zeros(sum(map(self._fault_size, plan.forward)), bool)
+        self._faults_taken = 0
         self._forward, self._backward = (
             [step for instruction in tape for step in self._steps(instruction)]
             for tape in (plan.forward, plan.backward)
@@ -119,7 +119,7 @@ class ArrayProgram(Program):
         out, ragged = self._run(target, len(counts)), min(counts) < max(counts)
         shape = (-1,) if ragged else (-1, counts[0])
         terms = self._gather(np.reshape(left, shape), steps)
-        if right is not None and set(right) != {self.plan.ones}:
+        if right is not None and set(right) != {self.plan.rows.one}:
             factors = self._gather(np.reshape(right, shape), steps)
             products = out[:, None] if max(counts) == 1 else np.empty(terms.shape)
             steps.append(partial(np.multiply, terms, factors, products))

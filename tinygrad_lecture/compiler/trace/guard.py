@@ -140,13 +140,12 @@ class Guard(Watcher):
 def _tells_values_from_floats(frame: FrameType) -> bool:
     """Whether its code asks that. The trace would keep only the branch that no real input takes."""
     code, names = frame.f_code, {*frame.f_code.co_names}
-    if {"AttributeError", "TypeError"} & names and dis.opmap["CHECK_EXC_MATCH"] in code.co_code[
-        ::2
-    ]:
+    opcodes = code.co_code[::2]
+    if {"AttributeError", "TypeError"} & names and dis.opmap["CHECK_EXC_MATCH"] in opcodes:
         return True
     if "hasattr" in names and _TELLTALES.intersection(code.co_consts):
         return True
-    if not ({"isinstance", "type"} & names or dis.opmap["MATCH_CLASS"] in code.co_code[::2]):
+    if not ({"isinstance", "type"} & names or dis.opmap["MATCH_CLASS"] in opcodes):
         return False
     # An odd argument marks a global that is only called, as in `Value(0)`.
     lines = (x for x in dis.get_instructions(code) if x.opcode in dis.hasname)

@@ -59,7 +59,7 @@ def trace_rule(signature: Signature) -> TracedRule:
     x: list[Any] = [tracer.input(k) for k in range(len(varying))]
     if exponent is not None:
         x[1] = exponent
-    results = [tracer.symbol(_number(tracer, lambda: tracer.call(op.forward, *x)))]
+    results = [_number(tracer, lambda: tracer.call(op.forward, *x))]
     tracer.expects_nan = not is_builtin(op)  # its value is then nan too, which is noticed
     slopes = []
     for k in (k for k, wanted in enumerate(varying) if wanted):
@@ -112,13 +112,13 @@ def _slope(tracer: Tracer, op: Op, x: list[Any], k: int) -> Symbolic | None:
         selected |= slope is not None
         return 0.0 if slope is None and is_builtin(op) else slope
 
-    slope = tracer.symbol(_number(tracer, run))
+    slope = _number(tracer, run)
     return slope if selected or tracer.fault is True else None
 
 
-def _number(tracer: Tracer, run: Callable[[], Any]) -> Any:
+def _number(tracer: Tracer, run: Callable[[], Any]) -> Symbolic:
     """The result of `run()` over all its branches, each of which must give a number."""
-    return tracer.explore(lambda: tracer.symbol(run()))
+    return tracer.symbol(tracer.explore(lambda: tracer.symbol(run())))
 
 
 def formula_of(function: Callable[..., Any], inputs: int) -> Formula:

@@ -1,4 +1,4 @@
-"""Making a stretch of steps with a compiled gradient. The update is in NumPy or in machine code."""
+"""Making a stretch of steps with a compiled gradient, and the update in NumPy."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...train.optimizers import SGD, Adam, clip_factor, penalised
+from ...train.optimizers import clip_factor, penalised
 from ...train.plain import PlainTrainer
-from ...train.standardising import ScaledAdam
 from ..memory import Array, Indices
 from .traced_loss import TracedLoss
 
@@ -36,17 +35,6 @@ class Attempt(NamedTuple):
     path: Any
     end: Checkpoint
 
-    def is_finite(self) -> bool:
-        """A parameter or state that overflows never comes back, so the end tells of every step."""
-        return all(np.isfinite(x).all() for x in (self.norms, self.end.values, self.end.state))
-
-
-def steps_for(loss: TracedLoss, plain: PlainTrainer, length: int) -> ArraySteps | None:
-    """The fastest way to make many steps. None for an optimiser that may look at the model."""
-    if type(plain.optimizer) not in (SGD, Adam, ScaledAdam):
-        return None
-    return (MachineSteps if loss.program.backend == "llvm" else ArraySteps)(loss, plain, length)
-
 
 class ArraySteps:
     """Runs the optimiser's own code on arrays, so it suits any back end."""
@@ -58,15 +46,11 @@ class ArraySteps:
         work = max(plain.batches.size, 8) * (size + plan.size * WORK_PER_NODE)
         if program.backend == "numpy":
             work += (len(plan.forward) + len(plan.backward)) * WORK_PER_NUMPY_INSTRUCTION
-        if loss.has_masks:
+        if loss.mask_kinds:
             length = min(length, MASKS_PER_STRETCH // (plain.batches.size * loss.width))
         stored = max(plain.batches.size, size if plain.log.path is not None else 0)
         limits = length, MAX_STRETCH, WORK_PER_STRETCH / work, NUMBERS_PER_STRETCH / stored
         self.longest = max(1, int(min(limits)))
-
-    def suits_the_optimiser(self) -> bool:
-        """Whether its settings, which a callback may change, still allow these steps."""
-        return True
 
     def run(self, start: Checkpoint, count: int) -> Attempt:
         """Try `count` steps."""
@@ -96,42 +80,6 @@ class ArraySteps:
         """A table, the rows of it that `count` steps take, and the size of each batch."""
         batches = self._plain.batches
         rows, sizes = batches.take(step, count)
-        if batches.full and self._loss.has_masks:
+        if batches.full and self._loss.mask_kinds:
             rows = np.tile(rows, count)
         return *self._loss.batches(rows, batches.rows_before(step)), sizes
-
-
-class MachineSteps(ArraySteps):
-    """Runs a whole stretch without returning to Python."""
-
-    def __init__(self, loss: TracedLoss, plain: PlainTrainer, length: int) -> None:
-        from .update import Update
-
-        super().__init__(loss, plain, length)
-        program: Any = loss.program
-        self._momentum = bool(getattr(plain.optimizer, "momentum", 0))
-        path_length = 0 if plain.log.path is None else self.longest
-        self._machine, self._update = program, Update(program, plain, self._wants_norm, path_length)
-
-    def suits_the_optimiser(self) -> bool:
-        """SGD's rule leaves out a momentum of 0."""
-        return self._momentum == bool(getattr(self._plain.optimizer, "momentum", 0))
-
-    def run(self, start: Checkpoint, count: int) -> Attempt:
-        """Try `count` steps."""
-        program, plain, update = self._machine, self._plain, self._update
-        objective, trained = plain.objective, program.parameters.trained
-        program.values[trained], update.state[:, trained] = start.values, start.state
-        table, rows, sizes = self._batches(start.steps, count)
-        schedule = program.schedule(count)
-        numbers = np.arange(start.steps + 1.0, start.steps + 1.0 + count)
-        for k, column in enumerate(
-            [objective.weight(sizes), *plain.optimizer.coefficients(numbers)]
-        ):
-            schedule[:, k] = column
-        schedule[:, -3:] = objective.l1, objective.l2, objective.clip
-        update.cursor[0] = update.path.ctypes.data
-        report = program.drive(update.tapes, table, rows, sizes, schedule, plain.loss_limit())
-        end = Checkpoint(program.values[trained], update.state[:, trained], start.steps + count)
-        path = update.path[:count, trained] if len(update.path) else None
-        return Attempt(report[:, 0], np.sqrt(report[:, 1]), path, end)

@@ -43,23 +43,21 @@ class TracedLoss:
         if object in (examples.X.dtype, examples.T.dtype):
             raise Untraceable("the data holds Values")
         self._objective, self._examples, self._masks = objective, examples, masks
-        self._trained, self._mask_kinds = [*trained], self._masks_of_a_call() if masks else []
-        widths = [width for width, _ in self._mask_kinds]
+        self._trained, self.mask_kinds = [*trained], self._masks_of_a_call() if masks else []
+        widths = [width for width, _ in self.mask_kinds]
         blanks = [np.zeros((len(examples), -(-width // 8))) for width in widths]
-        self._data = table_of([examples.X, examples.T, *blanks])
+        self._data = table_of(examples.X, examples.T, *blanks)
         self._numbers, self.width = examples.X.shape[1] + examples.T.shape[1], self._data.shape[1]
         self._buffer = np.empty((0, self.width))
         row = self._data[0, : self._numbers].tolist() + [1.0] * sum(widths)
         roots = [objective.model, objective.loss]
         self.source = Source(self._loss, roots, row, trained, self._described)
-        self.source.schedule.graph.masks = self._mask_kinds
+        self.source.schedule.graph.masks = self.mask_kinds
 
     def compile(self, kind: type[Program], batch_size: int, run_length: int) -> None:
         """Make the `program`, and confirm it as well as a run of so many examples allows."""
-        self.program, has_user_code = (
-            kind(self.source.schedule, batch_size),
-            self.source.has_user_code,
-        )
+        self.program = kind(self.source.schedule, batch_size)
+        has_user_code = self.source.has_user_code
         rows = rows_to_confirm(self._data[:, : self._numbers], run_length, has_user_code)
         if has_user_code:  # other weights show up a number that was fixed at the trace
             values = np.array([p._data for p in self._trained])
@@ -71,22 +69,17 @@ class TracedLoss:
 
     def batches(self, rows: Indices, first: int) -> tuple[Array, Indices]:
         """A table, and the places in it of `rows`. The run has taken `first` examples before."""
-        if not (self._masks and self._mask_kinds):
+        if not (self._masks and self.mask_kinds):
             return self._data, rows
         if len(self._buffer) < len(rows):
             self._buffer = aligned(len(rows) * self.width).reshape(-1, self.width)
         table, column = self._buffer[: len(rows)], self._numbers
         self._data.take(rows, axis=0, out=table, mode="clip")  # any other mode makes a copy first
-        for number, (width, p) in enumerate(self._mask_kinds):
+        for number, (width, p) in enumerate(self.mask_kinds):
             for packed in self._masks.draw(first, number, p, len(rows), width).T:
                 table[:, column] = packed
                 column += 1
         return table, np.arange(len(rows), dtype=np.int64)
-
-    @property
-    def has_masks(self) -> bool:
-        """Whether an example differs each time that it is taken."""
-        return bool(self._mask_kinds)
 
     def run(self, rows: Indices, first: int, weight: float, backward: bool) -> float | None:
         """See `Program.run` and `batches`."""

@@ -8,14 +8,16 @@ import numpy as np
 
 from ...engine.op import DOMAIN_ERRORS
 from ...nn.mode import evaluating
+from ...train.optimizers import SGD, Adam
 from ...train.plain import PlainTrainer
 from ...train.refusals import require_gradient
+from ...train.standardising import ScaledAdam
 from ..backends import program_type
 from ..matrices import same
 from ..memory import Array
 from ..refusal import Untraceable
 from ..source import no_collection
-from .steps import Checkpoint, steps_for
+from .steps import ArraySteps, Checkpoint
 from .traced_loss import TracedLoss
 
 
@@ -40,9 +42,8 @@ class CompiledTrainer:
             with evaluating(objective.model):
                 self._held_out = TracedLoss(objective, examples, self._trained, None)
                 # On NumPy each block costs many calls, so the blocks are as long as can be.
-                self._held_out.compile(
-                    self._kind, size if self.backend == "llvm" else len(examples), 0
-                )
+                block = size if self.backend == "llvm" else len(examples)
+                self._held_out.compile(self._kind, block, 0)
         self._loss = TracedLoss(objective, objective.examples, self._trained, plain.masks)
         if self._loss.source.reaches(plain.optimizer):
             raise Untraceable("the model or the loss reads the optimiser, which changes")
@@ -52,13 +53,20 @@ class CompiledTrainer:
 
     def take_optimiser(self) -> None:
         """Make the steps for the optimiser as it is now."""
-        self._steps = steps_for(self._loss, self.plain, self._length)
+        kind = ArraySteps
+        if self.backend == "llvm":
+            from .update import MachineSteps
+
+            kind = MachineSteps
+        is_ours = type(self.plain.optimizer) in (SGD, Adam, ScaledAdam)  # others may read the model
+        self._steps = kind(self._loss, self.plain, self._length) if is_ours else None
+        self._momentum = bool(getattr(self.plain.optimizer, "momentum", 0))  # SGD leaves out a 0
         self._load()
 
     def reload(self) -> bool:
         """Take on the present parameters and settings, unless the model or the loss has changed."""
         holds = self._loss.source.holds() and same(self._trained, self.plain.optimizer.parameters)
-        if holds := holds and (self._steps is None or self._steps.suits_the_optimiser()):
+        if holds := holds and self._momentum == bool(getattr(self.plain.optimizer, "momentum", 0)):
             self._load()
         return holds
 
@@ -74,7 +82,9 @@ class CompiledTrainer:
         count = min(most, self._stretch, steps.longest) if plain.log.loss else 1
         with np.errstate(all="ignore"):
             stretch = steps.run(start, count)
-        if len(stretch.losses) == count and stretch.is_finite():
+        # A parameter or state that overflows never comes back, so the end tells of every step.
+        numbers = stretch.norms, stretch.end.values, stretch.end.state
+        if len(stretch.losses) == count and all(np.isfinite(x).all() for x in numbers):
             plain.log.add(stretch.losses, stretch.norms, stretch.path)
             self._ahead = True
             self._checkpoint = stretch.end  # one assignment, so Ctrl-C finds the old or the new

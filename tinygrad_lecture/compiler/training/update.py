@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,27 +19,28 @@ from ..llvm.tape import Flags, Tape, address_of
 from ..memory import PAD, Array, Indices, aligned
 from ..trace.rules import formula_of
 from ..trace.tracer import Tracer
+from .steps import ArraySteps, Attempt, Checkpoint
+from .traced_loss import TracedLoss
 
 
-class Update:
-    """A step's `tapes`, the optimiser's `state` and the `path`, laid out as the parameters.
+class MachineSteps(ArraySteps):
+    """Runs a whole stretch without returning to Python. The state is laid out as the parameters.
 
     A step's coefficients begin with the optimiser's own, and end with l1, l2 and the norm's limit.
     """
 
-    def __init__(
-        self, program: MachineProgram, plain: PlainTrainer, wants_norm: bool, path_length: int
-    ) -> None:
+    def __init__(self, loss: TracedLoss, plain: PlainTrainer, length: int) -> None:
+        super().__init__(loss, plain, length)
+        program, wants_norm = cast(MachineProgram, loss.program), self._wants_norm
         objective, optimizer, size = plain.objective, plain.optimizer, program.parameters.size
         self._program, self._tape = program, (tape := Tape(program.processor))
-        self.state, self.path = (
-            aligned(n * size).reshape(n, size) for n in (optimizer.slots, path_length)
-        )
+        lengths = optimizer.slots, 0 if plain.log.path is None else self.longest
+        self._state, self._path = (aligned(n * size).reshape(n, size) for n in lengths)
         flags = aligned(size // PAD)
         flags.view(np.uint8)[program.parameters.trained] = 1
         values, gradient = address_of(program.values), address_of(program.gradient)
         work, factor_cell = tape.keep(aligned(size)), tape.keep(aligned(1))
-        norm_cell, slots = program.cells + SQUARED_NORM, [*map(address_of, self.state)]
+        norm_cell, slots = program.cells + SQUARED_NORM, [*map(address_of, self._state)]
         cells = [Scalar(program.cells + COEFFICIENTS + k) for k in range(MAX_COEFFICIENTS)]
 
         # The symbols for one parameter, in the order of the inputs below.
@@ -87,10 +88,27 @@ class Update:
         else:
             moved, changed = step(p, g)
             for_each({values: select(is_trained, moved, p)} | changed, squares, gradient)
-        self.cursor = np.zeros(1, np.int64)  # where in the `path` the next step is written
-        if path_length:
-            tape.call(kernels.append(program.lanes), [values, address_of(self.cursor)], size)
-        self.tapes = program.tapes_with(tape)
+        self._cursor = np.zeros(1, np.int64)  # where in the path the next step is written
+        if len(self._path):
+            tape.call(kernels.append(program.lanes), [values, address_of(self._cursor)], size)
+        self._tapes = program.tapes_with(tape)
+
+    def run(self, start: Checkpoint, count: int) -> Attempt:
+        """Try `count` steps."""
+        program, plain = self._program, self._plain
+        objective, trained = plain.objective, program.parameters.trained
+        program.values[trained], self._state[:, trained] = start.values, start.state
+        table, rows, sizes = self._batches(start.steps, count)
+        schedule = np.zeros((count, 1 + MAX_COEFFICIENTS))
+        numbers = np.arange(start.steps + 1.0, start.steps + 1.0 + count)
+        columns = objective.weight(sizes), *plain.optimizer.coefficients(numbers)
+        for k, column in enumerate(columns):
+            schedule[:, k] = column
+        schedule[:, -3:] = objective.l1, objective.l2, objective.clip
+        self._cursor[0] = self._path.ctypes.data
+        report = program.drive(self._tapes, table, rows, sizes, schedule, plain.loss_limit())
+        end = Checkpoint(program.values[trained], self._state[:, trained], start.steps + count)
+        return Attempt(report[:, 0], np.sqrt(report[:, 1]), self._path[:count, trained], end)
 
     def _laid_out(self, numbers: Array) -> int:
         array = aligned(self._program.parameters.size)
