@@ -2,6 +2,7 @@ import gzip
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import urllib.request
@@ -83,6 +84,16 @@ def test_once_fetched_it_builds_the_same_site_without_npm_and_serves_it(folder, 
         finally:
             server.send_signal(signal.SIGINT)
     assert address.startswith("http://127.0.0.1:")
+
+
+def test_a_browser_may_leave_during_a_download(tmp_path):
+    (tmp_path / "large").write_bytes(bytes(20_000_000))
+    with building.server(tmp_path, 0) as server:
+        with socket.create_connection(server.server_address) as browser:
+            browser.sendall(b"GET /large HTTP/1.0\r\n\r\n")
+            connection, address = server.get_request()
+        with connection:
+            server.finish_request(connection, address)  # whatever it raises, --serve would print
 
 
 def test_a_link_cannot_write_into_the_visitors_own_work():
