@@ -8,8 +8,6 @@ import random
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 Function = Callable[..., Any]
 
 # Built from the library's own operations: (m, x) or (m, x, y).
@@ -147,37 +145,3 @@ def _spoiled(rule: Rule, index: int) -> Iterator[tuple[str, Function]]:
         yield "wrong variable", rule.partials[1 - index]
     elif rule.name not in ("leaky", "abs", "offset"):  # there the output would do as the input
         yield "wrong variable", lambda x: right(abs(rule.forward(x)) + 1e-9)
-
-
-def network(
-    sizes: list[int], examples: int, seed: int = 0, dtype: type = float
-) -> tuple[Function, dict[str, Any], Function]:
-    """A ReLU classifier written in NumPy: its loss, its arrays and its right backward pass."""
-    source, layers = np.random.default_rng(seed), range(1, len(sizes))
-    X = source.normal(size=(examples, sizes[0])).astype(dtype)
-    labels, point = source.integers(sizes[-1], size=examples), {}
-    for l in layers:
-        weights = source.normal(size=sizes[l - 1 : l + 1]) / math.sqrt(sizes[l - 1])
-        point[f"W{l}"] = weights.astype(dtype)
-        point[f"b{l}"] = source.normal(0, 0.1, sizes[l]).astype(dtype)
-
-    def forward(arrays: dict[str, Any]) -> list[Any]:
-        z = [X]
-        for l in layers:
-            a = z[-1] @ arrays[f"W{l}"] + arrays[f"b{l}"]
-            z.append(np.maximum(a, 0))
-        powers = np.exp(a - a.max(1, keepdims=True))
-        return [*z[:-1], powers / powers.sum(1, keepdims=True)]
-
-    def loss(**arrays: Any) -> Any:
-        return -np.log(forward(arrays)[-1][np.arange(examples), labels]).mean()
-
-    def grad(**arrays: Any) -> dict[str, Any]:
-        z, grads = forward(arrays), {}
-        delta = (z[-1] - np.eye(sizes[-1], dtype=dtype)[labels]) / examples
-        for l in reversed(layers):
-            grads = {f"W{l}": z[l - 1].T @ delta, f"b{l}": delta.sum(0)} | grads
-            delta = delta @ arrays[f"W{l}"].T * (z[l - 1] > 0)
-        return grads
-
-    return loss, point, grad

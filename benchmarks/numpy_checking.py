@@ -167,7 +167,7 @@ def speed_tables() -> bool:
     times = side_by_side({name: partial(f, *problem) for name, f in checkers.items()}, rounds=3)
     print_table(
         ["A right network, 5,010 parameters", "Time", "Times ours"],
-        ([name, duration(t), f"{t / times['ours']:.2g}"] for name, t in times.items()),
+        ([name, duration(t), f"{t / times['ours']:.3g}"] for name, t in times.items()),
     )
 
     point, data = network(*LARGE)

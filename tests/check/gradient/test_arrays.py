@@ -4,7 +4,6 @@ import re
 import numpy as np
 import pytest
 
-from benchmarks.checking_cases import network
 from tinygrad_lecture import gradcheck
 from tinygrad_lecture.check.gradient.arrays import check_layer
 
@@ -16,6 +15,38 @@ SPOILED = {
     "shape": lambda g, w: g.ravel(),
     "unknown": lambda g, w: g * g,
 }
+
+
+def network(sizes, examples, seed=0, dtype=float):
+    """A ReLU classifier written in NumPy: its loss, its arrays and its right backward pass."""
+    source, layers = np.random.default_rng(seed), range(1, len(sizes))
+    X = source.normal(size=(examples, sizes[0])).astype(dtype)
+    labels, point = source.integers(sizes[-1], size=examples), {}
+    for l in layers:
+        weights = source.normal(size=sizes[l - 1 : l + 1]) / np.sqrt(sizes[l - 1])
+        point[f"W{l}"] = weights.astype(dtype)
+        point[f"b{l}"] = source.normal(0, 0.1, sizes[l]).astype(dtype)
+
+    def forward(arrays):
+        z = [X]
+        for l in layers:
+            a = z[-1] @ arrays[f"W{l}"] + arrays[f"b{l}"]
+            z.append(np.maximum(a, 0))
+        powers = np.exp(a - a.max(1, keepdims=True))
+        return [*z[:-1], powers / powers.sum(1, keepdims=True)]
+
+    def loss(**arrays):
+        return -np.log(forward(arrays)[-1][np.arange(examples), labels]).mean()
+
+    def grad(**arrays):
+        z, grads = forward(arrays), {}
+        delta = (z[-1] - np.eye(sizes[-1], dtype=dtype)[labels]) / examples
+        for l in reversed(layers):
+            grads = {f"W{l}": z[l - 1].T @ delta, f"b{l}": delta.sum(0)} | grads
+            delta = delta @ arrays[f"W{l}"].T * (z[l - 1] > 0)
+        return grads
+
+    return loss, point, grad
 
 
 def normal(*shape, seed=0):
