@@ -140,8 +140,7 @@ class KernelCode:
     ) -> Iterator[CountedLoop]:
         """`for index in range(0, stop, step)`, which must run at least once. It carries vectors."""
         before, head = self._block, f"loop{len(self._lines)}"
-        self._lines += f"br label %{head}", f"{head}:"
-        self._block = head
+        self._branch(f"label %{head}", head)
         first = len(self._lines)
         index, *names = (self.let("") for _ in range(1 + len(carried)))  # filled in below
         loop = CountedLoop(index, names)
@@ -152,9 +151,19 @@ class KernelCode:
         for line, (kind, initial, later) in enumerate(ways_in, start=first):
             self._lines[line] += f"phi {kind} [{initial}, %{before}], [{later}, %{self._block}]"
         again = self.let(f"icmp slt i64 {following}, {stop}")
-        self.do(f"br i1 {again}, label %{head}, label %after.{head}")
-        self._block = f"after.{head}"
-        self.do(f"{self._block}:")
+        self._branch(f"i1 {again}, label %{head}, label %after.{head}", f"after.{head}")
+
+    @contextmanager
+    def only_if(self, condition: str) -> Iterator[None]:
+        """`if condition:`, for one bool."""
+        name = f"if{len(self._lines)}"
+        self._branch(f"i1 {condition}, label %{name}, label %after.{name}", name)
+        yield
+        self._branch(f"label %after.{name}", f"after.{name}")
+
+    def _branch(self, where: str, next_block: str) -> None:
+        self._lines += f"br {where}", f"{next_block}:"
+        self._block = next_block
 
     def finish(self) -> Kernel:
         """The finished kernel."""

@@ -133,7 +133,7 @@ def pick(back: bool) -> Kernel:
                 code.store(code.add(code.load(option), code.load(place)), option)
             else:
                 bad = code.let(f"fcmp une double {code.let(f'sitofp i64 {index} to double')}, {x}")
-                # With no fault, the 1 goes where the option is about to be written over it.
-                code.store("1.0", code.let(f"select i1 {bad}, ptr {fault}, ptr {place}"), "double")
+                with code.only_if(bad):
+                    code.store("1.0", fault, "double")
                 code.store(code.load(option), place)
     return code.finish()
