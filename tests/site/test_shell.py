@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.site.reading import run
 from tests.site.visiting import LAPTOP, Visitor, built, chromium, serving, site, tab, visit  # noqa: F401
 from tinygrad_lecture.site import building
 
@@ -107,6 +108,8 @@ def test_one_visit_is_enough_offline_and_a_new_version_arrives(chromium, copy, m
         visitor.wait().press("New version: reload").page.get_by_text("Notices").wait_for()
         visitor.wait().open("depth", depth=5).press("Match the deep curve")  # with no server
         assert "The same curve" in visitor.text()
+        cell = visitor.open("course", chapter=4).page.locator(".cell").first
+        assert run(visitor, cell, "6 * 7") == "42"
         assert len(visitor.page.evaluate("caches.keys()")) == 1
 
 
