@@ -491,3 +491,11 @@ def test_the_log_of_a_saturated_sigmoid_does_not_fail_its_slope(x):
 
     assert gradcheck(loss, x, grad=lambda x: 1 / (1 + math.exp(-x))).verdict != "fail"
     assert not gradcheck(loss, x, grad=lambda x: -1.0)
+
+
+@pytest.mark.parametrize("x", [30.0, 33.5, 34.0, 35.0, 36.5])
+def test_a_naive_cross_entropy_that_has_lost_its_digits_is_not_failed(x):
+    def slope(x):
+        return 1 / (1 + math.exp(-x))
+
+    assert gradcheck(lambda x: -math.log(1 - slope(x)), [x], grad=slope).verdict == "inconclusive"

@@ -162,13 +162,19 @@ def _at_every_step(claim: Claim, ladder: Ladder) -> Finding:
         return found
     # In float32 the tail of a sigmoid is quite flat, although it should have a tiny slope.
     too_tiny = best.slope == 0 and abs(claim.slope) < MINUTE * abs(claim.value)
-    # −log(1 − σ(x)) at 30 is flat on each stair, yet the flight climbs as the claim says.
-    stairs = best.slope == 0 and math.isclose(
-        ladder.sample(LONGEST).slope, claim.slope, rel_tol=0.1
-    )
+    stairs = best.slope == 0 and _may_be_stairs(claim, ladder)
     if too_tiny or stairs or compare(claim, ladder.best(longest=LONGEST)).verdict != "fail":
         return Finding("inconclusive", best, HIDDEN)
     return Finding("inconclusive", best, UNSTEADY) if _is_unsteady(claim, ladder, best) else found
+
+
+def _may_be_stairs(claim: Claim, ladder: Ladder) -> bool:
+    """Whether rounding may have made a flat stair, as it does in −log(1 − σ(x)) from x = 30.
+
+    Then the flight climbs as the claim says, or it soon ends where the last digit is lost.
+    """
+    climbs = math.isclose(ladder.sample(LONGEST).slope, claim.slope, rel_tol=0.1)
+    return climbs or not math.isfinite(ladder.sample(RATIO).slope)
 
 
 def _size_around_zero(claim: Claim, ladder: Ladder, best: Estimate) -> float:
