@@ -148,3 +148,15 @@ def test_a_generator_is_put_back(make):
     with undoing(source, seed, random.SystemRandom()):
         first = source.random()
     assert source.random() == first
+
+
+def test_a_name_shared_with_a_librarys_table_does_not_undo_the_library(monkeypatch):
+    class Holder:
+        modules = ()
+
+        def __call__(self):
+            sys.stdout.write(str(self.modules))
+
+    with undoing(Holder()):
+        monkeypatch.setitem(sys.modules, "imported_meanwhile", sys)
+    assert "imported_meanwhile" in sys.modules

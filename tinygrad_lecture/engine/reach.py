@@ -134,7 +134,7 @@ class Reach:
             waiting = [x for x in waiting if id(x) not in self.reached]
         self.containers += self._instances
         for owner in self._shared:
-            if isinstance(owner, ModuleType) and not is_users(owner.__name__):
+            if _is_library(owner):
                 continue  # a library's variables, such as sys.stdout, are not the user's state
             names = self._names if isinstance(owner, type) else self._names & vars(owner).keys()
             self.variables += zip(repeat(owner), (*names, "__call__"))
@@ -147,6 +147,8 @@ class Reach:
             space = vars(owner)
             whole = everything and isinstance(owner, type)
             found = space.keys() - _NOT_AT_EACH_CALL if whole else names.intersection(space)
+            if _is_library(owner):  # whose tables, such as sys.modules, lead to everything
+                found = {name for name in found if not isinstance(space[name], _MUTABLE)}
             yield from map(space.get, found)
 
     def _visit(self, thing: Any) -> Iterable[Any]:
@@ -177,7 +179,7 @@ class Reach:
             case np.ndarray():
                 self.arrays.append(thing)
                 return [entry for _, entry in entries(thing)]
-            case np.generic() | np.dtype():
+            case np.generic() | np.dtype() | Reach():  # a checker may hold a Reach of its own
                 pass
             case Op() if OPERATIONS.get(thing.name) is thing:
                 pass
@@ -232,6 +234,7 @@ class Reach:
                 self.unknown.append(thing)
             return []
         slots = [name for base in kind.__mro__ for name in _slots(base)]
+        slots = [name for name in slots if not isinstance(getattr(kind, name, None), property)]
         self.slots += zip(repeat(thing), slots)
         if isinstance(getattr(thing, "__dict__", None), dict):
             home = kind.__module__
@@ -277,6 +280,10 @@ def _stands_alone(function: FunctionType) -> bool:
     space = function.__globals__
     used = (space[name] for name in globals_in(function.__code__) & space.keys())
     return not _is_known(space.get("__name__")) and all(x is math or x is np for x in used)
+
+
+def _is_library(owner: object) -> bool:
+    return isinstance(owner, ModuleType) and not is_users(owner.__name__)
 
 
 def _is_known(module: str | None) -> bool:
