@@ -77,7 +77,7 @@ def _on_one_line(equation: Equation) -> str:
         text += f"\N{NO-BREAK SPACE}<b>{escape(str(equation.answer), quote=False)}</b>"
     if equation.remark:
         secret = ' class="tl-secret"' if equation.answer else ""
-        text += f"<span{secret}> ({escape(equation.remark, quote=False)})</span>"
+        text += f"<span data-remark{secret}> ({escape(equation.remark, quote=False)})</span>"
     return f"<span>{text}</span>"
 
 

@@ -97,8 +97,9 @@ function mount(element, firstSettings, options = {}) {
     const more = Object.assign(document.createElement("button"), { type: "button", className: "tgl-more" });
     more.onclick = () => ((expanded = true), root.focus({ preventScroll: true }), show());
     const overflows = () => caption.offsetTop + caption.offsetHeight > lowest + 1;
-    // What does not fit goes behind the button: the last rows first, and then the sentences.
-    const spare = [...caption.querySelectorAll(":scope > div:not(.tl-row)"), ...rows.slice(1)];
+    // What does not fit goes behind the button: the last rows first, then remarks, then the sentences.
+    const remarks = rows[0]?.querySelectorAll("[data-remark]") ?? [];
+    const spare = [...caption.querySelectorAll(":scope > div:not(.tl-row)"), ...remarks, ...rows.slice(1)];
     for (let count = 1; spare.length && !expanded && overflows(); count++) {
       spare.pop().hidden = true;
       more.textContent = `Show ${count} more row${count > 1 ? "s" : ""}`;
