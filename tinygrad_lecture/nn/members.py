@@ -14,6 +14,7 @@ from ..engine.op import DOMAIN_ERRORS
 from ..engine.operations import detach
 from ..engine.reach import ATOMS, Reach, attributes, entries, is_plain_data, is_users
 from ..engine.undo import Snapshot
+from ..engine.vectors import total
 from .nested import flattened
 
 _HERE = __name__.rpartition(".")[0] + "."
@@ -91,7 +92,8 @@ def require_held(model: Any, call: Callable[[], Any] | None = None) -> None:
             )
     if call and any(isclass(x) and is_stock(x) for x in reach.reached.values()):
         with Snapshot(reach).undoing(), suppress(*DOMAIN_ERRORS):
-            nodes = [v for y in flattened(call()) if isinstance(y, Value) for v in newest_first(y)]
+            outputs = [y for y in flattened(call()) if isinstance(y, Value)]
+            nodes = newest_first(total(Value(0.0), *outputs))  # a sum gives them one root
             layers = {id(v.origin[0].owner): v.origin[0].owner for v in nodes if v.origin}
             if new := [x for x in layers.values() if not held.issuperset(x.parameters())]:
                 raise TypeError(
