@@ -9,16 +9,16 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .floats import is_number
-from .graph import chain_rule, newest_first, next_serial, tangents
+from .graph import chain_rule, local_slopes, newest_first, next_serial, tangents
 from .leaks import without_leaks
 from .op import DOMAIN_ERRORS, Op, VectorOp
 from .operations import identity
-from .sweep import gradients, local_slopes
+from .sweep import gradients
 from .value import Value, make_node
 from .vectors import dot, operands_of, total
 
@@ -161,12 +161,17 @@ def _call_on_variables(
         raise TypeError("give one number per argument: for a list, pass *point in place of point")
     start = next_serial()
     # A fresh node even for a Value, so that nested calls never confuse their variables.
-    variables = [identity(x) if isinstance(x, Value) else Value(x) for x in point]
+    variables = [_standing_for(x, x._data) if isinstance(x, Value) else Value(x) for x in point]
     output = without_leaks(f, variables, "the function")
     if isinstance(output, list) and not several:
         raise TypeError("the function gives a list: for the derivatives of several, use jacobian")
     oldest = _nodes_under(output if isinstance(output, list) else [output])[-1]
     return output, variables, oldest.serial < start or any(x.inputs for x in variables)
+
+
+def _standing_for(x: Value, number: float) -> Value:
+    """A new node with this number, which hands its gradient on to `x`."""
+    return make_node(number, identity, (x,), (number,))
 
 
 def _nodes_under(outputs: Sequence[Value]) -> list[Value]:
@@ -214,41 +219,33 @@ def _sweeps(sweep: Function, nodes: list[Value], starts: list[Value], ends: list
 
 
 def _gradient_graph(output: Value, variables: Sequence[Value]) -> dict[Value, Any]:
-    """The gradients as Values. Each is one node: the dot product of upstreams and local slopes."""
+    """The usual backward pass, with slopes that are Values. So the gradients are Values too."""
     # Operations that the variables do not feed are left alone: their rules need not be liftable.
     nodes, fed = newest_first(output), set(variables)
     for node in reversed(nodes):
         if not fed.isdisjoint(node.inputs):
             fed.add(node)
-    grads: dict[Value, Any] = {output: 1.0}
-    received: dict[Value, list[tuple[Any, Any]]] = {node: [] for node in fed}
-    for node in nodes:
-        if received.get(node):
-            grads[node] = dot(*zip(*received[node], strict=True))
-        if node.op and node in grads:
-            for operand, local in _lifted_slopes(node, node.op, fed):
-                received[operand].append((grads[node], local))
-    return grads
+    return chain_rule(nodes, {output: 1.0}, lambda node: _lifted_slopes(node, fed))
 
 
-def _lifted_slopes(node: Value, op: Op, wanted: set[Value]) -> Iterator[tuple[Value, Any]]:
-    """Each wanted operand that `node` selected, and its slope: a Value, unless it is constant."""
+def _lifted_slopes(node: Value, wanted: set[Value]) -> Iterator[Any]:
+    """The slope for each wanted operand: a Value, unless it is constant. Others have None."""
     operands: list[Any] = [
         # A leaf may have been edited since: stand in for it with the number that the node saved.
-        x if type(x) is float or x._data is number else make_node(number, identity, (x,), (number,))
+        x if type(x) is float or x._data is number else _standing_for(x, number)
         for x, number in zip(node.inputs, node.saved, strict=True)
     ]
-    together = None
+    op, together = cast(Op, node.op), None
     for k, (x, local) in enumerate(zip(node.inputs, local_slopes(node), strict=True)):
         if x not in wanted or local is None:
-            continue
-        if not math.isfinite(local):
-            yield x, _singular(local, *operands)
+            yield None
+        elif not math.isfinite(local):
+            yield _singular(local, *operands)
         elif op.partials:
-            yield x, op.partials[k](*operands) if op.builtin else _custom_slope(op, k, operands)
+            yield op.partials[k](*operands) if op.builtin else _custom_slope(op, k, operands)
         else:
             together = together or op.slopes(*operands)
-            yield x, together[k]
+            yield together[k]
 
 
 def _custom_slope(op: Op, index: int, operands: Sequence[Any]) -> Any:

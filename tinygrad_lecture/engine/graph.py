@@ -1,7 +1,7 @@
 """The graph that a computation leaves behind, and the chain rule along it in each direction."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -43,7 +43,14 @@ def newest_first(root: AnyNode, since: Node | None = None) -> list[AnyNode]:
     return sorted(nodes, key=attrgetter("serial"), reverse=True)
 
 
-def chain_rule(nodes: Iterable[AnyNode], start: dict[AnyNode, Any]) -> dict[AnyNode, Any]:
+def local_slopes(node: Node) -> Sequence[float | None]:
+    """∂node/∂input for each of its inputs, at the numbers that it saved."""
+    return node.op.slopes(*node.saved) if node.op else ()
+
+
+def chain_rule(
+    nodes: Iterable[AnyNode], start: dict[AnyNode, Any], slopes: Callable[..., Any] = local_slopes
+) -> dict[AnyNode, Any]:
     """The backward pass: the gradient of each node it reaches, from a `start` like {loss: 1.0}.
 
     The nodes come newest first. So when its turn comes, a node has heard from all that use it.
@@ -53,7 +60,7 @@ def chain_rule(nodes: Iterable[AnyNode], start: dict[AnyNode, Any]) -> dict[AnyN
         if node.op is None or node not in grads:
             continue  # a leaf has nobody to pass a gradient to, and this node may have none
         upstream = grads[node]
-        for operand, local in zip(node.inputs, node.op.slopes(*node.saved)):
+        for operand, local in zip(node.inputs, slopes(node)):
             # A constant needs no gradient, and a ReLU that is off has the slope None.
             if type(operand) is not float and local is not None:
                 grads[operand] = grads.get(operand, 0.0) + upstream * local

@@ -7,10 +7,11 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from . import fast
-from .graph import NOTHING, bypassed_slopes, chain_rule, newest_first, tangents
+from .graph import NOTHING, bypassed_slopes, chain_rule, local_slopes, newest_first, tangents
 from .value import Value
 
 Gradients = dict[Value, float]
+Sweep = Iterator[tuple[Value, tuple["Flow", ...]]]
 
 
 class Flow(NamedTuple):
@@ -43,24 +44,14 @@ def gradients(root: Value, since: Value | None = None) -> Gradients:
     return grads
 
 
-def sweep(root: Value, since: Value | None = None) -> Iterator[tuple[Value, tuple[Flow, ...]]]:
+def sweep(root: Value, since: Value | None = None) -> Sweep:
     """Each operation under `root`, newest first, with a flow for each operand that is a Value."""
     oldest = -1 if since is None else since.serial
     nodes = [node for node in newest_first(root, since) if node.op and node.serial > oldest]
-    grads = chain_rule(nodes, {root: 1.0})
-    totals: Gradients = {}
-    for node in nodes:
-        flows, upstream = [], grads.get(node, 0.0)
-        for position, target, slope, bypassed in _operand_slopes(node):
-            delivered, local = node in grads and slope is not None, slope or 0.0
-            totals[target] = totals.get(target, 0.0) + (upstream * local if delivered else 0.0)
-            flows.append(
-                Flow(target, upstream, local, totals[target], position, delivered, bypassed)
-            )
-        yield node, tuple(flows)
+    return _flows(nodes, chain_rule(nodes, {root: 1.0}), None)
 
 
-def forward_sweep(root: Value, wrt: Value) -> Iterator[tuple[Value, tuple[Flow, ...]]]:
+def forward_sweep(root: Value, wrt: Value) -> Sweep:
     """Each operation under `root`, oldest first, with the flow into it from each operand.
 
     A flow's `target` is the operation itself, and its `upstream` is the operand's tangent.
@@ -70,29 +61,25 @@ def forward_sweep(root: Value, wrt: Value) -> Iterator[tuple[Value, tuple[Flow, 
         for y, past in zip(node.inputs, bypassed_slopes(node), strict=False):
             if y is wrt:
                 start[node] = start.get(node, 0.0) + past
-    known = tangents(nodes, start)
-    for node in reversed(nodes):
-        if node.op is None or node is wrt:
-            continue
-        flows, so_far = [], 0.0
-        for position, x, slope, bypassed in _operand_slopes(node):
-            by_score = bypassed and x is not wrt
-            delivered = x in known and slope is not None and not by_score
-            incoming, local = known.get(x, 0.0), slope or 0.0
-            if delivered:
-                so_far += incoming * local
-            flows.append(Flow(node, incoming, local, so_far, position, delivered, by_score))
+    operations = [node for node in reversed(nodes) if node.op and node is not wrt]
+    return _flows(operations, tangents(nodes, start), wrt)
+
+
+def _flows(nodes: Sequence[Value], known: Gradients, wrt: Value | None) -> Sweep:
+    """The terms of a pass that found `known`: a backward one, or a forward one from `wrt`."""
+    totals: Gradients = {}
+    for node in nodes:
+        flows, past = [], bypassed_slopes(node)
+        slopes = [*past, *local_slopes(node)[len(past) :]]
+        for position, (x, slope) in enumerate(zip(node.inputs, slopes, strict=True)):
+            if type(x) is float:
+                continue
+            source, target = (node, x) if wrt is None else (x, node)
+            bypassed = position < len(past) and x is not wrt
+            comes_by_score = bypassed and wrt is not None
+            delivered = source in known and slope is not None and not comes_by_score
+            upstream, local = known.get(source, 0.0), slope or 0.0
+            total = totals.get(target, 0.0) + (upstream * local if delivered else 0.0)
+            totals[target] = total
+            flows.append(Flow(target, upstream, local, total, position, delivered, bypassed))
         yield node, tuple(flows)
-
-
-def local_slopes(node: Value) -> Sequence[float | None]:
-    """∂node/∂input for each input, at the numbers the node saved."""
-    return node.op.slopes(*node.saved) if node.op else ()
-
-
-def _operand_slopes(node: Value) -> Iterator[tuple[int, Value, float | None, bool]]:
-    """Each operand that is a Value: its position, itself, its true slope, and if it is bypassed."""
-    past, inputs = bypassed_slopes(node), node.inputs
-    for position, slope in enumerate([*past, *local_slopes(node)[len(past) :]]):
-        if type(inputs[position]) is not float:
-            yield position, inputs[position], slope, position < len(past)

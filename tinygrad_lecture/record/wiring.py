@@ -10,8 +10,8 @@ from itertools import pairwise
 from typing import Any
 
 from ..engine import Value
-from ..engine.graph import bypassed_slopes
-from ..engine.sweep import Gradients, local_slopes
+from ..engine.graph import bypassed_slopes, local_slopes
+from ..engine.sweep import Gradients
 from ..nn.calls import Call
 from ..nn.structure import modules_behind, parts_of
 from .blocks import Blocks, Moment, uses_in
