@@ -33,6 +33,22 @@ def install() -> None:
             quick = _unary(op) if len(op.partials) == 1 else _binary(op, reflected, plain)
         quick.__name__, quick.__qualname__, quick.__doc__ = name, f"Value.{name}", plain.__doc__
         setattr(Value, name, quick)
+        setattr(Datum, name, plain)
+
+
+class Datum(Value):
+    """A number of the data, which a model usually gets as a float. Work on data alone gives data.
+
+    It keeps the plain methods, since the quick ones do not come through `_record`.
+    """
+
+    __slots__ = ()
+
+    def _record(self, op: Op, operands: Sequence[Any]) -> Any:
+        result = super()._record(op, operands)
+        if all(type(x) in (float, type(self)) for x in operands):
+            result.__class__ = type(self)
+        return result
 
 
 # A quick node keeps its operands in its own way, in three slots that it has no other use for.

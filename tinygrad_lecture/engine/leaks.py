@@ -17,7 +17,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
-from .floats import as_float
+from .floats import as_float, is_list
 from .graph import Node
 from .op import DOMAIN_ERRORS
 from .value import Value
@@ -155,10 +155,9 @@ def _leak_from_here(
 def without_leaks(f: Callable[..., Any], point: Sequence[Any], what: str) -> Any:
     """`f(*point)` as a Value or a list of them, or a TypeError if gradient would leak."""
     with watching(readings := Readings()):
-        result = f(*point)
-    values = _as_list(result, what)
+        result = _as_values(f(*point), what)
     _refuse_a_leak(f, point, what, readings)
-    return values if _is_several(result) else values[0]
+    return result
 
 
 def on_graph(f: Callable[..., Any], point: Sequence[Any], what: str) -> Value:
@@ -174,21 +173,20 @@ def on_graph(f: Callable[..., Any], point: Sequence[Any], what: str) -> Value:
 
 
 def _refuse_a_leak(f: Callable[..., Any], point: Sequence[Any], what: str, read: Readings) -> None:
-    if read.places:
-        variables = [x for x in point if isinstance(x, Value)]
-        if leak := find_leak(lambda: _as_list(f(*point), what), variables, read.places, f):
-            raise LeakError(f"in {what}, {leak}")
+    def compute() -> Any:
+        return result if is_list(result := f(*point)) else [result]
+
+    variables = (x for x in point if isinstance(x, Value))
+    if read.places and (leak := find_leak(compute, variables, read.places, f)):
+        raise LeakError(f"in {what}, {leak}")
 
 
-def _as_list(result: Any, what: str) -> list[Value]:
-    entries = result if _is_several(result) else [result]
-    if len(entries) == 0:
+def _as_values(result: Any, what: str) -> Value | list[Value]:
+    if not is_list(result):
+        return _as_value(result, what)
+    if len(result) == 0:
         raise ValueError(f"{what} gave an empty list")
-    return [_as_value(entry, what) for entry in entries]
-
-
-def _is_several(result: Any) -> bool:
-    return isinstance(result, (list, tuple)) or getattr(result, "ndim", 0) == 1
+    return [_as_value(entry, what) for entry in result]
 
 
 def _as_value(result: Any, what: str) -> Value:

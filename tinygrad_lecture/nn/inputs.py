@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import Value
+from ..engine.fast import Datum
 from .calling import output_of
 from .nested import mapped
 
@@ -38,25 +39,11 @@ class InputRecorder:
             _running.reset(token)
 
 
-def _arithmetic(method: Callable[..., Any]) -> Any:
-    """A Value's method, whose result is an Input too unless another kind of Value went into it."""
-
-    def on_input(*operands: Any) -> Any:
-        result = method(*operands)
-        if not (isinstance(result, Value) and all(isinstance(x, Real) for x in operands)):
-            return result
-        twin = Input(result._data)
-        twin.op, twin.inputs, twin.saved = result.op, result.inputs, result.saved
-        return twin
-
-    return on_input
-
-
 def _as_a_float(method: Callable[..., Any]) -> Any:
     return lambda self, *operands: method(float(self), *operands)
 
 
-class Input(Value):
+class Input(Datum):
     """A number of the data, or one worked out from the data alone.
 
     Other methods give a model floats, so `math.sin(x)`, `int(x)` and `x == y` work here too.
@@ -97,12 +84,6 @@ class Input(Value):
     def __format__(self, spec: str) -> str:
         return format(self._data, spec)
 
-    __add__, __radd__ = _arithmetic(Value.__add__), _arithmetic(Value.__radd__)
-    __sub__, __rsub__ = _arithmetic(Value.__sub__), _arithmetic(Value.__rsub__)
-    __mul__, __rmul__ = _arithmetic(Value.__mul__), _arithmetic(Value.__rmul__)
-    __truediv__, __rtruediv__ = _arithmetic(Value.__truediv__), _arithmetic(Value.__rtruediv__)
-    __pow__, __rpow__ = _arithmetic(Value.__pow__), _arithmetic(Value.__rpow__)
-    __neg__, __abs__ = _arithmetic(Value.__neg__), _arithmetic(Value.__abs__)
     __int__, __round__ = _as_a_float(int), _as_a_float(round)
     __mod__, __floordiv__ = _as_a_float(float.__mod__), _as_a_float(float.__floordiv__)
 
