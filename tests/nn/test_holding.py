@@ -120,7 +120,7 @@ def test_a_layer_that_is_made_in_a_call_is_not_left_untrained():
             return self.gain * self.first(x)
 
     model = Lazy(gain=Value(1), first=None)
-    with pytest.raises(TypeError, match=r"makes a Layer\(2, 1.*call the model once"):
+    with pytest.raises(ValueError, match=r"makes a Layer\(2, 1.*call the model once"):
         fit(model, X, T, 0.1, 1)
     assert model.first is None
     model(X[0])

@@ -10,7 +10,7 @@ import re
 import site
 import sys
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from itertools import chain, compress, repeat
 from types import (
@@ -32,6 +32,7 @@ from ..introspection import globals_in, names_in, nested_code
 from .op import OPERATIONS, Op
 from .value import Value
 
+Keyed = Iterable[tuple[Any, Any]]  # things, each after its name, index or key
 PACKAGE = __name__.partition(".")[0]
 STANDARD = sys.stdlib_module_names - {"__main__"}
 ABSENT = object()
@@ -46,7 +47,29 @@ _MAKERS = "__new__", "__init__", "__post_init__"
 _NOT_AT_EACH_CALL = {"__init__", "__post_init__", "__repr__", "__str__", "__init_subclass__"}
 
 
-def entries(thing: Any) -> Iterable[tuple[Any, Any]]:
+def walk(
+    start: Keyed, inside: Callable[[Any], Keyed], seen: dict[int, Any]
+) -> Iterator[tuple[str, Any]]:
+    """The things at the `start`, each followed by all that is `inside` it, with their paths.
+
+    A Value comes once for each path. Any other thing comes once, and is then kept in `seen`.
+    """
+    stack = [("", iter(start))]
+    while stack:
+        prefix, rest = stack[-1]
+        for key, thing in rest:
+            if isinstance(thing, Value):
+                yield f"{prefix}{key}", thing
+            elif type(thing) not in _INERT and id(thing) not in seen:
+                seen[id(thing)] = thing
+                yield f"{prefix}{key}", thing
+                stack.append((f"{prefix}{key}.", iter(inside(thing))))
+                break
+        else:
+            stack.pop()
+
+
+def entries(thing: Any) -> Keyed:
     """The keys and entries of a list, a dict or another collection. Other things have none."""
     if isinstance(thing, Mapping):
         return thing.items()
@@ -123,15 +146,12 @@ class Reach:
         self._classes: set[type] = set()
         self._instances: list[dict[str, Any]] = []
         self._shared: list[Any] = []  # modules, classes and libraries' objects: named parts count
-        waiting = list(roots)
-        while waiting:
-            for thing in waiting:  # the list grows as we walk it
-                if type(thing) not in _INERT and id(thing) not in self.reached:
-                    self.reached[id(thing)] = thing
-                    waiting += self._visit(thing)
-            # New code may have mentioned more attributes of the objects already found.
-            waiting = [x for x in self._named() if type(x) not in _INERT]
-            waiting = [x for x in waiting if id(x) not in self.reached]
+        count = -1
+        while count < len(self.reached):
+            count = len(self.reached)
+            found = walk(enumerate(roots), lambda x: enumerate(self._visit(x)), self.reached)
+            self.values += [x for _, x in found if isinstance(x, Value)]
+            roots = [*self._named()]  # new code may mention more of the objects already found
         self.containers += self._instances
         for owner in self._shared:
             if _is_library(owner):
@@ -156,8 +176,6 @@ class Reach:
         if isinstance(thing, _COLLECTIONS):
             return self._collection(thing)
         match thing:
-            case Value():
-                self.values.append(thing)
             case FunctionType():
                 return self._function(thing)
             case MethodType() | staticmethod() | classmethod() | property():

@@ -47,7 +47,7 @@ class Snapshot:
     def undoing(self) -> Iterator[None]:
         """A block that prints nothing, after which everything is as it was at the snapshot."""
         with ExitStack() as afterwards:
-            afterwards.callback(self._restore)
+            afterwards.callback(self.restore)
             if self.reach.has_user_code:
                 afterwards.enter_context(_silence())
             yield
@@ -73,7 +73,8 @@ class Snapshot:
         found = [slot(owner, name) for owner, name in self.reach.slots]
         return found + [vars(owner).get(name, ABSENT) for owner, name in self.reach.variables]
 
-    def _restore(self) -> None:
+    def restore(self) -> None:
+        """Put back what each place held."""
         reach = self.reach
         for container, copy in zip(reach.containers, self._containers, strict=True):
             if not _same_entries(container, copy):

@@ -42,17 +42,24 @@ def output_for(model: Any, inputs: Table, row: int, call: Caller = output_of) ->
         raise
 
 
-def first_output(model: Any, inputs: Table, row: int = 0, call: Caller = output_of) -> Any:
-    """The same for a first call, which refuses a model that makes new layers at each call."""
+def first_output(
+    model: Any, inputs: Table, row: int = 0, call: Caller = output_of, in_fit: bool = False
+) -> Any:
+    """The same for a first call, which refuses a new layer whose weights could not learn.
+
+    One that the model keeps is refused only `in_fit`, which has chosen its parameters by then.
+    """
     start = next_serial()
     with listing_scope(model) as scope:
         y = output_for(model, inputs, row, call)
         for made in scope.calls:
             unit = made.neurons[0]
-            if unit.w[0].serial > start and is_as_drawn(unit) and id(made.owner) not in scope.paths:
+            is_new = unit.w[0].serial > start and is_as_drawn(unit)
+            if is_new and (in_fit or id(made.owner) not in scope.paths):
                 raise ValueError(
-                    f"{type(model).__name__} makes a new {made.owner!r} at each call, so its "
-                    "weights can never learn: make it in __init__, and keep it in an attribute"
+                    f"{type(model).__name__} makes a {made.owner!r} while it is called, so its "
+                    "weights would not learn: make it in __init__ and keep it in an attribute. If "
+                    "the model keeps it already, call the model once before fit"
                 )
     return y
 

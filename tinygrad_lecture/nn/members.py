@@ -1,21 +1,16 @@
 """Finding a model's modules and parameters among its attributes, and naming them by their paths."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from inspect import isclass
 from numbers import Real
 from types import SimpleNamespace
 from typing import Any, TypeGuard
 
-from ..engine import Op, Value
+from ..engine import Op, Value, reach
 from ..engine.graph import newest_first
-from ..engine.op import DOMAIN_ERRORS
 from ..engine.operations import detach
-from ..engine.reach import ATOMS, Reach, attributes, entries, is_plain_data, is_users
-from ..engine.undo import Snapshot
-from ..engine.vectors import total
-from .nested import flattened
+from ..engine.reach import Reach, attributes, entries, is_plain_data, is_users
 
 _HERE = __name__.rpartition(".")[0] + "."
 _STOCK = {_HERE + name for name in ("layers", "mlp")}
@@ -43,22 +38,14 @@ def walk(model: Any, enter: Callable[[Any], Any] = lambda thing: True) -> Iterat
     A model holds what is in its attributes, and so on down through collections, modules and
     objects of the user's own classes. Nothing is held through a function or a global.
     """
-    seen = {id(model): model}  # they are kept, so that no id is used again
 
-    def under(prefix: str, held: Iterable[tuple[Any, Any]]) -> Iterator[tuple[str, Any]]:
-        for key, thing in held:
-            if isinstance(thing, Value):
-                if is_held_value(thing):
-                    yield f"{prefix}{key}", thing
-            elif type(thing) not in ATOMS and id(thing) not in seen:
-                seen[id(thing)] = thing
-                yield f"{prefix}{key}", thing
-                if not is_plain_data(thing) and enter(thing):
-                    yield from under(f"{prefix}{key}.", entries(thing))
-                    if has_members(thing):
-                        yield from under(f"{prefix}{key}.", attributes(thing).items())
+    def inside(thing: Any) -> reach.Keyed:
+        if not is_plain_data(thing) and enter(thing):
+            yield from entries(thing)
+            yield from attributes(thing).items() if has_members(thing) else ()
 
-    return under("", attributes(model).items())
+    found = reach.walk(attributes(model).items(), inside, {id(model): model})
+    return ((path, x) for path, x in found if not isinstance(x, Value) or is_held_value(x))
 
 
 def has_members(thing: Any) -> bool:
@@ -69,14 +56,14 @@ def has_members(thing: Any) -> bool:
     return is_module(thing) or is_users(kind.__module__) or kind in (SimpleNamespace, partial)
 
 
-def require_held(model: Any, call: Callable[[], Any] | None = None) -> None:
-    """Refuse a model that uses weights which it does not hold, or makes a layer in a `call`."""
-    reach, kind = Reach([model]), type(model).__name__
-    if not reach.has_user_code:
+def require_held(model: Any, used: Reach) -> None:
+    """Refuse a model if some of the weights that are `used` by it are not held by it."""
+    if not used.has_user_code:
         return
     held = set(named_leaves(model).values())
-    for thing in reach.reached.values():
-        name = reach.known_as.get(id(thing))
+    things: list[Any] = [*used.reached.values(), *used.values]
+    for thing in things:
+        name = used.known_as.get(id(thing))
         if is_stock(type(thing)):
             weights, what = thing.parameters(), f"a {thing!r}"
         elif name:
@@ -86,20 +73,11 @@ def require_held(model: Any, call: Callable[[], Any] | None = None) -> None:
         if not held.issuperset(weights):
             name = name or "layer"
             raise ValueError(
-                f"{kind} uses {name}, {what}, but does not hold it, so it would be neither trained "
-                f"nor saved. Keep it in an attribute: self.{name} = {name}. To freeze it on "
-                "purpose, hold it too, and list the weights to train: fit(..., parameters=...)"
+                f"{type(model).__name__} uses {name}, {what}, but does not hold it, so it would be "
+                f"neither trained nor saved. Keep it in an attribute: self.{name} = {name}. To "
+                "freeze it on purpose, hold it too, and list the weights to train: "
+                "fit(..., parameters=...)"
             )
-    if call and any(isclass(x) and is_stock(x) for x in reach.reached.values()):
-        with Snapshot(reach).undoing(), suppress(*DOMAIN_ERRORS):
-            outputs = [y for y in flattened(call()) if isinstance(y, Value)]
-            nodes = newest_first(total(Value(0.0), *outputs))  # a sum gives them one root
-            layers = {id(v.origin[0].owner): v.origin[0].owner for v in nodes if v.origin}
-            if new := [x for x in layers.values() if not held.issuperset(x.parameters())]:
-                raise TypeError(
-                    f"{kind} makes a {new[0]!r} while it is called, so that would not be trained. "
-                    "Make it in __init__, or call the model once before fit if the model keeps it"
-                )
 
 
 def _only_leaves(thing: Any) -> list[Value]:

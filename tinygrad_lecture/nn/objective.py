@@ -52,6 +52,7 @@ class Objective:
     l1: float = 0.0
     l2: float = 0.0
     clip: float = math.inf  # the longest gradient that an update may use
+    in_fit: bool = False
     _first: FirstCall | None = None
 
     def __post_init__(self) -> None:
@@ -136,7 +137,7 @@ class Objective:
         if self._first is not None:
             return output_for(self.model, examples.inputs, row, call)
         start = next_serial()
-        y = first_output(self.model, examples.inputs, row, call)
+        y = first_output(self.model, examples.inputs, row, call, self.in_fit)
         nodes = next_serial() - start
         self._note(self.given_loss or default_loss(y), len(flattened(y)), nodes)
         return y

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arguments import amount, choice, whole
 from ..engine import Value
+from ..engine.reach import Reach
 from ..nn import Dropout, Module
 from ..nn.columns import keep_columns
 from ..nn.examples import Examples
@@ -94,6 +95,7 @@ def fit(
     if isinstance(compiled, str) and compiled != "numpy":
         raise ValueError(f'compiled is True, False, "numpy" or None, not {compiled!r:.60}')
     objective = Objective.of(model, X, T, loss, reduction)
+    objective.in_fit = parameters is None
     objective.l1, objective.l2 = amount(l1, "l1"), amount(l2, "l2")
     objective.clip = _longest_gradient(clip)
     objective.validation = None if validation is None else _held_out(objective, validation)
@@ -172,7 +174,7 @@ def _trained(
     if parameters is not None:
         return leaves(parameters)
     if not objective.is_standard:
-        require_held(objective.model, lambda: objective.output_of_row(objective.examples, 0))
+        require_held(objective.model, Reach([objective.model]))
     return leaves(objective.model.parameters())
 
 

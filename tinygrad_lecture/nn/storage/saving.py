@@ -5,7 +5,6 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Collection
-from contextlib import ExitStack
 from dataclasses import is_dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -13,18 +12,20 @@ from typing import Any
 import numpy as np
 
 from ...engine import Value
+from ...engine.reach import Reach
+from ...engine.undo import Snapshot
 from ..activations import Activation, Activations, is_softmax, name_of, resolve
 from ..columns import keep_columns, kept_columns
 from ..layers import Layer, Neuron
 from ..members import has_members, is_module, named_leaves, named_modules, require_held
 from .document import COLUMNS, MLP_FORMAT, MODULE_FORMAT, Contents, File, blaming, read, write
 from .probes import agree, probes_of
-from .state import put_state, set_in_calls, state_of
+from .state import owners_in, put_state, set_in_calls, state_of
 
 
 def save(model: Any, path: File) -> None:
     """See `Module.save`."""
-    require_held(model)
+    require_held(model, reach := Reach([model]))
     layers, leaves = _activations(model), named_leaves(model)
     names = {name: _name(kinds) for name, kinds in layers.items()}
     probes = {name: probes_of(x) for name, x in layers.items() if {*map(type, x)} != {str}}
@@ -50,31 +51,36 @@ def save(model: Any, path: File) -> None:
             "activations": names,
             "probes": probes,
             "parameters": {name: numbers(grid) for name, grid in _grids(leaves).items()},
-            "state": state_of(model),
+            "state": state_of(model, reach),
         }
     write(path, document | {key: kept for key in COLUMNS if (kept := kept_columns(model, key))})
 
 
 def restore(model: Any, path: File) -> None:
     """See `Module.restore`. If the file turns out not to fit, all is put back as it was."""
-    saved = read(path)
-    with ExitStack() as on_failure:
+    saved, reach = read(path), Reach([*owners_in(model).values(), *named_leaves(model).values()])
+    before, assigned = Snapshot(reach), set_in_calls(reach)
+    try:
         with blaming(path):
-            put_state(model, saved.state, on_failure)
-        grids, numbers = _grids_to_fill(model, saved, path), dict[Value, float]()
-        for name in grids | saved.parameters:
-            found = saved.parameters.get(name), grids.get(name)
-            theirs, ours = ("absent" if array is None else array.shape for array in found)
-            if theirs != ours:
-                raise _misfit(path, f"the shape of {name!r}", theirs, ours)
-            for leaf, number in zip(grids[name].flat, saved.parameters[name].flat, strict=True):
-                if numbers.setdefault(leaf, number) != number:
-                    raise _misfit(path, f"a weight of {name!r}", "separate", "shared")
-        for leaf, number in numbers.items():
-            on_failure.callback(setattr, leaf, "data", leaf._data)
-            leaf.data = number
+            put_state(model, saved.state, assigned)
+        _fill(_grids_to_fill(model, saved, assigned, path), saved.parameters, path)
         _finish(model, saved, path)
-        on_failure.pop_all()
+    except BaseException:
+        before.restore()
+        raise
+
+
+def _fill(grids: dict[str, Any], saved: dict[str, Any], path: File) -> None:
+    """Give each array of leaves the numbers that were saved under its name."""
+    numbers: dict[Value, float] = {}
+    for name in grids | saved:
+        theirs, ours = (getattr(side.get(name), "shape", "absent") for side in (saved, grids))
+        if theirs != ours:
+            raise _misfit(path, f"the shape of {name!r}", theirs, ours)
+        for leaf, number in zip(grids[name].flat, saved[name].flat, strict=True):
+            if numbers.setdefault(leaf, number) != number:
+                raise _misfit(path, f"a weight of {name!r}", "separate", "shared")
+            leaf.data = number
 
 
 def load(cls: Any, path: File, activation: Activations | None, output: Activation | None) -> Any:
@@ -190,11 +196,10 @@ def _grids(leaves: dict[str, Value]) -> dict[str, Any]:
     return grids
 
 
-def _grids_to_fill(model: Any, saved: Contents, path: File) -> dict[str, Any]:
-    """The model's leaves that the file must have."""
+def _grids_to_fill(model: Any, saved: Contents, later: set[str], path: File) -> dict[str, Any]:
+    """The leaves that the file must have. A model saved before its first call had none `later`."""
     leaves = named_leaves(model)
     if saved.version > 1:
-        later = set_in_calls(model)  # a model that was saved before its first call had none
         grids = _grids(leaves).items()
         return {k: x for k, x in grids if k in saved.parameters or later.isdisjoint(k.split("."))}
     old = named_leaves(model, _version_1_looked_into)

@@ -8,7 +8,6 @@ import copy
 import dis
 from collections import deque
 from collections.abc import Mapping
-from contextlib import ExitStack
 from types import SimpleNamespace
 from typing import Any
 
@@ -22,46 +21,46 @@ from ..members import has_members, is_held_value, is_stock, walk
 _NUMBERS = {"f": float, "i": int, "u": int, "b": bool}  # by NumPy's letter for their kind
 
 
-def set_in_calls(model: Any) -> set[str]:
-    """The names of the attributes that the model's code assigns to after it is built."""
-    codes = (code for code in Reach([model]).code if not code.co_name.endswith("_init__"))
+def set_in_calls(reach: Reach) -> set[str]:
+    """The names of the attributes that a model's code assigns to after it is built."""
+    codes = (code for code in reach.code if not code.co_name.endswith("_init__"))
     lines = (line for code in codes for line in dis.get_instructions(code))
     return {line.argval for line in lines if line.opname == "STORE_ATTR"}
 
 
-def state_of(model: Any) -> dict[str, dict[str, Any]]:
+def state_of(model: Any, reach: Reach) -> dict[str, dict[str, Any]]:
     """By their owner's path, the attributes with results, Values set in calls or numbers in use."""
-    assigned, reach = set_in_calls(model), Reach([model])
-    used, named = reach.reached, {name for code in reach.code for name in code.co_names}
+    assigned, named = set_in_calls(reach), {name for code in reach.code for name in code.co_names}
+
+    def is_state(owner: Any, name: str, held: Any) -> bool:
+        changes = name in assigned and not is_stock(type(owner))
+        for _, x in walk(SimpleNamespace(held=held), lambda thing: not has_members(thing)):
+            if is_held_value(x) and (x.op or changes):
+                return True
+            if _is_numeric(x) and id(x) in reach.reached:
+                return True
+        return name in named and _is_python_numbers(held)
+
     state: dict[str, dict[str, Any]] = {}
-    for path, owner in _owners(model).items():
+    for path, owner in owners_in(model).items():
         for name, held in attributes(owner).items():
-            if name in named and _is_python_numbers(held):
+            if is_state(owner, name, held):
                 state.setdefault(path, {})[name] = _written(held)
-                continue
-            changes = name in assigned and not is_stock(type(owner))
-            for _, x in walk(SimpleNamespace(held=held), lambda thing: not has_members(thing)):
-                if (x.op or changes) if is_held_value(x) else _is_numeric(x) and id(x) in used:
-                    state.setdefault(path, {})[name] = _written(held)
-                    break
     return state
 
 
-def put_state(model: Any, state: dict[str, dict[str, Any]], on_failure: ExitStack) -> None:
-    """Set those of the attributes that the model has, or will have once it is called."""
-    assigned, owners = set_in_calls(model), _owners(model)
+def put_state(model: Any, state: dict[str, dict[str, Any]], assigned: set[str]) -> None:
+    """Set those of the attributes that the model has, or that a call will have `assigned`."""
+    owners = owners_in(model)
     for path in state.keys() & owners.keys():
         owner, before = owners[path], attributes(owners[path])
         for name, written in state[path].items():
             if name in before or name in assigned:
                 object.__setattr__(owner, name, _rebuilt(written, before.get(name)))
-                if name in before:
-                    on_failure.callback(object.__setattr__, owner, name, before[name])
-                else:
-                    on_failure.callback(object.__delattr__, owner, name)
 
 
-def _owners(model: Any) -> dict[str, Any]:
+def owners_in(model: Any) -> dict[str, Any]:
+    """The model under "", and by path each object whose attributes count as the model's."""
     return {"": model} | {path: thing for path, thing in walk(model) if has_members(thing)}
 
 
