@@ -270,3 +270,8 @@ def test_a_connection_out_of_range_says_what_its_numbers_mean():
         run.connection(2, 3, 1)
     with pytest.raises(IndexError, match=r"the layer that the weights leave, is 0.* ends at 3"):
         run.connection(0, 1, 1)
+
+
+def test_a_function_of_an_input_still_works_as_a_float_in_backprop():
+    model = Given(lambda self, x: self.a([math.exp(tl.sin(x[0])), x[1]]))
+    assert model.backprop([[1.0, 2.0]], [0]).y == model.predict([[1.0, 2.0]])
