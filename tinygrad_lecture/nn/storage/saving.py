@@ -18,6 +18,7 @@ from ..activations import Activation, Activations, is_softmax, name_of, resolve
 from ..columns import keep_columns, kept_columns
 from ..layers import Layer, Neuron
 from ..members import has_members, is_module, named_leaves, named_modules, require_held
+from ..module import Module
 from .document import COLUMNS, MLP_FORMAT, MODULE_FORMAT, Contents, File, blaming, read, write
 from .probes import agree, probes_of
 from .state import owners_in, put_state, set_in_calls, state_of
@@ -26,10 +27,10 @@ from .state import owners_in, put_state, set_in_calls, state_of
 def save(model: Any, path: File) -> None:
     """See `Module.save`."""
     require_held(model, reach := Reach([model]))
-    layers, leaves = _activations(model), named_leaves(model)
+    layers = _activations(model)
     names = {name: _name(kinds) for name, kinds in layers.items()}
     probes = {name: probes_of(x) for name, x in layers.items() if {*map(type, x)} != {str}}
-    if _can_be_loaded(model, leaves) and all(len(kinds) == 1 for kinds in layers.values()):
+    if _can_be_loaded(model) and all(len(kinds) == 1 for kinds in layers.values()):
         W, b = model.weights()
         *hidden, output = (
             {"custom": names[k], "probes": probes[k]} if k in probes else names[k] for k in layers
@@ -50,7 +51,7 @@ def save(model: Any, path: File) -> None:
             "version": 2,
             "activations": names,
             "probes": probes,
-            "parameters": {name: numbers(grid) for name, grid in _grids(leaves).items()},
+            "parameters": {name: numbers(x) for name, x in _grids(named_leaves(model)).items()},
             "state": state_of(model, reach),
         }
     write(path, document | {key: kept for key in COLUMNS if (kept := kept_columns(model, key))})
@@ -143,15 +144,13 @@ def _misfit(path: File, what: str, theirs: object, ours: object) -> ValueError:
     )
 
 
-def _can_be_loaded(model: Any, leaves: dict[str, Value]) -> bool:
+def _can_be_loaded(model: Any) -> bool:
     """Whether it is an ordinary MLP whose Values are just those of its matrices, each once."""
     if not (model.is_plain and hasattr(type(model), "load")):
         return False
     units = [unit for layer in model.layers for unit in layer.neurons]
-    weights = [p for unit in units for p in (*unit.w, unit.b) if p is not None]
     return (
-        len(set(weights)) == len(weights)
-        and set(weights) == set(leaves.values())
+        Module.parameters(model) == [p for x in units for p in (*x.w, x.b) if p is not None]
         and len(kept_columns(model)) in (0, model.sizes[0])
         and len({unit.b is None for unit in units}) == 1
     )
