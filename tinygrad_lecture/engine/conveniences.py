@@ -57,7 +57,7 @@ def check_arguments(given: tuple[Any, ...], named: dict[str, Any]) -> None:
         raise TypeError(f"a Value's label is text, not {type(label).__name__}")
 
 
-def refuse_an_update(leaf: Node, other: Any) -> Any:
+def refuse_an_update(leaf: Node, other: object) -> Any:
     """`p -= lr * p.grad` would only give the name p to a new Value. Any other `-=` goes ahead."""
     if leaf.grad and is_number(other):
         raise TypeError(
@@ -91,7 +91,7 @@ class Conveniences(Node):
     def data(self, number: float) -> None:
         self._data = number if type(number) is float else as_float(number, "Value.data")
 
-    def _hold(self, data: Any) -> None:
+    def _hold(self, data: object) -> None:
         """Take the number that a new leaf was given."""
         if type(data) is float:
             self._data = data

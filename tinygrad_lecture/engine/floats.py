@@ -23,7 +23,7 @@ def as_float(x: Any, user: str) -> float:
     return float(x)
 
 
-def is_list(x: Any) -> bool:
+def is_list(x: object) -> bool:
     """Whether `x` is a list, a tuple or an array."""
     return isinstance(x, (list, tuple)) or getattr(x, "ndim", 0) > 0
 

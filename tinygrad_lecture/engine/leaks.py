@@ -84,7 +84,7 @@ def find_leak(
     compute: Callable[[], Sequence[Any]],
     variables: Iterable[Value],
     places: Collection[Place],
-    *code: Any,
+    *code: object,
 ) -> str | None:
     """Why the results of `compute`, which read `.data` at `places`, lack part of their gradient.
 
@@ -189,7 +189,7 @@ def _as_values(result: Any, what: str) -> Value | list[Value]:
     return [_as_value(entry, what) for entry in result]
 
 
-def _as_value(result: Any, what: str) -> Value:
+def _as_value(result: object, what: str) -> Value:
     return result if isinstance(result, Value) else Value(as_float(result, f"the result of {what}"))
 
 

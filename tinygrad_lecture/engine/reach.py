@@ -69,7 +69,7 @@ def walk(
             stack.pop()
 
 
-def entries(thing: Any) -> Keyed:
+def entries(thing: object) -> Keyed:
     """The keys and entries of a list, a dict or another collection. Other things have none."""
     if isinstance(thing, Mapping):
         return thing.items()
@@ -93,7 +93,7 @@ def is_plain_data(thing: Any) -> bool:
     return not level
 
 
-def attributes(thing: Any) -> dict[str, Any]:
+def attributes(thing: object) -> dict[str, Any]:
     """What an object holds: in the user's own classes, in its slots and in itself."""
     found: dict[str, Any] = {}
     for kind in reversed(type(thing).__mro__):
@@ -103,7 +103,7 @@ def attributes(thing: Any) -> dict[str, Any]:
     return found | getattr(thing, "__dict__", {})
 
 
-def library_of(module: Any) -> str:
+def library_of(module: object) -> str:
     """The top package of a module's name."""
     name = str(module).partition(".")[0]
     return "collections" if name.startswith("namedtuple_") else name  # which wrote its __new__
@@ -171,7 +171,7 @@ class Reach:
                 found = {name for name in found if not isinstance(space[name], _MUTABLE)}
             yield from map(space.get, found)
 
-    def _visit(self, thing: Any) -> Iterable[Any]:
+    def _visit(self, thing: object) -> Iterable[Any]:
         """What `thing` leads to, besides the attributes that are named."""
         if isinstance(thing, _COLLECTIONS):
             return self._collection(thing)
@@ -241,7 +241,7 @@ class Reach:
         self.known_as |= zip(map(id, outer.values()), outer, strict=True)
         return [*cells, *outer.values(), function.__defaults__, function.__kwdefaults__]
 
-    def _instance(self, thing: Any) -> list[Any]:
+    def _instance(self, thing: object) -> list[Any]:
         kind: type = type(thing)
         if hasattr(kind, "__get__") and kind.__module__.lstrip("_") in ("builtins", "collections"):
             return []  # a slot, or a method of a built-in type
@@ -285,7 +285,7 @@ class _Globals:
         self.__dict__ = space
 
 
-def slot(owner: Any, name: str) -> Any:
+def slot(owner: object, name: str) -> Any:
     """What is in a slot or a cell, or ABSENT."""
     try:
         return getattr(owner, name)

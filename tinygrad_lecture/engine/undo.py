@@ -21,7 +21,7 @@ Likeness = Callable[[Any, Any], bool]
 
 
 @contextmanager
-def undoing(model: Any, *functions: Any) -> Iterator[None]:
+def undoing(model: object, *functions: object) -> Iterator[None]:
     """A block that prints nothing, after which all that they can reach is as it was.
 
     To run the same code many times, keep one `Snapshot` and use its `undoing`.

@@ -132,7 +132,7 @@ def operands_of(numbers: Iterable[Any], user: str) -> tuple[tuple[Any, ...], tup
     return inputs, tuple([x if type(x) is float else x._data for x in inputs])
 
 
-def _number(x: Any, user: str) -> Any:
+def _number(x: object, user: str) -> float:
     if is_list(x):
         raise TypeError(f"{user} needs a flat list of real numbers: give a table row by row")
     return as_float(x, user)
@@ -194,7 +194,7 @@ def softmax(scores: Iterable[Any]) -> list[Any]:
     return [make_node(y, softmax_output(k), inputs, saved) for k, y in enumerate(outputs)]
 
 
-def take(values: Iterable[Any], k: Any) -> Any:
+def take(values: Iterable[Any], k: Value | float) -> Any:
     """`values[k]`, for a whole number k from 0 that comes from the data, and so may be a float."""
     entries = [values] if isinstance(values, Value) else list(values)
     if isinstance(k, StandIn):
@@ -202,7 +202,7 @@ def take(values: Iterable[Any], k: Any) -> Any:
     return entries[whole_number(k, len(entries), f"among {len(entries)} entries, take's index")]
 
 
-def whole_number(k: Any, count: int, what: str) -> int:
+def whole_number(k: Value | float, count: int, what: str) -> int:
     """`k` as an index into `count` things."""
     number = current_watcher().compare(k) if isinstance(k, Value) else as_float(k, what)
     if not (number.is_integer() and 0 <= number < count):
@@ -211,7 +211,7 @@ def whole_number(k: Any, count: int, what: str) -> int:
     return int(number)
 
 
-def one_hot(k: Any, count: int, what: str) -> tuple[float, ...]:
+def one_hot(k: Value | float, count: int, what: str) -> tuple[float, ...]:
     """`count` numbers, of which number `k` is 1 and the rest are 0."""
     if isinstance(k, StandIn):
         return k.one_hot(count)

@@ -60,7 +60,7 @@ def is_softmax(activation: Activation, units: int = 2) -> bool:
 
 def one_per_layer(
     activation: Activations | None, output: Activation | None, hidden: int
-) -> list[Any]:
+) -> list[Activation]:
     """An MLP's activations: those of its `hidden` layers, then the output's."""
     listed = isinstance(activation, (list, tuple))
     each: Any = activation if listed else ["relu" if activation is None else activation]

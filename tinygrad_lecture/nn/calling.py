@@ -13,22 +13,23 @@ from .examples import Table, read_table, row_name, with_width
 from .initial_weights import is_as_drawn
 from .layers import Embedding, Layer, Neuron
 from .members import named_modules
+from .module import Module
 from .nested import has_entries
 from .structure import layers_of, parts_of, units_of
 
-Caller = Callable[[Any, Any], Any]  # from a model and an example to the model's output
+Caller = Callable[[Module, Any], Any]  # from a model and an example to the model's output
 _SLICING = "A model gets its data as lists: for im[0:3, 0:3], first write im = np.array(im)"
 _INDEXING = "A model gets its data as floats: for values[k], write take(values, k)"
 _AS_ONE = "If X is just one example, pass [X] and [T]."
 _AS_SEVERAL = "If each number is an example, pass [[x] for x in X], and use x[0] in the model."
 
 
-def output_of(model: Any, x: Any) -> Any:
+def output_of(model: Module, x: Any) -> Any:
     """The model's output for one example, as Values even where max(a, 0) gave a number."""
     return _as_values(model(x))
 
 
-def output_for(model: Any, inputs: Table, row: int, call: Caller = output_of) -> Any:
+def output_for(model: Module, inputs: Table, row: int, call: Caller = output_of) -> Any:
     """The same for one of `inputs`. An error in the model's code says what it was given."""
     try:
         return call(model, inputs[row])
@@ -43,7 +44,7 @@ def output_for(model: Any, inputs: Table, row: int, call: Caller = output_of) ->
 
 
 def first_output(
-    model: Any, inputs: Table, row: int = 0, call: Caller = output_of, in_fit: bool = False
+    model: Module, inputs: Table, row: int = 0, call: Caller = output_of, in_fit: bool = False
 ) -> Any:
     """The same for a first call, which refuses a new layer whose weights could not learn.
 
@@ -64,7 +65,7 @@ def first_output(
     return y
 
 
-def inputs_for(model: Any, X: Any, T: Any = None) -> Table:
+def inputs_for(model: Module, X: Any, T: Any = None) -> Table:
     """`X` divided into examples.
 
     Each number of a flat `X` is an example, unless `T` lacks a target for each, or the model's
@@ -79,7 +80,7 @@ def inputs_for(model: Any, X: Any, T: Any = None) -> Table:
     return inputs.as_one() if lacks_targets or 1 < len(inputs) == _first_width(model) else inputs
 
 
-def _first_width(model: Any) -> int:
+def _first_width(model: Module) -> int:
     """How many numbers the model's first layer takes. A model without layers takes one."""
     first = layers_of(model)[0]
     if not isinstance(first, (Layer, Neuron)):

@@ -103,7 +103,7 @@ class Scope:
         return Scope, (self.model if getattr(self.model, "is_plain", False) else None,)
 
 
-def listing_scope(model: Any) -> AbstractContextManager[Any]:
+def listing_scope(model: object) -> AbstractContextManager[Any]:
     """A scope that lists its calls: the one in force if that does, or else a new one."""
     scope = _current.get()
     return nullcontext(scope) if scope and scope.calls is not None else Scope(model, [])

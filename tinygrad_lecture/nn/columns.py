@@ -13,12 +13,12 @@ def names_of(X: Any) -> tuple[str, ...]:
     return names if len(set(names)) == len(names) else ()
 
 
-def kept_columns(model: Any, attribute: str = "columns") -> tuple[str, ...]:
+def kept_columns(model: object, attribute: str = "columns") -> tuple[str, ...]:
     """The names that a model was trained on, for its inputs or for its "target_columns"."""
     return getattr(model, _home(model, attribute), ())
 
 
-def keep_columns(model: Any, names: Sequence[str], attribute: str = "columns") -> None:
+def keep_columns(model: object, names: Sequence[str], attribute: str = "columns") -> None:
     """Have a model remember the names of its inputs, or of its "target_columns"."""
     object.__setattr__(model, _home(model, attribute), tuple(names))  # even in a frozen dataclass
 
@@ -68,7 +68,7 @@ def check_pairing(X: Any, T: Any) -> None:
         )
 
 
-def _home(model: Any, attribute: str) -> str:
+def _home(model: object, attribute: str) -> str:
     """Where the names are kept. The user may have another use for it, as in `self.columns = 2`."""
     held = getattr(model, attribute, ())
     holds_names = type(held) is tuple and all(isinstance(name, str) for name in held)

@@ -9,7 +9,7 @@ from ..engine.floats import as_float, is_number
 Vector = list[Value]
 
 
-def read_weights(W: Any, b: Any) -> tuple[list[list[Vector]], list[Vector]]:
+def read_weights(W: object, b: object) -> tuple[list[list[Vector]], list[Vector]]:
     """`W` and `b` as lists of Values whose sizes fit together. No biases give an empty list."""
     matrices = [_matrix(matrix, f"W[{k}]") for k, matrix in enumerate(_entries(W, "W", "matrices"))]
     for k in range(1, len(matrices)):
@@ -42,7 +42,7 @@ def _entries(container: Any, name: str, kind: str) -> list[Any]:
     return list(entries)
 
 
-def _matrix(matrix: Any, name: str) -> list[Vector]:
+def _matrix(matrix: object, name: str) -> list[Vector]:
     entries = _entries(matrix, name, "rows")
     if is_number(entries[0]):
         raise ValueError(
@@ -67,7 +67,7 @@ def _bias(vector: Any, name: str) -> Vector:
     return _vector(entries, name)
 
 
-def _vector(vector: Any, name: str) -> Vector:
+def _vector(vector: object, name: str) -> Vector:
     entries = _entries(vector, name, "numbers")
     values = [x if isinstance(x, Value) else Value(as_float(x, name)) for x in entries]
     for i, x in enumerate(values):

@@ -16,7 +16,7 @@ Init = float | str | Callable[..., float] | None
 Seed = int | random.Random | None
 
 
-def first_weights(init: Init, activation: Any, nin: int, nout: int, seed: Seed) -> list[float]:
+def first_weights(init: Init, activation: object, nin: int, nout: int, seed: Seed) -> list[float]:
     """One unit's weights. He's scale and Glorot's keep the signal's size from layer to layer."""
     source = generator(seed)
     if callable(init):
@@ -46,7 +46,7 @@ def is_as_drawn(neuron: Any) -> bool:
     return bool(getattr(neuron, "_drawn", None) == fingerprint(neuron))
 
 
-def generator(seed: Any) -> Any:
+def generator(seed: object) -> Any:
     """The source of initial weights. Without a seed it is the one that `random.seed` sets."""
     if seed is None or seed is random:
         return random
@@ -57,7 +57,7 @@ def generator(seed: Any) -> Any:
     return random.Random(operator.index(seed))
 
 
-def network_sizes(nin: Any, nouts: Any) -> list[int]:
+def network_sizes(nin: int, nouts: Sequence[int]) -> list[int]:
     """An MLP's sizes, inputs first, from its first two arguments."""
     if isinstance(nin, (list, tuple)) and len(nin) > 1:
         raise TypeError(
@@ -71,7 +71,7 @@ def network_sizes(nin: Any, nouts: Any) -> list[int]:
     return checked_sizes([nin, *nouts])
 
 
-def checked_sizes(sizes: Sequence[Any]) -> list[int]:
+def checked_sizes(sizes: Sequence[int]) -> list[int]:
     """Layer sizes as ints, refused before anything is built if they are wrong or too large."""
     checked = [whole(size, "a layer's size", 1) for size in sizes]
     count = sum((nin + 1) * nout for nin, nout in pairwise(checked))

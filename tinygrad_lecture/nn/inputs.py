@@ -12,6 +12,7 @@ import numpy as np
 from ..engine import Value
 from ..engine.fast import Datum
 from .calling import output_of
+from .module import Module
 from .nested import mapped
 
 _running: ContextVar[InputRecorder | None] = ContextVar("recorder", default=None)
@@ -24,7 +25,7 @@ class InputRecorder:
         self.examples: list[Any] = []  # each one's Values, nested as the model took them
         self.left_the_graph = False  # whether some gradient of the inputs is therefore unknown
 
-    def __call__(self, model: Any, x: Any) -> Any:
+    def __call__(self, model: Module, x: Any) -> Any:
         self.examples.append(mapped(lambda v: v if isinstance(v, Value) else Input(v), x))
         token = _running.set(self)
         try:

@@ -133,7 +133,7 @@ class Embedding(Layer):
     def __init__(self, count: int, width: int, *, seed: Seed = None, init: Init = None) -> None:
         super().__init__(count, width, "linear", bias=False, seed=seed, init=init)
 
-    def __call__(self, token: Any) -> Any:
+    def __call__(self, token: Value | float) -> Any:
         """The vector of a token, which is a whole number from 0, as an int or a float."""
         return super().__call__(one_hot(token, self.sizes[0], "this Embedding's token"))
 

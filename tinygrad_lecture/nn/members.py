@@ -12,17 +12,18 @@ from ..engine.graph import newest_first
 from ..engine.operations import detach
 from ..engine.reach import Reach, attributes, entries, is_plain_data, is_users
 
+Test = Callable[[object], bool]
 _HERE = __name__.rpartition(".")[0] + "."
 _STOCK = {_HERE + name for name in ("layers", "mlp")}
 _USUAL_ATTRIBUTES = {"layers", "neurons", "softmax", "columns", "target_columns", "training"}
 
 
-def is_module(thing: Any) -> bool:
+def is_module(thing: object) -> bool:
     """Whether it has `parameters()`, as a Module has."""
     return callable(getattr(type(thing), "parameters", None))
 
 
-def is_held_value(thing: Any) -> TypeGuard[Value]:
+def is_held_value(thing: object) -> TypeGuard[Value]:
     """Whether it is a Value of the model's own, and not an input that `backprop` lent it."""
     return isinstance(thing, Value) and not isinstance(thing, Real)
 
@@ -32,14 +33,14 @@ def is_stock(kind: type) -> bool:
     return kind.__module__ in _STOCK
 
 
-def walk(model: Any, enter: Callable[[Any], Any] = lambda thing: True) -> Iterator[tuple[str, Any]]:
+def walk(model: object, enter: Test = lambda thing: True) -> Iterator[tuple[str, Any]]:
     """All that `model` holds, in the order it was set, each with its path.
 
     A model holds what is in its attributes, and so on down through collections, modules and
     objects of the user's own classes. Nothing is held through a function or a global.
     """
 
-    def inside(thing: Any) -> reach.Keyed:
+    def inside(thing: object) -> reach.Keyed:
         if not is_plain_data(thing) and enter(thing):
             yield from entries(thing)
             yield from attributes(thing).items() if has_members(thing) else ()
@@ -48,7 +49,7 @@ def walk(model: Any, enter: Callable[[Any], Any] = lambda thing: True) -> Iterat
     return ((path, x) for path, x in found if not isinstance(x, Value) or is_held_value(x))
 
 
-def has_members(thing: Any) -> bool:
+def has_members(thing: object) -> bool:
     """Whether its attributes count as the model's. A record's or a history's do not."""
     if isclass(thing) or isinstance(thing, (Value, Op)):
         return False
@@ -56,7 +57,7 @@ def has_members(thing: Any) -> bool:
     return is_module(thing) or is_users(kind.__module__) or kind in (SimpleNamespace, partial)
 
 
-def require_held(model: Any, used: Reach) -> None:
+def require_held(model: object, used: Reach) -> None:
     """Refuse a model if some of the weights that are `used` by it are not held by it."""
     if not used.has_user_code:
         return
@@ -86,13 +87,13 @@ def _only_leaves(thing: Any) -> list[Value]:
     return listed if all(is_held_value(v) and v.op is None for v in listed) else []
 
 
-def named_modules(model: Any) -> dict[str, Any]:
+def named_modules(model: object) -> dict[str, Any]:
     """The model under "", and its modules by path. An ordinary layer's units are not listed."""
     below = walk(model, _holds_more_than_units) if _holds_more_than_units(model) else ()
     return {"": model} | {path: m for path, m in below if is_module(m)}
 
 
-def named_leaves(model: Any, enter: Callable[[Any], Any] = lambda thing: True) -> dict[str, Value]:
+def named_leaves(model: Any, enter: Test = lambda thing: True) -> dict[str, Value]:
     """Every leaf that the model holds or lists, by path. A shared one comes under each path."""
     named = {path: v for path, v in walk(model, enter) if isinstance(v, Value) and v.op is None}
     if any(map(_lists_its_own, named_modules(model).values())):
@@ -101,7 +102,7 @@ def named_leaves(model: Any, enter: Callable[[Any], Any] = lambda thing: True) -
     return named
 
 
-def weights_and_biases(model: Any) -> list[Value]:
+def weights_and_biases(model: object) -> list[Value]:
     """The parameters of a model of this package's own classes. Empty if a search is needed."""
     if not (is_stock(type(model)) and vars(model).keys() <= _USUAL_ATTRIBUTES):
         return []
@@ -118,7 +119,7 @@ def weights_and_biases(model: Any) -> list[Value]:
     return own if len({p for p in own if isinstance(p, Value) and p.op is None}) == len(own) else []
 
 
-def find_parameters(model: Any) -> list[Value]:
+def find_parameters(model: object) -> list[Value]:
     """The leaves under `model`, each once. A sub-module with its own `parameters` is asked."""
     found: dict[Value, str] = {}
     answered: set[int] = set()
@@ -142,7 +143,7 @@ def find_parameters(model: Any) -> list[Value]:
     return list(leaves)
 
 
-def checked_parameters(model: Any, listed: Iterable[Any]) -> list[Value]:
+def checked_parameters(model: object, listed: Iterable[Any]) -> list[Value]:
     """What a model's own `parameters` listed, each once."""
     parameters = list({id(p): p for p in listed}.values())
     for k, p in enumerate(parameters):
@@ -158,11 +159,11 @@ def _computed(name: str | int, parameter: Value) -> ValueError:
     )
 
 
-def _lists_its_own(module: Any) -> bool:
+def _lists_its_own(module: object) -> bool:
     method = getattr(type(module), "parameters", None)
     return callable(method) and not str(getattr(method, "__module__", "")).startswith(_HERE)
 
 
-def _holds_more_than_units(module: Any) -> bool:
+def _holds_more_than_units(module: object) -> bool:
     is_ours = is_stock(type(module)) and not hasattr(module, "layers")
     return not (is_ours and all(n.is_plain for n in getattr(module, "neurons", ())))

@@ -7,7 +7,7 @@ from typing import Any
 from .members import named_modules
 
 
-def set_mode(model: Any, training: bool) -> list[Any]:
+def set_mode(model: object, training: bool) -> list[Any]:
     """Set `training` on a model and on every module in it. Returns those that it changed."""
     # Compared by identity, so that an attribute of that name which holds data is left alone.
     changed = [
@@ -21,7 +21,7 @@ def set_mode(model: Any, training: bool) -> list[Any]:
 
 
 @contextmanager
-def evaluating(model: Any) -> Iterator[None]:
+def evaluating(model: object) -> Iterator[None]:
     """Put a model in evaluation mode for a `with` block, and then each module back as it was."""
     changed = set_mode(model, False)
     try:

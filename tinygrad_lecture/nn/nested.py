@@ -8,7 +8,7 @@ from ..engine import Value
 Shape = tuple[int, ...]
 
 
-def has_entries(x: Any) -> bool:
+def has_entries(x: object) -> bool:
     """Whether `x` is a list, or is like one: a tuple, a range, an array, a series or a dict."""
     return hasattr(x, "__len__") and not isinstance(x, (str, bytes)) and getattr(x, "ndim", 1) > 0
 

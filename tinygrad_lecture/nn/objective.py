@@ -20,6 +20,7 @@ from .calls import Scope
 from .columns import in_order, kept_columns, names_of
 from .examples import Examples, check_targets, paired, read_table, with_width
 from .losses import LOSS_FOR_OUTPUT, Loss, apply_loss, default_loss, squared_error
+from .module import Module
 from .nested import Shape, flattened, shaped
 from .structure import is_plain_mlp
 
@@ -64,7 +65,7 @@ class Objective:
             self._note(loss, net.sizes[-1], nodes=0)
 
     @classmethod
-    def of(cls, model: Any, X: Any, T: Any, loss: Loss | None, reduction: str) -> Objective:
+    def of(cls, model: Module, X: Any, T: Any, loss: Loss | None, reduction: str) -> Objective:
         """Read the data, with its columns in the order that the model was trained on."""
         X, T = (list(data) if isinstance(data, Iterator) else data for data in (X, T))
         if set(targets := kept_columns(model, "target_columns")) == set(names_of(T)):
@@ -216,7 +217,7 @@ def _refusing(leak: str) -> Op:
     return Op("leak", lambda x: x, refuse)
 
 
-def _check_room(model: Any, examples: int) -> None:
+def _check_room(model: Module, examples: int) -> None:
     """Refuse a batch whose graph would fill the memory. The bytes are CPython's, rounded."""
     if examples == 1 or not is_plain_mlp(model):
         return

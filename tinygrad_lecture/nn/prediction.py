@@ -30,12 +30,12 @@ def predict(model: Module, X: Any) -> Any:
     return y[:, 0] if y.shape[1:] == (1,) else y
 
 
-def output_at(model: Any, shape: Shape, row: list[Any]) -> Any:
+def output_at(model: Module, shape: Shape, row: list[Any]) -> Any:
     """The model's output for an example of this shape that is given as a flat row."""
     return output_of(model, shaped(row, shape))
 
 
-def work_of(model: Any, nodes: int) -> int:
+def work_of(model: Module, nodes: int) -> int:
     """What an example costs without compiling. A recurrent model has few parameters, many nodes."""
     return WORK_PER_EXAMPLE + len([*model.parameters()]) + WORK_PER_NODE * nodes
 

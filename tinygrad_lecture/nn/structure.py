@@ -58,7 +58,7 @@ def modules_behind(calls: Iterable[Call]) -> dict[str, Any]:
     return modules
 
 
-def blueprint(model: Any) -> tuple[Hashable, list[Value]] | None:
+def blueprint(model: object) -> tuple[Hashable, list[Value]] | None:
     """A description of an MLP that has no code of the user's, and its parameters."""
     if not (is_plain_mlp(model) and (own := weights_and_biases(model))):
         return None

@@ -57,7 +57,7 @@ def save(model: Any, path: File) -> None:
     write(path, document | {key: kept for key in COLUMNS if (kept := kept_columns(model, key))})
 
 
-def restore(model: Any, path: File) -> None:
+def restore(model: Module, path: File) -> None:
     """See `Module.restore`. If the file turns out not to fit, all is put back as it was."""
     saved, reach = read(path), Reach([*owners_in(model).values(), *named_leaves(model).values()])
     before, assigned = Snapshot(reach), set_in_calls(reach)
@@ -122,7 +122,7 @@ def load(cls: Any, path: File, activation: Activations | None, output: Activatio
     return net
 
 
-def _finish(model: Any, saved: Contents, path: File) -> None:
+def _finish(model: Module, saved: Contents, path: File) -> None:
     """With the weights in place, which an activation may use, check those and name the columns."""
     layers = _activations(model)
     for name, theirs in saved.activations.items():
@@ -156,7 +156,7 @@ def _can_be_loaded(model: Any) -> bool:
     )
 
 
-def _activations(model: Any) -> dict[str, list[Activation]]:
+def _activations(model: Module) -> dict[str, list[Activation]]:
     """The different activations in each layer, by its path."""
     found: dict[str, list[Activation]] = {}
     for path, layer in named_modules(model).items():
@@ -195,7 +195,7 @@ def _grids(leaves: dict[str, Value]) -> dict[str, Any]:
     return grids
 
 
-def _grids_to_fill(model: Any, saved: Contents, later: set[str], path: File) -> dict[str, Any]:
+def _grids_to_fill(model: Module, saved: Contents, later: set[str], path: File) -> dict[str, Any]:
     """The leaves that the file must have. A model saved before its first call had none `later`."""
     leaves = named_leaves(model)
     if saved.version > 1:
@@ -214,7 +214,7 @@ def _grids_to_fill(model: Any, saved: Contents, later: set[str], path: File) -> 
     return _grids(old)
 
 
-def _version_1_looked_into(thing: Any) -> bool:
+def _version_1_looked_into(thing: object) -> bool:
     """It left out what a plain helper object holds."""
     is_a_block = is_module(thing) or callable(thing) or is_dataclass(thing)
     return is_a_block or isinstance(thing, (Collection, SimpleNamespace)) or not has_members(thing)

@@ -28,11 +28,11 @@ def set_in_calls(reach: Reach) -> set[str]:
     return {line.argval for line in lines if line.opname == "STORE_ATTR"}
 
 
-def state_of(model: Any, reach: Reach) -> dict[str, dict[str, Any]]:
+def state_of(model: object, reach: Reach) -> dict[str, dict[str, Any]]:
     """By their owner's path, the attributes with results, Values set in calls or numbers in use."""
     assigned, named = set_in_calls(reach), {name for code in reach.code for name in code.co_names}
 
-    def is_state(owner: Any, name: str, held: Any) -> bool:
+    def is_state(owner: object, name: str, held: object) -> bool:
         changes = name in assigned and not is_stock(type(owner))
         for _, x in walk(SimpleNamespace(held=held), lambda thing: not has_members(thing)):
             if is_held_value(x) and (x.op or changes):
@@ -49,7 +49,7 @@ def state_of(model: Any, reach: Reach) -> dict[str, dict[str, Any]]:
     return state
 
 
-def put_state(model: Any, state: dict[str, dict[str, Any]], assigned: set[str]) -> None:
+def put_state(model: object, state: dict[str, dict[str, Any]], assigned: set[str]) -> None:
     """Set those of the attributes that the model has, or that a call will have `assigned`."""
     owners = owners_in(model)
     for path in state.keys() & owners.keys():
@@ -59,16 +59,16 @@ def put_state(model: Any, state: dict[str, dict[str, Any]], assigned: set[str]) 
                 object.__setattr__(owner, name, _rebuilt(written, before.get(name)))
 
 
-def owners_in(model: Any) -> dict[str, Any]:
+def owners_in(model: object) -> dict[str, Any]:
     """The model under "", and by path each object whose attributes count as the model's."""
     return {"": model} | {path: thing for path, thing in walk(model) if has_members(thing)}
 
 
-def _is_numeric(thing: Any) -> bool:
+def _is_numeric(thing: object) -> bool:
     return isinstance(thing, (np.ndarray, np.generic)) and thing.dtype.kind in _NUMBERS
 
 
-def _is_python_numbers(thing: Any) -> bool:
+def _is_python_numbers(thing: object) -> bool:
     """Whether it is a number, or a collection of only numbers. A flag such as `training` is not."""
     inside = dict(entries(thing))
     if not inside:
