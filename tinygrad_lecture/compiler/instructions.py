@@ -87,46 +87,30 @@ class Pick(NamedTuple):
     back: bool
 
 
-class StoredMatrix(NamedTuple):
-    """Wᵀ in memory: a line of `units` numbers for the biases, if any, then one for each input."""
+class Strided(NamedTuple):
+    """A matrix in memory: where it starts, and how far apart its lines and its columns are."""
 
     address: int
-    stride: int
-    height: int
-    units: int
+    line: int
+    column: int = 1
+
+    def transposed(self) -> Strided:
+        """The same numbers, with lines and columns swapped."""
+        return Strided(self.address, self.column, self.line)
+
+    def moved(self, distance: int) -> Strided:
+        """A matrix that is laid out like this one, further on."""
+        return Strided(self.address + distance, self.line, self.column)
 
 
-# In the three products of a layer, z, a and δ each have a line of `columns` numbers per unit: one
-# for each example of each use. Where there are biases, z begins with a line of ones.
+class Product(NamedTuple):
+    """C = AB, which may `add` to what is there. For the `sizes` m, n, k, A is m × k and C m × n."""
+
+    sizes: tuple[int, int, int]
+    A: Strided
+    B: Strided
+    C: Strided
+    add: bool = False
 
 
-class ToOutputs(NamedTuple):
-    """a = Wz."""
-
-    W: StoredMatrix
-    z: int
-    a: int
-    columns: int
-
-
-class ToInputs(NamedTuple):
-    """∂L/∂z = Wᵀδ. This W leaves out the biases."""
-
-    W: StoredMatrix
-    delta: int
-    target: int
-    columns: int
-
-
-class ToWeights(NamedTuple):
-    """∂L/∂W = δzᵀ, which may `add` to what is there."""
-
-    target: StoredMatrix
-    delta: int
-    z: int
-    columns: int
-    add: bool
-
-
-Product = ToOutputs | ToInputs | ToWeights
 Instruction = Fetch | Unpack | Apply | Copy | Combine | Spread | Pick | Product

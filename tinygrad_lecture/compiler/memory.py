@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from .dataflow import Dataflow
-from .instructions import StoredMatrix
+from .instructions import Strided
 from .matrices import Matrix
 
 Array = NDArray[np.float64]
@@ -36,13 +34,14 @@ def table_of(*arrays: Array) -> Array:
 class Parameters:
     """The vector of parameters, which is at address 0, and its gradient, which is at `size`.
 
-    The matrices come first, their lines padded with zeros to whole vectors; a single unit is one
-    vector. `places` has the place of each of the graph's leaves, and `trained` of those trained.
+    The matrices come first, each as Wᵀ: a line for the biases, if any, and one for each input.
+    Lines are padded with zeros to whole vectors, unless there is a single unit. `places` has the
+    place of each of the graph's leaves, and `trained` of those trained.
     """
 
     def __init__(self, graph: Dataflow, lanes: int) -> None:
         self.size = 0
-        self.weights: dict[Matrix, StoredMatrix] = {}
+        self.weights: dict[Matrix, Strided] = {}
         places = [self._place(matrix, lanes) for matrix in graph.matrices]
         loose = graph.leaves - sum(map(len, places))
         self.places: Indices = np.concatenate([*places, self.size + np.arange(loose)])
@@ -50,10 +49,10 @@ class Parameters:
         in_order = isinstance(graph.trained, range)
         self.trained = self.places[slice(len(graph.trained)) if in_order else graph.trained]
 
-    def _place(self, matrix: Matrix, lanes: int) -> Any:
+    def _place(self, matrix: Matrix, lanes: int) -> Indices:
         stride = round_up(matrix.units, lanes) if matrix.units > 1 else 1
         height = matrix.inputs + matrix.bias
-        W = self.weights[matrix] = StoredMatrix(self.size, stride, height, matrix.units)
+        W = self.weights[matrix] = Strided(self.size, stride)
         self.size += round_up(stride * height, PAD)
         lines = np.arange(matrix.bias, height + matrix.bias) % height  # the bias, last, goes first
         return (W.address + np.add.outer(np.arange(matrix.units), stride * lines)).ravel()

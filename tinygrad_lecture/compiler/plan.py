@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 
 from .dataflow import CONSTANT, LARGEST, PARAMETER, SUM, UNIT, Choice, Dataflow, Quantity
-from .instructions import Fetch, Pick, Spread, ToInputs, ToOutputs, ToWeights, Unpack
+from .instructions import Fetch, Pick, Product, Spread, Strided, Unpack
 from .matrices import Matrix
 from .memory import PAD, Parameters, round_up
 from .rows import Products, RowStore, sum_of_products
@@ -126,9 +126,9 @@ class Plan:
         self._ways_back.append(way_back)
 
     def _layer(self, uses: list[Quantity], matrix: Matrix) -> None:
-        """All the uses at once: in each line of z and of a they lie side by side."""
-        rows, W, size = self.rows, self.parameters.weights[matrix], self.parameters.size
-        count = len(uses)
+        """a = Wz, for all uses at once: z, a and δ have a column for each example of each use."""
+        rows, weights, size = self.rows, self.parameters.weights[matrix], self.parameters.size
+        count, units, height = len(uses), matrix.units, matrix.inputs + matrix.bias
         per_vector = 1 if count == 1 == self.block else max(1, self.lanes // self.block)
         width = round_up(count, per_vector)
         columns = width * self.block
@@ -145,26 +145,24 @@ class Plan:
 
         inputs = [*chain.from_iterable(zip(*(use.operands for use in uses), strict=True))]
         outputs = [*chain.from_iterable(zip(*(use.detail for use in uses), strict=True))]
-        z = rows.after_ones(in_lines(self._rows_of(inputs)), width * matrix.bias)
-        a = new_lines(matrix.units)
-        rows.tape.append(ToOutputs(W, z, a[0], columns))
+        z = Strided(rows.after_ones(in_lines(self._rows_of(inputs)), width * matrix.bias), columns)
+        a, W = new_lines(units), weights.transposed()
+        rows.tape.append(Product((units, columns, height), W, z, Strided(a[0], columns)))
         self._name(outputs, a)
 
         def way_back() -> None:
             if self._terms.keys().isdisjoint(outputs):
                 return
-            delta = rows.run(in_lines(self._gradients(outputs)))
-            if matrix.trained:
+            delta = Strided(rows.run(in_lines(self._gradients(outputs))), columns)
+            if matrix.trained:  # ∂L/∂Wᵀ = zδᵀ, over the columns that hold examples
+                sizes = height, units, min(columns, self.batch_size) if width == 1 else columns
                 add = self.accumulates or matrix in self._written
-                target = W._replace(address=size + W.address)
-                rows.tape.append(ToWeights(target, delta, z, columns, add))
+                rows.tape.append(Product(sizes, z, delta.transposed(), weights.moved(size), add))
                 self._written.add(matrix)
-            if any(x.varying for x in inputs):
-                gradients = new_lines(matrix.inputs)
-                proper = W._replace(
-                    address=W.address + W.stride * matrix.bias, height=matrix.inputs
-                )
-                rows.tape.append(ToInputs(proper, delta, gradients[0], columns))
+            if any(x.varying for x in inputs):  # ∂L/∂z = Wᵀδ, without the line of biases
+                gradients, sizes = new_lines(matrix.inputs), (matrix.inputs, columns, units)
+                proper = weights.moved(weights.line * matrix.bias)
+                rows.tape.append(Product(sizes, proper, delta, Strided(gradients[0], columns)))
                 self._note(inputs, gradients, [rows.one] * len(inputs))
                 self._private.update(gradients)
 

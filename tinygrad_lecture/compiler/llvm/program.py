@@ -12,10 +12,10 @@ from ..memory import Array, Indices, aligned, round_up
 from ..program import Program
 from ..rows import sum_of_products
 from ..schedule import WorkSchedule
-from . import kernels, machine
+from . import kernels, machine, products
 from .driver import COEFFICIENTS, DRIVER, FAULT, LOSS, MAX_COEFFICIENTS, SIGNATURE
-from .fusing import LayerWriter
-from .tape import Strided, Tape, address_of
+from .fusing import write_product
+from .tape import Tape, address_of
 
 # Examples at a time: a larger batch goes in several blocks, which stay in cache.
 MAX_BLOCK, MAX_WIDE_BLOCK, WIDE = 128, 64, 32
@@ -34,7 +34,7 @@ class MachineProgram(Program):
         most = most or min(fitting, MAX_WIDE_BLOCK if wide else MAX_BLOCK)
         super().__init__(schedule, batch_size, most, self.processor.lanes)
         plan, base = self.plan, address_of(self.memory)
-        self._base, self._layers = base, LayerWriter(plan, base)
+        self._base = base
         self._tapes = nothing, clear, forward, both = [Tape(self.processor) for _ in range(4)]
         self._examples = nothing.keep(aligned(self.block))  # the driver points these at the data
         self.cells = nothing.keep(aligned(COEFFICIENTS + MAX_COEFFICIENTS))
@@ -94,18 +94,19 @@ class MachineProgram(Program):
     def _write_all(self, instructions: Sequence[do.Instruction], tape: Tape) -> None:
         k = 0
         while k < len(instructions):
-            if not (covered := self._layers.write(tape, instructions[k : k + 4])):
-                self._write(instructions[k], tape)
-            k += covered or 1
+            instruction, k = instructions[k], k + 1
+            if isinstance(instruction, do.Product):
+                k += write_product(tape, self._base, instruction, instructions[k : k + 3])
+            else:
+                self._write(instruction, tape)
 
     def _write(self, instruction: do.Instruction, tape: Tape) -> None:
         base, block = self._base, self.block
         lanes = min(block, self.lanes)
         match instruction:
-            case do.Fetch(target, width) if block == 1:
-                tape.call(kernels.copy(self.lanes), [self._examples, base + target], 1, width)
             case do.Fetch(target, width):
-                tape.transpose(self._examples, block, width, Strided(base + target, block), lanes)
+                addresses = [self._examples, base + target]
+                tape.call(products.transpose(lanes), addresses, block, width, block)
             case do.Unpack(target, source, count, gain):
                 addresses = [base + target, base + source, tape.keep(np.array([gain]))]
                 tape.call(kernels.unpack(lanes), addresses, count, block)

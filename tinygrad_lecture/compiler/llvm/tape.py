@@ -7,23 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..instructions import Scalar
+from ..instructions import Product, Scalar, Strided
 from ..memory import PAD, aligned, round_up
 from ..trace.symbols import Formula
 from . import machine, products
 from .ir import Kernel
 from .lowering import FLAGS, ROW, SCALAR, SUM, UNUSED, elementwise
 
-LONG_ROW, SHORT_SUM = 1400, 3
-LONG_SUM, SLAB = 128, 40  # a longer sum is taken in slabs, which stay in the fastest cache
-
-
-class Strided(NamedTuple):
-    """A matrix in memory: where it starts, and how far apart its rows and columns are."""
-
-    address: int
-    row: int
-    column: int = 1
+LONG_ROW = 1400
 
 
 class Flags(NamedTuple):
@@ -42,7 +33,7 @@ class Tape:
 
     def __init__(self, processor: machine.Processor) -> None:
         self.calls: list[tuple[Kernel, Sequence[int], Sequence[int]]] = []
-        self._processor, self._lanes = processor, processor.lanes
+        self._processor, self.lanes = processor, processor.lanes
         self._kept: list[Any] = []
         self._zeros = 0, 0
 
@@ -88,39 +79,27 @@ class Tape:
         read, modes = formula.inputs(), {int: ROW, Scalar: SCALAR, Flags: FLAGS}
         taken = tuple(modes[type(x)] if k in read else UNUSED for k, x in enumerate(inputs))
         sums = sums[: len(formula.results) - len(rows)]
-        given, lanes = (ROW,) * len(rows) + (SUM,) * len(sums), self._lanes
+        given, lanes = (ROW,) * len(rows) + (SUM,) * len(sums), self.lanes
         if formula.is_long() and count >= LONG_ROW and count % (2 * lanes) == 0:
             lanes *= 2  # two chains at once, as each step of one waits for the step before
         kernel = elementwise(formula, taken, given, lanes, bool(sums) and count % lanes != 0)
         addresses: Any = [getattr(inputs[k], "address", inputs[k]) for k in sorted(read)]
         self.call(kernel, [*addresses, *rows, *sums], count)
 
-    def multiply(
-        self, sizes: tuple[int, int, int], A: Strided, B: Strided, C: Strided, add: bool = False
-    ) -> None:
-        """C = AB, or C += AB, for the `sizes` m, n, k. It rounds n up to whole vectors."""
-        m, n, k = sizes
-        depth = SLAB if m > 1 and k > LONG_SUM else k
-        for first in range(0, k, depth):
-            columns = A._replace(address=A.address + first * A.column)
-            rows = B._replace(address=B.address + first * B.row)
-            start = C if add or first else Strided(self.zeros(n + PAD), 0)
-            self.product((m, n, min(depth, k - first)), columns, rows, C, start)
+    def multiply(self, product: Product) -> None:
+        """Vectors run along whatever lies side by side. They may go past the end of C's lines."""
+        (m, n, k), A, B, C, add = product
+        start = C if add else Strided(self.zeros(max(m, n) + PAD), 0)
+        if n > 1:
+            B = B if B.column == 1 else self._line_by_line(B, k, n)
+            self.tiles((m, n, k), A, B, C, start)
+        elif k > 1 and A.column == 1:
+            kernel = products.dots(self.lanes, m == 1, k % self.lanes != 0)
+            self.call(kernel, [A.address, B.address, C.address, start.address], m, k, A.line)
+        else:  # C is one column, and Cᵀ = BᵀAᵀ is one line
+            self.tiles((1, m, k), B.transposed(), A.transposed(), C, start)
 
-    def dots(self, sizes: tuple[int, int], A: Strided, x: int, c: int, add: bool = False) -> None:
-        """c = Ax, or c += Ax, for the `sizes` m and k. It rounds m up to whole vectors."""
-        m, k = sizes
-        kernel = products.dots(self._lanes, m == 1, k % self._lanes != 0)
-        self.call(kernel, [A.address, x, c, c if add else self.zeros(m + PAD)], m, k, A.row)
-
-    def transpose(
-        self, sources: int, count: int, columns: int, target: Strided, lanes: int = 0
-    ) -> None:
-        """Write the rows that a table points at as columns. Both sizes are rounded up."""
-        kernel = products.transpose(lanes or self._lanes)
-        self.call(kernel, [sources, target.address], count, columns, target.row)
-
-    def product(
+    def tiles(
         self,
         sizes: tuple[int, int, int],
         A: Strided,
@@ -132,16 +111,22 @@ class Tape:
     ) -> None:
         """See `products.product`."""
         m, n, k = sizes
-        # Short sums are bound by memory, which is quickest a whole line at a time.
-        by_lines = m == 1 or (k <= SHORT_SUM and n > 2 * self._lanes)
-        lanes, widest = self._lanes, self._processor.tile_vectors * (2 if by_lines else 1)
+        lanes, widest = self.lanes, self._processor.tile_vectors * (2 if m == 1 else 1)
         n = round_up(n, lanes)
+        # About eight sums at once keep the multipliers busy.
+        rows = 1 if m == 1 else 8 if n == lanes and m > 4 else 4
         split = n - n % (widest * lanes)
         for left, right in ((0, split), (split, n)):
             if vectors := min(widest, (right - left) // lanes):
-                # About eight sums at once keep the multipliers busy.
-                rows = 1 if by_lines else 8 if n == lanes and m > 4 else 4
                 addresses = [x + left for x in (B.address, C.address, start.address, *other)]
-                strides = A.row, A.column, B.row, C.row, start.row
+                strides = A.line, A.column, B.line, C.line, start.line
                 kernel = products.product(rows, vectors, lanes, finish)
                 self.call(kernel, [A.address, *addresses], m, right - left, k, *strides)
+
+    def _line_by_line(self, B: Strided, lines: int, columns: int) -> Strided:
+        """A copy of a matrix that is stored column by column."""
+        stride = round_up(columns, self.lanes)
+        copy = self.keep(aligned(round_up(lines, PAD) * stride))
+        sources = self.pointers(np.arange(stride).clip(max=columns - 1) * B.column, B.address)
+        self.call(products.transpose(self.lanes), [sources, copy], columns, lines, stride)
+        return Strided(copy, stride)

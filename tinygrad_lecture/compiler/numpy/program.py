@@ -99,19 +99,12 @@ class ArrayProgram(Program):
                 steps.append(lambda: np.add.at(memory, places, shares.sum(axis=1)))
             case do.Pick():
                 self._pick(instruction, faults, steps)
-            case do.ToOutputs(W, z, a, columns):
-                Z, A = self._matrix(z, W.height, columns), self._matrix(a, W.units, columns)
-                steps.append(partial(self._weights(W).T.dot, Z, A))
-            case do.ToInputs(W, delta, target, columns):
-                D = self._matrix(delta, W.units, columns)
-                G = self._matrix(target, W.height, columns)
-                steps.append(partial(self._weights(W).dot, D, G))
-            case do.ToWeights(W, delta, z, columns, add):
-                D, Z = self._matrix(delta, W.units, columns), self._matrix(z, W.height, columns)
-                total = self._weights(W)
+            case do.Product((m, n, k), A, B, C, add):
+                total = self._matrix(C, m, n)
                 part = np.empty_like(total) if add else total
-                steps.append(partial(Z.dot, D.T, part))
-                steps += [partial(np.add, total, part, total)] if add else []
+                steps.append(partial(self._matrix(A, m, k).dot, self._matrix(B, k, n), part))
+                if add:
+                    steps.append(partial(np.add, total, part, total))
         return steps
 
     def _combine(self, instruction: do.Combine, steps: list[BoundCall]) -> None:
@@ -169,11 +162,8 @@ class ArrayProgram(Program):
     def _strided(self, address: int, shape: Sequence[int], gaps: Sequence[int]) -> Array:
         return np.ndarray(shape, float, self.memory, 8 * address, [8 * gap for gap in gaps])
 
-    def _matrix(self, address: int, lines: int, columns: int) -> Array:
-        return self.memory[address : address + lines * columns].reshape(lines, columns)
+    def _matrix(self, matrix: do.Strided, lines: int, columns: int) -> Array:
+        return self._strided(matrix.address, [lines, columns], [matrix.line, matrix.column])
 
     def _run(self, address: int, rows: int) -> Array:
-        return self._matrix(address, rows, self.block)
-
-    def _weights(self, W: do.StoredMatrix) -> Array:
-        return self._matrix(W.address, W.height, W.units)
+        return self._strided(address, [rows, self.block], [self.block, 1])
