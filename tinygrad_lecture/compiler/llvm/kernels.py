@@ -9,30 +9,21 @@ from .ir import Kernel, KernelCode
 
 
 @cache
-def copy(lanes: int) -> Kernel:
-    """Lay rows end to end. Addresses: their table, the target. Then their number and length."""
+def copy(lanes: int, appends: bool = False) -> Kernel:
+    """Lay rows end to end. Addresses: their table, the target. Then their number and length.
+
+    If it `appends`, the second address holds a cursor, which each call moves past its rows.
+    """
     code = KernelCode(lanes, 2, 2)
     (sources, target), (count, length) = code.pointers, code.integers
+    if appends:
+        cursor, target = target, code.entry(target, 0)
+        code.store(code.at(target, count, length), cursor, "ptr")
     with code.loop(count, 1) as down:
-        row = code.at(target, down.index, length)
-        _copy_row(code, code.entry(sources, down.index), row, length)
+        source, row = code.entry(sources, down.index), code.at(target, down.index, length)
+        with code.loop(length, lanes) as along:
+            code.store(code.load(code.at(source, along.index)), code.at(row, along.index))
     return code.finish()
-
-
-@cache
-def append(lanes: int) -> Kernel:
-    """Copy a row to where a cursor points, and move that on. Addresses: both. Then the length."""
-    code = KernelCode(lanes, 2, 1)
-    (source, cursor), (length,) = code.pointers, code.integers
-    target = code.entry(cursor, 0)
-    code.store(code.at(target, length), cursor, "ptr")
-    _copy_row(code, source, target, length)
-    return code.finish()
-
-
-def _copy_row(code: KernelCode, source: str, target: str, length: str) -> None:
-    with code.loop(length, code.lanes) as along:
-        code.store(code.load(code.at(source, along.index)), code.at(target, along.index))
 
 
 @cache

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
+import struct
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +15,7 @@ from ..program import Program
 from ..rows import sum_of_products
 from ..schedule import WorkSchedule
 from . import kernels, machine, products
-from .driver import COEFFICIENTS, DRIVER, FAULT, LOSS, MAX_COEFFICIENTS, SIGNATURE
+from .driver import COEFFICIENTS, FAULT, LOSS, MAX_COEFFICIENTS, REPORTED, driver
 from .fusing import write_product
 from .tape import Tape, address_of
 
@@ -74,19 +76,22 @@ class MachineProgram(Program):
         an example's weight, and then the coefficients. The result has a loss and a squared norm
         for each step before the first fault, or the first loss past the `limit`.
         """
-        report = np.empty((len(sizes), 2))
+        report = np.empty((len(sizes), len(REPORTED)))
+        cursor = np.array([rows.ctypes.data], np.uint64)  # where the next batch starts
         shared = (8 * x for x in (self._examples, self._base + self.plan.seeds, self.cells))
-        arrays = (array.ctypes.data for array in (table, rows, sizes, schedule, report))
+        arrays = (array.ctypes.data for array in (table, cursor, sizes, schedule, report))
         moves = int(len(rows) > sizes[0])  # or else every step takes the same rows
-        counts = len(sizes), self.block, table.shape[1], moves
-        return report[: self._loop(*tapes, *shared, *arrays, *counts, limit)]
+        words = [*tapes, *shared, *arrays, len(sizes), self.block, table.shape[1], moves]
+        self._loop(struct.pack(f"{len(words)}Q", *words))
+        sound = (abs(report[:, LOSS]) <= limit) & (report[:, FAULT] == 0)
+        return report if sound.all() else report[: sound.argmin()]
 
     def tapes_with(self, update: Tape) -> list[int]:
         """The tapes of a training step that ends with `update`. All are compiled at once."""
         own = [] if self._linked else self._tapes
-        wanted = [DRIVER, *(kernel for tape in (*own, update) for kernel, _, _ in tape.calls)]
+        wanted = [driver(), *(kernel for tape in (*own, update) for kernel, _, _ in tape.calls)]
         routines = machine.routines(wanted, self.processor)
-        self._loop = SIGNATURE(routines[DRIVER].address)
+        self._loop = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(routines[driver()].address)
         self._linked += [tape.link(routines) for tape in own]
         _, clear, _, both = self._linked
         return [clear, both, update.link(routines)]

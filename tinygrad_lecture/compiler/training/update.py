@@ -90,7 +90,8 @@ class MachineSteps(ArraySteps):
             for_each({values: select(is_trained, moved, p)} | changed, squares, gradient)
         self._cursor = np.zeros(1, np.int64)  # where in the path the next step is written
         if len(self._path):
-            tape.call(kernels.append(program.lanes), [values, address_of(self._cursor)], size)
+            addresses = [tape.pointers([values]), address_of(self._cursor)]
+            tape.call(kernels.copy(program.lanes, appends=True), addresses, 1, size)
         self._tapes = program.tapes_with(tape)
 
     def run(self, start: Checkpoint, count: int) -> Attempt:
