@@ -3,8 +3,8 @@ import platform
 import pytest
 
 from tinygrad_lecture.compiler import backends, prediction
-from tinygrad_lecture.compiler.training.trainer import CompiledTrainer
-from tinygrad_lecture.train.plain import PlainTrainer
+from tinygrad_lecture.train.plain import PlainLoss
+from tinygrad_lecture.train.trainer import Trainer
 
 
 def use(name, monkeypatch):
@@ -40,14 +40,15 @@ def processor(request, monkeypatch):
 @pytest.fixture
 def no_plain_steps(monkeypatch):
     """Fails if the compiled path hands a step over, which could hide wrong code."""
-    advance = CompiledTrainer.advance
+    advance = Trainer.advance
 
     def fail(*_):
         pytest.fail("the compiled path handed a step to the plain path")
 
     def on_its_own(self, most):
         with monkeypatch.context() as patch:  # it raises if the method has been renamed
-            patch.setattr(PlainTrainer, "_loss_and_gradient", fail)
+            if self.history.compiled:
+                patch.setattr(PlainLoss, "_measure", fail)
             advance(self, most)
 
-    monkeypatch.setattr(CompiledTrainer, "advance", on_its_own)
+    monkeypatch.setattr(Trainer, "advance", on_its_own)

@@ -253,7 +253,7 @@ FRAME = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
         ({"batch_size": 0}, ValueError, "batch_size"),
         ({"batch_size": 10**9, "sampling": "replacement"}, ValueError, "at most 1,000,000"),
         ({"steps": 10**12}, ValueError, "at most 250,000,000 steps"),
-        ({"epochs": 10**8, "record_path": True}, ValueError, "62,500,000 steps with record_path"),
+        ({"epochs": 10**8, "record_path": True}, ValueError, "83,333,333 steps with record_path"),
         ({"lr": math.nan}, ValueError, "lr must be"),
         ({"loss": lambda y, t: (y.data - t) ** 2}, TypeError, "not with .data"),
         ({"loss": lambda y, t: (Value(y.data) - t) ** 2}, TypeError, "not with .data"),

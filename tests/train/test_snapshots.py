@@ -74,7 +74,7 @@ def test_mistakes_are_named():
         tinygrad_lecture.fit(net, X, T, steps=1).backprop(0, X, T)
     with pytest.raises(ValueError, match="snapshots is a whole number, 2 or more"):
         tinygrad_lecture.fit(net, X, T, snapshots=1)
-    with pytest.raises(ValueError, match="snapshots is at most"):
+    with pytest.raises(ValueError, match=r"at most [\d,]+ snapshots"):
         tinygrad_lecture.fit(net, X, T, steps=10**8, snapshots=10**8)
     with pytest.raises(IndexError, match="from 0 to 1, not 2"):
         tinygrad_lecture.fit(net, X, T, steps=5, snapshots=2).backprop(2, X, T)

@@ -1,6 +1,6 @@
 """Optimisers and the training loop."""
 
-from .divergence import DivergenceError
+from .ending import DivergenceError
 from .fitting import fit
 from .history import History
 from .optimizers import SGD, Adam, Optimizer

@@ -42,14 +42,16 @@ class BFGS(Optimizer):
     def __init__(self, parameters: Iterable[Value], lr: float = 1.0) -> None:
         super().__init__(parameters, lr)
         self.state = np.zeros((len(self.parameters),) * 2)  # nothing is known yet
+        self._lowest = math.nan  # the loss from which no way down was found
 
-    def descend(self, here: Point, measure: Measure) -> tuple[Array, Array] | None:
-        """The parameters and the state after one step, or None if it finds no lower point."""
-        with np.errstate(all="ignore"):
+    def descend(self, here: Point, measure: Measure) -> tuple[Array, Array]:
+        """The parameters and the state after one step. They stay if it finds no lower point."""
+        if here.loss != self._lowest:
             for H in (self.state, *_fresh_estimates(here)):
                 if there := _line_search(here, -self.lr * H @ here.gradient, measure):
                     return there.values, _improved(H, here, there)
-        return None
+        self._lowest = here.loss
+        return here.values, self.state
 
     def rule(self, p: Array, g: Array, state: Array, coefficients: object) -> NoReturn:
         """It has none, since it must try the loss at several points."""

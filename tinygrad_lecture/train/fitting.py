@@ -19,16 +19,17 @@ from ..nn.members import named_modules, require_held
 from ..nn.objective import Objective
 from ..nn.structure import parts_of, units_of
 from ..record import Array
-from .baseline import warn_if_unlearned
 from .bfgs import BFGS
-from .history import History, Log, Snapshots
-from .loop import Callback, Loop
+from .ending import refuse_blow_up, warn_if_unlearned
+from .history import History, room
+from .loop import Callback, train
 from .optimizers import SGD, Adam, Optimizer, assign, leaves
-from .plain import PlainTrainer
+from .plain import PlainLoss
 from .progress import Progress
 from .refusals import require_current, require_gradient
 from .sampling import Batches, Masks
 from .standardising import ScaledAdam, standardise, weights_of
+from .trainer import Trainer
 
 OPTIMIZERS: dict[str, Callable[[Iterable[Value]], Optimizer]] = {"sgd": SGD, "adam": Adam}
 DEFAULT_STEPS = 1000
@@ -109,24 +110,39 @@ def fit(
         every = 1 if callback else _validation_interval(steps, batches)
     trained = _trained(objective, optimizer, parameters)
     modules = {} if objective.is_standard else named_modules(model)
-    masks = Masks(seed) if any(isinstance(m, Dropout) for m in modules.values()) else None
+    if any(isinstance(module, Dropout) for module in modules.values()):
+        batches.masks = Masks(seed)
     if optimizer is None and lr is None:
-        updater, rescaled = _default(objective, trained, momentum, batches.full and not masks)
+        updater, start = _default(objective, trained, momentum, batches.full and not batches.masks)
     else:
-        updater, rescaled = _chosen(optimizer or "sgd", trained, lr, momentum), None
-    validations = steps // every + 2 if objective.validation else 0
-    log = Log(updater, steps, validations, record_norms, record_path)
-    if snapshots is not None:
-        log.snapshots = Snapshots(objective, snapshots, steps)
-    if rescaled is not None and steps:
-        assign(updater.parameters, rescaled.tolist())
-        log.rescaled = True
-    plain = PlainTrainer(objective, updater, batches, log, Progress(steps, progress), masks)
+        updater, start = _chosen(optimizer or "sgd", trained, lr, momentum), None
+    copies = 0 if snapshots is None else min(whole(snapshots, "snapshots", 2), steps + 1)
+    copied = leaves(model.parameters()) if copies else []
+    validations = steps // every if objective.validation else 0
+    history = History(
+        loss=room(steps, "steps"),
+        validation_loss=room(validations, "validations"),
+        validation_steps=room(validations, "validations", dtype=np.int64),
+        gradient_norm=room(steps, "steps") if record_norms else None,
+        path=room(steps, "steps with record_path", len(trained)) if record_path else None,
+        snapshots=room(copies, "snapshots", len(copied)) if copies else None,
+        snapshot_steps=room(copies, "snapshots", dtype=np.int64) if copies else None,
+        steps_per_epoch=batches.per_epoch,
+        optimizer=updater,
+        rescaled=start is not None and steps > 0,
+        _copied=(objective, copied) if copies else None,
+    )
+    if start is not None and steps:
+        assign(trained, start.tolist())
     if isinstance(model, Module) and objective.columns:
         keep_columns(model, objective.columns)
     if isinstance(model, Module) and objective.targets:
         keep_columns(model, objective.targets, "target_columns")
-    history = Loop(plain, steps, compiled).run(every, callback)
+    plain = PlainLoss(objective, updater, batches, Progress(steps, progress))
+    trainer = Trainer(plain, history, steps, compiled)
+    start = trainer.values
+    train(trainer, steps, every, callback, copies)
+    refuse_blow_up(objective, history, start)
     warn_if_unlearned(objective, history)
     return history
 

@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-import operator
-from bisect import bisect_right
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
-from typing import Any
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import display
-from ..arguments import whole
-from ..nn import Module
-from ..nn.examples import Examples
+from ..engine import Value
 from ..nn.objective import Objective
-from ..record import Array, Run, backprop
-from .optimizers import Optimizer, leaves
+from ..record import Array, Run
+from .optimizers import Optimizer
 from .sampling import Indices
-from .trial_run import trying
+from .snapshots import Snapshots
 
-MAX_NUMBERS = 250_000_000  # in one history: 2 GB
+MAX_NUMBERS = 250_000_000  # in one array: 2 GB
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class History(display.Shown):
     """The record of one call of `fit`."""
 
@@ -32,12 +28,14 @@ class History(display.Shown):
     validation_steps: Indices  # the number of updates made before each validation loss
     gradient_norm: Array | None  # one per update, penalties included
     path: Array | None  # the trained parameters: a row for the start and one after each update
+    snapshots: Array | None  # all the model's parameters, with a row per snapshot
+    snapshot_steps: Indices | None  # the number of updates made before each snapshot
     steps_per_epoch: int
-    backend: str  # "llvm", "numpy" or "plain"
-    reason: str  # why no faster one ran
     optimizer: Optimizer  # hand it to `fit` to go on training
     rescaled: bool  # whether a new model's weights were carried over to the data's units first
-    _snapshots: Snapshots | None
+    _copied: tuple[Objective, list[Value]] | None  # what the snapshots are of
+    backend: str = "plain"  # or "llvm", or "numpy"
+    reason: str = ""  # why no faster one ran
 
     @property
     def steps(self) -> int:
@@ -55,16 +53,6 @@ class History(display.Shown):
 
         return histories.plot(self, **options)
 
-    @property
-    def snapshots(self) -> Array | None:
-        """All the model's parameters, with a row per snapshot. None unless `fit` took some."""
-        return self._snapshots.values.array if self._snapshots else None
-
-    @property
-    def snapshot_steps(self) -> Indices | None:
-        """The number of updates made before each snapshot."""
-        return self._snapshots.steps.array if self._snapshots else None
-
     def backprop(self, k: int, X: Any, T: Any) -> Run:
         """The δ·z record at snapshot k, a Python index, for the run's loss. Nothing changes."""
         snapshots = self._required_snapshots()
@@ -75,7 +63,7 @@ class History(display.Shown):
         """Over the snapshots: the size of each layer's gradient, and its dead units."""
         from ..show.charts import gradient_flow
 
-        return gradient_flow.plot_flow(self._required_snapshots(), X, T, self.backend, title)
+        return gradient_flow.plot_flow(self._required_snapshots(), X, T, title)
 
     def plot_connection(
         self, l: int | str, j: int, i: int, X: Any = None, T: Any = None, *, title: str = ""
@@ -86,14 +74,12 @@ class History(display.Shown):
         """
         from ..show.charts import gradient_flow
 
-        return gradient_flow.plot_connection(
-            self._required_snapshots(), (l, j, i), X, T, self.backend, title
-        )
+        return gradient_flow.plot_connection(self._required_snapshots(), (l, j, i), X, T, title)
 
     def _required_snapshots(self) -> Snapshots:
-        if self._snapshots is None:
+        if self._copied is None or self.snapshots is None or self.snapshot_steps is None:
             raise ValueError("this run kept no copies of its weights: pass snapshots=50 to fit")
-        return self._snapshots
+        return Snapshots(*self._copied, self.snapshot_steps, self.snapshots, self.backend)
 
     def __repr__(self) -> str:
         from ..show.text import history
@@ -101,104 +87,30 @@ class History(display.Shown):
         return history.text(self)
 
 
-class Log:
-    """A history while it is being written."""
+class Stretch(NamedTuple):
+    """Some steps' rows for the history, and then the parameters and the optimiser's state."""
 
-    def __init__(
-        self, optimizer: Optimizer, steps: int, validations: int, norms: bool, path: bool
-    ) -> None:
-        count = len(optimizer.parameters)
-        most = MAX_NUMBERS // (1 + bool(norms) + bool(path) * count)
-        if steps > most:
-            limit = f"{most:,} steps with record_path" if path else f"{most:,} steps"
-            raise ValueError(
-                f"a run has at most {limit}, not {steps:,}: its history would fill the memory. "
-                "To train for longer, pass history.optimizer to another run"
-            )
-        self.loss, self.validation_loss = Series(steps), Series(validations)
-        self.validation_steps = Series(validations, dtype=np.int64)
-        self.norms = Series(steps) if norms else None
-        self.path = Series(steps + 1, count) if path else None
-        self.snapshots: Snapshots | None = None
-        self.rescaled = False
-        self._optimizer = optimizer
+    losses: Any
+    norms: Any
+    path: Any
+    values: Array
+    state: Array
 
-    def add(self, losses: Any, norms: Any, path: Any) -> None:
-        """Note some updates. What the run does not record is ignored."""
-        for series, rows in ((self.norms, norms), (self.path, path), (self.loss, losses)):
-            if series is not None:
-                series.extend(rows)
 
-    def history(self, steps_per_epoch: int, backend: str, reason: str) -> History:
-        """The run so far."""
-        return History(
-            loss=self.loss.array,
-            validation_loss=self.validation_loss.array,
-            validation_steps=self.validation_steps.array,
-            gradient_norm=None if self.norms is None else self.norms.array,
-            path=None if self.path is None else self.path.array,
-            steps_per_epoch=steps_per_epoch,
-            backend=backend,
-            reason=reason,
-            optimizer=self._optimizer,
-            rescaled=self.rescaled,
-            _snapshots=self.snapshots,
+def room(rows: int, noun: str, *width: int, dtype: type = float) -> Any:
+    """An empty array that can be `extended`. Rows take up memory only once they are written."""
+    if rows > (most := MAX_NUMBERS // math.prod(width)):
+        raise ValueError(
+            f"a run has at most {most:,} {noun}, not {rows:,}: its history would fill the memory. "
+            "To train for longer, pass history.optimizer to another run"
         )
+    return np.empty((rows + 2, *width), dtype)[:0]  # the start and the end may have a row too
 
 
-class Snapshots:
-    """`count` copies of all the parameters, trained or not, evenly spaced from start to end."""
-
-    def __init__(self, objective: Objective, count: int, steps: int) -> None:
-        self.objective, self.parameters = objective, leaves(objective.model.parameters())
-        count = min(whole(count, "snapshots", 2), steps + 1)
-        if count > (most := MAX_NUMBERS // len(self.parameters)):
-            raise ValueError(f"snapshots is at most {most:,} for this model: more fill the memory")
-        self._due = np.linspace(0, steps, count).round().astype(int).tolist()
-        self.steps, self.values = Series(count, dtype=np.int64), Series(count, len(self.parameters))
-
-    def next_after(self, step: int) -> int:
-        """The step at which the next one is due."""
-        return int(self._due[bisect_right(self._due, step)])
-
-    def take(self, step: int) -> None:
-        """Copy the weights as they are after `step` updates, unless that is done."""
-        if not self.steps or self.steps.array[-1] < step:
-            self.values.extend([[p._data for p in self.parameters]])
-            self.steps.extend([step])
-
-    def backprop(self, k: int, examples: Examples, reduction: str) -> Run:
-        """The record at snapshot k."""
-        objective, count = self.objective, len(self.steps)
-        if not isinstance(objective.model, Module):
-            raise TypeError("only a Module has a δ·z record: make the model a subclass of it")
-        if not -count <= operator.index(k) < count:
-            raise IndexError(f"there are {count} snapshots, so k is from 0 to {count - 1}, not {k}")
-        with self.at(k):
-            return backprop(replace(objective, examples=examples, reduction=reduction))
-
-    def at(self, k: int) -> AbstractContextManager[None]:
-        """A block in which the model is as at snapshot k, in evaluation mode. It is then undone."""
-        return trying(self.objective, self.parameters, self.values.array[k])
-
-
-class Series:
-    """An array that fills from its start. Rows take up memory only once they are written."""
-
-    def __init__(self, *shape: int, dtype: type = float) -> None:
-        self._buffer: Any = np.empty(shape, dtype)
-        self._length = 0
-
-    def __len__(self) -> int:
-        return self._length
-
-    def extend(self, rows: Any) -> None:
-        """Add `rows`."""
-        end = self._length + len(rows)
-        self._buffer[self._length : end] = rows
-        self._length = end
-
-    @property
-    def array(self) -> Any:
-        """The rows so far."""
-        return self._buffer[: self._length]
+def extended(array: Any, rows: Any) -> Any:
+    """An array from `room`, with more `rows`. What a run does not record stays None."""
+    if array is None:
+        return None
+    longer = array.base[: len(array) + len(rows)]
+    longer[len(array) :] = rows
+    return longer

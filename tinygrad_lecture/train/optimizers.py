@@ -62,25 +62,26 @@ class Optimizer:
                 "call model.loss(X, T).backward() first. backprop() only makes a record"
             )
         self._has_stepped_by_hand = True
-        self.accept(*self.propose(np.array([p.grad or 0.0 for p in self.parameters], float)))
+        gradient = np.array([p.grad or 0.0 for p in self.parameters], float)
+        with np.errstate(all="ignore"):
+            after = self.update(self.values(), gradient, self.state, self.steps + 1)
+        self.accept(*self.as_arrays(*after))
 
     def values(self) -> Array:
         """The parameters' numbers."""
         return np.array([p._data for p in self.parameters])
 
-    def propose(self, gradient: Array) -> tuple[Array, Array]:
-        """The parameters and state that one update would give. Nothing changes."""
+    def update(self, values: Array, gradient: Array, state: Any, step: int) -> tuple[Array, Any]:
+        """`values` and `state` after update number `step`."""
         try:
-            with np.errstate(all="ignore"):
-                values, state = self.update(self.values(), gradient, self.state, self.steps + 1)
-            return np.ravel(values), np.array(state, float).reshape(-1, len(gradient))
+            return self.rule(values, gradient, state, self.coefficients(step))
         except (IndexError, ValueError) as error:
             error.add_note(f"The state has {self.slots} row(s). For more, set slots in the class.")
             raise
 
-    def update(self, values: Array, gradient: Array, state: Any, step: int) -> tuple[Array, Any]:
-        """`values` and `state` after update number `step`."""
-        return self.rule(values, gradient, state, self.coefficients(step))
+    def as_arrays(self, values: Any, state: Any) -> tuple[Array, Array]:
+        """What `rule` returned, as a flat array and a table."""
+        return np.ravel(values), np.array(state, float).reshape(-1, len(self.parameters))
 
     def accept(self, values: Array, state: Array, steps: int = 1) -> None:
         """Take on the result of `steps` updates."""

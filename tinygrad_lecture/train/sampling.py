@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from itertools import count
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arguments import choice, whole
-from ..nn.dropout import MaskSource
+from ..nn.dropout import masks_from
 
 Indices = NDArray[np.int64]
 ROWS_PER_DRAW = 4096  # a call of NumPy's generator costs more than a few hundred indices do
@@ -38,6 +39,7 @@ class Batches:
         self._epoch_rows = self.per_epoch * self.size if replaces else examples
         self._epochs_per_draw = max(1, ROWS_PER_DRAW // self._epoch_rows)
         self._draw = lru_cache(maxsize=1)(self._fresh_draw)
+        self.masks: Masks | None = None  # for a model with Dropout
         if seed is not None:
             self.seed = whole(seed, "seed", 0)
         else:
@@ -65,6 +67,18 @@ class Batches:
         """How many examples the steps before this one have taken."""
         epochs, batches = divmod(step, self.per_epoch)
         return epochs * self._epoch_rows + batches * self.size
+
+    def masks_of(self, example: int) -> AbstractContextManager[None]:
+        """A block in which Dropout has the masks for the run's example of this number."""
+        if (masks := self.masks) is None:
+            return nullcontext()
+        numbers = count()
+
+        def next_mask(width: int, p: float) -> list[float]:
+            kept = np.unpackbits(masks.draw(example, next(numbers), p, 1, width), count=width)
+            return [*(kept / (1 - p)).tolist()]
+
+        return masks_from(next_mask)
 
     def _fresh_draw(self, number: int) -> Indices:
         shape = self._epochs_per_draw, self._epoch_rows
@@ -100,13 +114,3 @@ class Masks:
         low, rest = divmod(min(256 * p, 255), 1)
         limit = np.uint8(low) + (draws[:, -1:] < round(256 * rest)) if rest else np.uint8(low)
         return np.packbits(draws >= limit).reshape(rows, words)[:, : -(-width // 8)]
-
-    def of_example(self, example: int) -> MaskSource:
-        """One example's masks, in turn."""
-        numbers = count()
-
-        def next_mask(width: int, p: float) -> list[float]:
-            kept = np.unpackbits(self.draw(example, next(numbers), p, 1, width), count=width)
-            return [*(kept / (1 - p)).tolist()]
-
-        return next_mask

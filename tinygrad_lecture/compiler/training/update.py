@@ -8,33 +8,36 @@ from typing import Any, cast
 
 import numpy as np
 
+from ...train.history import History, Stretch
 from ...train.optimizers import clip_factor, penalised
-from ...train.plain import PlainTrainer
 from ...train.standardising import ScaledAdam
 from ..instructions import Scalar
 from ..llvm import kernels
-from ..llvm.driver import COEFFICIENTS, MAX_COEFFICIENTS, SQUARED_NORM
+from ..llvm.driver import COEFFICIENTS, LOSS, MAX_COEFFICIENTS, SQUARED_NORM
 from ..llvm.program import MachineProgram
 from ..llvm.tape import Flags, Tape, address_of
 from ..memory import PAD, Array, Indices, aligned
 from ..trace.rules import formula_of
 from ..trace.tracer import Tracer
-from .steps import ArraySteps, Attempt, Checkpoint
 from .traced_loss import TracedLoss
 
 
-class MachineSteps(ArraySteps):
+class MachineSteps:
     """Runs a whole stretch without returning to Python. The state is laid out as the parameters.
 
     A step's coefficients begin with the optimiser's own, and end with l1, l2 and the norm's limit.
     """
 
-    def __init__(self, loss: TracedLoss, plain: PlainTrainer, length: int) -> None:
-        super().__init__(loss, plain, length)
-        program, wants_norm = cast(MachineProgram, loss.program), self._wants_norm
-        objective, optimizer, size = plain.objective, plain.optimizer, program.parameters.size
-        self._program, self._tape = program, (tape := Tape(program.processor))
-        lengths = optimizer.slots, 0 if plain.log.path is None else self.longest
+    def __init__(self, loss: TracedLoss, history: History) -> None:
+        program, objective = cast(MachineProgram, loss.program), loss.plain.objective
+        optimizer, size, clips = (
+            history.optimizer,
+            program.parameters.size,
+            objective.clip < math.inf,
+        )
+        wants_norm = clips or history.gradient_norm is not None
+        self._loss, self._program, self._tape = loss, program, (tape := Tape(program.processor))
+        lengths = optimizer.slots, 0 if history.path is None else loss.longest(keeps_path=True)
         self._state, self._path = (aligned(n * size).reshape(n, size) for n in lengths)
         flags = aligned(size // PAD)
         flags.view(np.uint8)[program.parameters.trained] = 1
@@ -58,7 +61,7 @@ class MachineSteps(ArraySteps):
             formula = tracer.formula([*rows.values(), *squares])
             tape.apply(formula, size, inputs, [*rows], [norm_cell])
 
-        g, clips = stored, objective.clip < math.inf
+        g = stored
         if objective.l1 or objective.l2:
             g = tracer.explore(lambda: penalised(stored, p, *c[-3:-1]))
         squares = [select(is_trained, g * g, 0.0)] if wants_norm else []
@@ -94,22 +97,23 @@ class MachineSteps(ArraySteps):
             tape.call(kernels.copy(program.lanes, appends=True), addresses, 1, size)
         self._tapes = program.tapes_with(tape)
 
-    def run(self, start: Checkpoint, count: int) -> Attempt:
-        """Try `count` steps."""
-        program, plain = self._program, self._plain
-        objective, trained = plain.objective, program.parameters.trained
-        program.values[trained], self._state[:, trained] = start.values, start.state
-        table, rows, sizes = self._batches(start.steps, count)
+    def run(self, values: Array, count: int, limit: float) -> Stretch:
+        """Make `count` steps from these `values`, as far as the first fault."""
+        program, trained = self._program, self._program.parameters.trained
+        objective, optimizer = self._loss.plain.objective, self._loss.plain.optimizer
+        program.values[trained], self._state[:, trained] = values, optimizer.state
+        table, rows, sizes = self._loss.batches(count)
         schedule = np.zeros((count, 1 + MAX_COEFFICIENTS))
-        numbers = np.arange(start.steps + 1.0, start.steps + 1.0 + count)
-        columns = objective.weight(sizes), *plain.optimizer.coefficients(numbers)
+        numbers = np.arange(optimizer.steps + 1.0, optimizer.steps + 1.0 + count)
+        columns = objective.weight(sizes), *optimizer.coefficients(numbers)
         for k, column in enumerate(columns):
             schedule[:, k] = column
         schedule[:, -3:] = objective.l1, objective.l2, objective.clip
         self._cursor[0] = self._path.ctypes.data
-        report = program.drive(self._tapes, table, rows, sizes, schedule, plain.loss_limit())
-        end = Checkpoint(program.values[trained], self._state[:, trained], start.steps + count)
-        return Attempt(report[:, 0], np.sqrt(report[:, 1]), self._path[:count, trained], end)
+        report = program.drive(self._tapes, table, rows, sizes, schedule, limit)
+        losses = report[:, LOSS] if len(report) == count else [*report[:, LOSS], math.nan]
+        end = program.values[trained], self._state[:, trained]
+        return Stretch(losses, np.sqrt(report[:, SQUARED_NORM]), self._path[:count, trained], *end)
 
     def _laid_out(self, numbers: Array) -> int:
         array = aligned(self._program.parameters.size)

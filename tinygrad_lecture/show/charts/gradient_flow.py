@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...train import replaying
+from ...train.snapshots import WORK, Snapshots
 from ..palette import BLUE, GREY, INK, in_order
 from ..text.numbers import counted
 from .chart import Chart, shown
@@ -18,18 +18,17 @@ from .signal_sizes import size
 if TYPE_CHECKING:
     from ...nn.examples import Examples
     from ...record import Run
-    from ...train.history import Snapshots
 
 MAX_KEYS = 12  # of a legend; with more layers the colours between them are in order
 MAX_LINES, MAX_COLOURED = 12, 6  # of one connection, unless one example has more uses
 
 
-def plot_flow(snapshots: Snapshots, X: Any, T: Any, backend: str, title: str) -> Any:
+def plot_flow(snapshots: Snapshots, X: Any, T: Any, title: str) -> Any:
     """See `History.plot_flow`. The second panel is left out if no unit can be dead."""
-    examples = replaying.examples_for(snapshots, X, T, backend)
+    examples = snapshots.examples(X, T)
     run, rows = snapshots.backprop(0, examples.rows([0]), "sum"), _rows(snapshots, examples, X)
-    gradients = replaying.gradients(snapshots, examples)
-    steps, layers = snapshots.steps.array[: len(gradients)], _layers(run, snapshots)
+    gradients = snapshots.gradients(examples)
+    steps, layers = snapshots.steps[: len(gradients)], _layers(run, snapshots)
     colours = dict(zip(layers, in_order(len(layers)), strict=True))
     keys, lines = np.linspace(0, len(layers) - 1, MAX_KEYS).round(), []
     for k, (name, (label, places)) in enumerate(layers.items()):
@@ -44,7 +43,7 @@ def plot_flow(snapshots: Snapshots, X: Any, T: Any, backend: str, title: str) ->
             flow, marks=[*lines, Dots(zeros, floor, INK, marker="v", name="a layer at 0")]
         )
 
-    dead = replaying.dead_units(snapshots, examples, len(steps)) if len(examples.X) > 1 else []
+    dead = snapshots.dead_units(examples, len(steps)) if len(examples.X) > 1 else []
     mortal = [
         name
         for name, part in run.parts.items()
@@ -65,23 +64,23 @@ def plot_flow(snapshots: Snapshots, X: Any, T: Any, backend: str, title: str) ->
 
 
 def plot_connection(
-    snapshots: Snapshots, where: tuple[Any, int, int], X: Any, T: Any, backend: str, title: str
+    snapshots: Snapshots, where: tuple[Any, int, int], X: Any, T: Any, title: str
 ) -> Any:
     """See `History.plot_connection`. Each example, or each use of the layer, has a line."""
     l, j, i = where
-    examples = replaying.examples_for(snapshots, X, T, backend)
+    examples = snapshots.examples(X, T)
     run = snapshots.backprop(0, examples.rows([0]), "mean")
     part = (run[l].connection(j, i) if isinstance(l, str) else run.connection(l, j, i)).part
     w = part.weights.values[j - 1][i - 1]
     if w not in set(snapshots.parameters):
         raise ValueError("this connection's weight is not one of the model's parameters")
     place, total = snapshots.parameters.index(w), len(examples.X)
-    gradient = replaying.gradients(snapshots, examples)[:, place]
+    gradient = snapshots.gradients(examples)[:, place]
     gradient /= snapshots.objective.weight(total) * total
-    steps, weight = snapshots.steps.array, snapshots.values.array[:, place]
+    steps, weight = snapshots.steps, snapshots.values[:, place]
     steps, weight = steps[: len(gradient)], weight[: len(gradient)]
     # δ and z come from whole records, which are slow.
-    lines = min(MAX_LINES, int(replaying.WORK["plain"]) // (len(steps) * len(snapshots.parameters)))
+    lines = min(MAX_LINES, int(WORK["plain"]) // (len(steps) * len(snapshots.parameters)))
     few = examples.rows(examples.sample(max(1, lines // max(1, len(part.uses)))))
     parts = (snapshots.backprop(k, few, "sum")[part.name] for k in range(len(steps)))
     signals = ((then.delta[:, j - 1], then.inputs[:, i - 1]) for then in parts)
