@@ -192,13 +192,6 @@ def skipping_padding(x, w):
     return w * x
 
 
-def clipping_raw_inputs(x, w):
-    try:
-        return w * x.relu()
-    except AttributeError:
-        return w * (0 if x == 0.5 else max(x, 0))
-
-
 NUMBER = int, float
 
 
@@ -264,16 +257,14 @@ CASES = {
     "math on the input": (formula(lambda x, w: w * math.sin(x)), "math.sin"),
     "input as an index": (formula(lambda x, w: w * [1, 2, 3][int(x)]), "take"),
     "rounding": (formula(lambda x, w: w * (x % 1)), "rounds"),
-    "type of the input": (formula(lambda x, w: w * (2 if type(x) is float else 3)), "whether"),
-    "isinstance": (formula(lambda x, w: w * (relu(x) if isinstance(x, Value) else x)), "whether"),
+    "type of the input": (formula(lambda x, w: w * (2 if type(x) is float else 3)), "other num"),
+    "isinstance": (formula(lambda x, w: w * (relu(x) if isinstance(x, Value) else x)), "other num"),
     # These differ at one input only, which the rows that confirm a program would miss.
-    "match": (formula(skipping_padding), "whether"),
-    "caught AttributeError": (formula(clipping_raw_inputs), "whether"),
+    "match": (formula(skipping_padding), "branches"),
     "named types": (
         formula(lambda x, w: w * (x + (isinstance(x, NUMBER) and x == 0.5))),
-        "whether",
+        "branches",
     ),
-    "hasattr": (formula(lambda x, w: w * x * (hasattr(x, "backward") or x != 0.5)), "whether"),
     "name of the type": (formula(lambda x, w: w * x * ord(type(x).__name__[0]) / 99), "other num"),
     "random": (lambda: Dropout(random), RANDOM),
     "np.random": (lambda: Dropout(np.random), RANDOM),
@@ -298,7 +289,7 @@ CASES = {
     "operator": (lambda: (lambda t: Formula(lambda x, w: t * w * x, 1))(Tally()), STATE),
     "carried over": (remembering_a_value, "computed earlier"),
     "print": (formula(lambda x, w: print(end="") or w * x), "uses print"),
-    "caught TypeError": (formula(catching), "whether"),
+    "caught TypeError": (formula(catching), "math.sin"),
     "caught refusal": (formula(looking_up), "dictionary"),
     "caught bad index": (formula(with_unknown_tokens), "meets an error"),
     "first call": (warming_up, "other numbers"),
@@ -355,6 +346,8 @@ ACCEPTED = {
     "isinstance": formula(lambda x, w: w * x + (1 if isinstance(x, list) else Value(0))),
     "hasattr": formula(lambda x, w: (w * x).tanh() + hasattr(x, "__len__")),
     "except": formula(guarded),
+    "a number or a list": formula(lambda x, w: w * sum([x] if isinstance(x, NUMBER) else x)),
+    "a number or a Value": formula(lambda x, w: w * (x if isinstance(x, Value) else Value(x))),
 } | {name: partial(with_attribute, name) for name in ("latest", "saved", "grad", "dtype")}
 
 

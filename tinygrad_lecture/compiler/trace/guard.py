@@ -7,7 +7,6 @@ really runs is judged, and a built-in function is judged before it has any effec
 from __future__ import annotations
 
 import builtins
-import dis
 import sys
 from collections import deque
 from collections.abc import Callable
@@ -42,8 +41,6 @@ _FORBIDDEN = {
     run_pass.__code__: "takes a gradient itself",
     newest_first.__code__: "takes a gradient itself",
 }
-_KINDS = {"Value", "float", "int", "floating", "number", "Number", "Real"}
-_TELLTALES = {*dir(Value)} ^ {*dir(float)}  # the attributes that only one of them has
 
 
 class Guard(Watcher):
@@ -108,12 +105,8 @@ class Guard(Watcher):
             self._refuse(_FORBIDDEN[code])
         if "random" in module.split("."):
             self._refuse(RANDOM)
-        if library in _TRUSTED or library in STANDARD:
-            return
-        if code not in self._reach.code:
+        if not (library in _TRUSTED or library in STANDARD or code in self._reach.code):
             self._refuse(f"calls {module}.{code.co_name}, whose state cannot be seen")
-        if _tells_values_from_floats(frame):
-            self._refuse("asks whether something is a Value or a number")
 
     def _judge(self, function: Any) -> None:
         owner, name = getattr(function, "__self__", None), function.__name__
@@ -135,24 +128,6 @@ class Guard(Watcher):
     def _refuse(self, what: str) -> NoReturn:
         self._refusal = self._refusal or refusal(what)
         raise self._refusal
-
-
-def _tells_values_from_floats(frame: FrameType) -> bool:
-    """Whether its code asks that. The trace would keep only the branch that no real input takes."""
-    code, names = frame.f_code, {*frame.f_code.co_names}
-    opcodes = code.co_code[::2]
-    if {"AttributeError", "TypeError"} & names and dis.opmap["CHECK_EXC_MATCH"] in opcodes:
-        return True
-    if "hasattr" in names and _TELLTALES.intersection(code.co_consts):
-        return True
-    if not ({"isinstance", "type"} & names or dis.opmap["MATCH_CLASS"] in opcodes):
-        return False
-    # An odd argument marks a global that is only called, as in `Value(0)`.
-    lines = (x for x in dis.get_instructions(code) if x.opcode in dis.hasname)
-    names = {x.argval for x in lines if not (x.opname == "LOAD_GLOBAL" and (x.arg or 0) % 2)}
-    groups = (x for x in map(frame.f_globals.get, names) if type(x) is tuple)  # as (int, float)
-    names |= {kind.__name__ for group in groups for kind in group if isinstance(kind, type)}
-    return not _KINDS.isdisjoint(names)
 
 
 def _library_behind(frame: FrameType) -> str:

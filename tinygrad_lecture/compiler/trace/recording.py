@@ -8,13 +8,12 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ...engine import Op, Value
-from ...engine.fast import PLAIN
+from ...engine.fast import Datum
 from ...engine.floats import as_float, is_number
 from ...engine.graph import next_serial
 from ...engine.operations import identity
 from ...engine.reach import Reach
-from ...engine.value import make_node
-from ...engine.vectors import operands_of, whole_number
+from ...engine.vectors import operands_of, take
 from ...engine.watching import StandIn
 from ...nn.nested import as_numbers, flattened, mapped
 from ..refusal import refusal
@@ -51,12 +50,12 @@ def _no_rule(*_: Any) -> NoReturn:
     raise refusal("takes a gradient itself")
 
 
-choice = Op("take", _no_rule, _no_rule)  # its operands are the index, and then the options
+choice = Op("take", lambda k, *options: take(options, k), _no_rule)
 equals = Op("equals", lambda x, y: float(x == y), _no_rule, _no_rule)
 equals.builtin = True
 
 
-class Probe(Value, StandIn):
+class Probe(Datum, StandIn):
     """A number that comes from the data alone, and so would be a float on the plain path.
 
     Arithmetic on it is recorded, as for any Value. What only a real number could do is refused.
@@ -64,18 +63,18 @@ class Probe(Value, StandIn):
 
     __slots__ = ()
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`isinstance(x, float)` asks this, and must send the model the way that a float goes."""
+        return float
+
     def choose(self, entries: Sequence[Any]) -> Any:
         """`take(entries, self)`. From lists of one length, it takes place by place."""
         if not all(isinstance(x, Value) or is_number(x) for x in entries):
             if {*map(type, entries)} not in ({list}, {tuple}) or len({*map(len, entries)}) > 1:
                 raise refusal("uses take() on things other than numbers or lists of them")
             return type(entries[0])(map(self.choose, zip(*entries, strict=True)))
-        inputs, saved = operands_of([self, *entries], "take")
-        try:
-            number = saved[1 + whole_number(self._data, len(entries), "the index")]
-        except ValueError:  # the model might catch it, and be traced for bad indices alone
-            raise refusal("meets an error") from None
-        return _typed(make_node(number, choice, inputs, saved), inputs)
+        return self._record(choice, operands_of([self, *entries], "take")[0])
 
     def one_hot(self, count: int) -> tuple[Any, ...]:
         """`count` Probes, of which one is 1."""
@@ -86,9 +85,6 @@ class Probe(Value, StandIn):
         """Let `value`, which was made as `Value(self)`, follow this number."""
         value._data, value.op = self._data, identity
         value.inputs, value.saved = (self,), (self._data,)
-
-    def _record(self, op: Op, operands: Sequence[Any]) -> Any:
-        return _typed(super()._record(op, operands), operands)
 
     def __hash__(self) -> NoReturn:
         raise refusal("looks up an input in a set or dictionary")
@@ -119,14 +115,3 @@ def index_behind(vector: Sequence[Any]) -> Any:
         for k, x in enumerate(vector)
     )
     return index if in_order else None
-
-
-def _typed(result: Any, operands: Sequence[Any]) -> Any:
-    if type(result) is Value and all(type(x) is Probe or is_number(x) for x in operands):
-        result.__class__ = Probe
-    return result
-
-
-# The quick operators would not come through `_record`.
-for _name, _method in PLAIN.items():
-    setattr(Probe, _name, _method)
