@@ -7,6 +7,7 @@ from the `Op` records of the scalar operations that it is rewritten in.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -51,21 +52,20 @@ SoftmaxParts = tuple[list[Quantity], list[Quantity], Quantity]
 class Dataflow:
     """The `nodes` that have operands, oldest first. `checks` may fail, so they run, used or not.
 
-    It knows its `leaves` parameters by number only. Those of the `matrices` come first.
+    It knows its `leaves` parameters by number only. The first so many are `trained`.
     """
 
-    def __init__(self, width: int, rule_for: Callable[[Signature], TracedRule]) -> None:
+    def __init__(
+        self, width: int, trained: int, rule_for: Callable[[Signature], TracedRule]
+    ) -> None:
         self.inputs = [Quantity(INPUT, (), False) for _ in range(width)]
         self.masks: list[tuple[int, float]] = []  # the last inputs are Dropout's: widths, and p
         self.nodes: list[Quantity] = []
         self.results: list[Quantity] = []
         self.checks: list[Quantity] = []
         self.matrices: list[Matrix] = []
-        self.leaves = 0
-        self.trained: Sequence[int] = ()
-        self.labels: dict[Vector, Quantity] = {}  # the index behind each one-hot vector
-        self._rule_for = rule_for
-        self._rules: dict[Signature, TracedRule] = {}
+        self.leaves = self.trained = trained
+        self._rule_for = cache(rule_for)
         self._constants: dict[str, Quantity] = {}
         self._softmaxes: dict[Vector, SoftmaxParts] = {}
         self.one = self.constant(1.0)
@@ -78,11 +78,9 @@ class Dataflow:
 
     def apply(self, op: Op, *operands: Quantity, checked: bool = True) -> Quantity:
         """An operation of a few operands. They are `checked` unless known to be in its domain."""
-        fixed = op is ops.power and operands[1].kind is CONSTANT
+        exponent = operands[1].detail if op is ops.power and operands[1].kind is CONSTANT else None
         varying = tuple([x.varying for x in operands])
-        signature = Signature(op, varying, operands[1].detail if fixed else None, checked)
-        if not (rule := self._rules.get(signature)):
-            rule = self._rules[signature] = self._rule_for(signature)
+        rule = self._rule_for(Signature(op, varying, exponent, checked))
         if len(rule.reads) < len(operands):
             operands = tuple([x if k in rule.reads else self.one for k, x in enumerate(operands)])
         node = self._add(rule, operands, bool(rule.slopes))
@@ -112,9 +110,9 @@ class Dataflow:
         """options[index]."""
         return self._add(Choice(len(options), False), (index, *options), _vary(options))
 
-    def look_up(self, leaves: Sequence[int], varying: bool, index: Quantity) -> Quantity:
+    def look_up(self, leaves: Sequence[int], index: Quantity) -> Quantity:
         """The parameter whose number is leaves[index]."""
-        return self._add(Choice(len(leaves), True), (index,), varying, leaves)
+        return self._add(Choice(len(leaves), True), (index,), min(leaves) < self.trained, leaves)
 
     def use(self, matrix: Matrix, inputs: Sequence[Quantity]) -> list[Quantity]:
         """The weighted sum of each unit."""
@@ -134,7 +132,7 @@ class Dataflow:
 
     def finish(self) -> None:
         """Let go of the tracing, and so of the model."""
-        del self._rule_for, self._rules
+        del self._rule_for
 
     def _add(self, kind: Any, operands: Any, varying: bool, detail: Any = None) -> Quantity:
         self.nodes.append(node := Quantity(kind, operands, varying, detail))

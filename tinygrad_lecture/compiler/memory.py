@@ -42,17 +42,19 @@ class Parameters:
     def __init__(self, graph: Dataflow, lanes: int) -> None:
         self.size = 0
         self.weights: dict[Matrix, Strided] = {}
-        places = [self._place(matrix, lanes) for matrix in graph.matrices]
-        loose = graph.leaves - sum(map(len, places))
-        self.places: Indices = np.concatenate([*places, self.size + np.arange(loose)])
-        self.size = round_up(self.size + loose, PAD)
-        in_order = isinstance(graph.trained, range)
-        self.trained = self.places[slice(len(graph.trained)) if in_order else graph.trained]
+        self.places: Indices = np.full(graph.leaves, -1, np.int64)
+        for matrix in graph.matrices:
+            self._place(matrix, lanes)
+        loose = np.flatnonzero(self.places < 0)
+        self.places[loose] = self.size + np.arange(len(loose))
+        self.size = round_up(self.size + len(loose), PAD)
+        self.trained = self.places[: graph.trained]
 
-    def _place(self, matrix: Matrix, lanes: int) -> Indices:
+    def _place(self, matrix: Matrix, lanes: int) -> None:
         stride = round_up(matrix.units, lanes) if matrix.units > 1 else 1
         height = matrix.inputs + matrix.bias
         W = self.weights[matrix] = Strided(self.size, stride)
         self.size += round_up(stride * height, PAD)
         lines = np.arange(matrix.bias, height + matrix.bias) % height  # the bias, last, goes first
-        return (W.address + np.add.outer(np.arange(matrix.units), stride * lines)).ravel()
+        places = W.address + np.add.outer(np.arange(matrix.units), stride * lines)
+        self.places.put(matrix.leaves, places)

@@ -171,13 +171,11 @@ class Plan:
     def _pick(self, nodes: list[Quantity], choice: Choice) -> None:
         rows, (count, shared) = self.rows, choice
         lists = [node.detail if shared else node.operands[1:] for node in nodes]
-        keys = [id(options) if shared else options for options in lists]
-        distinct = dict(zip(keys, lists, strict=True))
-        start = {key: count * k for k, key in enumerate(distinct)}
-        listed = [*chain.from_iterable(distinct.values())]
+        start = {options: count * k for k, options in enumerate(dict.fromkeys(lists))}
+        listed = [*chain.from_iterable(start)]
         options = self.parameters.places[listed].tolist() if shared else self._rows_of(listed)
         indices, target = self._rows_of([node.operands[0] for node in nodes]), rows.new(len(nodes))
-        pick = Pick(target[0], indices, [start[key] for key in keys], options, count, shared, False)
+        pick = Pick(target[0], indices, [start[x] for x in lists], options, count, shared, False)
         rows.tape.append(pick)
         self._name(nodes, target)
 

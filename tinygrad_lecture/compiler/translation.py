@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
+from itertools import count
 from operator import attrgetter
 from typing import Any
 
 from ..engine import Value
 from ..engine import operations as ops
-from ..engine.op import Op
+from ..engine.op import Op, VectorOp
 from ..engine.vectors import OF_MANY, SoftmaxOutput, average, total
 from ..engine.weighted_sum import weighted_sum
 from .dataflow import INPUT, PARAMETER, SUM, Dataflow, Quantity
 from .losses import REWRITES
-from .matrices import Layers, Matrix, SharedInputs, same
+from .matrices import Matrix, Operands, Unit, layers_among
 from .refusal import refusal
 from .trace.recording import Probe, Recording, choice, equals, index_behind
 
@@ -27,31 +28,29 @@ _standing_for.builtin = True
 
 
 class Translation:
-    """The `graph` of a recording, and the `leaves` that it numbers."""
+    """The `graph` of a recording, and the `leaves` that it numbers, the `trained` ones first."""
 
     def __init__(self, recording: Recording, trained: Sequence[Value]) -> None:
-        self.graph = graph = Dataflow(len(recording.probes), recording.rule_for)
-        self._start, self._trained = recording.start, set(trained)
+        self.graph = graph = Dataflow(len(recording.probes), len(trained), recording.rule_for)
+        self._start = recording.start
         self._nodes = dict(zip(map(id, recording.probes), graph.inputs, strict=True))
+        self._numbers = defaultdict(count(len(trained)).__next__, zip(trained, count()))
         self._readers: Counter[int] = Counter()
-        self._layers = Layers(self._are_parameters)
-        self._uses: dict[tuple[Matrix, SharedInputs], list[Quantity]] = {}
-        self._tables: dict[int, Sequence[Value]] = {}  # of parameters, by their first entries
-        self._numbered: dict[int, tuple[Any, tuple[int, ...]]] = {}  # those, and their numbers
-        self._scores: dict[int, Any] = {}  # the parts of each softmax, by its tuple of inputs
-        self._latest: tuple[Sequence[Any], Any] = (), None
         self._values: list[Value] = []
+        self._lists: dict[tuple[int, ...], Operands] = {}  # by the ids of their entries
+        self._sums: dict[Value, list[Operands]] = {}  # w, z and b
+        self._homes: dict[Unit, tuple[Matrix, int]] = {}
+        self._uses: dict[tuple[Matrix, Operands], list[Quantity]] = {}
+        self._scores: dict[int, Any] = {}  # the parts of each softmax, by its tuple of inputs
+
         self._visit(recording.results)
         self._visit([value for value in recording.made if id(value) not in self._readers])
-        graph.matrices = self._layers.matrices(self._trained)
-        self.leaves = self._layers.entries
+        for layer in layers_among(self._sums[x] for x in sorted(self._sums, key=_serial)):
+            self._add_matrix(layer)
         for value in sorted(self._values, key=_serial):
             self._nodes[id(value)] = self._translate(value)
         graph.results = self._nodes_of(recording.results)
-        # The usual case, a whole network in order, needs no look-ups.
-        in_order = same(trained, self.leaves[: len(trained)])
-        graph.trained = range(len(trained)) if in_order else [*map(self._number, trained)]
-        graph.leaves = len(self.leaves)
+        self.leaves, graph.leaves = [*self._numbers], len(self._numbers)
         graph.finish()
 
     def _visit(self, roots: Sequence[Any]) -> None:
@@ -71,58 +70,46 @@ class Translation:
                 waiting += self._operands(value)
 
     def _operands(self, value: Value) -> Sequence[Any]:
-        """Those that need nodes. The parameters of a layer or a table do not."""
+        """Those to visit. The units of a layer, like the outputs of a softmax, share theirs."""
         inputs = value.inputs
-        if look_up := self._look_up(value):
-            return [x for x in look_up[1:] if x is not None]
-        if value.op is weighted_sum and (fresh := self._layers.note(value)) is not None:
-            return fresh
         if isinstance(value.op, SoftmaxOutput):
             if id(inputs) in self._scores:
                 return ()
             self._scores[id(inputs)] = None
-        return inputs
-
-    def _look_up(self, value: Value) -> tuple[Sequence[Value], Any, Any] | None:
-        """The table, index and any bias of a `take` of parameters, or of a unit of an Embedding."""
-        if value.op is choice:
-            table, index, bias = value.inputs[1:], value.inputs[0], None
-        elif value.op is weighted_sum:
-            table, z, bias = weighted_sum.parts(value.inputs)
-            if not same(z, self._latest[0]):  # an Embedding's units come one after another
-                self._latest = z, index_behind(z)
-            if (index := self._latest[1]) is None:
-                return None
-        else:
-            return None
-        if not same(table, self._tables.get(id(table[0]), ())):
-            if not self._are_parameters(table):
-                return None
-            self._tables[id(table[0])] = table
-        return self._tables[id(table[0])], index, bias
+        if value.op is not weighted_sum:
+            return inputs
+        lists, fresh = [], list[Any]()
+        w, z, b = weighted_sum.parts(inputs)
+        for part in w, z, () if b is None else (b,):
+            if not (known := self._lists.get(key := tuple(map(id, part)))):
+                known = Operands(part, self._are_parameters(part), index_behind(part))
+                self._lists[key] = known
+                fresh += () if known.are_parameters else part
+            lists.append(known)
+        if not lists[0].are_parameters:  # dot(z, w) is a unit too
+            lists[:2] = lists[1], lists[0]
+        self._sums[value] = lists
+        return fresh
 
     def _are_parameters(self, values: Sequence[Any]) -> bool:
-        if not {float, Probe}.isdisjoint(map(type, values)):
+        if not {float, Probe}.isdisjoint(map(type, values)) or any(map(_op, values)):
             return False
-        return self._trained.issuperset(values) or (
-            not any(map(_op, values)) and max(map(_serial, values)) < self._start
-        )
+        return max(map(_serial, values), default=0) < self._start
+
+    def _add_matrix(self, units: list[Unit]) -> None:
+        leaves = self._numbers_of([x for w, b in units for x in w.values + b.values])
+        (w, b), trained = units[0], min(leaves) < self.graph.trained
+        matrix = Matrix(len(w.values), len(units), bool(b.values), trained, leaves)
+        self.graph.matrices.append(matrix)
+        self._homes |= {unit: (matrix, k) for k, unit in enumerate(units)}
 
     def _translate(self, value: Value) -> Quantity:
         graph, op = self.graph, value.op
         assert op is not None
-        if op is weighted_sum and (found := self._layers.find(value)):
-            matrix, unit, use = found
-            if (matrix, use) not in self._uses:
-                self._uses[matrix, use] = graph.use(matrix, self._nodes_of(use.inputs))
-            return self._uses[matrix, use][unit]
-        if look_up := self._look_up(value):
-            table, index, bias = look_up
-            known = self._numbered.get(id(table)) or (table, tuple(map(self._number, table)))
-            _, numbers = self._numbered[id(table)] = known
-            varying = not self._trained.isdisjoint(table)
-            node = graph.look_up(numbers, varying, *self._nodes_of([index]))
-            return node if bias is None else graph.apply(ops.add, node, *self._nodes_of([bias]))
+        if op is weighted_sum:
+            return self._weighted_sum(*self._sums[value])
+        if op is choice and self._are_parameters(options := value.inputs[1:]):
+            return graph.look_up(self._numbers_of(options), *self._nodes_of(value.inputs[:1]))
         if isinstance(op, SoftmaxOutput):
             if not self._scores[key := id(value.inputs)]:
                 self._scores[key] = graph.softmax_parts(self._nodes_of(value.inputs))
@@ -136,9 +123,6 @@ class Translation:
             return graph.mask(*x)
         if op is ops.identity:
             return x[0]
-        if op is weighted_sum:
-            w, z, b = weighted_sum.parts(x)
-            return graph.dot(w, z) if b is None else graph.dot([*w, b], [*z, graph.one])
         if op is total or op is average:
             return graph.dot(x, [graph.constant(1 / len(x) if op is average else 1.0)] * len(x))
         if op is choice:
@@ -146,9 +130,23 @@ class Translation:
         if op in _PAIRS:
             return self._extreme(_PAIRS[op], x)
         if op in REWRITES:
-            self._note_labels(op.parts(value.inputs))  # type: ignore[attr-defined]
-            return REWRITES[op](graph, op, x)
+            assert isinstance(op, VectorOp)
+            label = index_behind(op.parts(value.inputs)[1])
+            return REWRITES[op](graph, op, op.parts(x), self._nodes.get(id(label)))
         return graph.apply(op, *x)
+
+    def _weighted_sum(self, w: Operands, z: Operands, b: Operands) -> Quantity:
+        graph = self.graph
+        if w.are_parameters and z.index is not None:  # a unit of an Embedding
+            node = graph.look_up(self._numbers_of(w.values), self._nodes[id(z.index)])
+            return graph.total([node, *self._nodes_of(b.values)]) if b.values else node
+        if (w, b) in self._homes:
+            matrix, unit = self._homes[w, b]
+            if (matrix, z) not in self._uses:
+                self._uses[matrix, z] = graph.use(matrix, self._nodes_of(z.values))
+            return self._uses[matrix, z][unit]
+        ones = (1.0,) * len(b.values)
+        return graph.dot(self._nodes_of(w.values + b.values), self._nodes_of(z.values + ones))
 
     def _extreme(self, pair: Op, x: list[Quantity]) -> Quantity:
         """A maximum or minimum of many has the gradient of the mean of those that reach it."""
@@ -162,27 +160,21 @@ class Translation:
     def _long_sum(self, value: Value, x: list[Quantity]) -> Quantity | None:
         """Python's `sum` leaves a chain of additions from 0, which is better done as one."""
         left, right = value.inputs
-        factors = self._factors(right, x[1])
+        factors = [x[1], self.graph.one]
+        if self._is_spent(right, ops.multiply):
+            factors = self._nodes_of(right.inputs)
         if type(left) is float and left == 0:
             return self.graph.sum_of_products(factors)
-        if getattr(left, "op", None) is not ops.add or x[0].kind is not SUM:
+        if not (x[0].kind is SUM and self._is_spent(left, ops.add)):
             return None
-        if self._readers[id(left)] > 1:
-            return None
-        x[0].operands += factors  # nothing else reads the shorter sum, so the list changes hands
-        node = self.graph.sum_of_products([x[0], x[1]])
-        node.operands = x[0].operands
+        node = self.graph.sum_of_products(x)
+        node.operands = x[0].operands  # the list changes hands
+        node.operands += factors
         return node
 
-    def _factors(self, term: Any, node: Quantity) -> list[Quantity]:
-        if getattr(term, "op", None) is ops.multiply and self._readers[id(term)] == 1:
-            return self._nodes_of(term.inputs)
-        return [node, self.graph.one]
-
-    def _note_labels(self, vectors: Sequence[Sequence[Any]]) -> None:
-        for vector in vectors:
-            if (index := index_behind(vector)) is not None:
-                self.graph.labels[tuple(self._nodes_of(vector))] = self._nodes[id(index)]
+    def _is_spent(self, operand: Any, op: Op) -> bool:
+        """Whether it is a result of `op` that nothing else reads."""
+        return getattr(operand, "op", None) is op and self._readers[id(operand)] == 1
 
     def _nodes_of(self, values: Sequence[Any]) -> list[Quantity]:
         return [self._nodes.get(id(x)) or self._leaf(x) for x in values]
@@ -190,15 +182,9 @@ class Translation:
     def _leaf(self, x: Any) -> Quantity:
         if type(x) is float or x.serial > self._start:
             return self.graph.constant(getattr(x, "_data", x))
-        node = self._nodes[id(x)] = Quantity(PARAMETER, (), x in self._trained, self._number(x))
+        number = self._numbers[x]
+        node = self._nodes[id(x)] = Quantity(PARAMETER, (), number < self.graph.trained, number)
         return node
 
-    def _number(self, leaf: Value) -> int:
-        number = self._numbers.setdefault(leaf, len(self.leaves))
-        if number == len(self.leaves):
-            self.leaves.append(leaf)
-        return number
-
-    @cached_property
-    def _numbers(self) -> dict[Value, int]:
-        return {leaf: number for number, leaf in enumerate(self.leaves)}
+    def _numbers_of(self, leaves: Sequence[Value]) -> tuple[int, ...]:
+        return tuple(map(self._numbers.__getitem__, leaves))

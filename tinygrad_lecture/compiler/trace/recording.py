@@ -107,7 +107,7 @@ class Probe(Datum, StandIn):
 
 def index_behind(vector: Sequence[Any]) -> Any:
     """The index that `vector` is the whole one-hot vector of, or None if it is not one."""
-    if getattr(vector[0], "op", None) is not equals:
+    if not vector or getattr(vector[0], "op", None) is not equals:
         return None
     index, *options = (checked := vector[0].inputs[0]).inputs
     in_order = len(vector) == len(options) and all(
