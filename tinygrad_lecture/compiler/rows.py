@@ -7,6 +7,7 @@ and vectors run across its units instead.
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Sequence
 from itertools import chain
@@ -26,7 +27,8 @@ class RowStore:
 
     def __init__(self, start: int, block: int) -> None:
         self.tape: list[Instruction] = []
-        self.block, self._end = block, start
+        self._unit = math.lcm(PAD, block)  # a run starts on a cache line, and at a whole row
+        self.block, self._end = block, round_up(start, self._unit)
         self._filled: dict[int, float] = {}  # the rows that hold a number from the start
         self._lengths: dict[int, int] = {}  # of the runs, by their first rows
         self._constants: dict[str, int] = {}
@@ -115,14 +117,14 @@ class RowStore:
 
     def memory(self) -> Array:
         """A new array with room for every row."""
-        array = aligned(self._end + PAD)
+        array = aligned(self._end + self._unit)
         for row, number in self._filled.items():
             array[row : row + self.block] = number
         return array
 
     def _allocate(self, size: int) -> int:
         address = self._end
-        self._end += round_up(size, PAD)  # so that the next starts on a cache line
+        self._end += round_up(size, self._unit)
         return address
 
     def _is_scalar(self, rows: Sequence[int]) -> bool:

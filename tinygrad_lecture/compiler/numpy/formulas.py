@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 import math
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..trace.symbols import TRUTHS, Formula, FormulaLine
+from ..trace.symbols import TRUTHS, Formula, pruned
 
 BoundCall = Callable[[], Any]
 _UFUNCS = {
@@ -22,38 +21,33 @@ _UFUNCS = {
     "and": np.logical_and, "or": np.logical_or, "not": np.logical_not,
 }  # fmt: skip
 _ZERO, _ONE = (("constant", x.hex(), ()) for x in (0.0, 1.0))
-# Free arrays for inner lines, by length and kind. They are used again, so they stay in cache.
-Scratch = defaultdict[tuple[int, bool], list[Any]]
+# An array for each inner line, by its place, length and type. Every formula uses the same ones.
+Scratch = dict[tuple[int, int, type], Any]
 
 
 def steps_for(
     formula: Formula, inputs: Sequence[Any], targets: Sequence[Any], scratch: Scratch
 ) -> list[BoundCall]:
     """Calls that leave the formula's results in `targets`."""
-    lines, last_reader = _simplified(formula)
-    homes, count = dict(zip(formula.results, targets, strict=True)), len(targets[0])
-    arrays: dict[int, Any] = {}
+    formula, count = _simplified(formula), len(targets[0])
+    homes = dict(zip(formula.results, targets, strict=True))
+    arrays: list[Any] = []
     steps: list[BoundCall] = []
-    for index, (kind, detail, operands) in lines.items():
-        if kind in ("input", "constant"):
-            arrays[index] = inputs[detail] if kind == "input" else np.array(float.fromhex(detail))
+    for index, (kind, detail, operands) in enumerate(formula.lines):
+        if not operands:
+            arrays.append(inputs[detail] if kind == "input" else np.array(float.fromhex(detail)))
             continue
-        free = scratch[count, kind in TRUTHS]
-        if not free and index not in homes:
-            free.append(np.empty(count, bool if kind in TRUTHS else float))
-        out = homes[index] if index in homes else free.pop()
-        steps.append(_step(kind, detail, [arrays[k] for k in operands], out))
-        arrays[index] = out
-        for k in set(operands):
-            if last_reader[k] == index and k not in homes and lines[k][2]:
-                scratch[count, lines[k][0] in TRUTHS].append(arrays[k])
+        dtype = bool if kind in TRUTHS else float
+        spare = scratch.setdefault((index, count, dtype), np.empty(count, dtype))
+        arrays.append(homes.get(index, spare))
+        steps.append(_step(kind, detail, [arrays[k] for k in operands], arrays[-1]))
     pairs = zip(formula.results, targets, strict=True)
     return steps + [partial(np.copyto, out, arrays[k]) for k, out in pairs if arrays[k] is not out]
 
 
 @functools.lru_cache(maxsize=512)
-def _simplified(formula: Formula) -> tuple[dict[int, FormulaLine], dict[int, int]]:
-    """The lines, with the selects that NumPy has a quicker call for replaced; and their readers."""
+def _simplified(formula: Formula) -> Formula:
+    """The formula, without the selects that NumPy has a quicker call for."""
     lines = list(formula.lines)
     for index, (kind, _, operands) in enumerate(lines):
         if kind == "select":
@@ -62,12 +56,7 @@ def _simplified(formula: Formula) -> tuple[dict[int, FormulaLine], dict[int, int
                 lines[index] = "number", None, (condition,)
             elif lines[condition] == ("le", None, (no, yes)) and lines[yes][0] == "constant":
                 lines[index] = "maximum", None, (no, yes)
-    last_reader = dict.fromkeys(formula.results, len(lines))
-    for index in reversed(range(len(lines))):
-        if index in last_reader:
-            for operand in lines[index][2]:
-                last_reader.setdefault(operand, index)
-    return {index: lines[index] for index in sorted(last_reader)}, last_reader
+    return pruned(lines, formula.results)
 
 
 def _step(kind: str, name: Any, operands: list[Any], out: Any) -> BoundCall:

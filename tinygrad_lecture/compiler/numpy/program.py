@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -28,10 +27,12 @@ class ArrayProgram(Program):
         super().__init__(schedule, batch_size, most)
         self._inputs: Array
         plan, block = self.plan, self.block
-        self._scratch, self._seeded, self._lane_numbers = Scratch(list), (0, 0.0), np.arange(block)
+        self._rows = self.memory.reshape(-1, block)
+        self._scratch: Scratch = {}
+        self._seeded, self._lane_numbers = (0, 0.0), np.arange(block)
         self._seeds, self._losses = (self._run(x, 1)[0] for x in (plan.seeds, plan.results[0]))
-        self._faults = np.zeros(sum(map(self._fault_size, plan.forward)), bool)
-        self._faults_taken = 0
+        self._flags = np.zeros(len(self.memory), bool)  # room for each number to report a fault
+        self._faults = self._flags[:0]
         self._forward, self._backward = (
             [step for instruction in tape for step in self._steps(instruction)]
             for tape in (plan.forward, plan.backward)
@@ -60,19 +61,13 @@ class ArrayProgram(Program):
                     step()
         return loss
 
-    def _fault_size(self, instruction: do.Instruction) -> int:
-        match instruction:
-            case do.Apply(formula, count, _, targets) if len(formula.results) > len(targets):
-                return count
-            case do.Pick(keys=keys, back=False):
-                return len(keys) * self.block
-        return 0
+    def _new_faults(self, count: int) -> Any:
+        """Flags that are looked at after each forward pass, all at once."""
+        self._faults = self._flags[: len(self._faults) + count]
+        return self._faults[-count:]
 
     def _steps(self, instruction: do.Instruction) -> list[BoundCall]:
         memory, steps = self.memory, list[BoundCall]()
-        first = self._faults_taken
-        self._faults_taken += self._fault_size(instruction)
-        faults = self._faults[first : self._faults_taken]
         match instruction:
             case do.Fetch(target, width):
                 self._inputs = self._run(target, width).T
@@ -85,20 +80,22 @@ class ArrayProgram(Program):
                     memory[x.address, ...] if isinstance(x, do.Scalar) else memory[x or 0 :][:count]
                     for x in inputs
                 ]
-                results = [memory[x : x + count] for x in targets] + [faults] * bool(len(faults))
+                results = [memory[x : x + count] for x in targets]
+                if len(formula.results) > len(targets):
+                    results.append(self._new_faults(count))
                 steps += steps_for(formula, arrays, results, self._scratch)
             case do.Copy(target, rows):
-                self._gather(np.array(rows), steps, self._run(target, len(rows)))
+                self._gather(rows, steps, self._run(target, len(rows)))
             case do.Combine():
                 self._combine(instruction, steps)
             case do.Spread(rows, numbers, False):
                 out, places = self._run(rows[0], len(rows)), np.array(numbers)[:, None]
                 steps.append(lambda: out.__setitem__(..., memory[places]))
             case do.Spread(rows, numbers, True):
-                shares, places = self._gather(np.array(rows), steps), np.array(numbers)
+                shares, places = self._gather(rows, steps), np.array(numbers)
                 steps.append(lambda: np.add.at(memory, places, shares.sum(axis=1)))
             case do.Pick():
-                self._pick(instruction, faults, steps)
+                self._pick(instruction, steps)
             case do.Product((m, n, k), A, B, C, add):
                 total = self._matrix(C, m, n)
                 part = np.empty_like(total) if add else total
@@ -114,22 +111,19 @@ class ArrayProgram(Program):
         terms = self._gather(np.reshape(left, shape), steps)
         if right is not None and set(right) != {self.plan.rows.one}:
             factors = self._gather(np.reshape(right, shape), steps)
-            products = out[:, None] if max(counts) == 1 else np.empty(terms.shape)
-            steps.append(partial(np.multiply, terms, factors, products))
-            if max(counts) == 1:
-                return
-            terms = products
+            steps.append(partial(np.multiply, terms, factors, terms))
         ufunc = np.maximum if right is None else np.add
         if ragged:
             steps.append(partial(ufunc.reduceat, terms, np.cumsum([0, *counts[:-1]]), 0, None, out))
         else:
             steps.append(partial(ufunc.reduce, terms, 1, None, out))
 
-    def _pick(self, pick: do.Pick, faults: Any, steps: list[BoundCall]) -> None:
+    def _pick(self, pick: do.Pick, steps: list[BoundCall]) -> None:
         memory, run = self.memory, self._run(pick.run, len(pick.keys))
-        keys, options = self._gather(np.array(pick.keys), steps), np.array(pick.options)
+        keys, options = self._gather(pick.keys, steps), np.array(pick.options)
         starts, lanes = np.array(pick.starts)[:, None], self._lane_numbers * (not pick.shared)
         allowed = np.arange(pick.size)
+        faults = None if pick.back else self._new_faults(run.size).reshape(run.shape)
 
         def step() -> None:
             indices = allowed.take(keys.astype(np.intp), mode="clip")
@@ -137,33 +131,21 @@ class ArrayProgram(Program):
             if pick.back:
                 np.add.at(memory, places.ravel(), run.ravel())
             else:
-                np.not_equal(indices, keys, faults.reshape(run.shape))
+                np.not_equal(indices, keys, faults)
                 run[...] = memory.take(places)
 
         steps.append(step)
 
-    def _gather(self, rows: Any, steps: list[BoundCall], out: Any = None) -> Any:
-        """The rows at an array of addresses: a view if they are evenly spaced, or else a copy."""
-        first = int(rows.flat[0])
-        gaps = [int(rows.take(min(1, n - 1), k).flat[0]) - first for k, n in enumerate(rows.shape)]
-        if np.array_equal(rows, first + np.tensordot(gaps, np.indices(rows.shape), 1)):
-            view = self._strided(first, [*rows.shape, self.block], [*gaps, 1])
-            if out is not None:
-                steps.append(partial(out.__setitem__, ..., view))
-            return view
-        out = np.empty((*rows.shape, self.block)) if out is None else out
-        if self.block == 1:
-            steps.append(lambda: out.__setitem__((..., 0), self.memory.take(rows)))
-        else:
-            every_row = self._strided(0, [len(self.memory) - self.block + 1, self.block], [1, 1])
-            steps.append(lambda: out.__setitem__(..., every_row[rows]))
+    def _gather(self, addresses: Any, steps: list[BoundCall], out: Any = None) -> Any:
+        """An array that a new step fills with the rows at these addresses."""
+        numbers = np.array(addresses) // self.block
+        out = np.empty((*numbers.shape, self.block)) if out is None else out
+        steps.append(partial(self._rows.take, numbers, 0, out, "clip"))
         return out
 
-    def _strided(self, address: int, shape: Sequence[int], gaps: Sequence[int]) -> Array:
-        return np.ndarray(shape, float, self.memory, 8 * address, [8 * gap for gap in gaps])
-
     def _matrix(self, matrix: do.Strided, lines: int, columns: int) -> Array:
-        return self._strided(matrix.address, [lines, columns], [matrix.line, matrix.column])
+        address, *strides = (8 * x for x in matrix)
+        return np.ndarray((lines, columns), float, self.memory, address, strides)
 
     def _run(self, address: int, rows: int) -> Array:
-        return self._strided(address, [rows, self.block], [self.block, 1])
+        return self._rows[address // self.block :][:rows]

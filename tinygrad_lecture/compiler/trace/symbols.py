@@ -39,6 +39,17 @@ class Formula(NamedTuple):
         return len(self.lines) > 16 or any(kind == "function" for kind, _, _ in self.lines)
 
 
+def pruned(lines: Sequence[FormulaLine], results: Sequence[int]) -> Formula:
+    """The lines that `results` need, and no others."""
+    needed = set(results)
+    for index in reversed(range(len(lines))):
+        if index in needed:
+            needed.update(lines[index][2])
+    place = {index: new for new, index in enumerate(sorted(needed))}
+    kept = [(*lines[index][:2], tuple(place[i] for i in lines[index][2])) for index in place]
+    return Formula(tuple(kept), tuple(place[index] for index in results))
+
+
 class Sheet:
     """The lines written so far. A repeated line is written once."""
 
@@ -81,15 +92,9 @@ class Sheet:
         return yes if same else self.line("select", condition, yes, no)
 
     def formula(self, results: Sequence[Any]) -> Formula:
-        """The lines that `results` need, and no others."""
+        """The formula of these symbols or numbers."""
         wanted = [self.symbol(result).index for result in results]
-        lines, needed = list(self._symbols), set(wanted)
-        for index in reversed(range(len(lines))):
-            if index in needed:
-                needed.update(lines[index][2])
-        place = {index: new for new, index in enumerate(sorted(needed))}
-        kept = [(*lines[index][:2], tuple(place[i] for i in lines[index][2])) for index in place]
-        return Formula(tuple(kept), tuple(place[index] for index in wanted))
+        return pruned([*self._symbols], wanted)
 
 
 def _primitive(kind: str, reflected: bool = False) -> Callable[..., Any]:
