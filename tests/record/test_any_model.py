@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 import tinygrad_lecture as tl
 from tests.record.models import MODELS, RNN, Attention, Doubled, Norm, ResNet, Tagger, case
 from tinygrad_lecture import MLP, Layer, Module, Neuron, Value, lecture, record
-from tinygrad_lecture.record.terms import paths, terms_into, terms_of
+from tinygrad_lecture.record.terms import passed_on, paths, rule_of, terms_into
 
 
 def close(actual, expected):
@@ -103,7 +103,9 @@ def test_the_terms_of_every_gradient_add_up(name):
     for run in (model.backprop(X, T), model.signals(model.loss(X, T))):
         for use in run.uses:
             for j, delta in enumerate(use.part.delta[use.row]):
-                rule, by_z, by_a, arriving = terms_of(run.wiring, use, j)
+                a, z, rule = use.a[j], use.z[j], rule_of(run.wiring, use)
+                by_z, arriving = terms_into(run.wiring, z), passed_on(run.wiring, z)
+                by_a = [] if a is z else terms_into(run.wiring, a)
                 close(sum(term.amount for term in by_z), arriving)
                 if not use.softmax:
                     slope = use.part.slope[use.row, j]
@@ -204,7 +206,7 @@ def test_a_weight_that_another_layer_computed_is_a_term_too():
     first, second = Neuron(1, "linear", seed=0), Neuron(1, "linear", seed=1)
     second.w = [first([2])]
     run = record.signals(5 * second([3]))
-    (term,) = terms_of(run.wiring, run.uses[0], 0).by_z
+    (term,) = terms_into(run.wiring, run.uses[0].z[0])
     assert term.amount == run["Neuron A"].delta == 15 and not run.has_direct
 
 

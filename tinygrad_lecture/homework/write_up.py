@@ -10,6 +10,7 @@ from ..show.text.document import Block, Equation, Heading, Sentence
 from ..show.text.notation import NOTATIONS, Notation
 from ..show.text.numbers import tidy
 from ..show.text.run_symbols import loss_formula
+from ..show.text.runs import setting
 from ..show.text.working import Working
 from .questions import Question, decimals_needed
 
@@ -36,7 +37,7 @@ class WriteUp(Working):
     def sheet(self) -> Iterator[Block]:
         """The network, the example and the tasks."""
         n, decimals = self.notation, _NUMBERS.get(self.decimals, self.decimals)
-        yield from self._setting()
+        yield from setting(self)
         yield Heading("Tasks")
         yield Sentence(
             "(a) Run the forward pass: find the weighted sums {} and the outputs {} of every "
@@ -49,8 +50,6 @@ class WriteUp(Working):
         yield f"(c) Write the gradient of every weight matrix{biases}."
         rate = f"{n.step_size} = {tidy(self.lr)}"
         yield Sentence("(d) Take one step of gradient descent with {}.", rate)
-        if any(layer.activations[0] == "relu" for layer in self.run.layers):
-            yield "Take the slope of ReLU at 0 to be 0."
         yield f"Where you round, keep at least {decimals} decimals."
         yield Sentence(_CARRYING, n.pre_activation, n.error_signal, n.error_signal)
         if n != NOTATIONS["lecture"]:  # a2 may well be the name of z²
@@ -60,22 +59,7 @@ class WriteUp(Working):
 
     def solution(self) -> list[Block]:
         """The setting again, then each task worked with its numbers."""
-        return [*self._setting(), *self._forward(), *self._signals(), *self._gradients()]
-
-    def _setting(self) -> Iterator[Block]:
-        run, n = self.run, self.notation
-        *kinds, output = (title(layer.activations[0]) for layer in run.layers)
-        hidden = f"{' then '.join(dict.fromkeys(kinds))} hidden units and " if kinds else ""
-        log = ", where log is the natural logarithm" if "log" in self.loss else ""
-        yield Sentence(
-            f"A {'-'.join(map(str, run.sizes))} network has {hidden}a {output} output {{}}, with "
-            f"the loss {{}}{log}. The input is layer {n.layer_number(1)}, and each row of a weight "
-            "matrix belongs to one receiving unit.",
-            *(n.prediction, f"{n.example_loss} = {self.loss}"),
-        )
-        yield self.given({f"x = {n.z(1)}": run.z(1), n.target: run.target_vectors[0]})
-        for l, layer in enumerate(run.layers, start=2):
-            yield self.given({n.w_into(l): layer.W, n.b(l): layer.b})
+        return [*setting(self), *self._forward(), *self._signals(), *self._gradients()]
 
     def _forward(self) -> Iterator[Block]:
         run, n = self.run, self.notation

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import display
-from .terms import rule_of, terms_of
+from .terms import rule_of, terms_into
 from .uses import Array, Use, Weights, frozen
 
 if TYPE_CHECKING:
@@ -124,9 +124,9 @@ class Part(display.Shown):
         after, wiring = self.run.layer((self.number or 0) + 1), self.run.wiring
         return frozen([
             [
-                sum(t.amount for t in terms_of(wiring, use, j).by_z if t.block is not following)
+                sum(t.amount for t in terms_into(wiring, z) if t.reader is not following)
                 if len(wiring.readers.get(z, ())) > 1 else 0.0
-                for j, z in enumerate(use.z)
+                for z in use.z
             ]
             for use, following in zip(self.uses, after.uses, strict=True)
         ])  # fmt: skip

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from ..engine.vectors import sums_of_the_others
 from ..nn.nested import mapped
 from .parts import Connection, Part, Unit, each_connection, lecture_index
 from .stages import NetworkSteps
-from .terms import flows_into
+from .terms import terms_into
 from .uses import Array, Block, Use, Weights, frozen
 from .wiring import Wiring
 
@@ -138,8 +137,8 @@ class Run(display.Shown):
                     seats[parameter].append((name, j, i))
         sums = {a for use in self.uses for a in use.a}
         for parameter, places in seats.items():
-            flows = [flow for flow in flows_into(wiring, parameter) if flow[0] not in sums]
-            outside = sum(sum(map(mul, *flow[2:])) for flow in flows)
+            terms = terms_into(wiring, parameter)
+            outside = sum(term.amount for term in terms if term.reader not in sums)
             own = [float(self.parts[name].products[j, i]) for name, j, i in places]
             for (name, j, i), tied in zip(places, sums_of_the_others(own), strict=True):
                 found[name][j, i] = self.scale * (outside + tied)

@@ -13,22 +13,17 @@ from ..engine.vectors import dot
 from .uses import Array, Block, Use, frozen
 from .wiring import Wiring
 
-Reader = Use | Value
-KINDS = ("time", "layer", "skip", "operations", "loss")  # "time": a later use of the same layer
-
 
 class Term(NamedTuple):
-    """What one block hands back to a node: Σ slope × upstream.
+    """What one reader of a node hands back to it: Σ slope × upstream.
 
-    From a layer that is Σₖ wₖ,ᵢ δₖ. From other operations it has a product for each reader.
+    A layer has a product for each unit, Σₖ wₖ,ᵢ δₖ. Any other operation has one.
     """
 
-    kind: str  # one of KINDS
-    block: Block
-    readers: list[tuple[Reader, int]]  # each with the position of the node among its inputs
+    reader: Use | Value
+    position: int  # of the node among the reader's inputs
     slopes: list[float]
     upstream: list[float]
-    steps: int  # for "time", how many uses later
 
     @property
     def amount(self) -> float:
@@ -36,20 +31,41 @@ class Term(NamedTuple):
         return float(sum(map(mul, self.slopes, self.upstream)))
 
 
-class Terms(NamedTuple):
-    """δ = `by_z` taken back through the activation, plus `by_a`, which went past it."""
+def terms_into(wiring: Wiring, node: Value | None) -> list[Term]:
+    """The terms of the gradient that `node` passes on. Every explanation and picture reads this."""
+    terms, signal = [], wiring.signal
+    for reader, position in wiring.readers.get(node, ()):  # type: ignore[arg-type]
+        if isinstance(reader, Use):
+            deltas = [signal.get(a, 0.0) for a in reader.a]
+            terms.append(Term(reader, position, reader.weights.W[:, position].tolist(), deltas))
+        elif _passes_on(wiring, reader):
+            slope = wiring.slopes(reader)[position]
+            if slope is not None or node not in wiring.bypassed:
+                terms.append(Term(reader, position, [slope or 0.0], [passed_on(wiring, reader)]))
+    return terms
 
-    rule: str  # see rule_of
-    by_z: list[Term]
-    by_a: list[Term]
-    arriving: float  # the sum of `by_z`
+
+def _passes_on(wiring: Wiring, node: Value) -> bool:
+    if node in wiring.bypassed:
+        return bool(terms_into(wiring, node))
+    return wiring.signal.get(node, NOTHING) is not NOTHING
 
 
-def terms_of(wiring: Wiring, use: Use, j: int) -> Terms:
-    """The terms of the δ of unit j, counted from 0. Every explanation and picture reads this."""
-    a, z = use.a[j], use.z[j]
-    by_a = [] if a is z else terms_into(wiring, a, use)
-    return Terms(rule_of(wiring, use), terms_into(wiring, z, use), by_a, passed_on(wiring, z))
+def passed_on(wiring: Wiring, node: Value | None) -> float:
+    """A node's gradient, without what a loss sent past it, straight to its score."""
+    if node in wiring.bypassed:
+        return float(sum(term.amount for term in terms_into(wiring, node)))
+    return 0.0 if node is None else wiring.signal.get(node, 0.0)
+
+
+def block_of(wiring: Wiring, term: Term) -> Block:
+    """The block that a term comes from."""
+    return term.reader if isinstance(term.reader, Use) else wiring.blocks.of[term.reader]
+
+
+def from_the_loss(wiring: Wiring, term: Term) -> bool:
+    """Whether a term comes from the loss itself, and not from the model."""
+    return term.reader in wiring.losses or block_of(wiring, term).kind == "loss"
 
 
 def rule_of(wiring: Wiring, use: Use) -> str:
@@ -78,53 +94,6 @@ def target_of(wiring: Wiring, use: Use, j: int) -> float:
     return float(loss.op.parts(loss.saved)[1][position])  # type: ignore[union-attr]
 
 
-def terms_into(wiring: Wiring, node: Value | None, use: Use | None = None) -> list[Term]:
-    """The gradient that `node` passes on, split by the block it came from, as `use` sees them."""
-    terms: dict[Block, Term] = {}
-    for reader, position, slopes, upstream in flows_into(wiring, node):
-        block = reader if isinstance(reader, Use) else wiring.blocks.of[reader]
-        kind = block.kind if block.kind in ("skip", "loss") else "operations"
-        steps = 0
-        if isinstance(reader, Use):
-            steps = reader.row - use.row if use and reader.name == use.name else 0
-            kind = "time" if steps else "layer"
-        term = terms.setdefault(block, Term(kind, block, [], [], [], steps))
-        term.readers.append((reader, position))
-        term.slopes.extend(slopes)
-        term.upstream.extend(upstream)
-    return sorted(terms.values(), key=lambda term: KINDS.index(term.kind))
-
-
-def flows_into(
-    wiring: Wiring, node: Value | None
-) -> Iterator[tuple[Reader, int, Sequence[float], Sequence[float]]]:
-    """Each reader of `node`, with its position, local slopes and upstream gradients."""
-    signal = wiring.signal
-    for reader, position in wiring.readers.get(node, ()):  # type: ignore[arg-type]
-        if isinstance(reader, Use):
-            deltas = [signal.get(a, 0.0) for a in reader.a]
-            yield reader, position, reader.weights.W[:, position].tolist(), deltas
-        elif _passes_on(wiring, reader):
-            slope = wiring.slopes(reader)[position]
-            if slope is not None or node not in wiring.bypassed:
-                yield reader, position, [slope or 0.0], [passed_on(wiring, reader)]
-
-
-def _passes_on(wiring: Wiring, node: Value) -> bool:
-    if node in wiring.bypassed:
-        return any(flows_into(wiring, node))
-    return wiring.signal.get(node, NOTHING) is not NOTHING
-
-
-def passed_on(wiring: Wiring, node: Value | None) -> float:
-    """A node's gradient, without what a loss sent past it, straight to its score."""
-    if node is None:
-        return 0.0
-    if node not in wiring.bypassed:
-        return wiring.signal.get(node, 0.0)
-    return float(sum(sum(map(mul, *flow[2:])) for flow in flows_into(wiring, node)))
-
-
 def through_time(wiring: Wiring, uses: Sequence[Use]) -> list[tuple[Use, Array]]:
     """What the δ of the last of `uses` becomes in each one that it reaches, newest first."""
     last, signal = uses[-1], wiring.signal
@@ -141,26 +110,24 @@ def through_time(wiring: Wiring, uses: Sequence[Use]) -> list[tuple[Use, Array]]
 def paths(wiring: Wiring, use: Use, j: int) -> Iterator[list[float]]:
     """The local slopes on each path from the loss back to a of unit j. The products add up to δ."""
     path: list[float] = []
-    stack: list[tuple[Reader | None, int, int, list[float]]] = [(use, j, 0, [])]
+    stack: list[tuple[Use | Value | None, int, int, list[float]]] = [(use, j, 0, [])]
     while stack:
         at, j, depth, factors = stack.pop()
         path[depth:] = factors
         if at is None:
             yield path[::-1]
             continue
-        if isinstance(at, Use):
-            rule, terms, _, _ = terms_of(wiring, at, j)
-            here, slope = wiring.signal.get(at.a[j], 0.0), [at.slope(j)]
-            terms = terms if rule == "slope" else []
-        else:
-            terms, here, slope = terms_into(wiring, at), passed_on(wiring, at), []
-        if {term.kind for term in terms} <= {"loss"}:
+        node, slope = (at.z[j], [at.slope(j)]) if isinstance(at, Use) else (at, [])
+        terms = terms_into(wiring, node)
+        if isinstance(at, Use) and rule_of(wiring, at) != "slope":
+            terms = []  # its δ is not a slope times a sum, so the path starts with it
+        if all(from_the_loss(wiring, term) for term in terms):
+            here = wiring.signal.get(at.a[j], 0.0) if isinstance(at, Use) else passed_on(wiring, at)
             stack.append((None, 0, len(path), [here]))
             continue
         for term in reversed(terms):
-            if term.kind == "loss":
+            if from_the_loss(wiring, term):
                 stack.append((None, 0, len(path), [*slope, term.amount]))
                 continue
-            width = len(term.slopes) // len(term.readers)  # a layer has a slope for each unit
             for k, local in reversed(list(enumerate(term.slopes))):
-                stack.append((term.readers[k // width][0], k % width, len(path), [*slope, local]))
+                stack.append((term.reader, k, len(path), [*slope, local]))

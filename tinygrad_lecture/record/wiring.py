@@ -12,10 +12,8 @@ from typing import Any
 from ..engine import Value
 from ..engine.graph import bypassed_slopes, local_slopes
 from ..engine.sweep import Gradients
-from ..nn.calls import Call
-from ..nn.structure import modules_behind, parts_of
 from .blocks import Blocks, Moment, uses_in
-from .uses import Seat, Use, readings, seats_of
+from .uses import Seat, Use, readings
 
 
 @dataclass(eq=False)
@@ -94,17 +92,6 @@ def chain_of(uses: Iterable[tuple[str, Sequence[Seat]]]) -> list[str]:
     passes = zip(*calls.values(), strict=True)  # the k-th call of every layer, for each k
     is_joined = all(_feeds(*pair) for one_pass in passes for pair in pairwise(one_pass))
     return list(calls) if is_joined else []
-
-
-def layer_numbers(calls: Sequence[Call]) -> dict[int, tuple[int, int]]:
-    """The l and j of each neuron in `calls`, by its `id`. Empty if they form no chain."""
-    uses = list(seats_of(parts_of(modules_behind(calls)), calls))
-    seats = dict(uses)
-    return {
-        id(call.neurons[unit]): (l, j)
-        for l, name in enumerate(chain_of(uses), start=2)
-        for j, (call, unit) in enumerate(seats[name], start=1)
-    }
 
 
 def _feeds(senders: Sequence[Seat], receivers: Sequence[Seat]) -> bool:

@@ -11,7 +11,7 @@ import pytest
 
 from tests.show.pictures.reading import awkward, worked_run
 from tests.show.steppers import formula, leaf, model, network
-from tinygrad_lecture import Value, steps
+from tinygrad_lecture import Module, Value, steps
 from tinygrad_lecture.show.text.document import Equation
 
 
@@ -75,8 +75,10 @@ def test_a_run_can_be_worked_from_its_sheet_alone():
         (entries,) = given(sheet)[name].numbers[0]
         return np.array(entries, float, ndmin=2)
 
-    x, t, W, b, V, c = map(matrix, ("z⁽¹⁾", "t", "W⁽¹⁾", "b⁽²⁾", "W⁽²⁾", "b⁽³⁾"))
-    assert all(text in str(sheet) for text in ("layer 2 is tanh", "3 is linear", "η = 0.5", "½"))
+    x, t, W, b, V, c = map(matrix, ("x = z⁽¹⁾", "t", "W⁽¹⁾", "b⁽²⁾", "W⁽²⁾", "b⁽³⁾"))
+    assert all(
+        text in str(sheet) for text in ("tanh in layer 2", "linear in layer 3", "η = 0.5", "½")
+    )
     z = np.tanh(W @ x + b)
     error = V @ z + c - t
     delta = (1 - z**2) * (V.T @ error)
@@ -131,6 +133,18 @@ def test_the_sheet_and_its_solution_compile(tmp_path, name):
             "latin-1"
         )
         assert "Output written" in log and "pgfcore" in log, log[-800:]
+
+
+def test_a_model_without_layers_is_set_without_a_word_on_layers():
+    class Line(Module):
+        def __init__(self):
+            self.k = Value(2)
+
+        def __call__(self, x):
+            return self.k * x[0]
+
+    sheet = Line().backprop([[3]], [1]).steps().worksheet()
+    assert answers(sheet)["∂ℓ/∂k"] == 15 and "layer" not in str(sheet)
 
 
 def test_a_sheet_is_the_same_wherever_the_stepper_stands():

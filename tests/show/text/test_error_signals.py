@@ -22,9 +22,9 @@ def test_a_recurrent_delta_is_split_between_the_next_step_and_the_output():
     run = scalar_rnn(Tagger).backprop([[1, 0, 0]], [[0, 0, 0]])
     text = words(run["cell"].unit(1, use=2).explain())
     assert text.startswith("Unit 1 of cell, use 2.") and "example" not in text
-    assert "= Σₖ wₖ,₂[cell] δₖ[cell, use 3] + Σₖ wₖ,₁[out] δₖ[out, use 2] =" in text
-    assert "(from the next time step and out, use 2)" in text
-    assert "= 0.5 × 1 + 2 × 1 = 2.5" in text
+    assert "= Σₖ wₖ,₁[out] δₖ[out, use 2] + Σₖ wₖ,₂[cell] δₖ[cell, use 3] =" in text
+    assert "(from out, use 2 and the next time step)" in text
+    assert "= 2 × 1 + 0.5 × 1 = 2.5" in text
 
 
 def test_the_product_that_fades_through_time():

@@ -66,7 +66,7 @@ def chain(*weights, activation="linear"):
         (chain(1, 0).backprop([1], 1).connection(1, 1, 1), "weight of 0"),
         (
             chain(1, -1, 1, activation="relu").backprop([1], 1).connection(1, 1, 1),
-            "next layer is 0",
+            "nothing comes back from layer 3",
         ),
         (chain(800, 1, activation="tanh").backprop([1], 0).connection(1, 1, 1), "saturated"),
     ],

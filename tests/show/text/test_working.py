@@ -102,6 +102,16 @@ def test_no_two_nodes_share_a_name_and_no_result_is_worked_out_twice(name):
     assert len(set(lefts)) == len(lefts)
 
 
+@pytest.mark.parametrize("X", [[[1, 2], [1, 2, 3]], [[1], [1, 2]]])
+def test_a_batch_of_unequal_lengths_can_be_stepped_through(X):
+    run = models.Tagger().backprop(X, [[0.5] * len(x) for x in X])
+    stepper = run.steps(lr=0.1)
+    steps = documents(stepper, digits=12)
+    assert sum(map(sums_checked, steps)) > 20 and stepper.player().html
+    (loss,) = [e for step in steps for e in step.equations() if e.left == "L"]
+    assert float(loss.answer) == pytest.approx(run.loss)
+
+
 def test_the_steps_of_a_graph_add_up_in_each_mode():
     x, y = tl.Value(2, "x"), tl.Value(5, "y")
     f = x.log() + x * y * x / (y - x) ** 2
@@ -197,10 +207,10 @@ def test_an_explanation_can_be_copied_and_pickled():
         )
 
 
-def test_a_complete_step_leaves_nothing_out():
+def test_a_step_with_room_for_every_row_leaves_none_out():
     stepper = tl.MLP(2, [20, 1], seed=0).backprop([1, 2], 1).steps()
-    equations = list(workings(stepper, complete=True)(0).equations())
-    assert len(equations) == 40 and all(equation.formula for equation in equations)
+    equations = list(workings(stepper, most_rows=20)(0).equations())
+    assert len(equations) == 40 and all(equation.answer for equation in equations)
 
 
 def test_a_slope_that_is_a_plain_number_is_put_in_once():

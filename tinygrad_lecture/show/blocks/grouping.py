@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 
 from ...engine import Value
 from ...record import Block, Run
-from ...record.terms import terms_into
+from ...record.terms import block_of, terms_into
 
 Flow = tuple[Block, Value, Block, float]
 
@@ -43,7 +43,7 @@ class Stack:
 def flows_of(run: Run) -> list[Flow]:
     """Each node that a block of example 1 hands on, and what each of its readers sends back."""
     return [
-        (source, node, term.block, term.amount)
+        (source, node, block_of(run.wiring, term), term.amount)
         for source in run.blocks(1)
         for node in (source.handed_on if source.targets else ())
         for term in terms_into(run.wiring, node)

@@ -10,7 +10,7 @@ import numpy as np
 from ...engine import Value
 from ...record import Array, Run, Use
 from ...record.stages import NetworkStep
-from ...record.terms import passed_on, terms_into
+from ...record.terms import from_the_loss, passed_on, terms_into
 from ..network import grids
 from ..network.equations import Equations, Terms
 from ..network.grids import Grid
@@ -64,9 +64,9 @@ def _between_layers(net: Network, step: NetworkStep, room: Room) -> Scene:
     if step.stage == "forward":
         read = {x: x._data for v in nodes for x in v.inputs if isinstance(x, Value)}
     elif step.stage == "error":
-        back = (term for v in nodes for term in terms_into(run.wiring, v) if term.kind != "loss")
-        later = (x for term in back for x, _ in term.readers if isinstance(x, Value))
-        read = {x: passed_on(run.wiring, x) for x in later}
+        back = (term for v in nodes for term in terms_into(run.wiring, v))
+        later = (term.reader for term in back if not from_the_loss(run.wiring, term))
+        read = {x: passed_on(run.wiring, x) for x in later if isinstance(x, Value)}
 
     def grid(name: str, numbers: Sequence[float]) -> Grid:
         title = line(name, colour=FORWARD)

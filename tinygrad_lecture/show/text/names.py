@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from ...engine import Value
@@ -15,12 +15,12 @@ from ...engine.graph import newest_first
 from ...engine.op import VectorOp
 from ...engine.vectors import average, total
 from ...nn.nested import flattened
-from ...nn.structure import is_plain_mlp, modules_behind
+from ...nn.structure import is_plain_mlp, modules_behind, parts_of
 from ...record import Run
-from ...record.wiring import layer_numbers
+from ...record.uses import Seat, seats_of
+from ...record.wiring import chain_of
 from .notation import Notation, Symbol, Where, raised
 
-Seats = dict[int, tuple[Where, int]]
 _LOSSES = ("squared_error", "binary_cross_entropy", "cross_entropy")
 _COMPOUND = re.compile(r"[\s+\-−*×·/^]")
 _LEVELLED = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")  # v₁ would be taken for a label "v1"
@@ -117,18 +117,22 @@ def is_loss(node: Value) -> bool:
 def _places(nodes: Sequence[Value], run: Run | None) -> dict[Value, Place]:
     made = [node for node in reversed(nodes) if node.origin]
     calls = list(dict.fromkeys(node.origin[0] for node in made))
-    seats, output = _seats(calls, run)
-    counts, numbers = Counter[int](), {}
-    for call in calls:
-        counts[id(call.owner)] += 1
-        numbers[call] = counts[id(call.owner)]
+    modules = modules_behind(calls)
+    last = model.layers[-1] if is_plain_mlp(model := modules.get("")) else None
+    uses = [(u.name, u.seats) for u in run.uses] if run else [*seats_of(parts_of(modules), calls)]
+    numbers = {name: l for l, name in enumerate(run.chain if run else chain_of(uses), start=2)}
+    counts, seen = Counter(name for name, _ in uses), Counter[str]()
+    seats: dict[Seat, tuple[Where, int, int | None]] = {}
+    for name, units in uses:
+        seen[name] += 1
+        l, n = numbers.get(name) or name or "the layer", seen[name] if counts[name] > 1 else None
+        seats |= {seat: (l, j, n) for j, seat in enumerate(units, start=1)}
 
     places: dict[Value, Place] = {}
-    for node in made:
+    for node in (node for node in made if node.origin[:2] in seats):
         call, unit, role = node.origin
-        l, j = seats[id(call.neurons[unit])]
-        n = numbers[call] if counts[id(call.owner)] > 1 else None
-        is_output = call.owner is output and (role == "z" or call.activations[unit] == "linear")
+        l, j, n = seats[call, unit]
+        is_output = call.owner is last and (role == "z" or call.activations[unit] == "linear")
         alone = is_output and len(call.a) == 1  # y, not y₁
         places[node] = Place(role, l, 0 if alone else j, None, n, is_output)
         w, b, _, _ = call.weights[unit]
@@ -142,29 +146,6 @@ def _places(nodes: Sequence[Value], run: Run | None) -> dict[Value, Place]:
                 if isinstance(x, Value) and (run or not (x.op or x in places)):
                     places[x] = Place("x", 1, i, None, n)
     return places
-
-
-def _seats(calls: Sequence[Any], run: Run | None) -> tuple[Seats, Any]:
-    """Each neuron's layer and j, by its `id`; and the layer whose output is y, if that is known."""
-    modules = modules_behind(calls)
-    paths = {id(module): path for path, module in modules.items()}
-    named: Seats = {
-        id(neuron): (paths.get(id(call.owner)) or "layer", j)
-        for call in {id(call.owner): call for call in calls}.values()
-        for j, neuron in enumerate(call.neurons, start=1)
-    }
-    layers = modules[""].layers if is_plain_mlp(modules.get("")) else []
-    if run:
-        for use in run.uses:
-            for j, node in enumerate(use.a, start=1):
-                if node is not None:
-                    call, unit, _ = node.origin
-                    named[id(call.neurons[unit])] = use.part.number or use.part.title, j
-        return named, layers[-1] if layers else None
-    if layers:
-        units = ((l, enumerate(layer.neurons, start=1)) for l, layer in enumerate(layers, start=2))
-        return {id(neuron): (l, j) for l, row in units for j, neuron in row}, layers[-1]
-    return named | layer_numbers(calls), None
 
 
 def _distinct_labels(nodes: Sequence[Value]) -> dict[Value, str]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
+import numpy as np
+
 from ...engine import Value
 from ...engine.op import OPERATIONS, VectorOp
 from ...nn.activations import title
 from ...record import Block, Part, Run, Use
 from ...record.blocks import operation
-from ...record.terms import Term
+from ...record.terms import Term, block_of
 from .arithmetic import MAX_TERMS, Arithmetic
 from .names import Names, is_loss, names_of
 from .notation import GivenNotation, Index, Notation, Symbol, Where, notation_named
@@ -23,8 +25,8 @@ _LOSSES = {
 
 
 def loss_formula(run: Run, notation: Notation) -> str:
-    """A built-in loss of one example, in symbols."""
-    k, sum_ = ("k", "Σₖ ") if run.target_vectors.shape[1] > 1 else (None, "")
+    """The built-in loss of example 1, in symbols."""
+    k, sum_ = ("k", "Σₖ ") if np.size(run.outputs[0]) > 1 else (None, "")
     y, t = notation.prediction.at(k), notation.target.at(k)
     return _LOSSES[str(run.loss_name)].format(sum=sum_, y=y, t=t)
 
@@ -47,6 +49,13 @@ def share_note(run: Run) -> list[str]:
         f"Each gradient here is only {run.row} {run.share_of}'s share of the whole loss's gradient."
     )
     return [note] if run.share_of else []
+
+
+def steps_later(term: Term, use: Use | None) -> int:
+    """If a later use of the same layer sent `term` to `use`, how much later it is; else 0."""
+    if use and isinstance(term.reader, Use) and term.reader.name == use.name:
+        return term.reader.row - use.row
+    return 0
 
 
 class RunSymbols(Arithmetic):
@@ -131,17 +140,16 @@ class RunSymbols(Arithmetic):
                     yield reader, position
                     waiting += [] if reader in waiting else [reader]
 
-    def source(self, term: Term) -> str:
-        """Where a term came from."""
-        block = term.block
-        if term.kind == "time":
-            return "the next time step" if term.steps == 1 else f"{term.steps} time steps later"
+    def source(self, term: Term, use: Use | None = None) -> str:
+        """Where a term came from, as `use` sees it."""
+        block = block_of(self.wiring, term)
+        if steps := steps_later(term, use):
+            return "the next time step" if steps == 1 else f"{steps} time steps later"
         if isinstance(block, Use):
             return self.title(block.part) if self.run.is_chain else block.title
-        if term.kind in ("skip", "loss"):
-            return f"the {term.kind}"
-        readers = dict.fromkeys(operation(v) for v, _ in term.readers if isinstance(v, Value))
-        return f"the {' and '.join(readers)}"
+        if isinstance(term.reader, Value) and block.kind not in ("skip", "loss"):
+            return f"the {operation(term.reader)}"
+        return f"the {block.kind}"
 
     def slope_rule(self, activation: str) -> str:
         """Such as tanh′(a) = 1 − tanh(a)²; or nothing, for an activation of one's own."""

@@ -1,21 +1,22 @@
-"""A whole run of backprop, or one part of it, as text, a table or LaTeX."""
+"""A whole run of backprop, or one part of it: as text, a table, LaTeX or a problem's setting."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ...record import Array, Part, Run, Use
+from ...nn.activations import title
+from ...record import Array, Connection, Part, Run, Use
 from ...record.parts import each_connection
 from . import as_latex
+from .document import Block, Sentence
 from .notation import GivenNotation
 from .numbers import counted, tidy
-from .run_symbols import RunSymbols, share_note, signal_loss
+from .run_symbols import RunSymbols, loss_formula, share_note, signal_loss
 from .tables import Table, cell
 from .working import Working
-from .zeros import short_reason
 
 MAX_PRINTED = 60  # connections, or uses
 MAX_IN_A_CELL = 6  # entries of a matrix
@@ -82,6 +83,37 @@ def latex(run: Run, notation: GivenNotation, digits: int) -> str:
     return as_latex.maths([*map(gradient, reversed(called)), *share_note(run)])
 
 
+def setting(work: RunSymbols) -> Iterator[Block]:
+    """What a worksheet or an exercise gives: the layers, the loss, the example and the weights."""
+    run, n, parts = work.run, work.notation, work.run.parts.values()
+    if run.is_chain:
+        sizes = "-".join(map(str, run.sizes))
+        yield f"The network is {sizes}, and its input is layer {n.layer_number(1)}."
+    if parts:
+        bias = f" + {n.b('')}" if any(part.b is not None for part in parts) else ""
+        yield Sentence(
+            "A layer works out {}, and then its outputs {}. Each row of {} belongs to one unit.",
+            *(f"{n.a('')} = {n.w('')} × inputs{bias}", n.unit_output, n.w("")),
+        )
+        kinds = {work.title(part): dict.fromkeys(map(title, part.activations)) for part in parts}
+        listed = ", ".join(f"{' and '.join(kind)} in {where}" for where, kind in kinds.items())
+        yield f"The activation is {listed}."
+    if any("relu" in part.activations for part in parts):
+        yield "Take the slope of ReLU at 0 to be 0."
+    each = slice(None) if run.examples > 1 else 0  # an example is a column
+    example: dict[object, Array | None] = {f"x = {n.z(1)}": run.x[each].T} if run.is_chain else {}
+    if run.loss_name:
+        example[n.target] = run.target_vectors.reshape(run.examples, -1)[each].T
+        loss = loss_formula(run, n)
+        log = ", where log is the natural logarithm" if "log" in loss else ""
+        words = f"The loss of the output {{}} is {{}}{log}."
+        yield Sentence(words, n.prediction, f"{n.example_loss} = {loss}")
+    yield from [work.given(example)] if example else []
+    for part in parts:
+        l = part.number or part.title
+        yield work.given({n.w_into(l): part.W, n.b(l): part.b})
+
+
 def _heading(run: Run) -> str:
     heading = "Backprop"
     if run.is_chain:
@@ -125,17 +157,18 @@ def _backward(use: Use) -> dict[str, object]:
 
 
 def _gradients(symbols: RunSymbols, parts: Sequence[Part]) -> str:
-    run, most, rows = symbols.run, max(len(part.uses) for part in parts), Table()
+    run, most = symbols.run, max(len(part.uses) for part in parts)
     product, with_direct = "Σ δ·z" if run.batched or most > 1 else "δ·z", run.has_direct
     if run.scale != 1:
         product = f"(1/{run.examples}) {product}"
-    for c in itertools.islice(each_connection(parts), MAX_PRINTED):
+
+    def cells(c: Connection) -> dict[str, object]:
         symbol = symbols.notation.w_into(c.part.number or c.part.name, c.j, c.i)
         row = {"weight": f"{c.label} = {symbol}" if c.label else str(symbol), "w": c.weight}
         if most <= 4:
             row |= {"δ": np.asarray(c.delta).tolist(), "z": np.asarray(c.z).tolist()}
         row[product] = c.scale * float(c.terms.sum()) if with_direct else c.grad
-        if with_direct:
-            row |= {"direct": c.direct, "gradient": c.grad}
-        rows.append(row | {"why 0": short_reason(c)})
-    return _start(rows.without_blank("why 0"), sum(part.W.size for part in parts), "run.table()")
+        return row | {"direct": c.direct, "gradient": c.grad} if with_direct else row
+
+    count = sum(part.W.size for part in parts)
+    return _start(map(cells, each_connection(parts)), count, "run.table()")

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-import sys
 from itertools import islice, product
 
 from ...display import first_few
 from ...engine import Value
 from ...record import Part, Use
-from ...record.stages import MAX_ROWS, NetworkStep, Schedule
+from ...record.stages import NetworkStep, Schedule
 from .document import Block, Document, Equation, Row
 from .names import is_loss
 from .notation import GivenNotation
@@ -27,14 +26,13 @@ _UNNAMED = re.compile(r"\bv[₀-₉]+(?![₀-₉⁽])")
 
 
 class Stages(Working):
-    """A `complete` step leaves out no row, and no formula that its rule has given."""
+    """Writes the steps of `schedule`, each with up to `most_rows` rows of equations."""
 
     def __init__(
-        self, schedule: Schedule, notation: GivenNotation, digits: int | None, complete: bool
+        self, schedule: Schedule, notation: GivenNotation, digits: int | None, most_rows: int
     ) -> None:
         super().__init__(schedule.run, notation, digits)
-        self.schedule, self.complete, self.lr = schedule, complete, schedule.lr or 0.0
-        self.most_rows = sys.maxsize if complete else MAX_ROWS
+        self.schedule, self.most_rows, self.lr = schedule, most_rows, schedule.lr or 0.0
 
     def document(self, index: int) -> Document:
         """Step `index`, where -1 is the start. The sums over units are those of example 1."""
@@ -61,8 +59,7 @@ class Stages(Working):
         else:
             blocks = self._weights(step, part) if part else self._other_parameters(step)
 
-        if not self.complete:  # a worksheet begins by saying what they all are
-            self._introduce([row for row in blocks if isinstance(row, Row)])
+        self._introduce([row for row in blocks if isinstance(row, Row)])
         if index == schedule.start("error") - 1:
             blocks += self._losses(follows=isinstance(block, Use) or bool(step.nodes))
         if block:
@@ -92,10 +89,6 @@ class Stages(Working):
                     remarks = filter(None, [equation.remark, f"where {'; '.join(meanings)}"])
                     row[k] = equation._replace(remark=", ".join(remarks))
 
-    def _briefly(self, equation: Equation) -> Equation:
-        """Without the formula, which the step's rule has given."""
-        return equation if self.complete else equation._replace(formula="")
-
     def _needed(self, use: Use, units: range) -> range:
         """Each output of a softmax depends on all its units, so its first step works them all."""
         needed = range(1, len(use.a) + 1) if use.softmax and units.start == 1 else units
@@ -110,10 +103,9 @@ class Stages(Working):
                 self.name(x) if isinstance(x, Value) else self.number(x) for x in use.inputs[:9]
             ]
             rule += f" Here {n.z_into(l)} = ({first_few(inputs, 8)})."
-        rows = [Row([self._briefly(self.pre_activation(use, j))]) for j in self._needed(use, units)]
+        rows = [Row([self.pre_activation(use, j)]) for j in self._needed(use, units)]
         for row, j in zip(rows, units, strict=False):
-            output = self.output(use, j)._replace(follows=True)
-            row.append(self._briefly(output) if use.softmax else output._replace(numbers=[]))
+            row.append(self.output(use, j))
         if use.softmax:
             rule += " Then the softmax makes the outputs add up to 1."
         return [rule, *rows]
@@ -129,8 +121,8 @@ class Stages(Working):
                 row.pop()
             return [f"{rule}. Each {n.pre_activation} moves all the outputs of the softmax.", *rows]
         for j, row in zip(units, rows, strict=False):
-            if row[-1].formula.endswith(row[0].left):
-                row[-1] = self._briefly(row[-1])
+            if row[-1].formula.endswith(row[0].left):  # the rule has said just that
+                row[-1] = row[-1]._replace(formula="")
             if use.part.off[use.row, j - 1]:
                 row[-1] = row[-1]._replace(remark="the unit is off")
         right = f"{n.activation}′({n.a(l, 'j')}) × {self.partial(use, n.z(l, 'j'))}"
@@ -181,9 +173,9 @@ class Stages(Working):
 
         def write(j: int, i: int | None) -> Equation:
             if step.stage == "gradient":
-                return self._briefly(self.weight_gradient(part, j, i))
+                return self.weight_gradient(part, j, i)._replace(formula="")
             old, slope = entry(part.W, part.b, j, i), entry(part.grad_W, part.grad_b, j, i)
-            return self._briefly(self.update(self.parameter(part, j, i), old, self.lr, slope))
+            return self.update(self.parameter(part, j, i), old, self.lr, slope)
 
         rule = (
             f"∂{self.objective}/∂{n.w_into(l, 'j', 'i')} = {n.delta(l, 'j')} × {n.z_into(l, 'i')}"
@@ -199,7 +191,7 @@ class Stages(Working):
             rule = self._update_rule(n.w_into(l))
 
         senders = [*range(1, part.W.shape[1] + 1), *([] if part.b is None else [None])]
-        across = 1 if self.complete or len(part.uses) > 2 else 2  # a long sum has a row to itself
+        across = 1 if len(part.uses) > 2 else 2  # a long sum has a row to itself
         starts = islice(product(step.units, range(0, len(senders), across)), self.most_rows)
         rows = [Row(write(j, i) for i in senders[start : start + across]) for j, start in starts]
         return [rule, *rows, *_more_parameters(len(step.units) * len(senders), rows)]
@@ -209,8 +201,7 @@ class Stages(Working):
         shown = self.run.loose[: self.most_rows]
         if step.stage == "update":
             rule = self._update_rule("θ")
-            updates = (self.update(self.name(p.node), p.value, self.lr, p.grad) for p in shown)
-            rows = [Row([self._briefly(update)]) for update in updates]
+            rows = [Row([self.update(self.name(p.node), p.value, self.lr, p.grad)]) for p in shown]
         else:
             rule = "Each gets local slope × gradient from everything that reads it."
             rows = [Row([self.parameter_gradient(p.node, p.grad)]) for p in shown]

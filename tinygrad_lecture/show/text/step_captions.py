@@ -21,17 +21,19 @@ from .tables import Table
 
 
 class Pass:
-    """What the steps of one backward pass have in common, worked out once."""
+    """What the steps of one pass over a graph have in common, worked out once.
 
-    is_forward, word = False, "grad"  # what a picture calls the number on each card
+    Backwards, a node hands its gradient to each operand. In forward mode it sums their tangents.
+    """
 
-    def __init__(
-        self, root: Value, seed: Value, sequence: Sequence[Step], notation: Notation
-    ) -> None:
-        self.root, self.seed, self.nodes = root, seed, newest_first(root)
+    def __init__(self, subject: Step | Steps, sequence: Sequence[Step], notation: Notation) -> None:
+        self.root, self.is_forward = subject.root, subject.wrt is not None
+        self.seed = self.root if subject.wrt is None else subject.wrt
+        self.word = "tangent" if self.is_forward else "grad"  # for the number on each card
+        self.nodes = newest_first(self.root)
         self.names = Names(self.nodes, notation)
         inputs = [v for v in self.nodes if self.is_forward and not v._prev]
-        self.start = dict.fromkeys(inputs, 0.0) | {seed: 1.0}
+        self.start = dict.fromkeys(inputs, 0.0) | {self.seed: 1.0}
         self.final = dict(self.start)
         self._before: list[list[float | None]] = []  # each flow's target until then; None at first
         self._last: dict[Value, Flow] = {}  # the flow that completes each sum
@@ -41,7 +43,7 @@ class Pass:
             for flow in step.flows:
                 self._before[-1].append(self.final.get(flow.target))
                 self.final[flow.target], self._last[flow.target] = flow.total, flow
-                if flow.bypassed:
+                if flow.bypassed and not self.is_forward:
                     self._sent_ahead.add(flow.target)
 
     def operands(self, node: Value) -> list[str]:
@@ -50,55 +52,51 @@ class Pass:
 
     def note(self, node: Value, flow: Flow) -> str:
         """What is unusual about a flow, if anything."""
+        name = self.names(node.inputs[flow.position])
         if flow.bypassed:
-            return "stops here: the score gets it directly"
+            return f"the loss reaches past {name}, straight to its score"
         if node in self._sent_ahead:
             return "the loss's share went ahead" if flow.delivered else "already added at the loss"
         if flow.delivered:
             return ""
-        return "gets nothing: not selected" if flow.upstream else "gets nothing"
+        nothing = f"{name} brings nothing" if self.is_forward else "gets nothing"
+        return f"{nothing}: not selected" if flow.upstream else nothing
 
     def document(
-        self, step: Step | None, digits: int, complete: bool, number: str = ""
+        self, sequence: Sequence[Step], index: int, digits: int, evaluate: bool, most_rows: int
     ) -> Document:
-        """What `step` says, or the start for None. `number` may begin its title."""
-        count = len(self._before)
-        if step is None:
-            title = f"Start: {self.names(self.seed)} = {tidy(self.seed.data, digits)}"
-            return Document(title, [self._opening(count)])
-        node, operands = step.node, self.operands(step.node)
-        blocks: list[Block] = [self._rule(node, digits)]
-        flows, reached = step.flows if complete else step.flows[:MAX_ROWS], set()
-        for flow, before in zip(flows, self._before[step.index], strict=False):
-            equation = self._flow(node, operands, flow, before, digits)
-            # If this step has reached the target already, its sum so far is an answer.
-            blocks.append(Row([equation._replace(follows=flow.target in reached)]))
-            reached.add(flow.target)
-        blocks += left_out(len(step.flows) - len(flows), "operand", "table() has them all")
-        number = number or f"Step {step.index + 1} of {count}:"
-        made = f"{self.names(node)} = {formula_of(node, operands)} = {tidy(node.data, digits)}"
-        return Document(f"{number} {made}", blocks)
-
-    def with_values(
-        self, sequence: Sequence[Step], index: int, digits: int, complete: bool
-    ) -> Document:
-        """Step `index` of: each operation forwards, the output's gradient, each one backwards."""
+        """Step `index`. With `evaluate`, each value and then the seed's gradient come first."""
         count = len(sequence)
-        number = f"Step {index + 1} of {2 * count + 1}:"
+        earlier = count + 1 if evaluate else 0
+        number = f"Step {index + 1} of {earlier + count}:"
         if index < 0:
-            forward = f"First the values of {counted(count, 'operation')}, oldest first."
-            return Document("Start", [f"{forward} Then the gradients, newest first."])
-        if index < count:
+            return self._opening(count, digits, evaluate)
+        if index < earlier - 1:
             node = sequence[count - 1 - index].node
             name, formula = self.names(node), formula_of(node, self.operands(node))
             value = Arithmetic(digits).evaluated(node, name, formula)
             rule = "Its operands are known, so its value is, and its local derivatives."
             return Document(f"{number} forward, {name} = {formula}", [rule, Row([value])])
-        if index == count:
+        if index < earlier:
             title = f"{number} the backward pass starts at {self.names.operand(self.root)}"
-            own = Equation(self._derivative(self.root), answer="1")
-            return Document(title, ["The output changes with itself at the rate 1.", Row([own])])
-        return self.document(sequence[index - count - 1], digits, complete, f"{number} backward,")
+            rule = "The output changes with itself at the rate 1."
+            return Document(title, [rule, Row([Equation(self._derivative(self.root), answer="1")])])
+
+        step, reached = sequence[index - earlier], set()
+        node, operands, own = step.node, self.operands(step.node), self._derivative(step.node)
+        upstream = tidy(self.final.get(node, 0.0), digits)
+        rule = f"Upstream {own} = {upstream}. Each operand gets upstream × local."
+        if self.is_forward:
+            rule = f"Its tangent {own} sums each operand's tangent × local."
+        blocks: list[Block] = [rule]
+        for flow, before in zip(step.flows[:most_rows], self._before[step.index], strict=False):
+            equation = self._flow(node, operands, flow, before, digits)
+            # If this step has reached the target already, its sum so far is an answer.
+            blocks.append(Row([equation._replace(follows=flow.target in reached)]))
+            reached.add(flow.target)
+        blocks += left_out(len(step.flows) - most_rows, "operand", "table() has them all")
+        made = f"{self.names(node)} = {formula_of(node, operands)} = {tidy(node.data, digits)}"
+        return Document(f"{number} backward, {made}" if evaluate else f"{number} {made}", blocks)
 
     def _flow(
         self, node: Value, operands: Sequence[str], flow: Flow, before: float | None, digits: int
@@ -118,44 +116,23 @@ class Pass:
         return Equation(left, formula, [numbers], answer, note)
 
     def _derivative(self, node: Value) -> str:
-        return f"∂{self.names.operand(self.root)}/∂{self.names.operand(node)}"
+        of, by = (node, self.seed) if self.is_forward else (self.root, node)
+        return f"∂{self.names.operand(of)}/∂{self.names.operand(by)}"
 
-    def _opening(self, count: int) -> str:
-        rest = "It is a leaf, so there is nothing to step through."
-        if count:
-            rest = f"It goes back through {counted(count, 'operation')}, newest first."
-        return f"Its gradient {self._derivative(self.root)} is 1. {rest}"
-
-    def _rule(self, node: Value, digits: int) -> str:
-        upstream = f"{self._derivative(node)} = {tidy(self.final[node], digits)}"
-        return f"Upstream {upstream}. Each operand gets upstream × local."
-
-
-class ForwardPass(Pass):
-    """The same for forward mode, where a node sums what its operands bring."""
-
-    is_forward, word = True, "tangent"
-
-    def note(self, node: Value, flow: Flow) -> str:
-        name = self.names(node.inputs[flow.position])
-        if flow.bypassed:
-            return f"{name} is counted once, through the score"
-        if flow.delivered:
-            return ""
-        return f"{name} brings nothing: not selected" if flow.upstream else f"{name} brings nothing"
-
-    def _derivative(self, node: Value) -> str:
-        return f"∂{self.names.operand(node)}/∂{self.names.operand(self.seed)}"
-
-    def _opening(self, count: int) -> str:
-        own = self._derivative(self.seed)
-        opening = f"Forward mode: its tangent {own} is 1, and every other input's is 0."
-        if count:
-            opening += f" It goes forward through {counted(count, 'operation')}, oldest first."
-        return opening
-
-    def _rule(self, node: Value, digits: int) -> str:
-        return f"Its tangent {self._derivative(node)} sums each operand's tangent × local."
+    def _opening(self, count: int, digits: int, evaluate: bool) -> Document:
+        operations, own = counted(count, "operation"), self._derivative(self.seed)
+        if evaluate:
+            forward = f"First the values of {operations}, oldest first."
+            return Document("Start", [f"{forward} Then the gradients, newest first."])
+        start = f"Its gradient {own} is 1."
+        way = f"It goes back through {operations}, newest first."
+        if self.is_forward:
+            start = f"Forward mode: its tangent {own} is 1, and every other input's is 0."
+            way = f"It goes forward through {operations}, oldest first."
+        if not count:
+            way = "There is nothing to step through."
+        title = f"Start: {self.names(self.seed)} = {tidy(self.seed.data, digits)}"
+        return Document(title, [f"{start} {way}"])
 
 
 # Keyed by the first step, which lives as long as any step of its pass does.
@@ -172,8 +149,7 @@ def locate(
         sequence, index = subject[0].sequence if len(subject) else (), subject.position
     known = _passes.setdefault(sequence[0], {}) if sequence else {}
     if (notation := notation_named(notation)) not in known:
-        kind, seed = (Pass, subject.root) if subject.wrt is None else (ForwardPass, subject.wrt)
-        known[notation] = kind(subject.root, seed, sequence, notation)
+        known[notation] = Pass(subject, sequence, notation)
     return known[notation], sequence, index
 
 
@@ -182,19 +158,16 @@ def workings(
     notation: GivenNotation = "lecture",
     digits: int | None = None,
     evaluate: bool = False,
-    complete: bool = False,
+    most_rows: int = MAX_ROWS,
 ) -> Callable[[int], Document]:
     """A function from a step's index, or -1 for the start, to its sentences and `Row`s.
 
-    With `evaluate`, a graph's values are worked out before its backward pass. A `complete`
-    step, as a worksheet needs it, leaves out no row and no formula.
+    With `evaluate`, a graph's values are worked out before its backward pass.
     """
     if isinstance(subject, (NetworkStep, NetworkSteps)):
-        return Stages(subject.schedule, notation, digits, complete).document
+        return Stages(subject.schedule, notation, digits, most_rows).document
     (whole, sequence, _), figures = locate(subject, notation), checked_digits(digits)
-    if evaluate:
-        return lambda index: whole.with_values(sequence, index, figures, complete)
-    return lambda index: whole.document(sequence[index] if index >= 0 else None, figures, complete)
+    return lambda index: whole.document(sequence, index, figures, evaluate, most_rows)
 
 
 def text(subject: Step | Steps | NetworkStep | NetworkSteps) -> str:

@@ -13,12 +13,12 @@ from ...engine.op import VectorOp
 from ...engine.vectors import SoftmaxOutput, probabilities
 from ...nn.activations import title
 from ...record import Array, Block, Part, Use
-from ...record.terms import Term, passed_on, terms_into, terms_of
+from ...record.terms import Term, block_of, from_the_loss, passed_on, terms_into
 from .arithmetic import bracketed, formula_of, rule_of, tidied
 from .document import Equation
 from .names import is_loss
 from .numbers import difference, tidy
-from .run_symbols import RunSymbols
+from .run_symbols import RunSymbols, steps_later
 
 
 def entry(matrix: Array, vector: Array | None, j: int, i: int | None) -> float:
@@ -43,24 +43,18 @@ class Working(RunSymbols):
 
     def pre_activation(self, use: Use, j: int) -> Equation:
         """a = Σ w z + b."""
-        n, part, l = self.notation, use.part, use.part.number or use.part.title
-        formula = f"Σᵢ {n.w_into(l, j, 'i')} {n.z_into(self.where(use), 'i')}"
-        numbers = self.products(part.W[j - 1].tolist(), use.numbers["inputs"])
-        if part.b is not None:
-            formula += f" + {n.b(l, j)}"
-            numbers += f" + {self.factor(part.b[j - 1])}"
-        return Equation(self.a(use, j), formula, [numbers], self.number(use.numbers["a"][j - 1]))
+        numbers = self.products(use.part.W[j - 1].tolist(), use.numbers["inputs"])
+        if use.part.b is not None:
+            numbers += f" + {self.factor(use.part.b[j - 1])}"
+        return Equation(self.a(use, j), "", [numbers], self.number(use.numbers["a"][j - 1]))
 
     def output(self, use: Use, j: int) -> Equation:
         """z = σ(a)."""
-        name, a = title(use.weights.activations[j - 1]), use.numbers["a"]
-        formula, numbers = f"{name}({self.a(use, j)})", f"{name}({self.number(a[j - 1])})"
-        if name == "linear":
-            formula, numbers = self.a(use, j), ""
-        elif use.softmax:
-            formula = f"exp({self.a(use, j)}) / Σₖ exp({self.notation.a(self.where(use), 'k')})"
-            numbers = self.softmax(a, j - 1)
-        return Equation(self.z(use, j), formula, [numbers], self.number(use.numbers["z"][j - 1]))
+        name, a = title(use.weights.activations[j - 1]), self.a(use, j)
+        z, answer = self.z(use, j), self.number(use.numbers["z"][j - 1])
+        if use.softmax:
+            return Equation(z, "", [self.softmax(use.numbers["a"], j - 1)], answer, follows=True)
+        return Equation(z, a if name == "linear" else f"{name}({a})", [], answer)
 
     def value(self, node: Value) -> Equation:
         """An operation outside any layer."""
@@ -70,14 +64,15 @@ class Working(RunSymbols):
 
     def delta(self, use: Use, j: int) -> list[Equation]:
         """The error signal δ = ∂ℓ/∂a, after ∂ℓ/∂z if the activation comes between them."""
-        _, by_z, by_a, arriving = terms_of(self.wiring, use, j - 1)
+        wiring, z = self.wiring, use.z[j - 1]
         left, delta = str(self.notation.delta(self.where(use), j)), use.part.delta[use.row, j - 1]
+        direct = [] if use.a[j - 1] is z else self._summands(use.a[j - 1], use)  # they go past z
         if use.weights.activations[j - 1] == "linear":
-            return [self._sum(left, self._summands(by_z), delta)]
-        summands = self._summands(by_a)
-        if by_a and not any(terms_into(self.wiring, z) for z in use.z):
-            return [self._sum(left, summands, delta)]  # the loss went straight to the scores
-        first = self._sum(self.partial(use, self.z(use, j)), self._summands(by_z), arriving)
+            return [self._sum(left, self._summands(z, use), delta)]
+        if direct and not any(terms_into(wiring, node) for node in use.z):
+            return [self._sum(left, direct, delta)]  # the loss went straight to the scores
+        arriving = passed_on(wiring, z)
+        first = self._sum(self.partial(use, self.z(use, j)), self._summands(z, use), arriving)
         if use.softmax:
             through = self._through_softmax(use, use.z, use.numbers["z"], j - 1)
         else:
@@ -88,13 +83,12 @@ class Working(RunSymbols):
                 f"{self.factor(slope)} × {self.factor(arriving)}",
                 slope * arriving,
             )
-        return [first, self._sum(left, [through, *summands], delta)._replace(follows=True)]
+        return [first, self._sum(left, [through, *direct], delta)._replace(follows=True)]
 
     def gradient(self, node: Value) -> Equation:
         """∂ℓ/∂v for the result of an operation outside any layer."""
         left = self.partial(self.wiring.blocks.of[node], self.operand(node))
-        summands = self._summands(terms_into(self.wiring, node))
-        return self._sum(left, summands, passed_on(self.wiring, node))
+        return self._sum(left, self._summands(node), passed_on(self.wiring, node))
 
     def weight_gradient(self, part: Part, j: int, i: int | None) -> Equation:
         """scale × Σ δ × z + direct, for weight i of unit j or, given None, for its bias."""
@@ -139,7 +133,7 @@ class Working(RunSymbols):
     def parameter_gradient(self, node: Value, gradient: float) -> Equation:
         """The gradient of a parameter outside any layer."""
         left = f"∂{self.objective}/∂{self.operand(node)}"
-        equation = self._sum(left, self._summands(terms_into(self.wiring, node)), gradient)
+        equation = self._sum(left, self._summands(node), gradient)
         if self.run.scale == 1:
             return equation
         numbers = [f"(1/{self.run.examples}) × ({side})" for side in equation.numbers]
@@ -154,7 +148,7 @@ class Working(RunSymbols):
         new, figures = old - lr * gradient, range(self.digits, 7)
         digits = next((d for d in figures if tidy(new, d) != tidy(old, d)), self.digits)
         numbers = f"{tidy(old, digits)} − {tidy(lr)} × {self.factor(gradient)}"
-        return Equation(f"new {name}", self.descent(name), [numbers], tidy(new, digits))
+        return Equation(f"new {name}", "", [numbers], tidy(new, digits))
 
     # The terms of the chain rule
 
@@ -173,48 +167,46 @@ class Working(RunSymbols):
         remark = f"from {' and '.join(named)}" if named else ""
         return Equation(left, " + ".join(formulas), sides, self.number(result), remark)
 
-    def _summands(self, terms: Sequence[Term]) -> list[Summand]:
-        found = []
-        all_layers = all(term.kind == "layer" for term in terms)  # their symbols name them
+    def _summands(self, node: Value | None, use: Use | None = None) -> list[Summand]:
+        """What each reader of `node` sends back. All the outputs of a softmax count as one."""
+        terms, found, own_loss = terms_into(self.wiring, node), [], []
+        softmaxes: dict[tuple[int, tuple[Value | float, ...]], dict[int, Value]] = {}
+        # If only other layers read it, the symbols say where each term is from.
+        plain = all(isinstance(term.reader, Use) and not steps_later(term, use) for term in terms)
         for term in terms:
-            readers = [reader for reader, _ in term.readers]
-            if isinstance(readers[0], Use):
-                summand = self._from_layer(term, readers[0], alone=len(terms) == 1)
-                found.append(summand if all_layers else summand._replace(source=self.source(term)))
-                continue
-            nodes = [reader for reader in readers if isinstance(reader, Value)]
-            if term.kind == "loss" and not all(map(is_loss, nodes)):
-                amount = self.factor(term.amount)  # a loss of one's own is not taken apart
-                found.append(Summand("what the loss sends back", amount, amount, term.amount))
-                continue
-            softmaxes: dict[tuple[int, tuple[Value | float, ...]], dict[int, Value]] = {}
-            for node, (_, position), slope in zip(nodes, term.readers, term.slopes, strict=True):
-                if isinstance(node.op, SoftmaxOutput):
-                    softmaxes.setdefault((position, node.inputs), {})[node.op.index] = node
-                else:
-                    found.append(self._from_operation(term, node, position, slope))
-            for (position, _), outputs in softmaxes.items():
-                shares = probabilities(next(iter(outputs.values())).saved)
-                each = [outputs.get(k) for k in range(len(shares))]
-                found.append(self._through_softmax(term.block, each, shares, position))
+            if isinstance(reader := term.reader, Use):
+                summand = self._from_layer(term, reader, use, alone=len(terms) == 1)
+                found.append(summand if plain else summand._replace(source=self.source(term, use)))
+            elif from_the_loss(self.wiring, term) and not is_loss(reader):
+                own_loss.append(term.amount)
+            elif isinstance(reader.op, SoftmaxOutput):
+                softmaxes.setdefault((term.position, reader.inputs), {})[reader.op.index] = reader
+            else:
+                found.append(self._from_operation(term, reader))
+        for (position, _), outputs in softmaxes.items():
+            first = next(iter(outputs.values()))
+            each, block = [*map(outputs.get, range(len(first.saved)))], self.wiring.blocks.of[first]
+            found.append(self._through_softmax(block, each, probabilities(first.saved), position))
+        if own_loss:  # it is not taken apart
+            amount = self.factor(sum(own_loss))
+            found.append(Summand("what the loss sends back", amount, amount, sum(own_loss)))
         return found
 
-    def _from_layer(self, term: Term, reader: Use, alone: bool) -> Summand:
+    def _from_layer(self, term: Term, reader: Use, use: Use | None, alone: bool) -> Summand:
         """Σₖ wₖ,ᵢ δₖ: the sum over the units that the node is an input of."""
-        n, weights = self.notation, reader.part.number or reader.part.title
-        w = " + ".join(str(n.w_into(weights, "k", i + 1)) for _, i in term.readers)
-        where = reader.title if term.kind == "time" else self.where(reader)
+        n, later = self.notation, steps_later(term, use)
+        w = n.w_into(reader.part.number or reader.part.title, "k", term.position + 1)
         numbers = self.products(term.slopes, term.upstream)
         return Summand(
-            f"Σₖ {bracketed(w)} {n.delta(where, 'k')}",
+            f"Σₖ {w} {n.delta(reader.title if later else self.where(reader), 'k')}",
             numbers if alone else bracketed(numbers),
             numbers if len(term.slopes) == 1 else self.factor(term.amount),
             term.amount,
         )
 
-    def _from_operation(self, term: Term, reader: Value, position: int, slope: float) -> Summand:
+    def _from_operation(self, term: Term, reader: Value) -> Summand:
         """The operation's local slope × the gradient of its result."""
-        op, upstream = reader.op, passed_on(self.wiring, reader)
+        op, (_, position, (slope,), (upstream,)) = reader.op, term
         assert op is not None
         operands, source = self.operands(reader), ""
         rule = rule_of(reader, position, operands, self.digits)
@@ -230,8 +222,9 @@ class Working(RunSymbols):
         if "[" in op.rule(position, ["x"] * len(operands)):  # it chooses, and has no formula
             rule, numbers = f"∂{self.operand(reader)}/∂{operands[position]}", self.factor(slope)
             source = f"the {op.symbol}, which passes it {'on' if slope else 'nothing'}"
-        source = self.source(term) if term.kind == "skip" else source
-        gradient, amount = self.partial(term.block, self.operand(reader)), self.factor(upstream)
+        block = block_of(self.wiring, term)
+        source = "the skip" if block.kind == "skip" else source
+        gradient, amount = self.partial(block, self.operand(reader)), self.factor(upstream)
         if rule == "1":  # a sum passes its gradient on unchanged
             return Summand(gradient, amount, amount, upstream, source)
         return Summand(

@@ -6,24 +6,10 @@ from collections.abc import Sequence
 from itertools import islice
 
 from ...record import Connection, Use
-from ...record.terms import terms_of
+from ...record.terms import from_the_loss, rule_of, terms_into
 from .run_symbols import RunSymbols
 
 MAX_FOLLOWED = 100  # operations between a unit and a max
-
-
-def short_reason(c: Connection) -> str:
-    """A few words for a table; empty unless δ·z is 0 in every row."""
-    part, j, reasons = c.part, c.j - 1, []
-    if not part.uses:
-        return "the loss does not use this layer"
-    if part.off[:, j].all():
-        reasons.append(f"δ = 0: the unit is {'dead' if part.dead[j] else 'off'}")
-    elif not part.delta[:, j].any():
-        reasons.append("δ = 0")
-    if not part.inputs[:, c.i - 1].any():
-        reasons.append("z = 0: the input is 0")
-    return "; ".join(reasons)
 
 
 def why_zero(symbols: RunSymbols, c: Connection) -> list[str]:
@@ -57,32 +43,29 @@ def why_no_signal(symbols: RunSymbols, uses: Sequence[Use], j: int) -> str:
 
 
 def _no_signal(symbols: RunSymbols, use: Use, j: int, alone: bool) -> str:
-    run, part, delta = symbols.run, use.part, symbols.notation.error_signal
+    run, part = symbols.run, use.part
     a, z, name = part.a[use.row, j - 1], use.z[j - 1], part.activations[j - 1]
     at = f" at {symbols.notation.a(part.number or '', j)} = {symbols.number(a)}" if alone else ""
-    rule, by_z, _, _ = terms_of(run.wiring, use, j - 1)
-    last = all(term.kind == "loss" for term in by_z)
-    if rule == "target" or (last and by_z and run.loss == 0 and run.loss_name):
+    terms = terms_into(run.wiring, z)
+    last = bool(terms) and all(from_the_loss(run.wiring, term) for term in terms)
+    if rule_of(run.wiring, use) == "target" or (last and run.loss == 0 and run.loss_name):
         return "the prediction equals the target"
     if part.slope[use.row, j - 1] == 0:
         if name == "relu":
             kink = ", its kink, where the slope is taken as 0" if a == 0 else ""
             return f"the ReLU is off{at}{kink}"
         return f"the {name} is {'saturated' if name in ('tanh', 'sigmoid') else 'flat'}{at}"
-    if any(w * d for term in by_z for w, d in zip(term.slopes, term.upstream, strict=True)):
+    if any(w * d for term in terms for w, d in zip(term.slopes, term.upstream, strict=True)):
         return "the terms that come back to it cancel"
     for reader, position in islice(symbols.operations_after(z), MAX_FOLLOWED):
         symbol = reader.op and reader.op.symbol
         if symbol in ("max", "min") and not run.wiring.slopes(reader)[position]:
             return f"the {symbol} chose another"
-    if not by_z and z not in run.wiring.outputs and not run.is_chain:
+    if not terms and z not in run.wiring.outputs:
         return "nothing that leads to the loss reads its output, as when max() chose another"
-    if last:
+    if last or not terms:
         return "the loss is flat in this unit's output here"
-    if any(term.kind == "operations" for term in by_z) and not any(any(t.slopes) for t in by_z):
-        return "what reads its output multiplies it by 0, as dropout or a closed gate does"
-    if not all(isinstance(term.block, Use) for term in by_z):
-        return "nothing comes back from " + " or ".join(dict.fromkeys(map(symbols.source, by_z)))
-    if not any(any(term.upstream) for term in by_z):
-        return f"every {delta} in the next layer is 0"
-    return f"each connection out of the unit has a weight of 0 or ends where {delta} is 0"
+    if not any(any(term.slopes) for term in terms):
+        return "what reads its output multiplies it by 0, as dropout, a gate or a weight of 0 does"
+    sources = " or ".join(dict.fromkeys(symbols.source(term, use) for term in terms))
+    return f"nothing comes back from {sources}: in each term the slope or the gradient is 0"
