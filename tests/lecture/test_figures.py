@@ -152,8 +152,9 @@ def test_the_ends_alone_do_not_decide_the_verdict(powers, verdict):
 
 
 def test_a_boundary_is_drawn_where_the_level_is_zero():
-    x, y = np.meshgrid(np.linspace(-2, 2, 49), np.linspace(-3, 3, 49))
-    across, up = (part.reshape(-1, 3)[:, :2] for part in plane.outline(x, y, x**2 + y**2 - 2))
+    ground = plane.Plane(np.array([[-2, -3], [2, 3]]), 59, "xy")
+    x, y = ground.grid
+    across, up = (part.reshape(-1, 3)[:, :2] for part in ground.outline(x**2 + y**2 - 2))
     assert np.hypot(across, up) == approx(2**0.5, abs=0.01)
     assert np.hypot(np.diff(across), np.diff(up)).sum() == approx(2 * np.pi * 2**0.5, rel=0.01)
 

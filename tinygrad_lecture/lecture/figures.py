@@ -84,7 +84,7 @@ def images(rows: Any, captions: Sequence[Any] | None = None, one_scale: bool = T
         level = image.reshape(side, side)[::-1] / top
         grey = np.dstack([1 - level] * 3 + [np.ones_like(level)])
         rgba = shades(level) if pixels.min() < 0 else (255 * grey).astype(np.uint8)
-        panels.append(bare(str(caption), SIDE, SIDE, [Shading((0, SIDE), (0, SIDE), rgba, False)]))
+        panels.append(bare(str(caption), SIDE, SIDE, [Shading((0, SIDE), (SIDE, 0), rgba, False)]))
     return Chart(panels, columns=ACROSS)
 
 

@@ -78,7 +78,7 @@ def test_a_gradient_of_zero_is_marked_and_a_unit_that_only_gives_zero_is_not_dea
     net = MLP.from_weights([[[0, 0]], [[0]]], activation="tanh")
     figure = fit(net, *data(), 0.1, 2, snapshots=3).plot_flow()
     [ax] = figure.axes
-    assert {c.get_label(): len(c.get_offsets()) for c in ax.collections} == {"a layer at 0": 3}
+    assert [text.get_text() for text in ax.texts] == ["0"] * 6  # two layers at three snapshots
     assert figure.png()
 
 

@@ -22,7 +22,7 @@ from tinygrad_lecture.assets import asset
 from tinygrad_lecture.lecture import demos
 from tinygrad_lecture.show import charts
 from tinygrad_lecture.show.charts.chart import Chart
-from tinygrad_lecture.show.charts.panels import Axis, Line, Shading, bare, fitted
+from tinygrad_lecture.show.charts.panels import Axis, Line, Panel, Shading, bare
 
 WITHOUT_MATPLOTLIB = """
 import sys
@@ -98,14 +98,15 @@ def test_no_notebook_needs_matplotlib():
 
 
 def test_html_puts_a_point_where_the_axes_say_and_leaves_a_gap_for_what_has_no_place():
-    panel = fitted("", "x", "y", [Line([0, 1, 2, 3, 4], [1, 10, 0, np.inf, 100])], log="y")
+    line = Line([0, 1, 2, 3, 4], [1, 10, 0, np.inf, 100])
+    panel = Panel("", Axis("x"), Axis("y", log=True), [line])
     [path] = re.findall('class="line" d="([^"]*)"', Chart([panel]).html())
     assert path == "M4.55 95.45L27.27 50.00M95.45 4.55"  # the margins are a twentieth each
 
 
 def test_an_image_in_html_has_its_pixels_with_the_bottom_row_last():
     pixels = np.random.default_rng(0).integers(0, 256, (3, 5, 4), np.uint8)
-    html = Chart([bare("", 9, 9, [Shading((0, 9), (0, 9), pixels)])]).html()
+    html = Chart([bare("", 9, 9, [Shading((0, 9), (9, 0), pixels)])]).html()
     png = base64.b64decode(re.search('base64,([^"]*)', html)[1])
     assert (np.asarray(Image.open(io.BytesIO(png))) == pixels[::-1]).all()
 
@@ -119,12 +120,12 @@ def test_a_log_axis_of_any_range_has_a_few_round_ticks(low, high, ticks):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("log", ["", "y"])
+@pytest.mark.parametrize("log", [False, True])
 @pytest.mark.parametrize(
     "y", [[0, 0], [5, 5], [1, 1 + 1e-15], [np.nan, np.inf], [1e-320, 1e308], [-1e300, 1e300]]
 )
 def test_any_numbers_can_be_drawn(y, log):
-    chart = Chart([fitted("", "x", "y", [Line([0, 1], y)], log)])
+    chart = Chart([Panel("", Axis("x"), Axis("y", log=log), [Line([0, 1], y)])])
     assert len(chart.panels[0].y.ticks()) >= 2 and chart.html() and chart.figure().png()
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...engine.undo import undoing
 from ...show.charts.chart import Chart, shown
-from ...show.charts.panels import Line, Panel, around
+from ...show.charts.panels import Axis, Line, Panel
 from ...show.palette import MARKERS, colour
 from .differences import Ladder
 from .wording import reason, worst_first
@@ -38,8 +38,7 @@ def plot(report: Report, names: Sequence[str], ax: Any) -> Any:
         # Leave room for where the V would have been, so that a wrong slope is seen to miss it.
         depth = row.uncertainty if 0 < row.uncertainty < math.inf else 1e-12
         depths += [depth, 1e3 * depth]
-    x = around(STEPS, *(line.x for line in lines), log=True)
-    y = around("distance between them", depths, *(line.y for line in lines), log=True)
+    x, y = Axis(STEPS, log=True), Axis("distance between them", holds=tuple(depths), log=True)
     return shown(Chart([Panel("Central difference against the claimed slope", x, y, lines)]), ax)
 
 

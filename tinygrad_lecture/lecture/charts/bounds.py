@@ -3,20 +3,20 @@
 In every plot the theory is dashed and the measurement is not.
 """
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from ...arguments import count, positive
 from ...show.charts.chart import Chart
-from ...show.charts.panels import Area, Axis, Dots, Drawn, Line, Panel, fitted
+from ...show.charts.panels import STEP, Axis, Dots, Line, Panel, under
 from ...show.palette import GREY, INK, RED
 from ...show.text.numbers import number
 from .. import descent
 
 theory = partial(Line, colour=RED, dashes=1)
 measured = partial(Line, name="measured")
+logarithmic = partial(Axis, log=True)
 
 
 def descent_lemma(eta_times_beta: float = 1.0, steps: int = 20) -> Chart:
@@ -25,7 +25,7 @@ def descent_lemma(eta_times_beta: float = 1.0, steps: int = 20) -> Chart:
     run = descent.smooth_run(share, count(steps, "steps", 1000) + 1)
     shares = np.linspace(0, 2.5, 26)
     promised = shares / run.beta * (1 - shares / 2) * run.gradient_squared[0]
-    first: list[Line | Dots] = [
+    first = [
         Line([0, 2.5], run.loss[[0, 0]], GREY, 0.8),
         measured(shares, [descent.smooth_run(s, 2).loss[1] for s in shares]),
         theory(shares, run.loss[0] - promised, name="upper bound"),
@@ -36,10 +36,10 @@ def descent_lemma(eta_times_beta: float = 1.0, steps: int = 20) -> Chart:
         measured(step, -np.diff(run.loss), marker="o"),
         theory(step, promised, name="η(1 − βη/2)‖∇L‖²"),
     ]
-    log = "y" if share < 2 and promised.min() > 1e-12 else ""
+    fall = Axis("fall in loss", log=share < 2 and promised.min() > 1e-12)
     title = f"Each step's gain, at η = {number(share)}/β"
-    left = fitted("The loss after the first step", "η × β", "loss", first)
-    return Chart([left, fitted(title, "step", "fall in loss", gains, log, whole=True)])
+    left = Panel("The loss after the first step", Axis("η × β"), Axis("loss"), first)
+    return Chart([left, Panel(title, STEP, fall, gains)])
 
 
 def gradient_bound(eta_times_beta: float = 1.0, steps: int = 100) -> Chart:
@@ -52,7 +52,7 @@ def gradient_bound(eta_times_beta: float = 1.0, steps: int = 100) -> Chart:
         theory(T, 2 * run.loss[0] / (run.eta * T), name="2(L(θ₀) − L_inf) / (ηT)"),
     ]
     title = f"Logistic regression, with β = {number(run.beta)}, η = {number(run.eta)}"
-    return Chart([fitted(title, "steps T", "smallest ‖∇L‖²", lines, log="xy")])
+    return Chart([Panel(title, logarithmic("steps T"), logarithmic("smallest ‖∇L‖²"), lines)])
 
 
 def unbiasedness(batch_size: int = 2, draws: int = 10_000, seed: int = 0) -> Chart:
@@ -60,21 +60,20 @@ def unbiasedness(batch_size: int = 2, draws: int = 10_000, seed: int = 0) -> Cha
     B, draws = count(batch_size, "batch_size", 1024), count(draws, "draws", 100_000, least=2)
     gradients, full = descent.batch_gradients(B, draws, seed), sum(descent.FOUR_GRADIENTS) / 4
     values, times = np.unique(gradients.round(9), return_counts=True)
-    top = 1.05 * times.max() / draws
-    bars: list[Drawn] = [
-        Area([x - 0.35 / B, x + 0.35 / B], 0, n / draws, name="measured" if x == values[0] else "")
+    bars = [
+        under([x - 0.35 / B, x + 0.35 / B], n / draws, name="measured" if x == values[0] else "")
         for x, n in zip(values, times, strict=True)
     ]
-    bars.append(theory([full, full], [0, top], name=f"full gradient, {number(full)}"))
-    x, y = Axis("batch gradient", -2.6, 4.6), Axis("share of batches", 0, top)
+    mean = theory([full, full], [0, times.max() / draws], name=f"full gradient, {number(full)}")
+    x, y = Axis("batch gradient", -2.6, 4.6), Axis("share of batches", 0)
     seen = np.arange(1, draws + 1)
     means = [
         measured(seen, gradients.cumsum() / seen),
         theory([1, draws], [full, full], name="full gradient"),
     ]
     title = f"Their mean is {number(gradients.mean())}"
-    right = fitted(title, "batches drawn", "mean so far", means, log="x")
-    return Chart([Panel(f"One batch of {B} can be far off", x, y, bars), right])
+    right = Panel(title, logarithmic("batches drawn"), Axis("mean so far"), means)
+    return Chart([Panel(f"One batch of {B} can be far off", x, y, [*bars, mean]), right])
 
 
 def batch_variance(draws: int = 2000, seed: int = 0) -> Chart:
@@ -82,12 +81,12 @@ def batch_variance(draws: int = 2000, seed: int = 0) -> Chart:
     draws = count(draws, "draws", 100_000, least=10)
     sizes, v2 = np.array([1, 2, 4, 8, 16, 32]), float(np.var(descent.FOUR_GRADIENTS))
     variances = [descent.batch_gradients(int(B), draws, seed).var(ddof=1) for B in sizes]
-    marks: list[Line | Dots] = [
+    marks = [
         Dots(sizes, variances, size=11, name="measured"),
         theory(sizes, v2 / sizes, name=f"v²/B, with v² = {number(v2)}"),
     ]
-    panel = fitted("Twice the batch, half the variance", "batch size B", "variance", marks, "xy")
-    return Chart([replace(panel, x=replace(panel.x, labels=tuple((B, str(B)) for B in sizes)))])
+    x = logarithmic("batch size B", labels=tuple((B, str(B)) for B in sizes))
+    return Chart([Panel("Twice the batch, half the variance", x, logarithmic("variance"), marks)])
 
 
 def noise_floor(
@@ -112,8 +111,9 @@ def noise_floor(
         Line([1, steps], [floor, floor], INK, dashes=3, name="its floor"),
     ]
     title = f"The bound's floor: βηv²/B = {number(floor)}"
-    left = fitted("The mean loss stops falling", "step", "L − L_inf", one_step, log="xy")
-    return Chart([left, fitted(title, "steps T", "smallest mean ‖∇L‖²", all_steps, log="xy")])
+    x, y = logarithmic("steps T"), logarithmic("smallest mean ‖∇L‖²")
+    left = Panel("The mean loss stops falling", x, logarithmic("L − L_inf"), one_step)
+    return Chart([left, Panel(title, x, y, all_steps)])
 
 
 def long_run_variance(batch_size: int = 4, steps: int = 4000, seed: int = 0) -> Chart:
@@ -121,9 +121,9 @@ def long_run_variance(batch_size: int = 4, steps: int = 4000, seed: int = 0) -> 
     B, steps = count(batch_size, "batch_size", 1024), count(steps, "steps", 100_000, least=200)
     etas, curve = np.linspace(0.1, 1.9, 10), np.linspace(0.05, 1.93, 120)
     paths = [descent.constant_path(descent.SIGNS, 0.0, eta, steps, B, seed) for eta in etas]
-    marks: list[Line | Dots] = [
+    marks = [
         Dots(etas, [path[100:].var() for path in paths], size=11, name="measured"),
         theory(curve, descent.long_run_variance(curve, B), name="V = η / (B(2 − η))"),
     ]
     title = f"The long-run variance of θ, with B = {B}"
-    return Chart([fitted(title, "step size η", "variance", marks, log="y")])
+    return Chart([Panel(title, Axis("step size η"), logarithmic("variance"), marks)])

@@ -10,8 +10,8 @@ from ...engine import Value
 from ...engine.derivatives import grad
 from ...record import Array
 from ...show.charts.chart import Chart
-from ...show.charts.panels import Area, Axis, Dots, Drawn, Line, Panel, around
-from ...show.charts.plane import SHAPE, outline, over_plane, plane_around, plane_panel
+from ...show.charts.panels import STEP, Area, Axis, Dots, Drawn, Line, Panel
+from ...show.charts.plane import SHAPE, Plane
 from ...show.charts.predictions import outputs
 from ...show.palette import BLUE, GREY, INK, MARKERS, ORANGE, RED, colour, rgb
 from ...show.text.numbers import number
@@ -33,15 +33,11 @@ def step_size(eta: float = 0.5, steps: int = 6, start: float = 2.0) -> Chart:
         Dots([start], loss[:1], INK, 11, marker="s", name="start"),
     ]
     title = f"η = {number(eta)}: {_behaviour(eta) if start else 'stays at the minimum'}"
-    left = Panel(
-        title, Axis("θ", -reach, reach), Axis("loss", -0.03 * reach**2, reach**2 / 2), marks
-    )
-    right = Panel(
-        "The loss at each step", around("step", step, whole=True), around("loss", 0, loss),
-        [Line(step, loss, shade, marker="o")],
-    )  # fmt: skip
+    x, y = Axis("θ", -reach, reach), Axis("loss", -0.03 * reach**2, reach**2 / 2)
+    losses = [Line(step, loss, shade, marker="o")]
+    right = Panel("The loss at each step", STEP, Axis("loss", holds=(0,)), losses)
     first = f"θ {number(start)} → {number(theta[1])}, loss {number(loss[0])} → {number(loss[1])}"
-    return Chart([left, right], f"Step 1: {first}")
+    return Chart([Panel(title, x, y, marks), right], f"Step 1: {first}")
 
 
 def _behaviour(eta: float) -> str:
@@ -57,18 +53,15 @@ def sgd_noise(eta: float = 0.5, batch_size: int = 4, steps: int = 60, seed: int 
     steps, seed = count(steps, "steps", 10_000), count(seed, "seed", least=0)
     full, *paths = sign_paths(PATHS, 2.0, eta, steps, B, seed)
     V, step = long_run_variance(eta, B), np.arange(steps + 1)
-    band = "±√V, one standard deviation"
+    corners = [0, steps, steps, 0], np.sqrt(V) * np.array([1, 1, -1, -1])
     marks = [
-        Area([0, steps], -np.sqrt(V), np.sqrt(V), ORANGE, alpha=0.3, name=band),
+        Area(*corners, ORANGE, alpha=0.3, name="±√V, one standard deviation"),
         *(Line(step, path, width=1, alpha=0.4) for path in paths[1:]),
         Line(step, paths[0], width=2, name=f"SGD, {PATHS} runs"),
         Line(step, full, INK, dashes=1, name="full gradient descent"),
     ]
-    reach = max(2.2, 1.05 * float(np.abs(paths).max()), 1.05 * np.sqrt(V))
     title = f"η = {number(eta)}, B = {B}: V = η / (B(2 − η)) = {number(V)}"
-    return Chart(
-        [Panel(title, Axis("step", 0, steps, whole=True), Axis("θ", -reach, reach), marks)]
-    )
+    return Chart([Panel(title, STEP, Axis("θ", holds=(-2, 2)), marks)])
 
 
 def descent_paths(
@@ -85,20 +78,19 @@ def descent_paths(
     low, high = np.concatenate(paths).min(axis=0), np.concatenate(paths).max(axis=0)
     # Both axes have one scale, so that a step is seen to cross the contours at a right angle.
     reach = np.max((high - low) / [SHAPE, 1]) * np.array([SHAPE, 1]) / 2 + (low == high).all()
-    x, y = plane = plane_around((low + high) / 2 + np.array([-reach, reach]), GRID)
-    heights = outputs(lambda at: _height(loss, at), np.column_stack([x.ravel(), y.ravel()]))
-    heights = heights.reshape(x.shape)
+    plane = Plane((low + high) / 2 + 1.06 * np.array([-reach, reach]), GRID, names)
+    heights = outputs(lambda at: _height(loss, at), plane.inputs).reshape(GRID, GRID)
     # Equal areas between contours, or the steep rim would take them all.
     levels = np.nanquantile(heights, np.linspace(0, 1, CONTOURS + 1))
     ground = np.full((GRID, GRID, 4), [*rgb(GREY), 0], np.uint8)
     ground[..., 3] = np.nan_to_num(np.interp(heights, levels, np.linspace(150, 0, len(levels))))
-    marks: list[Drawn] = [over_plane(plane, ground)]
-    marks += [Line(*outline(x, y, heights - level), GREY, 0.6) for level in levels[1:-1]]
+    marks: list[Drawn] = [plane.shading(ground)]
+    marks += [Line(*plane.outline(heights - level), GREY, 0.6) for level in levels[1:-1]]
     for k, path in enumerate(paths):
         name, (x, y) = f"from ({number(path[0, 0])}, {number(path[0, 1])})", path.T
         marks.append(Line(x, y, colour(k), 1.5, marker=MARKERS[k], name=name))
         marks.append(Dots(x[-1:], y[-1:], colour(k), 19, marker="*", edge=INK))
-    return Chart([plane_panel(title, names, plane, marks)])
+    return Chart([plane.panel(title, marks)])
 
 
 def _descend(loss: Callable[..., Any], start: Any, eta: float, steps: int) -> Array:

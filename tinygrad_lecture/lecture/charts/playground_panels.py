@@ -10,8 +10,7 @@ import numpy as np
 from ...record import Array, Run
 from ...show.charts import plane
 from ...show.charts.chart import Chart
-from ...show.charts.histories import loss_curve
-from ...show.charts.panels import Axis, Dots, Drawn, Line, Panel, Shading, Words, bare
+from ...show.charts.panels import Axis, Dots, Drawn, Line, Panel, Shading, Words, bare, curve
 from ...show.network.layout import Column, unit_boxes
 from ...show.palette import BLUE, GREY, INK, ORANGE, PAPER, PINK, RED
 from ...show.scene.lettering import shortened
@@ -42,7 +41,7 @@ def chart(state: Playground, point: int = 0, **view: bool) -> Chart:
 def maps(state: Playground) -> list[Array]:
     """For each layer, each unit's output over the plane, from −1 for low to 1 for high."""
     kinds = ["linear", *(layer.activation for layer in state.model.layers)]
-    outputs = state.unit_outputs(np.column_stack([x.ravel() for x in _plane(state.points)]))
+    outputs = state.unit_outputs(_plane(state.points).inputs)
     levels = []
     for kind, z in zip(kinds, outputs, strict=True):
         if z is outputs[-1] and kind == "linear":  # on the scale of the targets' dots
@@ -67,12 +66,12 @@ def network(
     used = state.settings.features
     features = list(FEATURES) if handle else list(used)  # a live one offers the others too
     boxes = list(_boxes(len(features), *state.model.sizes[1:]))
-    marks: list[Drawn] = [Words(boxes[-1][0].right[0] + 5, HEIGHT / 2, "y", anchor="start")]
+    marks: list[Drawn] = [Words([boxes[-1][0].right[0] + 10], [HEIGHT / 2], ["y"])]
     for j, (name, box) in enumerate(zip(features, boxes[0], strict=True), 1):
         alpha, live = 1 if name in used else 0.35, handle(1, j) if handle else {}
         marks.append(_tile(box, _feature_map(state.points, name), alpha=alpha, live=live))
-        label = FEATURES[name].label
-        marks.append(Words(box.x - 4, _middle(box), label, anchor="end", alpha=max(alpha, 0.6)))
+        (x, y), label = box.left, FEATURES[name].label
+        marks.append(Words([x - 4], [y], [label], anchor="end", alpha=max(alpha, 0.6)))
     boxes[0] = [boxes[0][features.index(name)] for name in used]
 
     layers = range(1, len(boxes))
@@ -82,11 +81,10 @@ def network(
     largest = max(float(np.abs(numbers).max()) for numbers in (*W, *b))
     what, own = ("δ·z", "δ") if run else ("weight", "bias")
     for l in layers:
-        starts, tiles = list(map(_middle, boxes[l - 1])), plane.shades(levels[l][:, ::2, ::2])
-        across = boxes[l - 1][0].right[0], boxes[l][0].x - 4
+        starts, tiles = [box.right for box in boxes[l - 1]], plane.shades(levels[l][:, ::2, ::2])
         inputs = [number(z) for z in run.z(l).tolist()] if run else []
         for j, (box, bias) in enumerate(zip(boxes[l], b[l - 1].tolist(), strict=True)):
-            y, live = _middle(box), handle(l + 1, j + 1) if handle else {}
+            y, live = box.middle[1], handle(l + 1, j + 1) if handle else {}
             marks.append(_tile(box, tiles[j], live=live))
             click = {"data_do": live["data_do"]} if live else {}  # the unit is the keyboard's way
             size = 4 + 9 * (abs(bias) / (largest or 1)) ** 0.5
@@ -99,9 +97,8 @@ def network(
                 tip = f"{what} = {number(amount)}" if tips else ""
                 if tips and run:
                     tip = f"{unit_tip}, z = {inputs[i]}, {tip}"
-                marks.append(
-                    Line(across, (starts[i], y), _sign(amount), width, tip=tip, live=click)
-                )
+                xs, ys = zip(starts[i], (box.x - 4, y), strict=True)
+                marks.append(Line(xs, ys, _sign(amount), width, tip=tip, live=click))
     marks += [
         Line([], [], BLUE, 4, name=f"{what} > 0"),
         Line([], [], ORANGE, 4, name=f"{what} < 0"),
@@ -121,14 +118,8 @@ def _boxes(*sizes: int) -> list[list[Box]]:
     return unit_boxes([Column(n, side, side, gap, 1.5 * side) for n, side, gap in columns], HEIGHT)
 
 
-def _middle(box: Box) -> float:
-    """A box is placed from the top, and a panel is measured from the bottom."""
-    return HEIGHT - box.y - box.height / 2
-
-
 def _tile(box: Box, pixels: Any, **look: Any) -> Shading:
-    top = HEIGHT - box.y
-    return Shading((box.x, box.x + box.width), (top - box.height, top), pixels, **look)
+    return Shading((box.x, box.x + box.width), (box.y + box.height, box.y), pixels, **look)
 
 
 def output(
@@ -140,9 +131,9 @@ def output(
     discrete: bool = False,
 ) -> Panel:
     """The network's output, or that of unit j in layer l, under the examples."""
-    points, grid = state.points, _plane(state.points)
+    points, ground = state.points, _plane(state.points)
     level = levels[unit[0] - 1][unit[1] - 1 : unit[1]] if unit else levels[-1]
-    marks = plane.output_marks(grid, level, points.classes is not None, discrete)
+    marks = ground.outputs(level, points.classes is not None, discrete)
     if unit:
         del marks[1:]  # a hidden unit decides no class, so it has no boundary
     marks += _examples(points, show_test)
@@ -150,20 +141,19 @@ def output(
         at = points.train[0][point - 1]
         for edge, width in (PAPER, 6), (RED, 3):
             marks.append(Dots(at[:1], at[1:], "none", 18, edge=edge, edge_width=width))
-    names = [shortened(name, 24) for name in points.columns or ("x₁", "x₂")]
     title = f"Unit {SYMBOLS.z(*unit)}" if unit else f"Output at epoch {state.epoch:,}"
-    return plane.plane_panel(title, names, grid, marks)
+    return ground.panel(title, marks)
 
 
 def losses(state: Playground) -> Panel:
     """The training and test losses by epoch."""
     every = -(-len(state.losses) // MAX_LOSSES)
     epochs, training, test = np.array([*state.losses[:-1:every], state.losses[-1]]).T
-    marks = [loss_curve(0, epochs, training, f"training {number(training[-1])}", colour=INK)]
+    marks = [curve(0, epochs, training, f"training {number(training[-1])}", colour=INK)]
     if state.settings.test:
-        marks.append(loss_curve(1, epochs, test, f"test {number(test[-1])}", colour=PINK))
+        marks.append(curve(1, epochs, test, f"test {number(test[-1])}", colour=PINK))
     x = Axis("epoch", epochs[0], max(epochs[-1], epochs[0] + 10), whole=True)
-    return Panel("", x, Axis("loss", 0, 1.1 * np.fmax(training, test).max() or 1), marks, tall=0.3)
+    return Panel("", x, Axis("loss", 0, pieces=2.9), marks, tall=0.3)
 
 
 def _sign(amount: float) -> str:
@@ -175,13 +165,14 @@ def _relative(z: Array) -> Array:
 
 
 @lru_cache(maxsize=4)
-def _plane(points: Points) -> Any:
-    return plane.plane_around(np.concatenate([points.train[0], points.test[0]]), GRID)
+def _plane(points: Points) -> plane.Plane:
+    names = [shortened(name, 24) for name in points.columns or ("x₁", "x₂")]
+    return plane.Plane(np.concatenate([points.train[0], points.test[0]]), GRID, names)
 
 
 @lru_cache(maxsize=4 * len(FEATURES))
 def _feature_map(points: Points, name: str) -> Any:
-    z = FEATURES[name].of(*_plane(points))[::2, ::2]
+    z = FEATURES[name].of(*_plane(points).grid)[::2, ::2]
     return plane.shades(_relative((z - z.mean() * points.standardised).ravel()).reshape(z.shape))
 
 

@@ -9,15 +9,14 @@ import numpy as np
 
 from ...arguments import choice, count, finite, listed, positive, within
 from ...nn.losses import squared_error
-from ...record import Array
 from ...show.charts.chart import Chart
-from ...show.charts.panels import Area, Axis, Dots, Drawn, Line, Panel, Words, around
+from ...show.charts.panels import Axis, Dots, Drawn, Line, Panel, Words, under
 from ...show.palette import BLUE, GREY, INK, ORANGE, PAPER, RED, colour
 from ...show.text.numbers import counted, number
 from .. import constructions
 from ..basis import AdaptiveBasis, two_bumps
 
-TARGETS: dict[str, Callable[[float], Any]] = {
+TARGETS: dict[str, Callable[[Any], Any]] = {
     "sine": lambda x: np.sin(2 * np.pi * x),
     "parabola": lambda x: 4 * x * (1 - x),
     "corner": lambda x: abs(2 * x - 0.6),
@@ -63,7 +62,7 @@ def _bumps_panel(model: AdaptiveBasis, title: str) -> Panel:
     x = np.linspace(0, 1, 161)
     terms = model.features(x) * [w.data for w in model.heights]
     marks: list[Drawn] = [
-        Area(x, 0, term, colour(1 + j % 7), alpha=0.35, name="" if j else "each wⱼφⱼ")
+        under(x, term, colour(1 + j % 7), alpha=0.35, name="" if j else "each wⱼφⱼ")
         for j, term in enumerate(terms.T)
     ]
     centres = np.clip([c.data for c in model.centres], 0, 1)  # a lost one waits at the edge
@@ -77,27 +76,22 @@ def _bumps_panel(model: AdaptiveBasis, title: str) -> Panel:
 
 
 def sigmoid_staircase(
-    units: int = 10, steepness: float = 100, target: str | Callable[[float], Any] = "sine"
+    units: int = 10, steepness: float = 100, target: str | Callable[[Any], Any] = "sine"
 ) -> Chart:
     """A sigmoid layer's staircase against `target`, a function on [0, 1] or a name in TARGETS."""
     f = target if callable(target) else TARGETS[choice(target, "target", TARGETS)]
     net = constructions.sigmoid_staircase(f, count(units, "units", 1000), steepness)
-    wanted, y = _sampled(f) if callable(target) else _sampled_once(f), net.predict(FINE)
-    error, x = np.abs(y - wanted), around("x", FINE)
+    # A user's function may take only one number at a time.
+    wanted = [finite(f(x), f"f({x:g})") for x in FINE.tolist()] if callable(target) else f(FINE)
+    y = net.predict(FINE)
+    error, x = np.abs(y - wanted), Axis("x")
     curves = [Line(FINE[::4], wanted[::4], INK, 2, dashes=1, name="target")]
     curves += [Line(FINE[::2], y[::2], name="network")]
     title = f"Units M = {net.sizes[1]}, steepness k = {number(steepness, 4)}"
-    errors = Axis("|y − target|", 0, max(np.ptp(wanted) / 4, 1.05 * error.max()) or 1)
-    shaded = Area(FINE[::2], 0, error[::2], RED, alpha=0.6)
-    left = Panel(title, x, around("y", wanted, y), curves, share=3)
+    errors = Axis("|y − target|", 0, holds=(np.ptp(wanted) / 4,))
+    shaded = under(FINE[::2], error[::2], RED, alpha=0.6)
+    left = Panel(title, x, Axis("y"), curves, share=3)
     return Chart([left, Panel(f"Largest error {error.max():.3f}", x, errors, [shaded], share=2)])
-
-
-def _sampled(f: Callable[[float], Any]) -> Array:
-    return np.array([finite(f(point), f"f({point:g})") for point in FINE.tolist()])
-
-
-_sampled_once = lru_cache(_sampled)  # only for TARGETS: a user's function may change
 
 
 def weighted_relus(
@@ -116,13 +110,12 @@ def weighted_relus(
         terms.append(Line([knot, x[-1]], [0, w * unit([x[-1]]).data], colour(j)))
 
     def panel(title: str, name: str, lines: list[Line], heights: Any) -> Panel:
-        across = around("x", x)
         reach = 1.2 * max(1.0, *(float(np.ceil(np.abs(line.y).max())) for line in lines))
-        marks: list[Drawn] = [Line([across.low, across.high], [0, 0], GREY, 1.2), *lines]
+        marks: list[Drawn] = [Line(x[[0, -1]], [0, 0], GREY, 1.2), *lines]
         for j, (knot, height) in enumerate(zip(knots, heights, strict=True)):
             marks.append(Dots([knot], [height], PAPER, 21, edge=colour(j), edge_width=3))
-            marks.append(Words(knot, height, str(j + 1), 13))
-        return Panel(title, across, Axis(name, -reach, reach), marks)
+            marks.append(Words([knot], [height], [str(j + 1)], 13))
+        return Panel(title, Axis("x"), Axis(name, -reach, reach), marks)
 
     slopes = " → ".join(number(round(slope, 6)) for slope in np.diff(y) / np.diff(x))
     left = panel("Each unit: wⱼ ReLU(x − τⱼ)", "term", terms, [0] * len(knots))
@@ -144,7 +137,7 @@ def depth(depth: int = 3, matched: int = 1) -> Chart:
     x = np.linspace(0, 1, 2 ** max(6, depth, matched) + 1)  # every corner
     target, (deep, shallow) = constructions.triangle_sum(x), (net.predict(x) for net in nets)
     curves = [
-        Area(x, 0, target, GREY, alpha=0.25, name="target"),
+        under(x, target, GREY, alpha=0.25, name="target"),
         Line(x, deep, BLUE, 3.5, name=f"depth {depth}"),
         Line(x, shallow, ORANGE, 2, dashes=1, name="one layer"),
     ]
@@ -154,7 +147,7 @@ def depth(depth: int = 3, matched: int = 1) -> Chart:
     top = 1.15 * max(64, *units)
     bars: list[Drawn] = []
     for k, (n, shade) in enumerate(zip(units, (BLUE, ORANGE), strict=True)):
-        bars += [Area([k - 0.4, k + 0.4], 0, n, shade), Words(k, n + 0.05 * top, str(n), 17)]
+        bars += [under([k - 0.4, k + 0.4], n, shade), Words([k], [n + 0.05 * top], [str(n)], 17)]
     which = Axis("", -0.5, 1.5, labels=((0, "deep"), (1, "one layer")))
     verdict = "The same curve" if matched == depth else "Different curves"
     left = Panel(title, Axis("x", 0, 1), Axis("y", 0, 1.8), curves, share=2)

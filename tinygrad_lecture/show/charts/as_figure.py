@@ -9,13 +9,14 @@ import textwrap
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import Locator
 
@@ -43,7 +44,6 @@ STYLE: dict[str, Any] = {
 }
 # In inches: a figure of one panel, one of several, a plot's height, a line of text, and a letter.
 NARROW, WIDE, HEIGHT, LINE, LETTER = 8, 10.8, 3.2, 0.28, 0.115
-MAX_ZOOM = 1.6  # of a bare panel
 SIDES = {"start": "left", "middle": "center", "end": "right"}
 
 _lock = threading.RLock()  # Matplotlib's settings are global, and sliders may run in a thread
@@ -97,24 +97,24 @@ def figure_of(rows: Sequence[Sequence[Panel]], title: str, caption: str) -> Plot
     width = WIDE if len(rows[0]) > 1 else NARROW
     figure = Plot((width, 1))
     # The figure's height is not known yet, so places are in inches from its top.
-    ticks = [text for row in rows for panel in row for text in panel.y.ticks().values()]
+    ticks = [text for row in rows for p in row if not p.bare for text in p.y.ticks().values()]
     margin, boxes = 0.6 + LETTER * max([3, *map(len, ticks)]), []
     title, caption = _wrapped(title, width), _wrapped(caption, width)
     top = 0.1 + _height(title)
     for row in rows:
         whole = sum(panel.share for panel in (rows[0] if row[0].bare else row))
         cells = [width * panel.share / whole for panel in row]
-        rooms = [c if p.bare else c - margin for p, c in zip(row, cells, strict=True)]
-        titles = [_wrapped(panel.title, room) for panel, room in zip(row, rooms, strict=True)]
+        rooms = [c - (0.12 if p.bare else margin + 0.3) for p, c in zip(row, cells, strict=True)]
+        titles = [_wrapped(p.title, room + 0.12) for p, room in zip(row, rooms, strict=True)]
         top += 0.12 + max(map(_height, titles))
         left, tallest = 0.0, 0.0
         for panel, cell, room, heading in zip(row, cells, rooms, titles, strict=True):
-            across, up, under = _size(panel, room)
-            start = left + cell - room + (room - across - (0 if panel.bare else 0.3)) / 2
-            ax = figure.add_axes((0, 0, 1, 1))
-            _draw(ax, replace(panel, title=heading), across, up)
-            middle = (left + cell / 2 - start) / across
-            under += _legend_below(ax, cell, (middle, -under / up))
+            up = min(HEIGHT * panel.tall, room / panel.shape if panel.shape else np.inf)
+            across = up * panel.shape if panel.shape else room
+            start = left + (cell - across + (0 if panel.bare else margin - 0.3)) / 2
+            _draw(ax := figure.add_axes((0, 0, 1, 1)), replace(panel, title=heading), across)
+            under = 0 if panel.bare else 0.35 + _height(panel.x.name) + 0.08 * panel.x.slanted
+            under += _legend_below(ax, cell, ((left + cell / 2 - start) / across, -under / up))
             boxes.append((start, top + up, across, up))
             left, tallest = left + cell, max(tallest, up + under)
         top += tallest
@@ -132,7 +132,7 @@ def added_to(ax: Axes, panel: Panel) -> Any:
     """Draw on the user's own axes, apart from what is there already. Returns their figure."""
     used = ax.has_data()
     panel = replace(panel, title=panel.title or ax.get_title("left"), marks=_apart(ax, panel.marks))
-    _draw(ax, panel, ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi)
+    _draw(ax, panel, ax.bbox.width / ax.figure.dpi)
     if used:
         ax.autoscale_view()
     _legend(ax, loc="best", fontsize=ax.xaxis.label.get_fontsize())
@@ -163,20 +163,6 @@ def _height(text: str) -> float:
     return LINE * len(text.splitlines())
 
 
-def _size(panel: Panel, room: float) -> tuple[float, float, float]:
-    """A plot's width and height, and the height of the words under it."""
-    if panel.bare:
-        zoom = min((room - 0.12) / panel.x.high, MAX_ZOOM / 72)
-        return zoom * panel.x.high, zoom * panel.y.high, 0
-    under = 0.35 + _height(panel.x.name)
-    if panel.x.slanted:
-        under += 0.7 * LETTER * max(len(text) for _, text in panel.x.labels)
-    if panel.shape:
-        up = min((room - 0.3) / panel.shape, 1.25 * HEIGHT)
-        return up * panel.shape, up, under
-    return room - 0.3, HEIGHT * panel.tall, under
-
-
 def _legend_below(ax: Axes, room: float, anchor: tuple[float, float]) -> float:
     """Add a legend in as few rows as fit the `room`. Returns its height."""
     entries = np.array([0.7 + 0.1 * len(name) for name in ax.get_legend_handles_labels()[1]])
@@ -195,15 +181,15 @@ def _legend(ax: Axes, **place: Any) -> None:
             text.set_parse_math(False)  # text is shown as typed, dollar signs and all
 
 
-def _draw(ax: Axes, panel: Panel, across: float, up: float) -> None:
+def _draw(ax: Axes, panel: Panel, inches: float) -> None:
     for mark in panel.marks:
         _mark(ax, mark)
     if not panel.bare:
-        _scale(ax, "x", panel.x, 5.5, room=7 * across)
-        _scale(ax, "y", panel.y, 5.5 if up > 1.5 else 2.9)
+        _scale(ax, "x", panel.x, room=7 * inches)
+        _scale(ax, "y", panel.y, room=np.inf)
         ax.set_title(panel.title, parse_math=False)
         return
-    ax.set(xlim=(0, panel.x.high), ylim=(0, panel.y.high))
+    ax.set(xlim=(0, panel.x.high), ylim=(panel.y.low, 0))
     ax.set_axis_off()
     ax.set_title(panel.title, loc="center", size=13, pad=5, parse_math=False)
     for image in ax.images:
@@ -212,26 +198,23 @@ def _draw(ax: Axes, panel: Panel, across: float, up: float) -> None:
         ax.plot(*frame, "0.3", lw=1, clip_on=False)
 
 
+@dataclass(eq=False)
 class _Ticks(Locator):
     """An `Axis`'s ticks for whatever range is in view, since a user may draw more or zoom."""
 
-    def __init__(self, axis: Axis, most: float, room: float) -> None:
-        self.own, self.most, self.room = axis, most, room
-        self.texts: dict[float, str] = {}
+    own: Axis
+    room: float
+    texts: dict[float, str] = field(default_factory=dict)
 
     def __call__(self) -> list[float]:
         assert self.axis is not None
         low, high = sorted(map(float, self.axis.get_view_interval()))
-        self.texts = replace(self.own, low=low, high=high).ticks(self.most, self.room)
+        self.texts = replace(self.own, low=low, high=high).ticks(self.room)
         return list(self.texts)
 
-    def text(self, x: float, _: int | None) -> str:
-        """What is written at a tick."""
-        return self.texts.get(x) or number(x, 5)
 
-
-def _scale(ax: Axes, which: str, axis: Axis, most: float, room: float = np.inf) -> None:
-    drawn, ticks = getattr(ax, f"{which}axis"), _Ticks(axis, most, room)
+def _scale(ax: Axes, which: str, axis: Axis, room: float) -> None:
+    drawn = getattr(ax, f"{which}axis")
     free = getattr(ax, f"get_autoscale{which}_on")()  # unless the user has set its limits
     if free:
         ax.set(**{f"{which}lim": (axis.low, axis.high)})
@@ -244,8 +227,8 @@ def _scale(ax: Axes, which: str, axis: Axis, most: float, room: float = np.inf) 
         slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if axis.slanted else {}
         drawn.set_ticks(*zip(*axis.labels, strict=True), parse_math=False, **slant)
     elif axis.log or drawn.get_scale() == "linear":
-        drawn.set_major_locator(ticks)
-        drawn.set_major_formatter(ticks.text)
+        drawn.set_major_locator(ticks := _Ticks(axis, room))
+        drawn.set_major_formatter(lambda x, _: ticks.texts.get(x) or number(x, 5))
 
 
 def _mark(ax: Axes, mark: Drawn) -> None:
@@ -263,16 +246,16 @@ def _mark(ax: Axes, mark: Drawn) -> None:
             edgecolors=mark.edge, linewidths=mark.edge_width, zorder=3, **look,
         )  # fmt: skip
     elif isinstance(mark, Area):
-        ax.fill_between(mark.x, mark.low, mark.high, color=mark.colour, lw=0, **look)
+        corners = np.column_stack([mark.x, mark.y])
+        ax.add_collection(PolyCollection([corners], color=mark.colour, lw=0, **look))
     elif isinstance(mark, Words):
-        ax.text(
-            mark.x, mark.y, mark.text, size=mark.size, ha=SIDES[mark.anchor],
-            va="center_baseline", color=mark.colour, parse_math=False, **look,
-        )  # fmt: skip
+        look |= {"size": mark.size, "color": mark.colour, "ha": SIDES[mark.anchor]}
+        for x, y, text in zip(mark.x, mark.y, mark.texts, strict=True):
+            ax.text(x, y, text, va="center_baseline", parse_math=False, **look)
     elif isinstance(mark, Shading):
-        (left, right), (bottom, top), pixels = mark.x, mark.y, mark.pixels / 255
+        pixels = mark.pixels / 255
         on_white = 1 - mark.alpha * pixels[..., 3:] * (1 - pixels[..., :3])
         ax.imshow(
-            on_white, extent=(left, right, bottom, top), origin="lower", aspect="auto",
+            on_white, extent=(*mark.x, *mark.y), origin="lower", aspect="auto",
             interpolation="bilinear" if mark.smooth else "nearest",
         )  # fmt: skip

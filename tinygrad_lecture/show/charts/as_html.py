@@ -7,11 +7,11 @@ import base64
 import re
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from html import escape
-from itertools import chain
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -36,30 +36,30 @@ OUTLINES = {
 GAP = re.compile(r"(?:L(?:nan [^L]+|[^L ]+ nan))+L?|^L")
 FAR = 1e5  # a browser drops a line whose end is much further out than this
 
-Axes = tuple[Axis, Axis]  # across, and down
+Places = tuple[float, ...]  # of a mark's points, one after another: across, then down
 
 
 def panel_html(panel: Panel, live: bool = True) -> Html:
     """One panel with its title and legend."""
-    axes = panel.x, replace(panel.y, low=panel.y.high, high=panel.y.low)
-    layers = [_image(mark, axes, live) for mark in panel.marks if isinstance(mark, Shading)]
-    layers.append(tag("svg", _shapes(panel.marks, axes), role="group", aria_label=panel.title))
+    placed = list(zip(panel.marks, _places(panel), strict=True))
+    layers = [_image(mark, at, live) for mark, at in placed if isinstance(mark, Shading)]
+    layers.append(tag("svg", _shapes(placed), role="group", aria_label=panel.title))
     shape = f"--shape:{panel.shape:.3f}" if panel.shape and (panel.bare or not live) else None
     body = tag("div.plot.shaped" if shape else "div.plot", layers, style=shape, **panel.live)
     if panel.bare:
         kind, size = "figure.tgl-panel.bare", f"--width:{panel.x.high:g}px"
     else:
         kind, size = "figure.tgl-panel", f"flex:{panel.share:g} 1 18em;--tall:{panel.tall:g}"
-        y = tag("div.name.y", panel.y.name), _ticks(panel.y, "y", 5.5 if panel.tall > 0.5 else 2.9)
-        body = tag("div.axes", y, body, _ticks(panel.x, "x", 5.5), tag("div.name.x", panel.x.name))
+        y = tag("div.name.y", panel.y.name), _ticks(panel.y, "y")
+        body = tag("div.axes", y, body, _ticks(panel.x, "x"), tag("div.name.x", panel.x.name))
     legend = [tag("span", _sample(mark), mark.name) for mark in panel.marks if mark.name]
     title = panel.title and tag("figcaption", panel.title)
     return tag(kind, title, body, tag("div.legend", legend), style=size)
 
 
 @lru_cache(maxsize=32)  # most axes stand still
-def _ticks(axis: Axis, which: str, most: float) -> Html:
-    ticks = axis.ticks(most, room=24) if which == "x" else axis.ticks(most)
+def _ticks(axis: Axis, which: str) -> Html:
+    ticks = axis.ticks(room=24) if which == "x" else axis.ticks()
     side, start = ("left", 0) if which == "x" else ("top", 1)
     labels = [
         tag("span", text, style=f"{side}:{100 * abs(start - float(axis.share(at))):.2f}%")
@@ -69,28 +69,24 @@ def _ticks(axis: Axis, which: str, most: float) -> Html:
     return tag(f"div.ticks.{'x.slanted' if axis.slanted else which}", labels, style=longest)
 
 
-def _places(axes: Axes, xs: Any, ys: Any) -> list[tuple[float, float]]:
-    x, y = axes
-    # A network has hundreds of short lines, and NumPy is slow to start.
-    if isinstance(xs, tuple) and not (x.log or y.log):
-        across, down = 100 / (x.high - x.low), 100 / (y.high - y.low)
-        return [((a - x.low) * across, (b - y.low) * down) for a, b in zip(xs, ys, strict=True)]
-    percents = (100 * x.share(xs), 100 * y.share(ys))
-    return list(zip(*(p.ravel().clip(-FAR, FAR).tolist() for p in percents), strict=True))
+def _places(panel: Panel) -> list[Places]:
+    """Those of all marks at once: a network has hundreds, and NumPy is slow to start."""
+    across = panel.x.share(np.concatenate([[], *(mark.x for mark in panel.marks)]))
+    down = 1 - panel.y.share(np.concatenate([[], *(mark.y for mark in panel.marks)]))
+    percents = iter((100 * np.column_stack([across, down])).clip(-FAR, FAR).ravel().tolist())
+    return [tuple(islice(percents, 2 * len(mark.x))) for mark in panel.marks]
 
 
-def _image(mark: Shading, axes: Axes, live: bool) -> Html:
-    (left, bottom), (right, top) = _places(axes, mark.x, mark.y)
+def _image(mark: Shading, places: Places, live: bool) -> Html:
+    left, bottom, right, top = places
     style = f"left:{left:.2f}%;top:{top:.2f}%;width:{right - left:.2f}%;height:{bottom - top:.2f}%"
     style += f";opacity:{mark.alpha}" if mark.smooth else ";image-rendering:pixelated"
     if not live:
         source = f"data:image/png;base64,{base64.b64encode(_png(mark.pixels[::-1])).decode()}"
         return Html(f'<img class="image" alt="" style="{style}" src="{source}"/>')
     # An <img> would flicker while it is decoded, so a live page's script paints a canvas.
-    element = tag(
-        "canvas.image", height=len(mark.pixels), width=len(mark.pixels[0]), style=style,
-        **mark.live,
-    )  # fmt: skip
+    height, width, _ = mark.pixels.shape
+    element = tag("canvas.image", height=height, width=width, style=style, **mark.live)
     pixels = base64.b64encode(mark.pixels[::-1].tobytes()).decode()  # too long to search for & or <
     return Html(f'<canvas data-pixels="{pixels}"{element.removeprefix("<canvas")}')
 
@@ -106,30 +102,30 @@ def _png(pixels: Any) -> bytes:
     return b"".join([b"\x89PNG\r\n\x1a\n", *chunks])
 
 
-def _colour(colour: str) -> str:
-    return THEMED.get(colour, colour)
-
-
-def _path(places: list[tuple[float, float]]) -> str:
+def _path(places: Places) -> str:
     """SVG's steps from place to place. The pen is lifted over a NaN."""
-    steps = ("L%.2f %.2f" * len(places)) % tuple(chain.from_iterable(places))
+    steps = "L%.2f %.2f" * (len(places) // 2) % places
     return (GAP.sub("M", steps) if "nan" in steps else steps.replace("L", "M", 1)).rstrip("M")
 
 
-def _shapes(marks: Sequence[Drawn], axes: Axes) -> Html:
+def _shapes(placed: Iterable[tuple[Drawn, Places]]) -> Html:
     """Lines and areas, which take no percentages and so get a stretched space, then the rest."""
     under, over = [], []
-    for mark in marks:
+    for mark, places in placed:
         if isinstance(mark, Line):
-            under.append(_grouped(mark, _line(mark, axes)))
+            under.append(_grouped(mark, _line(mark, places)))
             if mark.marker:
-                over.append(_dots(Dots(mark.x, mark.y, mark.colour, marker=mark.marker), axes))
+                over.append(_dots(Dots(mark.x, mark.y, mark.colour, marker=mark.marker), places))
         elif isinstance(mark, Area):
-            under.append(_grouped(mark, _area(mark, axes)))
+            area = f'<path d="{_path(places)}" style="{_paint(mark.colour)}"/>'
+            under.append(_grouped(mark, area))
         elif isinstance(mark, Dots):
-            over.append(_grouped(mark, (_many_dots if len(mark.x) > 20 else _dots)(mark, axes)))
+            over.append(_grouped(mark, _dots(mark, places)))
         elif isinstance(mark, Words):
-            over.append(_grouped(mark, _words(mark, axes)))
+            style = f"font-size:{mark.size}px;text-anchor:{mark.anchor};{_paint(mark.colour)}"
+            for text, x, y in zip(mark.texts, places[::2], places[1::2], strict=True):
+                words = tag("text", text, x=f"{x:.2f}%", y=f"{y:.2f}%", style=style)
+                over.append(_grouped(mark, words))
     space = '<svg viewBox="0 0 100 100" preserveAspectRatio="none">'
     return Html("".join([space, *under, "</svg>", *over]))
 
@@ -141,52 +137,37 @@ def _grouped(mark: Drawn, shape: str) -> str:
     return tag("g", Html(tip + shape), opacity=mark.alpha != 1 and mark.alpha, **mark.live)
 
 
-def _line(line: Line, axes: Axes) -> str:
-    path = _path(_places(axes, line.x, line.y))
-    style = f"stroke:{_colour(line.colour)};stroke-width:{line.width:.2f}"
+def _paint(fill: str, stroke: str = "none", width: float = 0) -> str:
+    fill, stroke = THEMED.get(fill, fill), THEMED.get(stroke, stroke)
+    return f"fill:{fill};stroke:{stroke};stroke-width:{width:.2f}"
+
+
+def _line(line: Line, places: Places) -> str:
+    path, style = _path(places), _paint("none", line.colour, line.width)
     if line.dashes:
         style += ";stroke-dasharray:" + " ".join(f"{line.width * k:g}" for k in DASHES[line.dashes])
     grip = f'<path class="grip" d="{path}"/>' if line.live else ""  # wide enough to click
     return f'<path class="line" d="{path}" style="{style}"/>{grip}'
 
 
-def _area(area: Area, axes: Axes) -> str:
-    low, high = (
-        _places(axes, area.x, y) if np.ndim(y) else _places(axes, (area.x[0], area.x[-1]), (y, y))
-        for y in (area.low, area.high)
-    )
-    return f'<path d="{_path(low + high[::-1])}" style="fill:{_colour(area.colour)}"/>'
-
-
-def _words(words: Words, axes: Axes) -> str:
-    [(x, y)] = _places(axes, (words.x,), (words.y,))
-    style = f"font-size:{words.size}px;text-anchor:{words.anchor};fill:{_colour(words.colour)}"
-    return tag("text", words.text, x=f"{x:.2f}%", y=f"{y:.2f}%", style=style)
-
-
-def _dots(dots: Dots, axes: Axes) -> str:
-    places, r = _places(axes, dots.x, dots.y), dots.size / 2
-    each = not isinstance(dots.colour, str)
-    fills = [f' fill="{colour}"' for colour in dots.colour] if each else [""] * len(places)
-    if dots.marker == "o":
-        one, scale = f'<circle cx="{{:.2f}}%" cy="{{:.2f}}%" r="{r:.2f}"{{}}/>', 1.0
-    else:
+def _dots(dots: Dots, places: Places) -> str:
+    r = dots.size / 2
+    one, scale = f'<circle cx="%.2f%%" cy="%.2f%%" r="{r:.2f}"{{}}/>', 1.0
+    if dots.marker != "o":
         path = f'<path transform="scale({r:.2f})" d="{OUTLINES[dots.marker]}"{{}}/>'
-        one, scale = f'<svg x="{{:.2f}}%" y="{{:.2f}}%">{path}</svg>', r
-    pairs = zip(places, fills, strict=True)
-    shapes = [one.format(x, y, fill) for (x, y), fill in pairs if x == x and y == y]
-    fill = "" if each else f"fill:{_colour(str(dots.colour))};"
-    edge = f"stroke:{_colour(dots.edge)};stroke-width:{dots.edge_width / scale:.2f}"
-    return f'<g style="{fill}{edge}">{"".join(shapes)}</g>'
+        one, scale = f'<svg x="%.2f%%" y="%.2f%%">{path}</svg>', r
+    if isinstance(dots.colour, str):
+        fill, shapes = dots.colour, one.format("") * (len(places) // 2)
+    else:
+        fill, shapes = "none", "".join(one.format(f' fill="{own}"') for own in dots.colour)
+    shapes = (shapes % places).replace("nan", "-999")  # a point with no place is out of sight
+    return f'<g style="{_paint(fill, dots.edge, dots.edge_width / scale)}">{shapes}</g>'
 
 
-_many_dots = lru_cache(32)(_dots)  # a data set is the same in every frame of training
-
-
-def _sample(mark: Any) -> Html:
+def _sample(mark: Drawn) -> Html:
     """A mark as the legend shows it: through three points, of which only the middle is in view."""
-    look: dict[str, Any] = {"low": -1, "high": 1} if isinstance(mark, Area) else {"y": (0, 0, 0)}
-    if isinstance(mark, Dots):
-        look["size"] = 10
-    marks, axis = [replace(mark, x=(-2, 0, 2), **look)], Axis("", -1, 1)
-    return tag("svg", _shapes(marks, (axis, axis)), aria_hidden="true")
+    if isinstance(mark, Area):
+        mark = Line((), (), mark.colour, 14, alpha=mark.alpha)
+    elif isinstance(mark, Dots):
+        mark = replace(mark, size=10)
+    return tag("svg", _shapes([(mark, (-50, 50, 50, 50, 150, 50))]), aria_hidden="true")

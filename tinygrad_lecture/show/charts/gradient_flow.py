@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,9 +10,8 @@ from ...train.snapshots import WORK, Snapshots
 from ..palette import BLUE, GREY, INK, in_order
 from ..text.numbers import counted
 from .chart import Chart, shown
-from .histories import loss_curve, loss_panel
-from .panels import Area, Axis, Dots, Drawn, Line, Panel, Words
-from .signal_sizes import size
+from .panels import STEP, Axis, Drawn, Line, Panel, Words, curve, under
+from .signal_sizes import log_panel, size
 
 if TYPE_CHECKING:
     from ...nn.examples import Examples
@@ -33,15 +31,9 @@ def plot_flow(snapshots: Snapshots, X: Any, T: Any, title: str) -> Any:
     keys, lines = np.linspace(0, len(layers) - 1, MAX_KEYS).round(), []
     for k, (name, (label, places)) in enumerate(layers.items()):
         sizes = np.array([size(row) for row in gradients[:, places].tolist()])
-        lines.append(loss_curve(k, steps, sizes, label if k in keys else "", colour=colours[name]))
-    flow = loss_panel(
-        title or f"Gradient by layer, on {rows}", lines, True, y="∂L/∂w, root mean square"
-    )
-    if len(zeros := steps[np.any([line.y == 0 for line in lines], axis=0)]):
-        floor = [flow.y.at(0.025)] * len(zeros)  # a log scale has no place for them
-        flow = replace(
-            flow, marks=[*lines, Dots(zeros, floor, INK, marker="v", name="a layer at 0")]
-        )
+        lines.append(curve(k, steps, sizes, label if k in keys else "", colour=colours[name]))
+    y = Axis("∂L/∂w, root mean square", log=True)
+    flow = log_panel(title or f"Gradient by layer, on {rows}", STEP, y, lines)
 
     dead = snapshots.dead_units(examples, len(steps)) if len(examples.X) > 1 else []
     mortal = [
@@ -51,14 +43,13 @@ def plot_flow(snapshots: Snapshots, X: Any, T: Any, title: str) -> Any:
     ]
     if not mortal:
         return shown(Chart([flow]))
-    stack = np.cumsum([0 * steps, *([count[name] for count in dead] for name in mortal)], axis=0)
-    marks: list[Drawn] = [
-        Area(steps, stack[k], stack[k + 1], colours[name]) for k, name in enumerate(mortal)
-    ]
+    stack = np.cumsum([[count[name] for count in dead] for name in mortal], axis=0)
+    marks: list[Drawn] = [under(steps, stack[k], colours[name]) for k, name in enumerate(mortal)]
+    marks.reverse()  # so that each lies on the taller ones
     if not stack.any():
-        marks.append(Words(flow.x.at(0.5), 0.5, "none"))
+        marks.append(Words([flow.x.at(0.5)], [0.5], ["none"]))
     units = sum(len(run[name].W) for name in mortal)
-    y = Axis(f"of {units:,} units", 0, 1.1 * max(1, stack.max()), whole=True)
+    y = Axis(f"of {units:,} units", 0, holds=(1,), whole=True)
     below = Panel(f"Dead units: off on all {rows}", flow.x, y, marks, tall=0.55)
     return shown(Chart([flow, below], columns=1))
 
@@ -91,29 +82,24 @@ def plot_connection(
     curves = np.array([rows[:, :count] for rows in found])
     named = count <= MAX_COLOURED and len(few.X) == total and total in (1, count)
 
-    panels = []
+    panels: dict[str, list[Line]] = {}
     for k, heading in enumerate(["δ, the error signal", "z, the input", "δ·z, and the gradient"]):
-        marks = [Line(steps[[0, -1]], [0, 0], GREY, 0.8)]
-        for n, y in enumerate(curves[:, k].T):
+        marks = panels[heading] = [Line(steps[[0, -1]], [0, 0], GREY, 0.8)]
+        for n, y in enumerate(curves[:, k].T):  # the three panels share the last one's legend
             if named:
-                marks.append(loss_curve(n, steps, y, f"{noun} {n + 1}"))
+                marks.append(curve(n, steps, y, f"{noun} {n + 1}" if k == 2 else ""))
             else:
-                name = "" if n else counted(count, noun)
+                name = counted(count, noun) if k == 2 and not n else ""
                 marks.append(Line(steps, y, BLUE, 1.3, alpha=0.6, name=name))
-        if k < 2:  # the three panels share the last one's legend
-            marks = [replace(mark, name="") for mark in marks]
-        else:
-            name = f"∂L/∂w, mean of {_rows(snapshots, examples, X)}" if total > 1 else "∂L/∂w"
-            marks.append(Line(steps, gradient, INK, 3 if count > 1 else 1.2, name=name))
-        panels.append(loss_panel(heading, marks, False, y=""))
-    panels.append(
-        loss_panel("w, the weight", [loss_curve(0, steps, weight, "", colour=INK)], False, y="")
-    )
+    name = f"∂L/∂w, mean of {_rows(snapshots, examples, X)}" if total > 1 else "∂L/∂w"
+    marks.append(Line(steps, gradient, INK, 3 if count > 1 else 1.2, name=name))
+    panels["w, the weight"] = [curve(0, steps, weight, "", colour=INK)]
     ends = f"input {i}", l or "the layer"
     if not isinstance(l, str):
         ends = f"unit {i} of layer {l}", f"layer {l + 1}"
     title = title or f"From {ends[0]} to unit {j} of {ends[1]}"
-    return shown(Chart([replace(panel, tall=0.65) for panel in panels], title=title, columns=2))
+    drawn = [Panel(heading, STEP, Axis(""), marks, tall=0.65) for heading, marks in panels.items()]
+    return shown(Chart(drawn, title=title, columns=2))
 
 
 def _layers(run: Run, snapshots: Snapshots) -> dict[str | None, tuple[str, list[int]]]:

@@ -9,10 +9,9 @@ from ...record import Array
 from ...train import History
 from ..palette import BLUE, colour
 from .chart import Chart, shown
-from .panels import Line, Panel, curve, fitted
+from .panels import STEP, Axis, Line, Panel, curve
 
 MAX_POINTS = 2000  # of one curve; a longer run is averaged in blocks
-FEW_POINTS = 25  # a shorter curve has a dot at each
 
 
 def plot(history: History, log: bool | None = None, title: str = "", ax: Any = None) -> Any:
@@ -23,16 +22,16 @@ def plot(history: History, log: bool | None = None, title: str = "", ax: Any = N
     """
     (fine, block), norms = _blocks(history), history.gradient_norm
     name = f"training, mean of {block:,} steps" if block > 1 else "training"
-    lines = [loss_curve(0, *_means(history.loss, block), name)]
+    lines = [curve(0, *_means(history.loss, block), name)]
     if len(history.validation_loss):
-        lines.append(loss_curve(1, history.validation_steps, history.validation_loss, "validation"))
+        lines.append(curve(1, history.validation_steps, history.validation_loss, "validation"))
     if norms is not None:
-        lines.append(loss_curve(2, *_means(norms, block), "gradient norm"))
+        lines.append(curve(2, *_means(norms, block), "gradient norm"))
     log = _suits_logarithms(lines) if log is None else log
     if block > fine:
         lines.insert(0, Line(*_means(history.loss, fine), BLUE, 1, alpha=0.3))
-    y = "loss" if norms is None else "loss, gradient norm"
-    return shown(Chart([loss_panel(title, lines, log, y=y)]), ax)
+    y = Axis("loss" if norms is None else "loss, gradient norm", log=log)
+    return shown(Chart([Panel(title, STEP, y, lines)]), ax)
 
 
 def plot_losses(histories: Mapping[str, History], *, title: str = "", ax: Any = None) -> Any:
@@ -48,21 +47,12 @@ def plot_losses(histories: Mapping[str, History], *, title: str = "", ax: Any = 
     for k, (name, history) in enumerate(histories.items()):
         # Where there are validation losses, dashes are kept for them.
         training = _means(history.loss, _blocks(history)[1])
-        lines.append(loss_curve(0 if validated else k, *training, str(name), colour=colour(k)))
+        lines.append(curve(0 if validated else k, *training, str(name), colour=colour(k)))
         if len(history.validation_loss):
             validation = history.validation_steps, history.validation_loss
-            lines.append(loss_curve(1, *validation, f"{name}, validation", colour=colour(k)))
-    return shown(Chart([loss_panel(title, lines, _suits_logarithms(lines))]), ax)
-
-
-def loss_curve(index: int, x: Any, y: Any, name: str, **look: Any) -> Line:
-    """A curve over the course of training. One of only a few points has a dot at each."""
-    return curve(index, x, y, name, marker="o" if len(x) < FEW_POINTS else "", **look)
-
-
-def loss_panel(title: str, lines: Sequence[Line], log: bool, y: str = "loss") -> Panel:
-    """Curves over the course of training."""
-    return fitted(title, "step", y, lines, log="y" if log else "", whole=True)
+            lines.append(curve(1, *validation, f"{name}, validation", colour=colour(k)))
+    y = Axis("loss", log=_suits_logarithms(lines))
+    return shown(Chart([Panel(title, STEP, y, lines)]), ax)
 
 
 def _blocks(history: History) -> tuple[int, int]:

@@ -36,11 +36,6 @@ def read_points(X: Any, T: Any) -> tuple[Array, Array]:
     return rows, targets.argmax(axis=1).astype(float)
 
 
-def plane_around(points: Array, side: int) -> Sequence[Array]:
-    """x₁ and x₂ over a `side` × `side` grid that covers the points with a margin."""
-    return np.meshgrid(*(np.linspace(*widened(x.min(), x.max(), 0.08), side) for x in points.T))
-
-
 def whole_labels(targets: Array) -> bool:
     """Whether targets look like class labels: two different numbers, or a few whole ones."""
     distinct = np.unique(targets)
@@ -52,49 +47,59 @@ def any_targets(y: Any, t: Any) -> None:
     """Stands for a loss that has no rules about its targets."""
 
 
-def widened(low: float, high: float, margin: float) -> tuple[float, float]:
-    room = margin * (high - low) if high > low else max(abs(low), 1.0)
-    return low - room, high + room
-
-
 def levels_of(numbers: Array, targets: Array) -> Array:
     """A regression's targets or outputs, with the lowest target at −1 and the highest at 1."""
-    low, high = widened(targets.min(), targets.max(), 0)
-    return np.asarray(2 * (numbers - low) / (high - low) - 1)
+    return np.interp(numbers, (targets.min(), targets.max()), (-1, 1))
 
 
-def plane_panel(
-    title: str, names: Sequence[str], plane: Sequence[Array], marks: Sequence[Drawn]
-) -> Panel:
-    """Marks on axes that an image of the grid fills."""
-    x, y = (Axis(name, *_reach(grid)) for name, grid in zip(names, plane, strict=True))
-    return Panel(title, x, y, marks, shape=SHAPE)
+class Plane:
+    """The part of the plane around some points, as `side` × `side` pixels.
 
+    `inputs` has the middle of each pixel, a row at a time from the bottom.
+    """
 
-def over_plane(plane: Sequence[Array], pixels: Any, alpha: float = 1) -> Shading:
-    """An image with a pixel for each point of the grid."""
-    return Shading(_reach(plane[0]), _reach(plane[1]), pixels, alpha=alpha)
+    def __init__(self, points: Array, side: int, names: Sequence[str]) -> None:
+        self.x, self.y = Axis(names[0]).around(points[:, 0]), Axis(names[1]).around(points[:, 1])
+        middles = (np.arange(side) + 0.5) / side
+        self.grid = np.meshgrid(self.x.at(middles), self.y.at(middles))
+        self.inputs = np.column_stack([x.ravel() for x in self.grid])
 
+    def panel(self, title: str, marks: Sequence[Drawn]) -> Panel:
+        """Marks on the plane."""
+        return Panel(title, self.x, self.y, marks, tall=1.25, shape=SHAPE)
 
-def _reach(grid: Array) -> tuple[float, float]:
-    """A pixel's colour is that of its middle, so an image reaches half a pixel past the grid."""
-    return widened(float(grid[0, 0]), float(grid[-1, -1]), 0.5 / (len(grid) - 1))
+    def shading(self, pixels: Any, alpha: float = 1) -> Shading:
+        """An image that fills it."""
+        return Shading((self.x.low, self.x.high), (self.y.low, self.y.high), pixels, alpha=alpha)
 
+    def outputs(self, levels: Array, classes: bool, discrete: bool = False) -> list[Drawn]:
+        """Grids of outputs, each from −1 to 1, as a shading and then the classes' boundaries."""
+        if len(levels) == 1:
+            leads = levels if classes or discrete else levels[:0]
+            winner, margin = levels[0] > 0, np.abs(levels[0])
+        else:
+            second, first = np.sort(levels, axis=0)[-2:]
+            leads = levels - np.where(levels == first, second, first)
+            winner, margin = levels.argmax(axis=0), (first - second) / 2
+        pixels = _class_shades(winner, np.sign(margin) if discrete else margin)
+        lines = [Line(*self.outline(lead), INK, 1.8) for lead in leads]
+        return [self.shading(pixels, 0.45 if classes else 1), *lines]
 
-def output_marks(
-    plane: Sequence[Array], levels: Array, classes: bool, discrete: bool = False
-) -> list[Drawn]:
-    """Outputs over the grid, each from −1 to 1, as a shading and then the classes' boundaries."""
-    if len(levels) == 1:
-        leads = levels if classes or discrete else levels[:0]
-        pixels = shades(np.sign(levels[0]) if discrete else levels[0])
-    else:
-        second, first = np.sort(levels, axis=0)[-2:]
-        leads = levels - np.where(levels == first, second, first)
-        margin = (first - second) / 2
-        pixels = _class_shades(levels.argmax(axis=0), np.sign(margin) if discrete else margin)
-    lines = [Line(*outline(plane[0], plane[1], lead), INK, 1.8) for lead in leads]
-    return [over_plane(plane, pixels, 0.45 if classes else 1), *lines]
+    def outline(self, level: Array) -> tuple[Array, Array]:
+        """Where a grid of numbers is 0, as short pieces with NaN between them."""
+        above: Any = level > 0
+        first = above[:-1, :-1]
+        rows, columns = np.nonzero(
+            (first != above[1:, :-1]) | (first != above[:-1, 1:]) | (first != above[1:, 1:])
+        )
+        # The corners of each cell that it crosses, once around and back to the first.
+        cells: Any = rows[:, None] + [0, 0, 1, 1, 0], columns[:, None] + [0, 1, 1, 0, 0]
+        corners = np.dstack([*self.grid, level])[cells]
+        crossed = np.diff(corners[..., 2] > 0, axis=1)  # two of the four sides, or all
+        a, b = corners[:, :-1][crossed].T, corners[:, 1:][crossed].T
+        ends = (a + (b - a) * a[2] / (a[2] - b[2]))[:2].reshape(2, -1, 2)
+        x, y = np.insert(ends, 2, np.nan, axis=2).reshape(2, -1)
+        return x, y
 
 
 def example_marks(
@@ -130,31 +135,11 @@ def _colours(levels: Array) -> list[str]:
 
 def shades(level: Array) -> Any:
     """RGBA bytes for numbers from −1, which is orange, through clear to 1, which is blue."""
-    return _class_shades((level > 0).astype(np.intp), np.abs(level))
+    return _class_shades(level > 0, np.abs(level))
 
 
 def _class_shades(winner: Any, strength: Array) -> Any:
     """RGBA bytes in each winning class's colour, with a `strength` from 0 to 1."""
-    pixels = _CLEAR.take(winner, axis=0, mode="wrap")
+    pixels = _CLEAR.take(winner.astype(np.intp), axis=0, mode="wrap")
     pixels[..., 3] = 255 * np.fmin(np.fmax(strength, 0), 1)  # unlike `clip`, these drop a NaN
     return pixels
-
-
-def outline(x: Array, y: Array, level: Array) -> tuple[Array, Array]:
-    """Where `level` is 0, as short pieces with NaN between them. All three are grids."""
-    above: Any = level > 0
-    first = above[:-1, :-1]
-    rows, columns = np.nonzero(
-        (first != above[1:, :-1]) | (first != above[:-1, 1:]) | (first != above[1:, 1:])
-    )
-    # The corners of each cell that it crosses, once around and back to the first.
-    corners: Any = rows[:, None] + [0, 0, 1, 1, 0], columns[:, None] + [0, 1, 1, 0, 0]
-    crossed = np.diff(above[corners], axis=1)  # two of the four sides, or all
-    start, end = level[corners][:, :-1][crossed], level[corners][:, 1:][crossed]
-
-    def pieces(grid: Array) -> Array:
-        a, b = grid[corners][:, :-1][crossed], grid[corners][:, 1:][crossed]
-        ends = (a + (b - a) * start / (start - end)).reshape(-1, 2)
-        return np.column_stack([ends, np.full(len(ends), np.nan)]).ravel()
-
-    return pieces(x), pieces(y)

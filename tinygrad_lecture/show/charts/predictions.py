@@ -13,7 +13,7 @@ from ..palette import INK
 from ..text.numbers import number
 from . import plane
 from .chart import Chart, shown
-from .panels import Dots, Drawn, Line, curve, fitted
+from .panels import Axis, Dots, Drawn, Panel, curve
 
 GRID = 80  # points along each side of the plane
 
@@ -43,8 +43,9 @@ def plot_boundary(
     if test is not None:
         sets.append(plane.read_points(in_order(test[0], names_of(X)), test[1]))
     points, targets = (np.concatenate(part) for part in zip(*sets, strict=True))
-    grid = plane.plane_around(points, GRID)
-    y = None if model is None else outputs(model, np.column_stack([x.ravel() for x in grid]))
+    names = [*map(str, getattr(X, "columns", ("x₁", "x₂")) if names is None else names)]
+    ground = plane.Plane(points, GRID, names)
+    y = None if model is None else outputs(model, ground.inputs)
     classes = _classes(model, y, targets)
     marks: list[Drawn] = []
     if y is not None:
@@ -55,10 +56,9 @@ def plot_boundary(
             y = 2 * (y - middle) / (classes[1] - classes[0])
         else:
             y = 2 * y - 1
-        marks += plane.output_marks(grid, y.T.reshape(-1, GRID, GRID), classes is not None)
+        marks += ground.outputs(y.T.reshape(-1, GRID, GRID), classes is not None)
     marks += plane.example_marks(sets, None if classes is None else _named(classes, class_names))
-    names = [*map(str, getattr(X, "columns", ("x₁", "x₂")) if names is None else names)]
-    return shown(Chart([plane.plane_panel(title, names, grid, marks)]), ax)
+    return shown(Chart([ground.panel(title, marks)]), ax)
 
 
 def plot_curves(
@@ -78,13 +78,13 @@ def plot_curves(
         raise TypeError('give each curve a name: plot_curves({"network": net})')
     low, high = between
     x = np.linspace(low, high, 401)
-    marks: list[Line | Dots] = []
+    marks: list[Drawn] = []
     for k, (name, model) in enumerate(curves.items()):
         marks += [curve(k, x, y, str(name)) for y in outputs(model, x[:, None]).astype(float).T]
     if points is not None:
         examples = read_examples(*points, 1, 1, plane.any_targets)
         marks.append(Dots(examples.X[:, 0], examples.T[:, 0], INK, 6, name="examples"))
-    return shown(Chart([fitted(title, names[0], names[1], marks)]), ax)
+    return shown(Chart([Panel(title, Axis(names[0]), Axis(names[1]), marks)]), ax)
 
 
 def outputs(model: Any, rows: Array) -> Array:

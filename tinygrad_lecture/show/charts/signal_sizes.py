@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ...record import Array, Part, Run, Use
-from ..palette import BLUE, INK, MARKERS, RED
+from ..palette import BLUE, INK, RED
 from ..text.notation import notation_named
 from .chart import Chart, shown
-from .panels import Axis, Drawn, Panel, Words, around, curve
+from .panels import Axis, Line, Panel, Words, curve
 
 MAX_PANELS, MAX_LABELS = 4, 18
 LEAST_RANGE = 1e3  # of the axis, so that a steady gradient looks steady
@@ -75,19 +75,24 @@ def sizes_panel(
     title: str, x: Axis, sizes: Array, among: Array, notation: Any = "lecture"
 ) -> Panel:
     """The three curves of `sizes_in`, against 1, 2, …, on a scale that holds all of `among`."""
-    y, n = around("root mean square", among, log=True), notation_named(notation)
+    y, n = Axis("root mean square", log=True).around(among.ravel()), notation_named(notation)
     spare = max(1.0, LEAST_RANGE * (y.low / y.high)) ** 0.5
     y = replace(y, low=y.low / spare, high=y.high * spare)
     d, z = n.error_signal, n.unit_output
     names = f"{z}, the input", f"{d}, the error signal", f"{d}·{z}, the gradient"
     places = np.arange(sizes.shape[1]) + 1
-    marks: list[Drawn] = []
-    for k, (row, name, colour) in enumerate(zip(sizes, names, (BLUE, RED, INK), strict=True)):
-        marker = MARKERS[k] if len(row) < 30 else ""
-        marks.append(curve(k, places, row, name, colour=colour, marker=marker))
-        # A log scale has no place for 0 or infinity, so they are written at its ends.
-        lost = np.flatnonzero(~np.isfinite(row) | (row == 0))
-        for i in lost[:: math.ceil(len(row) / MAX_LABELS)]:
-            height = y.at((0.04 if row[i] == 0 else 0.82) + 0.07 * k)
-            marks.append(Words(i + 1, height, f"{row[i]:g}", colour=colour))
-    return Panel(title, x, y, marks)
+    looks = enumerate(zip(sizes, names, (BLUE, RED, INK), strict=True))
+    lines = [curve(k, places, row, name, colour=colour) for k, (row, name, colour) in looks]
+    return log_panel(title, x, y, lines)
+
+
+def log_panel(title: str, x: Axis, y: Axis, lines: Sequence[Line]) -> Panel:
+    """Curves on a log scale. It has no place for 0 or infinity, so they are written at its ends."""
+    panel = Panel(title, x, y, lines)
+    for k, line in enumerate(lines):
+        lost = np.flatnonzero(~np.isfinite(line.y) | (line.y == 0))
+        lost = lost[:: math.ceil(len(line.y) / MAX_LABELS)]
+        heights = panel.y.at(np.where(line.y[lost] == 0, 0.04, 0.82) + 0.07 * (k % 3))
+        texts = [f"{size:g}" for size in line.y[lost]]
+        panel.marks = [*panel.marks, Words(line.x[lost], heights, texts, colour=line.colour)]
+    return panel
