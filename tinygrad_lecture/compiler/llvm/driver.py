@@ -8,30 +8,11 @@ from .ir import Kernel, KernelCode
 REPORTED = LOSS, SQUARED_NORM, FAULT = range(3)
 COEFFICIENTS, MAX_COEFFICIENTS = 8, 8
 
-_PLAY = """
-define internal void @play(ptr %tape) nounwind {
-start:
-  br label %next
-next:
-  %here = phi ptr [%tape, %start], [%after, %call]
-  %kernel = load ptr, ptr %here
-  %finished = icmp eq ptr %kernel, null
-  br i1 %finished, label %end, label %call
-call:
-  %arguments = getelementptr i64, ptr %here, i64 1
-  %after = call ptr %kernel(ptr %arguments)
-  br label %next
-end:
-  ret void
-}
-"""
-
 
 @cache
 def driver() -> Kernel:
     """See `MachineProgram.drive`, which lists its arguments."""
     code = KernelCode(MAX_COEFFICIENTS, 11, 4)
-    code.helpers.add(_PLAY)
     first_tape, block_tape, last_tape, examples, seeds, cells, *arrays = code.pointers
     (table, cursor, sizes, schedule, report), (steps, block, width, moves) = arrays, code.integers
     with code.loop(steps, 1) as step:
@@ -42,7 +23,7 @@ def driver() -> Kernel:
         code.store(code.constant(0.0), cells)
         code.store(code.load(code.at(line, 1)), code.at(cells, COEFFICIENTS))
 
-        code.do(f"call void @play(ptr {first_tape})")
+        _play(code, first_tape)
         with code.loop(size, block) as first:
             with code.loop(block, 1) as lane:  # spare lanes repeat the last example, with weight 0
                 place = code.let(f"add i64 {first.index}, {lane.index}")
@@ -52,10 +33,18 @@ def driver() -> Kernel:
                 code.store(example, code.at(examples, lane.index), "ptr")
                 seed = code.let(f"select i1 {real}, double {weight}, double 0.0")
                 code.store(seed, code.at(seeds, lane.index), "double")
-            code.do(f"call void @play(ptr {block_tape})")
-        code.do(f"call void @play(ptr {last_tape})")
+            _play(code, block_tape)
+        _play(code, last_tape)
 
         line = code.at(report, step.index, str(len(REPORTED)))
         for cell in REPORTED:
             code.store(code.entry(cells, cell, "double"), code.at(line, cell), "double")
     return code.finish()
+
+
+def _play(code: KernelCode, tape: str) -> None:
+    """See `Tape.link`."""
+    length = code.entry(tape, 0, "i64")
+    with code.only_if(code.let(f"icmp ne i64 {length}, 0")), code.loop(length, 2) as calls:
+        kernel, arguments = (code.entry(code.at(tape, calls.index), k) for k in (1, 2))
+        code.do(f"call void {kernel}(ptr {arguments})")

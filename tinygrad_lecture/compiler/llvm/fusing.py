@@ -17,24 +17,23 @@ THIN = 3  # a layer with so few inputs would leave most of a product's tile empt
 WORTH_FUSING = 1024  # numbers in a layer's rows; fewer do not repay compiling another kernel
 
 
-def write_product(tape: Tape, base: int, product: Product, following: Sequence[Instruction]) -> int:
-    """Write a product whose memory is at `base`, and say how many of the `following` it took on."""
-    sizes, A, B, C, add = product
-    A, B, C = (matrix.moved(base) for matrix in (A, B, C))
+def write_product(tape: Tape, product: Product, following: Sequence[Instruction]) -> int:
+    """Write a product, and say how many of the `following` it took on."""
+    sizes, A, B, C, _ = product
     match following:
         case [Apply() as then, Product() as thin, *rest] if _is_thin(product, then, thin, rest):
             (height, units, _), z, slopes, total, add = thin
-            start = base + total.address if add else tape.zeros(total.line)
-            addresses = base + z.address, B.address, A.address, base + total.address, start
+            start = total.address if add else tape.zeros(total.line)
+            addresses = z.address, B.address, A.address, total.address, start, slopes.address
             kernel = products.between_thin_layers(height, tape.lanes)
             counts = units, z.line, total.line, total.line if add else 0
-            tape.call(kernel, [*addresses, base + slopes.address], *counts)
+            tape.call(kernel, addresses, *counts)
             return 2
         case [Apply() as then, *_] if _can_fuse(product, then):
-            first, last = (C._replace(address=base + then.targets[k]) for k in (0, -1))
-            tape.tiles(sizes, A, B, first, last, then.formula, base + cast(int, then.inputs[-1]))
+            first, last = (C._replace(address=then.targets[k]) for k in (0, -1))
+            tape.tiles(sizes, A, B, first, last, then.formula, cast(int, then.inputs[-1]))
             return 1
-    tape.multiply(Product(sizes, A, B, C, add))
+    tape.multiply(product)
     return 0
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 
 class Kernel(NamedTuple):
-    """A function's text, with @SELF for its name, and the texts of the functions that it calls."""
+    """A function's text, with @SELF for its name, and declarations of what it calls."""
 
     text: str
     helpers: frozenset[str]
@@ -25,16 +25,16 @@ class CountedLoop:
 
 
 class KernelCode:
-    """A kernel on vectors of `lanes` doubles. It reads a tape's arguments and returns their end."""
+    """A kernel on vectors of `lanes` doubles. Its arguments come as a list of words."""
 
     def __init__(self, lanes: int, pointers: int, integers: int) -> None:
         self.lanes = lanes
         self.doubles, self.ints, self.bools = (f"<{lanes} x {t}>" for t in ("double", "i64", "i1"))
         self.helpers: set[str] = set()
         self._lines = ["start:"]
-        self._block, self._words = "start", pointers + integers
-        self.pointers = [self.entry("%tape", k) for k in range(pointers)]
-        self.integers = [self.entry("%tape", k, "i64") for k in range(pointers, self._words)]
+        self._block = "start"
+        self.pointers = [self.entry("%words", k) for k in range(pointers)]
+        self.integers = [self.entry("%words", pointers + k, "i64") for k in range(integers)]
 
     def do(self, instruction: str) -> None:
         """Add an instruction that has no result."""
@@ -81,13 +81,10 @@ class KernelCode:
 
     def store_sum(self, x: str, pointer: str) -> None:
         """Add the sum of the lanes of `x` to the number there."""
-        distance = self.lanes
-        while distance := distance // 2:
-            partners = self.shuffle(x, x, [lane ^ distance for lane in range(self.lanes)])
-            x = self.add(x, partners)
-        total = self.let(f"extractelement {self.doubles} {x}, i32 0")
-        total = self.let(f"fadd double {self.load(pointer, 'double')}, {total}")
-        self.store(total, pointer, "double")
+        name = f"double @llvm.vector.reduce.fadd.v{self.lanes}f64"
+        self.helpers.add(f"declare {name}(double, {self.doubles})")
+        operands = f"double {self.load(pointer, 'double')}, {self.doubles} {x}"
+        self.store(self.let(f"call reassoc {name}({operands})"), pointer, "double")
 
     def sums(self, vectors: Sequence[str]) -> str:
         """A vector whose k-th lane is the sum of the k-th of `lanes` vectors."""
@@ -167,7 +164,6 @@ class KernelCode:
 
     def finish(self) -> Kernel:
         """The finished kernel."""
-        self.do(f"ret ptr {self.at('%tape', self._words)}")
-        body = "\n".join(self._lines)
-        text = f"define ptr @SELF(ptr %tape) nounwind {{\n{body}\n}}"
+        body = "\n".join([*self._lines, "ret void"])
+        text = f"define void @SELF(ptr %words) nounwind {{\n{body}\n}}"
         return Kernel(text, frozenset(self.helpers))

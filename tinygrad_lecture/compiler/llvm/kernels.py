@@ -107,17 +107,14 @@ def pick(back: bool) -> Kernel:
     """
     code = KernelCode(1, 5, 4)
     (run, keys, starts, options, fault), (count, length, size, step) = code.pointers, code.integers
-    limit = code.let(f"sitofp i64 {size} to double")
+    last = code.let(f"sub i64 {size}, 1")
     with code.loop(count, 1) as down:
         row, key = code.at(run, down.index, length), code.entry(keys, down.index)
         table = code.at(options, code.entry(starts, down.index, "i64"))
         with code.loop(length, 1) as along:
             x = code.entry(key, along.index, "double")
-            above = code.let(f"fcmp oge double {x}, 0.0")
-            below = code.let(f"fcmp olt double {x}, {limit}")
-            inside = code.let(f"and i1 {above}, {below}")
-            safe = code.let(f"select i1 {inside}, double {x}, double 0.0")
-            index = code.let(f"fptosi double {safe} to i64")
+            index = code.let(f"fptosi double {x} to i64")  # for a bad x, this may be anything
+            index = code.external("llvm.umin.i64", "i64", code.let(f"freeze i64 {index}"), last)
             option = code.at(code.entry(table, index), along.index, step)
             place = code.at(row, along.index)
             if back:

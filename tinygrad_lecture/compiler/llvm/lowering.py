@@ -14,43 +14,38 @@ from .ir import Kernel, KernelCode
 _PREDICATES = {"lt": "olt", "le": "ole", "gt": "ogt", "ge": "oge", "eq": "oeq", "ne": "une"}
 _INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "copysign": "copysign", "fma": "fmuladd"}
 
-# How a kernel treats each input and each result.
-ROW, FLAGS, SCALAR, SUM, UNUSED = "row", "flags", "scalar", "sum", "unused"
-
 
 @functools.lru_cache(maxsize=512)
 def elementwise(
-    formula: Formula, inputs: tuple[str, ...], results: tuple[str, ...], lanes: int, ragged: bool
+    formula: Formula, scalars: frozenset[int], rows: int, lanes: int, ragged: bool
 ) -> Kernel:
-    """A kernel whose arguments are an address for each input and result in use, and a count.
+    """A kernel whose arguments are an address for each input in use and each result, and a count.
 
-    A ROW has a number for each element; if the count is `ragged`, it is read or written to the end
-    of its last vector. A row of FLAGS has a byte for each. A SCALAR input is the same for all. A
-    SUM result is added to one number.
+    The inputs are rows, but for the `scalars`, and a row of flags has a byte for each element. The
+    first results go to `rows`, and each of the others is added to one number. If the count is
+    `ragged`, a row is read or written to the end of its last vector.
     """
-    modes = [*inputs, *results]
-    used = [k for k, mode in enumerate(modes) if mode != UNUSED]
-    code = KernelCode(lanes, len(used), 1)
-    pointers, (count,) = dict(zip(used, code.pointers, strict=True)), code.integers
-    scalars = {k: code.spread(code.load(pointers[k], "double")) for k in used if modes[k] == SCALAR}
-    sums = [k for k in used if modes[k] == SUM]
+    used = sorted(formula.inputs())
+    code = KernelCode(lanes, len(used) + len(formula.results), 1)
+    sources, (count,) = dict(zip(used, code.pointers, strict=False)), code.integers
+    targets, sums = code.pointers[len(used) :][:rows], code.pointers[len(used) + rows :]
+    fixed = {k: code.spread(code.load(sources[k], "double")) for k in used if k in scalars}
     with code.loop(count, lanes, [code.constant(0.0)] * len(sums)) as loop:
 
         def read(k: int) -> str:
-            if modes[k] == FLAGS:
-                place = code.let(f"getelementptr i8, ptr {pointers[k]}, i64 {loop.index}")
+            if ("flag", k, ()) in formula.lines:
+                place = code.let(f"getelementptr i8, ptr {sources[k]}, i64 {loop.index}")
                 flags = code.let(f"load <{lanes} x i8>, ptr {place}, align 1")
                 return code.let(f"icmp ne <{lanes} x i8> {flags}, zeroinitializer")
-            return scalars.get(k) or code.load(code.at(pointers[k], loop.index))
+            return fixed.get(k) or code.load(code.at(sources[k], loop.index))
 
-        values = dict(enumerate(evaluate(code, formula, read), start=len(inputs)))
-        for k, value in values.items():
-            if modes[k] == ROW:
-                code.store(value, code.at(pointers[k], loop.index))
-        terms = [code.clipped(values[k], loop.index, count) if ragged else values[k] for k in sums]
+        values = evaluate(code, formula, read)
+        for x, target in zip(values, targets, strict=False):
+            code.store(x, code.at(target, loop.index))
+        terms = [code.clipped(x, loop.index, count) if ragged else x for x in values[rows:]]
         loop.carried = [*map(code.add, loop.carried, terms)]
-    for k, total in zip(sums, loop.carried, strict=True):
-        code.store_sum(total, pointers[k])
+    for total, target in zip(loop.carried, sums, strict=True):
+        code.store_sum(total, target)
     return code.finish()
 
 

@@ -1,41 +1,30 @@
-"""Lists of kernel calls. An address here is the machine's own, counted in doubles."""
+"""Lists of kernel calls. An address counts doubles from the start of the program's memory."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..instructions import Product, Scalar, Strided
-from ..memory import PAD, aligned, round_up
+from ..memory import PAD, Array, aligned, round_up
 from ..trace.symbols import Formula
 from . import machine, products
 from .ir import Kernel
-from .lowering import FLAGS, ROW, SCALAR, SUM, UNUSED, elementwise
+from .lowering import elementwise
 
 LONG_ROW = 1400
-
-
-class Flags(NamedTuple):
-    """A byte for each element."""
-
-    address: int
-
-
-def address_of(array: Any) -> int:
-    """Where an array starts."""
-    return int(array.ctypes.data // 8)
 
 
 class Tape:
     """Calls in the order in which they run, and the arrays and code that they need."""
 
-    def __init__(self, processor: machine.Processor) -> None:
+    def __init__(self, processor: machine.Processor, memory: Array) -> None:
         self.calls: list[tuple[Kernel, Sequence[int], Sequence[int]]] = []
         self._processor, self.lanes = processor, processor.lanes
         self._kept: list[Any] = []
-        self._zeros = 0, 0
+        self._base = memory.ctypes.data
 
     def call(self, kernel: Kernel, addresses: Sequence[int], *integers: int) -> None:
         """Add a call."""
@@ -44,31 +33,34 @@ class Tape:
     def keep(self, array: Any) -> int:
         """The address of an array, which then lives as long as the tape."""
         self._kept.append(array)
-        return address_of(array)
-
-    def pointers(self, addresses: Any, base: int = 0) -> int:
-        """A table of the places at these distances from `base`."""
-        return self.keep(8 * (np.asarray(addresses, np.int64) + base))
+        return int(array.ctypes.data - self._base) // 8
 
     def zeros(self, size: int) -> int:
-        """`size` zeros that nothing writes to."""
-        if size > self._zeros[1]:
-            self._zeros = self.keep(aligned(size)), size
-        return self._zeros[0]
+        """The address of `size` new zeros."""
+        return self.keep(aligned(size))
+
+    def pointer(self, address: Any) -> Any:
+        """The machine's own name for an address, or for an array of them."""
+        return self._base + 8 * address
+
+    def pointers(self, addresses: Any) -> int:
+        """A table of pointers to these places."""
+        return self.keep(self.pointer(np.asarray(addresses, np.int64)))
 
     def link(self, routines: dict[Kernel, machine.Routine]) -> int:
-        """The words that the driver plays, as a pointer."""
-        words = []
+        """What the driver plays: a length, and then for each call its code and its arguments."""
+        words = [2 * len(self.calls)]
         for kernel, addresses, integers in self.calls:
-            words += [routines[kernel].address, *(8 * address for address in addresses), *integers]
+            arguments = self.keep(np.array([*map(self.pointer, addresses), *integers], np.int64))
+            words += routines[kernel].address, self.pointer(arguments)
         self._kept.append(routines)
-        return 8 * self.keep(np.array([*words, 0], np.uint64))
+        return self.keep(np.array(words, np.int64))
 
     def apply(
         self,
         formula: Formula,
         count: int,
-        inputs: Sequence[int | Scalar | Flags | None],
+        inputs: Sequence[int | Scalar | None],
         rows: Sequence[int] = (),
         sums: Sequence[int] = (),
     ) -> None:
@@ -76,14 +68,13 @@ class Tape:
 
         Its first results go to `rows`, and any others are added to `sums`.
         """
-        read, modes = formula.inputs(), {int: ROW, Scalar: SCALAR, Flags: FLAGS}
-        taken = tuple(modes[type(x)] if k in read else UNUSED for k, x in enumerate(inputs))
+        read, lanes = sorted(formula.inputs()), self.lanes
+        scalars = frozenset(k for k in read if isinstance(inputs[k], Scalar))
         sums = sums[: len(formula.results) - len(rows)]
-        given, lanes = (ROW,) * len(rows) + (SUM,) * len(sums), self.lanes
         if formula.is_long() and count >= LONG_ROW and count % (2 * lanes) == 0:
             lanes *= 2  # two chains at once, as each step of one waits for the step before
-        kernel = elementwise(formula, taken, given, lanes, bool(sums) and count % lanes != 0)
-        addresses: Any = [getattr(inputs[k], "address", inputs[k]) for k in sorted(read)]
+        kernel = elementwise(formula, scalars, len(rows), lanes, bool(sums) and count % lanes != 0)
+        addresses: Any = [getattr(inputs[k], "address", inputs[k]) for k in read]
         self.call(kernel, [*addresses, *rows, *sums], count)
 
     def multiply(self, product: Product) -> None:
@@ -126,7 +117,7 @@ class Tape:
     def _line_by_line(self, B: Strided, lines: int, columns: int) -> Strided:
         """A copy of a matrix that is stored column by column."""
         stride = round_up(columns, self.lanes)
-        copy = self.keep(aligned(round_up(lines, PAD) * stride))
-        sources = self.pointers(np.arange(stride).clip(max=columns - 1) * B.column, B.address)
+        copy = self.zeros(round_up(lines, PAD) * stride)
+        sources = self.pointers(np.arange(stride).clip(max=columns - 1) * B.column + B.address)
         self.call(products.transpose(self.lanes), [sources, copy], columns, lines, stride)
         return Strided(copy, stride)

@@ -15,7 +15,6 @@ from ..instructions import Scalar
 from ..llvm import kernels
 from ..llvm.driver import COEFFICIENTS, LOSS, MAX_COEFFICIENTS, SQUARED_NORM
 from ..llvm.program import MachineProgram
-from ..llvm.tape import Flags, Tape, address_of
 from ..memory import PAD, Array, Indices, aligned
 from ..trace.rules import formula_of
 from ..trace.tracer import Tracer
@@ -36,14 +35,14 @@ class MachineSteps:
             objective.clip < math.inf,
         )
         wants_norm = clips or history.gradient_norm is not None
-        self._loss, self._program, self._tape = loss, program, (tape := Tape(program.processor))
+        self._loss, self._program, self._tape = loss, program, (tape := program.tape())
         lengths = optimizer.slots, 0 if history.path is None else loss.longest(keeps_path=True)
         self._state, self._path = (aligned(n * size).reshape(n, size) for n in lengths)
         flags = aligned(size // PAD)
         flags.view(np.uint8)[program.parameters.trained] = 1
-        values, gradient = address_of(program.values), address_of(program.gradient)
-        work, factor_cell = tape.keep(aligned(size)), tape.keep(aligned(1))
-        norm_cell, slots = program.cells + SQUARED_NORM, [*map(address_of, self._state)]
+        values, gradient = tape.keep(program.values), tape.keep(program.gradient)
+        work, factor_cell = tape.zeros(size), tape.zeros(1)
+        norm_cell, slots = program.cells + SQUARED_NORM, [*map(tape.keep, self._state)]
         cells = [Scalar(program.cells + COEFFICIENTS + k) for k in range(MAX_COEFFICIENTS)]
 
         # The symbols for one parameter, in the order of the inputs below.
@@ -56,7 +55,7 @@ class MachineSteps:
             rows: dict[int, Any], squares: list[Any], source: int, scales: int = 0
         ) -> None:
             """Store formulas at these addresses, given the gradient at `source`."""
-            inputs: list[Any] = [Flags(tape.keep(flags)), values, source, scales]
+            inputs: list[Any] = [tape.keep(flags), values, source, scales]
             inputs += [Scalar(factor_cell), *cells, *slots]
             formula = tracer.formula([*rows.values(), *squares])
             tape.apply(formula, size, inputs, [*rows], [norm_cell])
@@ -93,7 +92,7 @@ class MachineSteps:
             for_each({values: select(is_trained, moved, p)} | changed, squares, gradient)
         self._cursor = np.zeros(1, np.int64)  # where in the path the next step is written
         if len(self._path):
-            addresses = [tape.pointers([values]), address_of(self._cursor)]
+            addresses = [tape.pointers([values]), tape.keep(self._cursor)]
             tape.call(kernels.copy(program.lanes, appends=True), addresses, 1, size)
         self._tapes = program.tapes_with(tape)
 
