@@ -12,6 +12,7 @@ from timing import duration, machine, print_table, side_by_side
 
 from tinygrad_lecture import MLP, Layer, Module, draw, steps
 from tinygrad_lecture.lecture import worked_example
+from tinygrad_lecture.show.graph.diagram import listing
 from tinygrad_lecture.show.graph.layout import lay_out
 from tinygrad_lecture.show.network import grids
 from tinygrad_lecture.show.scene import lettering, svg
@@ -25,6 +26,8 @@ def afresh(work: Callable[[], str]) -> Callable[[], str]:
     def run() -> str:
         for cache in (
             lay_out,
+            listing,
+            lettering.line,
             svg._lettering,
             svg._paint,
             lettering._ems,

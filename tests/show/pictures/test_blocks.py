@@ -89,7 +89,7 @@ def test_every_view_of_every_model_is_drawn_and_fits_a_slide(name):
     ]
     assert [k for k, subject in enumerate(whole + opened) if not fits(draw(subject))] == []
     loss = next(card for card in cards(draw(run)) if card[0] == "loss")
-    assert float(loss[-1]) == approx(run.example(1).loss, rel=0.01)
+    assert float(loss[-1].split()[-1]) == approx(run.example(1).loss, rel=0.01)
     called = {part.name for part in run.parts.values() if part.uses}
     assert called <= {card[0] for card in cards(draw(run))}
     assert all(draw(run[name].unit(1)).svg for name in called)
@@ -142,14 +142,13 @@ def test_a_transformers_loss_folds_by_the_names_of_its_attributes(heads, depth):
 def lit(picture):
     """The titles of the cards that glow."""
 
-    def middle(group):
-        box = next(e for e in group.iter() if e.tag.endswith("rect"))
+    def middle(box):
         return [
             float(box.get(a)) + float(box.get(b)) / 2 for a, b in (("x", "width"), ("y", "height"))
         ]
 
-    glows = [middle(group) for group in groups(picture, "focus")]
-    return [texts(c)[0] for c in groups(picture, "node") if approx(middle(c), abs=1) in glows]
+    glows = [middle(box) for group in groups(picture, "focus") for box in group]
+    return [texts(c)[0] for c in groups(picture, "node") if approx(middle(c[0]), abs=1) in glows]
 
 
 def test_a_large_loss_keeps_its_names_in_steps_and_with_options():

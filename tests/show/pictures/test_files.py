@@ -35,7 +35,7 @@ def test_each_format_saves(tmp_path):
     assert (tmp_path / "net.svg").read_text(encoding="utf-8") == picture.svg
     assert (tmp_path / "net.pdf").read_bytes().startswith(b"%PDF")
     graph = pygraphviz.AGraph(str(tmp_path / "net.dot"))
-    assert (len(graph.nodes()), len(graph.edges())) == (8, 14)
+    assert (len(graph.nodes()), len(graph.edges())) == (9, 15)  # with the loss
     assert isinstance(picture.dot, graphviz.Digraph)
     pixels = matplotlib.image.imread(tmp_path / "net.PNG")
     assert pixels.shape[1] >= 1920

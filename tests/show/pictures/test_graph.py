@@ -29,9 +29,8 @@ from tinygrad_lecture import (
 )
 from tinygrad_lecture.engine.graph import newest_first
 from tinygrad_lecture.show.graph import folding
-from tinygrad_lecture.show.graph.graph import Graph
-from tinygrad_lecture.show.options import Options
 from tinygrad_lecture.show.scene import style
+from tinygrad_lecture.show.scene.marks import Box
 from tinygrad_lecture.show.text.names import Names
 from tinygrad_lecture.show.text.notation import notation_named
 
@@ -183,9 +182,12 @@ def test_no_card_or_label_covers_another(seed, size, narrow):
         a, b = rng.choice(pool), rng.choice(pool)
         pool.append(rng.choice([a + b, (a * b).tanh(), maximum(a, b), a - 1]))
     nodes = newest_first(sum(pool[-5:]))
-    options = Options(around=rng.sample(nodes, 3), depth=1) if narrow else Options()
-    layout = Graph(nodes, Names(nodes, options.symbols), {}, options).layout
-    boxes = layout.boxes + layout.labels
+    options = {"around": rng.sample(nodes, 3), "depth": 1} if narrow else {}
+    picture = draw(nodes[0], **options)
+    shapes = groups(picture, "node") + groups(picture, "edge")
+    frames = [frame for shape in shapes for frame in shape.findall(f"{SVG}rect")[:1]]
+    boxes = [Box(*(float(frame.get(side)) for side in Box._fields[:4])) for frame in frames]
+    assert boxes
     for k, a in enumerate(boxes):
         for b in boxes[:k]:
             across = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
@@ -197,7 +199,7 @@ def test_edges_that_folding_cannot_draw_are_owned_up_to():
     for _ in range(200):
         state = layer(state)
     assert "loop back" in draw(state[0]).description
-    assert "Repeated edges" in draw(mean([Value(1)] * 600)).description
+    assert len(groups(draw(mean([Value(1)] * 6000)), "edge")) == 1
 
 
 def test_a_unit_that_the_loss_does_not_use_says_so():

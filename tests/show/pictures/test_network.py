@@ -17,14 +17,19 @@ PRODUCTS = [
 ]  # fmt: skip
 
 
+def connections(picture):
+    return groups(picture, "edge")[:-1]  # the last leads to the loss
+
+
 def strokes(picture):
-    return [next(edge.iter(f"{SVG}path")).attrib for edge in groups(picture, "edge")]
+    return [next(edge.iter(f"{SVG}path")).attrib for edge in connections(picture)]
 
 
 def test_the_worked_example_shows_eight_units_and_fourteen_products():
     picture = draw(worked_run())
-    assert [texts(edge)[1] for edge in groups(picture, "edge")] == PRODUCTS
-    units = [texts(unit) for unit in groups(picture, "node")]
+    assert [texts(edge)[1] for edge in connections(picture)] == PRODUCTS
+    *units, loss = [texts(unit) for unit in groups(picture, "node")]
+    assert "0.005" in loss
     assert [k for k, unit in enumerate(units) if "0, off" in unit] == [3]
     assert len(units) == 8
 

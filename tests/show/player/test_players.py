@@ -107,7 +107,7 @@ def test_pointing_at_or_tabbing_to_a_connection_gives_its_numbers(show):
     page.keyboard.press("ArrowDown")
     assert tip.inner_text() == "w⁽¹⁾₁,₁ = 1;  δ⁽²⁾₁ = −0.16;  z⁽¹⁾₁ = 1;  δ·z = −0.16"
     tip = choose(show(steps(worked_run().root)), "w⁽¹⁾₁,₁ → a⁽²⁾₁")
-    assert tip == "w⁽¹⁾₁,₁ = 1;  δ = -0.16;  z = 1;  δ·z = -0.16"
+    assert tip == "w⁽¹⁾₁,₁ = 1;  δ × z = (-0.16) × 1 = -0.16"
 
 
 def test_the_page_says_which_keys_and_leaves_a_notebooks_own_to_it(page):
@@ -193,7 +193,7 @@ def test_a_long_player_unpacks_and_scrolls_to_its_step(show):
     page = show(chain(200))
     for key in ("ArrowRight", "End"):
         page.keyboard.press(key)
-        assert 0 < page.locator(".focus:not([display]) rect").bounding_box()["y"] < 1080
+        assert 0 < page.locator(".focus:not([display]) rect").first.bounding_box()["y"] < 1080
     assert count(page) == "200 / 200"
 
 
@@ -227,7 +227,7 @@ def test_a_large_graph_stays_readable_on_a_projector_and_follows_the_step(show):
     page = show(chain(40))
     page.get_by_role("slider").fill("25")
     assert page.locator(".tgl-picture svg").evaluate("svg => 16 * svg.getScreenCTM().a") >= 14
-    lit = page.locator(".focus:not([display]) rect").bounding_box()
+    lit = page.locator(".focus:not([display]) rect").first.bounding_box()
     frame = page.locator(".tgl-picture").bounding_box()
     assert frame["y"] <= lit["y"] and lit["y"] + lit["height"] <= frame["y"] + frame["height"]
 
@@ -333,8 +333,8 @@ def test_a_graph_can_begin_with_its_evaluation(show):
     (f := q * z).label = "f"
     page, seen = show(steps(f), evaluate=True), []
     for _ in range(6):
-        words = visible_texts(page, ".tgl-picture")
-        seen.append(sorted(text for text in words if re.match(r"[qf] = .|grad", text)))
+        words = " ".join(" ".join(visible_texts(page, ".tgl-picture")).split())
+        seen.append(sorted(re.findall(r"(?:[qf] =|grad) -?\d+", words)))
         page.keyboard.press("ArrowRight")
     values = ["f = -12", "q = 3"]
     assert seen[:3] == [[], ["q = 3"], values]

@@ -19,7 +19,6 @@ from ...record import Run
 from ...record.stages import NetworkStep
 from ...show.charts.as_html import panel_html
 from ...show.charts.chart import Chart
-from ...show.scene.marks import stacked
 from ...show.scene.picture import Picture
 from ...show.scene.step_layouts import TALL
 from ...show.steps.presentation import presented
@@ -345,8 +344,7 @@ class PlaygroundDemo(Demo):
 def _narrow(step: NetworkStep) -> Html:
     """The step as the player draws it on a phone, where the usual picture is too wide."""
     view = presented(step).view
-    overviews, close_ups = view.pictures(range(step.index, step.index + 1), TALL)
-    scene = stacked([shot.scene for shot in (*overviews, *close_ups)], 14, centred=True)
+    scene = view.pictures(range(step.index, step.index + 1), TALL).still()
     return Html(Picture(scene, view.description, step.index).image())
 
 

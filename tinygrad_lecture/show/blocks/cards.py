@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -16,44 +16,53 @@ from ...engine import Value
 from ...engine.vectors import softmax
 from ...nn.nested import flattened
 from ...record import Block, Operations, Run, Use
+from ..graph.diagram import Card, fact, listing
 from ..network import grids
-from ..network.cards import fact, listing
 from ..network.grids import Cell, Grid
 from ..network.layer_numbers import Network, kind_of, list_name
-from ..scene.lettering import Line, line, roughly, shortened, width
-from ..scene.marks import ALWAYS, Box, Group, Scene, Text, beside, stacked, written
-from ..scene.style import BACKWARD, FORWARD, INK, MUTED, PANEL, PAPER, Stroke
+from ..scene.lettering import line, roughly, shortened, width
+from ..scene.marks import ALWAYS, END, Scene, Text, beside, stacked, written
+from ..scene.style import BACKWARD, FORWARD, INK, MUTED, PANEL, Stroke
 from ..text.notation import Symbol
 from ..text.numbers import counted, number
 from ..text.run_symbols import signal_loss
 from .grouping import Stack
 
 MOST_NUMBERED, MOST_CELLS = 4, 18  # rows or columns of a card's matrix
-PADDING = 8
 MOST_NAMED = 3  # labelled lists on a card
+DETAILS = "numbers", "colours", "sizes", "shapes"  # the last two: δ's length alone, and no numbers
 
 Done = Sequence[Block | Value]
 
 
 @dataclass(frozen=True)
 class BlockWording:
-    """The content of each card. `reached` gives the steps by which a stage has done something.
-
-    `shown` is "numbers", "colours", "sizes" for δ's length alone, or "shapes" for no numbers.
-    """
+    """The content of each card. In a stepper, `done` has each stage's step for a block or node."""
 
     run: Run
     net: Network  # for the notation and the colour scales
-    shown: str
-    reached: Callable[[str, Done], range] = lambda stage, wanted: ALWAYS
+    shown: str  # one of DETAILS
+    done: Mapping[str, Mapping[Any, int]] = field(default_factory=dict)
     longest: int = 32  # characters in a line of a heading
+
+    @property
+    def plainer(self) -> list[BlockWording]:
+        """This wording, and then each that shows less."""
+        return [replace(self, shown=shown) for shown in DETAILS[DETAILS.index(self.shown) :]]
 
     @property
     def has_colours(self) -> bool:
         """Whether the cards hold matrices."""
         return self.shown in ("numbers", "colours")
 
-    def names(self, uses: Sequence[Use], name: str = "") -> list[str]:
+    def reached(self, stage: str, wanted: Done) -> range:
+        """The steps by which `stage` has done all of these blocks, with their nodes."""
+        if not (steps := self.done.get(stage)):
+            return ALWAYS
+        nodes = [node for x in wanted if isinstance(x, Block) for node in x.nodes]
+        return range(max(steps.get(x, -1) for x in (*wanted, *nodes)), END)
+
+    def _names(self, uses: Sequence[Use], name: str = "") -> list[str]:
         """What to call some uses of a layer: its name or number, and which uses they are."""
         first = uses[0]
         if l := first.part.number:
@@ -63,59 +72,59 @@ class BlockWording:
             return [name, counted(len(uses), "use")]
         return [name] if first.alone else [name, _numbered("use", [use.number for use in uses])]
 
-    def content(self, stack: Stack) -> Scene:
-        """All that is on the card, with its margins."""
-        title, *rest = self.heading(stack)
-        heading = [written(title, 26 if stack.kind == "skip" else 18), *map(written, rest)]
-        inside = stacked([stacked(heading, -3, True), *self.body(stack)], 4, centred=True)
-        across = max(inside.width + 2 * PADDING, 44)
-        return Scene([inside.at((across - inside.width) / 2, 4)], across, inside.height + 11)
+    def layers(self, blocks: Iterable[Block]) -> list[str]:
+        """A name for each layer among `blocks`, with its uses."""
+        layers = defaultdict(list)
+        for use in sorted((b for b in blocks if isinstance(b, Use)), key=lambda use: use.serial):
+            layers[use.name].append(use)
+        return [", ".join(self._names(uses)) for uses in layers.values()]
 
-    def heading(self, stack: Stack) -> list[Line]:
+    def card(self, stack: Stack) -> Card:
+        """The card of a stack. One that holds parameters is grey."""
+        title, *rest = (shortened(row, self.longest) for row in self._heading(stack) if row)
+        heading = [written(line(title, bold=True), 26 if stack.kind == "skip" else 18)]
+        heading += [written(line(row, colour=MUTED)) for row in rest]
+        content = stacked([stacked(heading, -3, True), *self._body(stack)], 4, centred=True)
+        content = Scene(content.marks, content.width, content.height + 4)  # under a matrix
+        if stack.kind in ("use", "parameters"):
+            return Card(content, stack.column, PANEL, Stroke(INK, 1.8))
+        return Card(content, stack.column)
+
+    def _heading(self, stack: Stack) -> list[str]:
         """Its title, and the lines under it."""
         first, uses = stack.blocks[0], [b for b in stack.blocks if isinstance(b, Use)]
         groups = [b for b in stack.blocks if isinstance(b, Operations)]
-        steps = list(dict.fromkeys(op for block in groups for op in block.operations))
-        listed, name = first_few(steps, 4), stack.name
+        made = list(labelled(first.nodes))
         if stack.kind == "use":
             units, inputs = uses[0].part.W.shape
-            rows = [*self.names(uses, name), f"{inputs} → {units} {kind_of(uses[0].weights)}"]
-            rows += [f"gives {name}" for name in list(labelled(first.nodes))[-1:]]
-        elif stack.kind == "folded":
-            names = list(dict.fromkeys(use.name for use in uses))
-            some = [", ".join(self.names([u for u in uses if u.name == k])) for k in names]
-            rows = ["⋯", *(some if len(some) <= 3 else [some[0], "to", some[-1]])]
-        elif stack.kind == "input":
-            entries, given = set(stack.entries), self._inputs
-            places = [k for k, x in enumerate(given, 1) if x in entries]
-            whole = len(places) == len(given) or not places
-            rows = ["input" if whole else _numbered("input", places)]
-        elif stack.kind == "parameters":
-            rows = [name, counted(len(first.nodes), "parameter")]
-        elif stack.kind == "loss":
-            rows = ["output" if self.shown == "shapes" else "loss"]
-            rows += [block.title for block in groups[:1] if block.kind != "loss"]
-        else:
-            # A sub-module without layers, such as a norm, is all here, and goes by its name.
-            whole = not any(path.startswith(f"{groups[-1].name}.") for path in self.run.parts)
-            whole &= stack.kind == "operations"
-            held = sum(len(block.nodes) for block in groups if block.kind == "parameters")
-            rows = [name, listed] if whole else [listed, name]
-            if made := list(labelled(first.nodes)):
-                rows.insert(0, first_few(made, MOST_NAMED))
-            if held:
-                rows.append(counted(held, "parameter"))
-        title, *rest = (shortened(row, self.longest) for row in rows if row)
-        return [line(title, bold=True), *(line(row, colour=MUTED) for row in rest)]
+            shape = f"{inputs} → {units} {kind_of(uses[0].weights)}"
+            return [*self._names(uses, stack.name), shape, f"gives {made[-1]}" if made else ""]
+        if stack.kind == "folded":
+            some = self.layers(uses)
+            return ["⋯", *(some if len(some) <= 3 else [some[0], "to", some[-1]])]
+        if stack.kind == "input":
+            given, own = flattened((self.run.inputs or [[]])[0]), set(stack.entries)
+            places = [k for k, x in enumerate(given, 1) if x in own]
+            return [_numbered("input", places) if 0 < len(places) < len(given) else "input"]
+        if stack.kind == "parameters":
+            return [stack.name, counted(len(first.nodes), "parameter")]
+        if stack.kind == "loss":
+            passed = [block.title for block in groups[:1] if block.kind != "loss"]
+            return ["output" if self.shown == "shapes" else "loss", *passed]
+        listed = first_few(list(dict.fromkeys(op for b in groups for op in b.operations)), 4)
+        # A sub-module without layers, such as a norm, is all here, and goes by its name.
+        whole = not any(path.startswith(f"{first.name}.") for path in self.run.parts)
+        rows = [stack.name, listed] if whole and stack.kind != "skip" else [listed, stack.name]
+        return [first_few(made, MOST_NAMED), *rows]
 
-    def body(self, stack: Stack) -> list[Scene]:
+    def _body(self, stack: Stack) -> list[Scene]:
         """Its numbers."""
         net, n, done = self.net, self.net.symbols, self.reached("forward", stack.blocks)
         if self.shown == "shapes":
             return []
         if stack.kind == "loss":
             loss = number(stack.blocks[-1].nodes[-1]._data, net.digits)
-            return [listing([fact(signal_loss(self.run, n, 1), loss, INK, done)])]
+            return [listing(fact(signal_loss(self.run, n, 1), loss, INK, done))]
         if stack.kind == "use":
             return self._factors([block for block in stack.blocks if isinstance(block, Use)])
         if stack.kind == "input" and len(stack.entries) <= MOST_NUMBERED:
@@ -134,7 +143,7 @@ class BlockWording:
         z = self._grid(n.z_into(""), "forward", [u.part.inputs[u.row] for u in uses], rows)
         delta = self._grid(n.error_signal, "error", [u.part.delta[u.row] for u in uses], rows)
         size, known = roughly(math.hypot(*delta.matrix.flat)), self.reached("error", uses)
-        length = listing([fact(f"‖{n.error_signal}‖", size, BACKWARD, known)])
+        length = listing(fact(f"‖{n.error_signal}‖", size, BACKWARD, known))
         if self.shown == "numbers" and delta.can_number(MOST_NUMBERED):
             return self._matrices([z, delta])
         return [*self._matrices([z, delta]), length] if self.has_colours else [length]
@@ -160,11 +169,6 @@ class BlockWording:
         colour, scale = (FORWARD, values) if stage == "forward" else (BACKWARD, gradients)
         return Grid(line(name, colour=colour), matrix, scale, lambda k: self.reached(stage, of[k]))
 
-    @cached_property
-    def _inputs(self) -> list[Value]:
-        """Example 1's input in its own order, where that is known."""
-        return flattened(self.run.inputs[0]) if self.run.inputs else []
-
     def _matrices(self, matrices: Sequence[Grid]) -> list[Scene]:
         """Some matrices under one another, each beside its name, with their columns in line."""
         names, rows = max(width(grid.title) for grid in matrices), []
@@ -178,15 +182,6 @@ class BlockWording:
             cells = grids.bare(grid._replace(most=(MOST_CELLS, MOST_CELLS)), cell)
             rows.append(beside([name, cells], 5) if names else cells)
         return [stacked(rows, 3)]
-
-
-def card(stack: Stack, content: Scene, box: Box) -> Group:
-    """A card with its `content`. One that holds parameters is grey."""
-    if stack.kind in ("use", "parameters"):
-        frame = box.grown(0, PANEL, Stroke(INK, 1.8))
-    else:
-        frame = box.grown(0, PAPER, Stroke(MUTED, 1.2))
-    return Group([frame, content.at(box.x, box.y)], role="node", ends=(stack,))
 
 
 def labelled(nodes: Sequence[Value]) -> dict[str, list[Value]]:

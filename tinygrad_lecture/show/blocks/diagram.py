@@ -2,123 +2,81 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from bisect import bisect_right
+from collections.abc import Hashable, Sequence
+from functools import partial
 
-from ...record import Block
-from ..graph.layout import Layout, Link, Slot, lay_out
+from ..graph.diagram import Arrow, Card, Fact, Spot, diagram, listing
 from ..scene import style
-from ..scene.lettering import Line, line, roughly, width
-from ..scene.marks import Group, Mark, Path, Scene, Text, answer, stacked
-from ..scene.step_layouts import Room
-from ..scene.style import BACKWARD, INK, MUTED, Scale, Stroke
-from .cards import BlockWording, card
+from ..scene.lettering import line, roughly
+from ..scene.marks import Scene, stacked, written
+from ..scene.style import BACKWARD, MUTED, PAPER, Scale, Stroke
+from .cards import BlockWording
 from .grouping import Stack
-
-PILL, LETTER = 24, 30
 
 
 class BlockDiagram:
-    """The diagram of `stacks`, in lines that fit `room`. A block in `lit` glows at those steps."""
+    """The diagram of `stacks`, in lines that are no wider than `room`. `lit` is of blocks."""
 
     def __init__(
-        self,
-        stacks: Sequence[Stack],
-        wording: BlockWording,
-        lit: Mapping[Block, Sequence[range]],
-        room: float,
+        self, stacks: Sequence[Stack], wording: BlockWording, lit: Sequence[Spot], room: float
     ) -> None:
-        self.stacks, self.wording, self.lit = stacks, wording, lit
-        self.cards = {stack: wording.content(stack) for stack in stacks}
-        self.sizes = {
-            (tail, head): head.size_back(tail)
+        self.stacks, self.wording = stacks, wording
+        self.cards = {stack: wording.card(stack) for stack in stacks}
+        stack_of: dict[Hashable, Stack] = {b: stack for stack in stacks for b in stack.blocks}
+        self.lit = [spot._replace(keys=[*map(stack_of.get, spot.keys)]) for spot in lit]
+        sizes = {
+            (tail, head): math.hypot(*head.back[tail].values())
             for head in stacks
             for tail in sorted(head.back, key=lambda tail: not tail.back)  # inputs come from below
         }
-        self.scale = Scale.of(*self.sizes.values())
-        self.labels = {flow: self._label(*flow) for flow in self.sizes}
+        scale = Scale.of(*sizes.values())
+        self.arrows = {flow: self._arrow(*flow, size, scale) for flow, size in sizes.items()}
         self.letters: dict[Stack, str] = {}  # for a card whose flows go on in a later line
 
-        columns = sorted({stack.column for stack in stacks})
-        self.lines: list[Scene] = []
+        lines, columns = [], sorted({stack.column for stack in stacks})
         while columns:
-            count = 1
-            while count < len(columns) and self._place(columns[: count + 1])[2].width <= room:
-                count += 1
-            self.lines.append(self._draw(*self._place(columns[:count])))
-            columns = columns[count:]
-        self.scene = stacked(self.lines, 22)
+            count = max(1, bisect_right(columns, room, key=partial(self._width, columns[0])))
+            lines.append(self._line(columns[0], columns[count - 1], self.letters))
+            del columns[:count]
+        self.scene = stacked(lines, 22)
 
-    def _label(self, tail: Stack, head: Stack) -> Line:
-        word = "skip " if head.skips_from(tail) else ""
+    def _arrow(self, tail: Stack, head: Stack, size: float, scale: Scale) -> Arrow:
+        """It is as wide as the gradient that comes back along it, on a log scale."""
+        skips = head.kind == "skip" and tail.column < max(other.column for other in head.back)
+        word = line("skip" if skips else "", colour=MUTED)
         if self.wording.shown == "shapes":
-            return line(word.strip(), colour=MUTED)
-        size = line(roughly(self.sizes[tail, head]), colour=BACKWARD, bold=True)
-        return line(word, size, colour=MUTED)
+            return Arrow(tail, head, label=listing(Fact(word)) if skips else None)
+        share, stroke = scale.share(size), style.NOTHING_FLOWS
+        if size != 0:
+            stroke = Stroke(style.tint(BACKWARD, 0.35 + 0.5 * share), round(1 + 7 * share**2, 1))
+        known = self.wording.reached("error", tail.blocks + head.blocks)
+        label = line(word, " " if skips else "", roughly(size), colour=BACKWARD, bold=True)
+        return Arrow(tail, head, [(stroke, known)], listing(Fact((), label, known)))
 
-    def _stroke(self, tail: Stack, head: Stack) -> Stroke:
-        size = self.sizes[tail, head]
-        if self.wording.shown == "shapes":
-            return Stroke(MUTED, 2)
-        if size == 0:
-            return style.NOTHING_FLOWS
-        share = self.scale.share(size)
-        return Stroke(style.tint(BACKWARD, 0.35 + 0.5 * share), round(1 + 7 * share**2, 1))
+    def _width(self, first: int, last: int) -> float:
+        return self._line(first, last, dict(self.letters)).width  # a trial uses up no letters
 
-    def _place(
-        self, columns: Sequence[int]
-    ) -> tuple[list[tuple[Stack, str]], list[tuple[Stack, Stack | None]], Layout]:
-        """One line. A flow to or from another line ends at a letter."""
-        first, last = columns[0], columns[-1]
-        seats = {(s, "card"): s.column for s in self.stacks if first <= s.column <= last}
-        flows: dict[tuple[Stack, Stack | None], tuple[tuple[Stack, str], ...]] = {}
-        for tail, head in self.sizes:
-            if (head, "card") in seats:
-                start = tail, "card" if tail.column >= first else "from"
-                seats.setdefault(start, head.column - 1)  # the heads come from left to right
-                flows[tail, head] = start, (head, "card")
-            elif (tail, "card") in seats:
-                seats[tail, "to"] = tail.column + 1
-                flows[tail, None] = (tail, "card"), (tail, "to")
-        order = sorted(seats, key=seats.__getitem__)
-        slots, links = [], []
-        for stack, role in order:
-            size = self.cards[stack] if role == "card" else Room(LETTER, LETTER)
-            slots.append(Slot(size.width, size.height, seats[stack, role]))
-        for (tail, reader), (a, b) in flows.items():
-            text = self.labels[tail, reader] if reader else ()
-            links.append(
-                Link(order.index(a), order.index(b), width(text) + 14 if text else 0, PILL)
-            )
-        return order, list(flows), lay_out(tuple(slots), tuple(links), False)
+    def _line(self, first: int, last: int, letters: dict[Stack, str]) -> Scene:
+        """The columns from `first` to `last`. A flow to or from another line ends at a letter."""
+        cards: dict[Hashable, Card] = {
+            stack: card for stack, card in self.cards.items() if first <= stack.column <= last
+        }
 
-    def _draw(
-        self,
-        seats: Sequence[tuple[Stack, str]],
-        flows: Sequence[tuple[Stack, Stack | None]],
-        layout: Layout,
-    ) -> Scene:
-        marks: list[Mark] = []
-        for (tail, head), path, box in zip(flows, layout.paths, layout.labels, strict=True):
-            # One that ends at a letter is as wide as the largest of those that go on from there.
-            later = (h for t, h in self.sizes if t is tail and (h, "card") not in seats)
-            to = head or max(later, key=lambda h: self.sizes[tail, h])
-            known = self.wording.reached("error", tail.blocks + to.blocks)
-            edge: list[Mark] = [Path(path, Stroke(width=1))]
-            edge.append(answer([Path(path, self._stroke(tail, to))], known))
-            if head and (text := self.labels[tail, head]):
-                pill = box._replace(fill=style.PAPER, stroke=Stroke(width=1), radius=PILL / 2)
-                edge += [pill, answer([Text(*box.middle, text)], known)]
-            marks.append(Group(edge, role="edge", ends=(tail, head)) if head else Group(edge))
-        marks.append(Path("".join(layout.arrowheads), fill=INK) if flows else Group([]))
-        for (stack, role), box in zip(seats, layout.boxes, strict=True):
-            if role == "card":
-                steps = dict.fromkeys(when for b in stack.blocks for when in self.lit.get(b, ()))
-                marks += [Group([box.grown(5, style.LIT)], when, "focus") for when in steps]
-                marks.append(card(stack, self.cards[stack], box))
-            else:
-                count = len(self.letters)
-                self.letters.setdefault(stack, chr(65 + count) if count < 26 else str(count))
-                letter = line(self.letters[stack], colour=style.PAPER, bold=True)
-                marks.append(box._replace(fill=MUTED, radius=LETTER / 2))
-                marks.append(Text(*box.middle, letter))
-        return Scene(marks, layout.width, layout.height)
+        def joint(stack: Stack, column: int) -> str:
+            count = len(letters)
+            letter = letters.setdefault(stack, chr(65 + count) if count < 26 else str(count))
+            content = written(line(letter, colour=PAPER, bold=True))
+            cards.setdefault(letter, Card(content, column, MUTED))
+            return letter
+
+        arrows = []
+        for (tail, head), arrow in self.arrows.items():  # the heads come from left to right
+            if tail in cards and head in cards:
+                arrows.append(arrow)
+            elif head in cards:
+                arrows.append(arrow._replace(tail=joint(tail, head.column - 1)))
+            elif tail in cards and tail not in letters:
+                arrows.append(Arrow(tail, joint(tail, tail.column + 1)))
+        return diagram(cards, arrows, self.lit)

@@ -6,7 +6,6 @@ Blocks that feed one another, such as a recurrent cell's uses, stay apart.
 
 from __future__ import annotations
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Hashable
@@ -31,14 +30,6 @@ class Stack:
     # For each stack that feeds this one, the gradient that each of its nodes gets back.
     back: dict[Stack, dict[Value, float]] = field(default_factory=dict)
 
-    def size_back(self, source: Stack) -> float:
-        """The length of the gradient that goes back to `source`."""
-        return math.hypot(*self.back[source].values())
-
-    def skips_from(self, source: Stack) -> bool:
-        """Whether `source` reaches this sum directly, and by a longer way too."""
-        return self.kind == "skip" and source.column < max(s.column for s in self.back)
-
 
 def flows_of(run: Run) -> list[Flow]:
     """Each node that a block of example 1 hands on, and what each of its readers sends back."""
@@ -54,11 +45,9 @@ def stacks_of(run: Run, flows: list[Flow], kept: int, alike: bool) -> list[Stack
     """Example 1's stacks, from left to right.
 
     All but `kept` columns at each end are folded into one stack. With `alike`, names that differ
-    only in their numbers share a stack, as "heads.*.key", and so do a sub-module without
-    layers and its parameters.
+    only in their numbers share a stack, as "heads.*.key".
     """
     blocks, depths = run.blocks(1), dict[Block, int]()
-    held = {block for block in blocks if alike and _is_held(block)}
     for block in blocks:
         start = block.kind in ("input", "parameters")
         depths[block] = 0 if start else 1 + max(map(depths.__getitem__, block.sources), default=0)
@@ -72,7 +61,7 @@ def stacks_of(run: Run, flows: list[Flow], kept: int, alike: bool) -> list[Stack
             folded = depth in middle
             key = ("folded", "", middle.start) if folded else (*key[:2], depth - len(middle) + 1)
         passed = block.targets and run.wiring.bypassed >= set(block.handed_on)  # by the loss
-        if block in held or (block.kind != "use" and passed):
+        if block.kind != "use" and passed:
             stack_of[block] = stack_of[next(iter(block.targets))]
         elif block.kind != "input":
             stack_of[block] = stacks.setdefault(key, Stack(*key))
@@ -94,7 +83,7 @@ def stacks_of(run: Run, flows: list[Flow], kept: int, alike: bool) -> list[Stack
 
     for source, node, reader, amount in flows:
         tail = stack_of.get(source) or entry_of[node]
-        if source not in held and (head := stack_of.get(reader, tail)) is not tail:
+        if (head := stack_of.get(reader, tail)) is not tail:
             back = head.back.setdefault(tail, {})
             back[node] = back.get(node, 0.0) + amount
     for stack in sorted(stacks.values(), key=lambda stack: -stack.column):
@@ -102,15 +91,7 @@ def stacks_of(run: Run, flows: list[Flow], kept: int, alike: bool) -> list[Stack
             if not tail.back:  # what nothing feeds waits until it is needed
                 tail.column = stack.column - 1
     for stack in (stack for stack in stacks.values() if alike and "*" in stack.name):
-        each = (block.name.split(".") for block in stack.blocks if block not in held)
-        paths = zip(*each, strict=False)
+        paths = zip(*(block.name.split(".") for block in stack.blocks), strict=False)
         stack.name = ".".join(names[0] if len(set(names)) == 1 else "*" for names in paths)
     order = {block: k for k, block in enumerate(blocks)}
     return sorted(stacks.values(), key=lambda stack: (stack.column, order[stack.blocks[0]]))
-
-
-def _is_held(block: Block) -> bool:
-    """Whether these are parameters that only their own sub-module's plain operations read."""
-    owner = block.name.rpartition(".")[0]
-    readers = {(target.kind, target.name) for target in block.targets}
-    return block.kind == "parameters" and bool(owner) and readers == {("operations", owner)}

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, groupby
+from itertools import groupby
 
 from ...display import first_few
 from ...engine import Value
-from ...record import Block, Use
-from ..network.layout import Column, unit_boxes
-from ..scene import style
-from ..scene.lettering import Line, line, shortened, width
-from ..scene.marks import END, Group, Mark, Path, Scene, Text, curve, paragraph, stacked
+from ...record import Block
+from ..graph.diagram import Arrow, Card, Fact, Spot, diagram, listing
+from ..scene.lettering import line, shortened
+from ..scene.marks import END, Scene, paragraph, stacked
 from ..scene.step_layouts import Room, Shot
-from ..scene.style import MUTED, Stroke
-from .cards import BlockWording, card, labelled
+from ..scene.style import MUTED
+from .cards import BlockWording, labelled
 from .diagram import BlockDiagram
 from .grouping import Stack, flows_of, stacks_of
 from .view import highlighted, notes_on
 
 DESCRIPTION = "A pass through a model, block by block."
 MOST_BLOCKS = 24  # more never fit on one line
-NEIGHBOUR, PITCH, GAP = 26, 32, 30  # a neighbour's height, the same with its space, and an arrow
+PITCH = 44  # the height that is allowed for a neighbour
 
 
 def overviews(
@@ -43,18 +41,14 @@ def overviews(
         turns.append((range(indices[0], indices[-1] + 1), blocks))
     whole: list[Shot] = []
     if len(run.blocks(1)) <= MOST_BLOCKS and not run.is_chain:
-        lit = defaultdict(list, highlighted(run, chosen))
-        for when, blocks in turns:
-            for block in blocks:
-                lit[block].append(range(max(when.start, 0), when.stop))
+        lit = [Spot(blocks, range(max(when.start, 0), when.stop)) for when, blocks in turns]
+        lit += highlighted(run, chosen)
         stacks = stacks_of(run, flows_of(run), END, alike=False)
-        # From the least detail up, so that a model which cannot fit is tried only once.
-        plainer = ["shapes", "sizes"] if wording.has_colours else []
-        for detail in [*plainer, wording.shown]:
-            diagram = BlockDiagram(stacks, replace(wording, shown=detail), lit, room.width)
-            notes = " ".join(notes_on(diagram))
-            scene = stacked([diagram.scene, paragraph(notes, room.width)], 6, centred=True)
-            if len(diagram.lines) > 1 or not room.holds(scene):
+        for each in reversed(wording.plainer):  # so a model that cannot fit is tried only once
+            model = BlockDiagram(stacks, each, lit, room.width)
+            notes = paragraph(" ".join(notes_on(model)), room.width)
+            scene = stacked([model.scene, notes], 6, centred=True)
+            if model.letters or not room.holds(scene):
                 break
             whole = [Shot(shown, scene)]
     return whole or [Shot(when, _among_neighbours(wording, each, room)) for when, each in turns]
@@ -62,64 +56,35 @@ def overviews(
 
 def _among_neighbours(wording: BlockWording, blocks: Sequence[Block], room: Room) -> Scene:
     """The card of `blocks`, between the names of what feeds them and of what they feed."""
-    first = blocks[0]
-    stack = Stack(first.kind, first.name, 0, list(blocks))
-    inside = Room(0.45 * room.width, room.height - 10)  # of its glow
-    if not inside.holds(content := wording.content(stack)) and wording.has_colours:
-        content = replace(wording, shown="sizes").content(stack)
-    if not inside.holds(content):  # its name is long
-        content = replace(wording, shown="shapes", longest=18).content(stack)
-
-    most, across = int(room.height // PITCH), (room.width - content.width) / 2 - GAP - 12
-    sources = _names(wording, [pair for b in blocks for pair in b.sources.items()], most, across)
+    first, most = blocks[0], int(room.height + 10) // PITCH
+    stack = Stack(first.kind, first.name, 1, list(blocks))
+    sources = _names(wording, {s: nodes for b in blocks for s, nodes in b.sources.items()}, most)
     if not sources and first.kind != "parameters":  # plain numbers, or tokens, make no block
-        sources = [line("input", colour=MUTED)]
-    targets = _names(wording, [(t, t.nodes) for b in blocks for t in b.targets], most, across)
+        sources = ["input"]
+    targets = _names(wording, {t: t.nodes for b in blocks for t in b.targets}, most)
+    arrows = [Arrow((name, 0), stack) for name in sources]
+    arrows += [Arrow(stack, (name, 2)) for name in targets]
+    for each in (*wording.plainer[:-1], replace(wording, shown="shapes", longest=18)):
+        card = each.card(stack)
+        if Room(0.45 * room.width - 16, room.height - 16).holds(card.content):
+            break
 
-    def column(names: Sequence[Line], gap: float) -> Column:
-        widest = max(map(width, names), default=0)
-        return Column(len(names) or 1, widest + 12, NEIGHBOUR, gap, PITCH)
+    def with_names_of(longest: int) -> Scene:
+        cards: dict[Hashable, Card] = {stack: card}
+        for column, names in (0, sources), (2, targets):
+            for name in names:
+                text = name if len(name) <= longest else shortened(name.split(", use")[0], longest)
+                cards[name, column] = Card(listing(Fact(line(text, colour=MUTED))), column)
+        return diagram(cards, arrows, [Spot([stack], range(END))])
 
-    # The card is in the middle of the room, so that it stays in place from step to step.
-    gap = min(2 * GAP, GAP + across - max(map(width, sources + targets), default=0))
-    left = column(sources, 0)
-    left = left._replace(gap=(room.width - content.width) / 2 - gap - left.width)
-    height = max(content.height + 10, PITCH * len(sources), PITCH * len(targets))
-    columns = [left, Column(1, content.width, content.height, gap), column(targets, gap)]
-    before, (box,), after = unit_boxes(columns, height)
-
-    marks: list[Mark] = [Group([box.grown(5, style.LIT)], range(END), "focus")]
-    for name, each in [*zip(sources, before, strict=False), *zip(targets, after, strict=False)]:
-        feeds = each in before
-        start, (x, y) = (each.right, box.left) if feeds else (box.right, each.left)
-        head = f"M{x:.0f} {y:.0f}L{x - 9:.0f} {y - 4:.0f} {x - 9:.0f} {y + 4:.0f}z"
-        arrow = [Path(curve(start, (x - 8, y)), Stroke(MUTED)), Path(head, fill=MUTED)]
-        label: list[Mark] = [each.grown(0, style.PAPER, Stroke()), Text(*each.middle, name)]
-        ends = (each, stack) if feeds else (stack, each)
-        marks += [Group(arrow, ends=ends), Group(label, ends=(each,))]
-    return Scene([*marks, card(stack, content, box)], room.width, height)
+    return room.first_fitting(map(with_names_of, (40, 20, 14, 10, 6, 4))).widened(room.width)
 
 
-def _names(
-    wording: BlockWording, blocks: Iterable[tuple[Block, list[Value]]], most: int, room: float
-) -> list[Line]:
-    """Up to `most` names that fit `room`, for blocks with some nodes. A layer's uses share one."""
-    layers, names = defaultdict[str, list[Use]](list), []
-    for block, nodes in dict(blocks).items():
-        if isinstance(block, Use):
-            layers[block.name].append(block)
-        else:
-            names.append(first_few(list(labelled(nodes)), 3) or block.title)
-    for uses in layers.values():
-        names.append(", ".join(wording.names(sorted(uses, key=lambda use: use.number))))
-    names = list(dict.fromkeys(names))
+def _names(wording: BlockWording, blocks: Mapping[Block, list[Value]], most: int) -> list[str]:
+    """Up to `most` names, for blocks with some nodes. A layer's uses share one."""
+    others = (block for block in blocks if block.kind != "use")
+    names = [first_few(list(labelled(blocks[b])), 3) or b.title for b in others]
+    names = list(dict.fromkeys(names + wording.layers(blocks)))
     if len(names) > most:
         names[most - 1 :] = [f"and {len(names) - most + 1} more"]
-    return [_fitting(name, room) for name in names]
-
-
-def _fitting(name: str, room: float) -> Line:
-    """The name; or else without its uses, and then without its middle."""
-    shorter = (shortened(name.split(", use")[0], length) for length in range(40, 3, -1))
-    lines = (line(text, colour=MUTED) for text in chain([name], shorter))
-    return next((text for text in lines if width(text) <= room), line("…"))
+    return names

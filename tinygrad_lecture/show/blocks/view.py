@@ -8,14 +8,15 @@ from dataclasses import replace
 
 from ...display import first_few
 from ...engine import Value
-from ...record import Block, Connection, Run, Use, signals
+from ...record import Connection, Run, signals
 from ..graph import folding
+from ..graph.diagram import Spot
 from ..graph.graph import among
 from ..graph.layout import TooTangled
 from ..network.layer_numbers import Network
 from ..network.view import BODY, MAX_HEAT_MAPS, panels, titled
 from ..options import Options
-from ..scene.marks import ALWAYS, END, stacked
+from ..scene.marks import END
 from ..scene.picture import Picture
 from ..text.names import Names
 from ..text.numbers import counted
@@ -24,10 +25,6 @@ from .diagram import BlockDiagram
 from .grouping import flows_of, stacks_of
 
 MOST_COLUMNS = 32
-SHORT_LINE = 1400
-DETAILS = "numbers", "colours", "sizes"
-
-Lit = dict[Block, list[range]]  # the steps at which each block glows
 
 
 def in_place_of(nodes: Sequence[Value], names: Names, options: Options) -> Run | None:
@@ -70,12 +67,10 @@ def picture(run: Run, options: Options, about: str = "", folded: int = 0) -> Pic
     if 0 < len(run.parts) <= MAX_HEAT_MAPS:
         matrices = panels([(net, 1) for net in nets], left)
         parts += [matrices] if matrices.height <= left else []
-    coloured = len(parts) > 1 or (diagram.wording.has_colours and run.parts)
+    coloured = len(parts) > 1 or (diagram.wording.has_colours and len(run.parts) > 0)
     fullest = max([model, *nets], key=lambda net: (net.has_direct, net.count))
-    body = stacked(parts, 24, centred=True)
-    scene = titled(fullest, body, fullest.scales if coloured else {}, notes, about)
-    what = f"{about}." if about else f"δ·z for a model of {counted(len(run.parts), 'layer')}."
-    return Picture(scene, " ".join([what, *notes]))
+    about = about or f"δ·z for a model of {counted(len(run.parts), 'layer')}"
+    return titled(fullest, about, parts, coloured, notes)
 
 
 def model_of(run: Run, options: Options) -> Network:
@@ -84,23 +79,19 @@ def model_of(run: Run, options: Options) -> Network:
     return Network.of(run, replace(options, highlight=None, edges=None))  # the blocks show these
 
 
-def highlighted(run: Run, chosen: object) -> Lit:
+def highlighted(run: Run, chosen: object) -> list[Spot]:
     """The blocks that hold what `highlight=` means, as one of their nodes or weights."""
+    if chosen is None:
+        return []
     if isinstance(chosen, Connection):
-        nodes = {run[chosen.part.name].weights.values[chosen.j - 1][chosen.i - 1]}
-    else:
-        nodes = set(among(list(run.wiring.signal), chosen, "highlight"))
-    lit = {}
-    for block in run.blocks(1) if nodes else ():
-        weights = [p for *_, p in block.weights.cells()] if isinstance(block, Use) else []
-        if nodes.intersection([*block.nodes, *weights]):
-            lit[block] = [ALWAYS]
-    return lit
+        return [Spot(run[chosen.part.name].uses, chosen=True)]
+    nodes = set(among(list(run.wiring.signal), chosen, "highlight"))
+    uses = [use for use in run.uses if any(p in nodes for *_, p in use.weights.cells())]
+    return [Spot([*uses, *(b for b in run.blocks(1) if nodes.intersection(b.nodes))], chosen=True)]
 
 
-def fullest_diagram(wording: BlockWording, lit: Lit) -> BlockDiagram:
+def fullest_diagram(wording: BlockWording, lit: Sequence[Spot] = ()) -> BlockDiagram:
     """The most detailed diagram that fits a slide, from that of `wording` down; or the smallest."""
-    plainer = DETAILS[DETAILS.index(wording.shown) :] if wording.shown in DETAILS else ["shapes"]
     flows = flows_of(wording.run)
     for kept, alike in (END, False), (END, True), (12, True), (7, True), (3, True), (1, True):
         stacks = stacks_of(wording.run, flows, kept, alike)
@@ -109,15 +100,10 @@ def fullest_diagram(wording: BlockWording, lit: Lit) -> BlockDiagram:
         if stacks[-1].column > (12 if repeats else MOST_COLUMNS):
             continue
         with suppress(TooTangled):
-            for shown in plainer:
-                diagram = BlockDiagram(stacks, replace(wording, shown=shown), lit, BODY.width)
-                if diagram.scene.height > BODY.height:
-                    continue
-                if len(diagram.lines) > 1:  # short lines let a notebook show it whole
-                    narrow = BlockDiagram(stacks, diagram.wording, lit, SHORT_LINE)
-                    if len(narrow.lines) == len(diagram.lines) and BODY.holds(narrow.scene):
-                        return narrow
-                return diagram
+            for each in wording.plainer[:-1] or [wording]:  # folding is better than no numbers
+                diagram = BlockDiagram(stacks, each, lit, BODY.width)
+                if diagram.scene.height <= BODY.height:
+                    return diagram
     return diagram
 
 

@@ -45,8 +45,7 @@ def picture(model: Module, options: Options) -> Picture:
     nets = [Network([weights], options, colours, opened=name) for name, weights in named.items()]
     body = network_view.panels([(net, 1) for net in nets], network_view.BODY.height)
     note = "To see how they are joined, give an input: draw(model, x=…)."
-    scene = network_view.titled(nets[0], body, nets[0].scales, [note], about)
-    return Picture(scene, f"{about}. {note}")
+    return network_view.titled(nets[0], about, [body], True, [note])
 
 
 def _guesses(parts: dict[str, Any]) -> Iterator[Any]:

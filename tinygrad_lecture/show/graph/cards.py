@@ -3,33 +3,34 @@
 from __future__ import annotations
 
 import math
-import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 
 from ...display import first_few
 from ...engine import Value
 from ...engine.op import VectorOp
 from ...engine.weighted_sum import weighted_sum
-from ..scene.lettering import Line, line
-from ..scene.marks import ALWAYS
+from ..scene.lettering import Line, line, shortened
+from ..scene.marks import END
 from ..scene.style import BACKWARD, FORWARD, MUTED, NEGATIVE
 from ..text.names import Names, is_loss
-from ..text.notation import Symbol
 from ..text.numbers import number
+from .diagram import Fact
 
-UNFINISHED = "so far"  # in place of "grad", while later steps have more to add
 MAX_LABEL, MAX_QUOTED = 120, 12  # characters: on its own card; in the formula of one that uses it
 
 
-class Reading(NamedTuple):
-    """A gradient to show on a node at the steps in `when`."""
+@dataclass(frozen=True)
+class Findings:
+    """What a pass finds, and at which step. Whatever has no step here is known from the start."""
 
-    gradient: float
-    when: range = ALWAYS
-    remark: str = ""
+    sums: Mapping[Value, Sequence[tuple[int, float]]]  # the steps that change a gradient, to what
+    evaluated: Mapping[Value, int] = field(default_factory=dict)  # a node's value
+    differentiated: Mapping[Value, int] = field(default_factory=dict)  # its local derivatives
+    passed: Mapping[Value, int] = field(default_factory=dict)  # what it hands on
+    remarks: Mapping[Value, str] = field(default_factory=dict)  # on a gradient
     word: str = "grad"
 
 
@@ -40,48 +41,55 @@ class Wording:
     names: Names
     digits: int
     used: dict[Value, float]
+    found: Findings
 
-    def single(self, node: Value, with_operation: bool, hidden_inputs: int) -> list[Line]:
-        """A node's operation, name and value."""
+    def single(self, node: Value, with_operation: bool, hidden_inputs: int) -> list[Fact]:
+        """A node's operation, name, value and gradient."""
         value, name = self.used.get(node, node.data), self.names.of(node)
         if isinstance(name, str) and len(name) > MAX_LABEL:
             name = f"{name[:MAX_LABEL]}… ({len(name):,} characters)"
-        rows = [self._operation(node)] if with_operation else []
-        rows.append(line(name, " = ", line(number(value, self.digits), colour=FORWARD, bold=True)))
+        rows = [Fact(self._operation(node))] if with_operation else []
+        known = range(self.found.evaluated.get(node, -1), END)
+        rows.append(Fact(line(name, " = "), self._number(value, FORWARD), known))
         if differs(value, node.data):
-            rows.append(line(f"since set to {number(node.data, self.digits)}", colour=MUTED))
+            rows.append(Fact(line(f"since set to {number(node.data, self.digits)}", colour=MUTED)))
         if hidden_inputs:
-            rows.append(line(f"inputs left out: {hidden_inputs:,}", colour=MUTED))
+            rows.append(Fact(line(f"inputs left out: {hidden_inputs:,}", colour=MUTED)))
+        for (step, x), (until, _) in pairwise([*self.found.sums.get(node, ()), (END, 0.0)]):
+            word = self.found.word if until == END else "so far"
+            gradient = line(f"{word} ", self._number(x, BACKWARD), colour=BACKWARD)
+            rows.append(Fact((), gradient, range(step, until)))
+        if node in self.found.remarks:
+            rows.append(Fact(line(self.found.remarks[node], colour=NEGATIVE)))
         return rows
 
-    def gradient(self, reading: Reading) -> list[Line]:
-        """The rows that go under `single`."""
-        gradient = line(number(reading.gradient, self.digits), colour=BACKWARD, bold=True)
-        remarks = [line(reading.remark, colour=NEGATIVE)] if reading.remark else []
-        return [line(f"{reading.word} ", gradient, colour=BACKWARD), *remarks]
-
-    def folded(self, group: Sequence[Value], readings: Sequence[Reading]) -> list[Line]:
+    def folded(self, group: Sequence[Value]) -> list[Fact]:
         """What a box of many nodes holds: their kinds, their count and their ranges."""
         symbols = Counter(node.op.symbol if node.op else "leaves" for node in group)
         kinds = first_few([symbol for symbol, _ in symbols.most_common()], 3)
         places = [self.names.places.get(node) for node in group]
         roles = {place and (place.role, place.l, place.is_output) for place in places}
         role = roles.pop() if len(roles) == 1 else None
-        labels = list(dict.fromkeys(v.label for v in group if 0 < len(v.label) <= MAX_QUOTED))
-        labelled = ", ".join(labels if len(labels) < 3 else [labels[0], "…", labels[-1]])
-        if not all(v.label for v in group):
-            labelled = ""
-        name = self.names.whole(*role) if role else labelled
+        labels = list(dict.fromkeys(shortened(v.label, MAX_QUOTED) for v in group))
+        name = self.names.whole(*role) if role else first_few(labels, 2) if all(labels) else ""
+        found = self.found
+        values = _extent([self.used.get(node, node.data) for node in group])
+        known = range(max(found.evaluated.get(node, -1) for node in group), END)
         rows = [
-            line(kinds, bold=True),
-            line(name, ": " if name else "", f"{len(group):,} nodes"),
-            line(_extent([self.used.get(node, node.data) for node in group]), colour=FORWARD),
+            Fact(line(kinds, bold=True)),
+            Fact(line(name, ": " if name else "", f"{len(group):,} nodes")),
+            Fact((), line(values, colour=FORWARD), known),
         ]
-        if len(readings) == len(group):
-            rows.append(line(f"grad {_extent([r.gradient for r in readings])}", colour=BACKWARD))
-        if any(reading.remark for reading in readings):
-            rows.append(line("not the latest pass alone", colour=NEGATIVE))
+        # In a stepper, the range would give later steps away.
+        if not found.passed and all(node in found.sums for node in group):
+            gradients = _extent([found.sums[node][-1][1] for node in group])
+            rows.append(Fact(line(f"grad {gradients}", colour=BACKWARD)))
+        if any(node in found.remarks for node in group):
+            rows.append(Fact(line("not the latest pass alone", colour=NEGATIVE)))
         return rows
+
+    def _number(self, x: float, colour: str) -> Line:
+        return line(number(x, self.digits), colour=colour, bold=True)
 
     def _operation(self, node: Value) -> Line:
         """The operation, with its constants."""
@@ -100,10 +108,9 @@ class Wording:
         if isinstance(op, VectorOp) or (node.origin and not constants):
             return line(op.symbol, f" with {listed}" if listed else "", bold=True)
         operands = [self._quoted(x, op.builtin and len(node.inputs) > 1) for x in node.inputs]
-        pieces = re.split("\0(\\d+)\0", op.written([f"\0{k}\0" for k in range(len(operands))]))
-        return line(*(operands[int(p)] if k % 2 else p for k, p in enumerate(pieces)), bold=True)
+        return line(op.written(operands), bold=True)
 
-    def _quoted(self, operand: Value | float, bracket: bool) -> str | Symbol:
+    def _quoted(self, operand: Value | float, bracket: bool) -> str:
         if not isinstance(operand, Value):
             return number(operand, self.digits, bracket)
         return "…" if len(operand.label) > MAX_QUOTED else self.names.operand(operand)

@@ -11,7 +11,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
-from statistics import fmean
 from typing import NamedTuple
 
 from ..scene.marks import Box, Point
@@ -19,7 +18,6 @@ from ..scene.marks import Box, Point
 MAX_SEATS = 4000
 RETRACED = 12  # how many columns an edge is drawn along a way that it shares with older edges
 ARROW = 9
-SWEEPS = 8
 
 
 class TooTangled(Exception):
@@ -44,17 +42,17 @@ class Link(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """A box for each slot, and for each link a label's box, a path and an arrowhead."""
+    """A box for each slot, and for each link a label's box and a path."""
 
     boxes: list[Box]
-    labels: list[Box]
-    paths: list[str]
-    arrowheads: list[str]
+    labels: Sequence[Box]
+    paths: Sequence[str]
+    arrowheads: str
     width: float
     height: float
 
 
-@lru_cache(maxsize=8)  # the steps of one pass all ask for the same layout
+@lru_cache(maxsize=32)  # the steps of one pass ask for the same layouts again and again
 def lay_out(slots: tuple[Slot, ...], links: tuple[Link, ...], downwards: bool) -> Layout:
     """Place the slots so that links run to the right, or downwards."""
 
@@ -84,20 +82,21 @@ def lay_out(slots: tuple[Slot, ...], links: tuple[Link, ...], downwards: bool) -
     spans = _along(seats, hops, ys, {seat.column for seat in seats[: len(slots)]})
     centres = [(sum(spans[seat.column]) / 2, y) for seat, y in zip(seats, ys, strict=True)]
 
-    paths, arrowheads = [], []
+    paths, arrowheads = [], ""
     for route, port in zip(routes, _ports(seats, routes, ys), strict=True):
+        head = route[-1]
         x, y = centres[route[0]]
         d = f"M{at(x + seats[route[0]].width / 2, y)}"
         for before, seat in pairwise(route):
             start, end = spans[seats[before].column][1], spans[seats[seat].column][0]
-            to, bend = port if seat == route[-1] else ys[seat], (start + end) / 2
+            to, bend = port if seat == head else ys[seat], (start + end) / 2
             if abs(to - y) > 1.5:
-                end -= ARROW * (seat == route[-1])
+                end -= ARROW * (seat == head)
                 d += f"L{at(start, y)}C{at(bend, y)} {at(bend, to)} {at(end, to)}"
                 y = to
-        x = centres[route[-1]][0] - seats[route[-1]].width / 2
+        x = centres[head][0] - seats[head].width / 2
         paths.append(f"{d}L{at(x - 3, y)}")
-        arrowheads.append(f"M{at(x, y)}L{at(x - ARROW, y - 4)} {at(x - ARROW, y + 4)}z")
+        arrowheads += f"M{at(x, y)}L{at(x - ARROW, y - 4)} {at(x - ARROW, y + 4)}z"
 
     length = max(end for _, end in spans.values())
     breadth = max(y + seat.height / 2 for seat, y in zip(seats, ys, strict=True))
@@ -147,21 +146,24 @@ def _across(seats: Sequence[Slot], pulls: dict[tuple[int, int], int], cards: int
         after[tail].append((head, pull))
     for k, seat in enumerate(seats):
         columns[seat.column].append(k)
-    ys = [0.0] * len(seats)
-    for sweep in range(SWEEPS):
-        backwards = sweep % 2 == 0
-        for _, column in sorted(columns.items(), reverse=backwards):
-            wishes, weights = {}, {}
-            for k in column:  # a seat follows the neighbours that pull hardest
-                near = (after if backwards else before)[k] or [(k, 0)]
-                if sweep == SWEEPS - 1:  # only labels move, to be level with where they come from
-                    near = near if k >= cards and len(after[near[0][0]]) == 1 else [(k, 20)]
-                most = max(pull for _, pull in near)
-                wishes[k] = fmean(ys[n] for n, pull in near if pull == most)
-                weights[k] = (most + 0.1) ** 3 * (seats[k].height + 2)
-                weights[k] /= 1 if before[k] else 1000  # what nothing feeds gives way
+
+    def led(k: int, near: list[tuple[int, int]]) -> tuple[list[int], float]:
+        """The neighbours that pull a seat hardest, which it follows, and how firmly it does."""
+        most = max(pull for _, pull in near)
+        weight = (most + 0.1) ** 3 * (seats[k].height + 2)
+        weight /= 1 if before[k] else 1000  # what nothing feeds gives way
+        return [n for n, pull in near if pull == most], weight
+
+    every, ys = range(len(seats)), [0.0] * len(seats)
+    back, forth = ([led(k, side[k] or [(k, 0)]) for k in every] for side in (after, before))
+    # In the last sweep only labels move, to be level with where they come from.
+    moves = [k >= cards and len(after[before[k][0][0]]) == 1 for k in every]
+    last = [forth[k] if moves[k] else led(k, [(k, 20)]) for k in every]
+    for sweep in (*[back, forth] * 3, back, last):
+        for _, column in sorted(columns.items(), reverse=sweep is back):
+            wishes = {k: sum([ys[n] for n in sweep[k][0]]) / len(sweep[k][0]) for k in column}
             column.sort(key=wishes.__getitem__)
-            placed = _parted([(wishes[k], weights[k], seats[k].height + 10) for k in column])
+            placed = _parted([(wishes[k], sweep[k][1], seats[k].height + 10) for k in column])
             for k, y in zip(column, placed, strict=True):
                 ys[k] = y
     return ys
@@ -206,11 +208,9 @@ def _along(
 
 def _ports(seats: Sequence[Slot], routes: Sequence[list[int]], ys: Sequence[float]) -> list[float]:
     """Where each link meets its head: spread along the side, in the order that they arrive."""
-    arriving = defaultdict(list)
-    for *_, label, head in routes:
-        arriving[head].append(label)
-    ports = {}
-    for head, labels in arriving.items():
-        for k, label in enumerate(sorted(labels, key=ys.__getitem__)):
-            ports[label] = ys[head] + ((k + 0.5) / len(labels) - 0.5) * 0.85 * seats[head].height
+    counts, arrived, ports = Counter(route[-1] for route in routes), Counter[int](), {}
+    for *_, label, head in sorted(routes, key=lambda route: ys[route[-2]]):
+        share = (arrived[head] + 0.5) / counts[head] - 0.5
+        ports[label] = ys[head] + 0.85 * share * seats[head].height
+        arrived[head] += 1
     return [ports[route[-2]] for route in routes]

@@ -15,21 +15,20 @@ from ..scene.picture import Picture
 from ..text.names import Names, names_of
 from ..text.numbers import DIGITS, number
 from ..text.working import Working
-from .cards import Reading, differs
+from .cards import Findings, differs
 from .graph import Graph
 
 
 def picture(nodes: Sequence[Value], names: Names, options: Options) -> Picture:
     """The graph of `nodes`, which come newest first, with the `.grad` that they hold."""
-    held = {}
-    for node in nodes:
-        if node.latest is not None or node.grad:
-            grad, remark = node.grad or 0.0, ""
-            if node.latest is not None and differs(grad, node.latest):
-                remark = f"latest pass: {number(node.latest, options.digits or DIGITS)}"
-            held[node] = Reading(grad, remark=remark)
-    graph = Graph(nodes, names, held, options)
-    return Picture(graph.scene(held.items()), graph.description)
+    held = {v: [(-1, v.grad or 0.0)] for v in nodes if v.latest is not None or v.grad}
+    remarks = {
+        node: f"latest pass: {number(node.latest, options.digits or DIGITS)}"
+        for node in held
+        if node.latest is not None and differs(node.grad or 0.0, node.latest)
+    }
+    graph = Graph(nodes, names, Findings(held, remarks=remarks), options)
+    return Picture(graph.scene(), graph.description)
 
 
 def unit_picture(unit: Unit, options: Options) -> Picture:
@@ -51,9 +50,9 @@ def unit_picture(unit: Unit, options: Options) -> Picture:
     grads = gradients(run.root)
     inside = set(newest_first(a if z is None else z, since=a)) | set(a.inputs)
     nodes = [node for node in grads if node in inside]
-    known = {node: Reading(grads[node]) for node in nodes}
+    known = Findings({node: [(-1, grads[node])] for node in nodes})
     graph = Graph(nodes, names_of(run, options.symbols), known, options, given=set(a.inputs))
-    parts = [written(line(title, bold=True), 20), graph.scene(known.items())]
+    parts = [written(line(title, bold=True), 20), graph.scene()]
     if not use.alone:
         note = "A weight's grad is the sum over all the layer's uses, of which this is one."
         parts.append(paragraph(note, parts[-1].width))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -26,7 +27,6 @@ from ..scene.marks import (
     beside,
     cross,
     flowed,
-    spoiler,
     stacked,
     written,
 )
@@ -171,7 +171,8 @@ def _fitted(
                 note = f"a cell stands for up to {most:,} entries, and shows the largest"
                 parts.append(written(line(note, colour=MUTED)))
             if key and not all(cell.digits for cell in cells):
-                parts.append(spoiler(shade_key(key, room.width, brief=True)))
+                hint = shade_key(key, room.width, brief=True)  # it shows with the first result
+                parts.append(replace(hint, marks=[answer(hint.marks, grids[-1].when(0))]))
             if room.holds(scene := stacked(parts, 5, centred=True)):
                 break
     return scene

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..scene.marks import Box
+from ..scene.marks import Box, Point
 
 
 class Column(NamedTuple):
@@ -31,3 +31,10 @@ def unit_boxes(columns: Sequence[Column], height: float) -> list[list[Box]]:
         )
         x += column.width
     return layers
+
+
+def curve(start: Point, end: Point) -> str:
+    """A path that is level at both ends."""
+    (x, y), (x2, y2) = start, end
+    bend = (x + x2) / 2
+    return f"M{x:.0f} {y:.0f}C{bend:.0f} {y:.0f} {bend:.0f} {y2:.0f} {x2:.0f} {y2:.0f}"

@@ -39,9 +39,9 @@ def picture(net: Network) -> Picture:
     """The picture of a network or a run."""
     picked = net.options.layers is not None
     diagram = None if picked else fullest_diagram(net, BODY)
-    parts, notes, key = [diagram.scene()] if diagram else [], _notes(net, diagram), {}
+    parts, notes = [diagram.scene()] if diagram else [], _notes(net, diagram)
     if not diagram or diagram.dots:
-        shown, key = _chosen_layers(net), net.scales
+        shown = _chosen_layers(net)
         if len(shown) < len(net.W):
             listed = ", ".join(map(str, shown))
             notes.append(
@@ -50,24 +50,19 @@ def picture(net: Network) -> Picture:
         left = BODY.height - sum(part.height + 20 for part in parts)
         parts.append(panels([(net, l) for l in shown], float("inf") if picked else left))
     if not diagram:  # nothing to see, but DOT then has a node for each layer
-        chain = [
-            Group([], tip=f"{size} units", name=net.heading(l)[0], ends=(l,))
-            for l, size in enumerate(net.sizes, 1)
-        ]
-        chain += [
-            Group([], tip=str(net.symbols.w(l)), ends=(l, l + 1)) for l in range(1, len(net.sizes))
-        ]
+        layers = list(enumerate(net.sizes, 1))
+        chain = [Group([], tip=f"{n} units", name=net.heading(l)[0], ends=(l,)) for l, n in layers]
+        chain += [Group([], tip=str(net.symbols.w(l)), ends=(l, l + 1)) for l, _ in layers[:-1]]
         parts[-1] = replace(parts[-1], marks=[*parts[-1].marks, *chain])
-    scene = titled(net, stacked(parts, 20, centred=True), key, notes)
-    return Picture(scene, " ".join([f"{_subject(net)}.", *notes]))
+    what = "δ·z for every connection" if net.run else "The weights"
+    about = f"{what} of {net.opened or f'a {net.shape} network'}"
+    return titled(net, about, parts, not diagram or diagram.dots, notes)
 
 
-def titled(
-    net: Network, body: Scene, key: grids.Scales, notes: Sequence[str], about: str = ""
-) -> Scene:
-    """`body` under the rule for the gradients, or else what it is `about`, and over its notes."""
+def titled(net: Network, about: str, parts: list[Scene], key: bool, notes: list[str]) -> Picture:
+    """The `parts` under the rule for the gradients, or else under what they are `about`."""
+    body, title = stacked(parts, 22, centred=True), written(line(about, bold=True), 22)
     room, n = max(body.width, 800), net.symbols
-    title = written(line(about or _subject(net), bold=True), 22)
     if net.run:
         delta, z, whose = n.error_signal, n.unit_output, "one use's share of " if net.share else ""
         formula = line(whose, "∂", net.loss, f"/∂{n.weight} = ", net.rule(delta, z))
@@ -78,9 +73,9 @@ def titled(
         formula = tuple(span._replace(bold=True) for span in formula)
         parts = [written(formula, 26), beside([written(text, 18) for text in gloss], 36)]
         title = flowed(parts, room, 36, 0, centred=True)
-    footer = [grids.shade_key(key, room)] if key else []
+    footer = [grids.shade_key(net.scales, room)] if key else []
     footer += [paragraph(" ".join(notes), room)] if notes else []
-    return stacked([title, body, *footer], 12)
+    return Picture(stacked([title, body, *footer], 12), " ".join([f"{about}.", *notes]))
 
 
 def panels(matrices: Sequence[tuple[Network, int]], height: float) -> Scene:
@@ -104,11 +99,6 @@ def _panel(net: Network, l: int, digits: int) -> Scene:
     largest = roughly(style.largest(net.layer(l + 1).grad_W))
     footer = line(f"largest gradient: {largest}", colour=MUTED)
     return stacked([written(heading), equations.gradient(digits, PANEL), written(footer)], 4)
-
-
-def _subject(net: Network) -> str:
-    what = "δ·z for every connection" if net.run else "The weights"
-    return f"{what} of {net.opened or f'a {net.shape} network'}"
 
 
 def _chosen_layers(net: Network) -> Sequence[int]:
@@ -135,7 +125,7 @@ def _notes(net: Network, diagram: Diagram | None) -> list[str]:
         row = "use" if net.opened or not run else run.row
         one = "draw(…, use=1)" if net.opened else "draw(run.example(n))"
         notes.append(f"The sum is over {net.count:,} {row}s; {how}. For one: {one}.")
-    if not diagram or diagram.detail is not Detail.FULL:
+    if not diagram or diagram.words.detail is not Detail.FULL:
         notes += net.labels_note()
     if run and not run.per_example:
         notes.append(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -22,13 +23,15 @@ def settings(steps: Presentation, shown: range, quiz: bool) -> dict[str, Any]:
     """Plain JSON data for the steps in `shown`."""
     wide, tall = steps.view.pictures(shown, WIDE), steps.view.pictures(shown, TALL)
     stored: dict[str, int] = {}  # a picture that suits both layouts is stored once
-    numbers: dict[int, int] = {}
+
+    @cache
+    def number(scene: Scene) -> int:
+        size = scene.width + 2 * MARGIN, scene.height + 2 * MARGIN
+        source = svg.render(Scene([scene.at(MARGIN, MARGIN)], *size), -1, "", playable=shown)
+        return stored.setdefault(source, len(stored))
 
     def listed(shots: Sequence[Shot]) -> list[list[int]]:
-        for _, scene in shots:
-            if id(scene) not in numbers:
-                numbers[id(scene)] = stored.setdefault(_svg(scene), len(stored))
-        return [[when.start, when.stop, numbers[id(scene)]] for when, scene in shots]
+        return [[when.start, when.stop, number(scene)] for when, scene in shots]
 
     layouts = {}
     for name, pictures, rooms in ("wide", wide, WIDE), ("tall", tall, TALL):
@@ -58,8 +61,3 @@ def settings(steps: Presentation, shown: range, quiz: bool) -> dict[str, Any]:
         ],
         "moreConnections": len(tips) > MAX_CONNECTIONS,
     }
-
-
-def _svg(scene: Scene) -> str:
-    framed = Scene([scene.at(MARGIN, MARGIN)], scene.width + 2 * MARGIN, scene.height + 2 * MARGIN)
-    return svg.render(framed, -1, "", playable=True)

@@ -24,7 +24,7 @@ def digraph(scene: Scene, step: int, caption: str) -> Any:
         edge_attr=font,
         comment=" ".join(caption.split()),
     )
-    cards, arrows, clusters = defaultdict[Hashable, list[str]](list), [], defaultdict(list)
+    cards, arrows, clusters = dict[Hashable, list[str]](), [], defaultdict(list)
     for group in _with_ends(scene.marks, step):
         shown = list(Scene(group.marks, 0, 0).shown(step))
         texts = [(round(y + m.y), plain(m.line)) for m, _, y in shown if isinstance(m, Text)]
@@ -32,7 +32,7 @@ def digraph(scene: Scene, step: int, caption: str) -> Any:
         rows = rows or group.tip.splitlines()
         strokes = [mark.stroke for mark, _, _ in shown if isinstance(mark, Path) and mark.stroke]
         if len(group.ends) == 1:
-            cards[group.ends[0]] += rows
+            cards[group.ends[0]] = rows
             clusters[group.name].append(group.ends[0])
         else:
             arrows.append((group.ends, rows, [Stroke(), *strokes][-1]))

@@ -41,6 +41,7 @@ class Span(NamedTuple):
 Line = tuple[Span, ...]
 
 
+@lru_cache(maxsize=4096)  # a picture says the same few things many times
 def line(*parts: str | Symbol | Line, colour: str = INK, bold: bool = False) -> Line:
     """Text and symbols in one colour, joined with any lines, which keep their own."""
     spans: list[Span] = []

@@ -84,8 +84,7 @@ class Text(NamedTuple):
 class Group(NamedTuple):
     """Marks that belong together, shown at the steps in `when`.
 
-    `role` is "node", "edge", "focus" (what a step is about), "answer" (what a step works out) or
-    "spoiler" (a hint at the answers, such as a colour key).
+    `role` is "node", "edge", "focus" (what a step is about) or "answer" (what a step works out).
     """
 
     marks: Sequence[Mark]
@@ -98,8 +97,8 @@ class Group(NamedTuple):
 
     def shows(self, step: int, asking: bool = False) -> bool:
         """Whether it shows at `step`. While a quiz asks, answers stay as they were a step ago."""
-        if asking and self.role in ("answer", "spoiler"):
-            return self.role == "answer" and step - 1 in self.when
+        if asking and self.role == "answer":
+            step -= 1
         return step in self.when
 
 
@@ -122,7 +121,7 @@ class Deferred(Sequence[Mark]):
         return iter(self._marks())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scene:
     """Marks, and the room they take from (0, 0)."""
 
@@ -133,6 +132,14 @@ class Scene:
     def at(self, x: float, y: float, when: range = ALWAYS) -> Group:
         """The scene as a mark of a larger one."""
         return Group(self.marks, when, offset=(x, y))
+
+    def about(self, middle: Point) -> Group:
+        """The same, centred on a point."""
+        return self.at(middle[0] - self.width / 2, middle[1] - self.height / 2)
+
+    def widened(self, least: float) -> Scene:
+        """The scene in the middle of one that is at least that wide."""
+        return stacked([self, Scene([], least, 0)], centred=True)
 
     def shown(
         self, step: int, asking: bool = False
@@ -169,29 +176,11 @@ def segments(d: str) -> Iterator[tuple[str, list[Point]]]:
             yield kind, points[k : k + size]
 
 
-def answer(marks: Sequence[Mark], when: range) -> Group:
+def answer(marks: Sequence[Mark], when: range) -> Mark:
     """Marks that a step works out, and that a quiz hides at that step."""
+    if len(marks) == 1 and when == ALWAYS:
+        return marks[0]
     return Group(marks, when, "answer" if when.start >= 0 else "")
-
-
-def spoiler(scene: Scene) -> Scene:
-    """The scene, hidden while a quiz asks."""
-    return Scene([Group(scene.marks, role="spoiler")], scene.width, scene.height)
-
-
-def replaced(before: Sequence[Mark], step: int, after: Sequence[Mark]) -> list[Mark]:
-    """Marks that give way to others when `step` has worked those out."""
-    if step < 0:
-        return list(after)
-    waiting = [Group(before, range(-1, step), "answer")] if before else []
-    return [*waiting, answer(after, range(step, END))]
-
-
-def curve(start: Point, end: Point) -> str:
-    """A path that is level at both ends."""
-    (x, y), (x2, y2) = start, end
-    bend = (x + x2) / 2
-    return f"M{x:.0f} {y:.0f}C{bend:.0f} {y:.0f} {bend:.0f} {y2:.0f} {x2:.0f} {y2:.0f}"
 
 
 def cross(x: float, y: float, arm: float) -> str:

@@ -11,10 +11,10 @@ works on, and its working. Lengths are in a scene's units, in which text is 16 h
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .marks import Scene
+from .marks import Scene, stacked
 
 
 class Room(NamedTuple):
@@ -26,6 +26,13 @@ class Room(NamedTuple):
     def holds(self, scene: Scene) -> bool:
         """Whether `scene` fits."""
         return scene.width <= self.width and scene.height <= self.height
+
+    def first_fitting(self, scenes: Iterable[Scene]) -> Scene:
+        """The first of `scenes` that fits, or else the last. Those after it are never made."""
+        for scene in scenes:
+            if self.holds(scene):
+                break
+        return scene
 
     def grown(self, by: float) -> Room:
         """The room with a margin, in whole units. No room stays none."""
@@ -84,6 +91,10 @@ class StepPictures(NamedTuple):
 
     overviews: Sequence[Shot]
     close_ups: Sequence[Shot] = ()
+
+    def still(self) -> Scene:
+        """Those of a single step, one under the other."""
+        return stacked([shot.scene for shot in (*self.overviews, *self.close_ups)], 14, True)
 
     def taken(self, rooms: Rooms) -> Rooms:
         """How much of `rooms` they take. It is the same at every step, so that nothing moves."""

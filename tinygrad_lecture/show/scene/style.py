@@ -15,7 +15,7 @@ INK, MUTED = "#1b2330", "#566173"
 # Blue and vermilion are from Okabe and Ito's palette for colour-blind readers.
 POSITIVE, NEGATIVE = "#0072b2", "#d55e00"
 FORWARD, BACKWARD = "#00704f", "#8a1f8f"  # z and values; δ and gradients
-LIT, GLOW = "#ffd84d", "#fff6d1"
+LIT = "#ffd84d"
 
 
 class Stroke(NamedTuple):
@@ -27,7 +27,6 @@ class Stroke(NamedTuple):
 
 
 NOTHING_FLOWS = Stroke("#8d97a6", 1.5, (2, 4))
-HALO = Stroke(LIT, 13)
 
 
 def largest(*arrays: ArrayLike) -> float:

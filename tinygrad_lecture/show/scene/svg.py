@@ -14,8 +14,8 @@ from .style import INK, Stroke
 _AS_NARROW_AS_ARIAL = "font-size-adjust: ch-width 0.556"
 
 
-def render(scene: Scene, step: int, description: str, playable: bool = False) -> str:
-    """The scene as it is at `step`. If `playable`, other steps' marks are kept, but hidden."""
+def render(scene: Scene, step: int, description: str, playable: range = range(0)) -> str:
+    """The scene as it is at `step`. The marks of the `playable` steps are kept, but hidden."""
 
     def draw(mark: Mark) -> str:
         if isinstance(mark, Text):
@@ -24,7 +24,9 @@ def render(scene: Scene, step: int, description: str, playable: bool = False) ->
             return f'<path d="{mark.d}"{_paint(mark.fill, mark.stroke)}/>'
         if isinstance(mark, Box):
             return _box(mark)
-        if not (playable or step in mark.when):
+        # A quiz at the first of them shows the answers of the step before.
+        needed = mark.when.start < playable.stop and playable.start <= mark.when.stop
+        if not (needed if playable else step in mark.when):
             return ""
         inside = "".join(map(draw, mark.marks))
         attributes = _placing(mark) + (_for_player(mark, step) if playable else "")

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 
 from ...engine import Flow, Step, Value
-from ...record import Block
 from ..blocks import of_steps as block_steps
 from ..blocks import view as block_view
 from ..blocks.cards import BlockWording
-from ..graph.cards import UNFINISHED, Reading
-from ..graph.graph import NARROWEST, Graph, Timing
+from ..graph.cards import Findings
+from ..graph.graph import Graph
 from ..options import Options
-from ..scene import step_layouts
-from ..scene.marks import END, Scene
+from ..scene.marks import Scene
 from ..scene.picture import Picture
-from ..scene.step_layouts import TALL, Room, Rooms, Shot, StepPictures, Tip
+from ..scene.step_layouts import STILL, TALL, Room, Rooms, Shot, StepPictures, Tip
 from ..text.numbers import checked_digits, factor, tidy
 from ..text.step_captions import Pass
 
@@ -31,7 +29,7 @@ class PassView:
     ) -> None:
         if whole.is_forward and (evaluate or options.edges == "gradients"):
             raise ValueError('evaluate= and edges="gradients" are for a backward pass, not wrt=')
-        self.whole, self.sequence = whole, sequence
+        self.whole, self.sequence, self.options = whole, sequence, options
         forward = [step.node for step in reversed(sequence)] if evaluate else []
         self.offset = len(forward) + evaluate  # the steps before the pass's own
         self.lit = [*forward, whole.root] if evaluate else []  # the node that each step is about
@@ -39,14 +37,11 @@ class PassView:
         self.length = len(self.lit)
         evaluated = {node: index for index, node in enumerate(forward)}
         passed = {step.node: self.offset + step.index for step in sequence}
-        self.timing = Timing(evaluated, evaluated, passed)
-        self.sums = self._sums()
-        # A folded box shows no gradient here: its range would give later steps away.
-        known = {node: Reading(x, range(0), word=whole.word) for node, x in whole.final.items()}
-        self.graph = Graph(whole.nodes, whole.names, known, options, running=self.sums)
+        self.found = Findings(self._sums(), evaluated, evaluated, passed, word=whole.word)
+        self.graph = Graph(whole.nodes, whole.names, self.found, options)
         self.blocks = block_view.in_place_of(whole.nodes, whole.names, options)
         self.description = block_steps.DESCRIPTION if self.blocks else self.graph.description
-        self._overview = cache(self._across)  # the two layouts share it
+        self._overview = cache(self._scene)  # the two layouts share it
 
     def _sums(self) -> dict[Value, list[tuple[int, float]]]:
         """For each node, the steps that change its gradient, and what to."""
@@ -57,83 +52,55 @@ class PassView:
                 sums[target].append((self.offset + step.index, so_far))
         return sums
 
-    def _readings(self, node: Value, shown: range) -> Iterator[Reading]:
-        """Its gradient at the steps in `shown`, and a step before, which a quiz shows."""
-        sums = self.sums[node]
-        first, last = (bisect_left(sums, (index,)) for index in (shown.start, shown.stop))
-        for k in range(max(first - 1, 0), last):
-            end = sums[k + 1][0] if k + 1 < len(sums) else END
-            word = self.whole.word if end == END else UNFINISHED
-            yield Reading(sums[k][1], range(sums[k][0], end), word=word)
-
-    def still(self, index: int) -> Scene:
-        """One step's picture."""
-        now = range(index, index + 1)
-        if self.blocks:
-            return self._by_block(now, step_layouts.STILL.overview)[0].scene
-        return self._scene(self.graph, now, self.timing)
-
     def blank(self) -> Scene:
         """The start, without the local derivatives: the first of them is also a gradient."""
         if self.blocks:
-            return self.still(-1)
-        timing = self.timing._replace(differentiated=self.timing.passed)
-        return self._scene(self.graph, range(-1, 0), timing)
+            return self.pictures(range(-1, 0), STILL).still()
+        found = replace(self.found, differentiated=self.found.passed)
+        return Graph(self.whole.nodes, self.whole.names, found, self.options).scene()
 
     def solved(self) -> Picture:
         """The last step, for a worksheet's solution."""
-        return Picture(self.still(self.length - 1), self.description, self.length - 1)
+        last = range(self.length - 1, self.length)
+        return Picture(self.pictures(last, STILL).still(), self.description, last.start)
 
     def pictures(self, shown: range, rooms: Rooms) -> StepPictures:
         """The graph. It needs no close-up: the working has each number that a step changes."""
         if self.blocks:
             return StepPictures(self._by_block(shown, rooms.alone))
-        return StepPictures([Shot(shown, self._overview(shown))])
+        scrolling = 0 if rooms is STILL else TALL.overview.width
+        return StepPictures([Shot(shown, self._overview(shown, scrolling))])
 
     def tips(self) -> Iterator[Tip]:
         """What passes along each edge that is drawn."""
         flows = {(step.node, flow.position): flow for step in self.sequence for flow in step.flows}
-        for wire, name in zip(self.graph.wires, self.graph.wire_names, strict=True):
-            if name and (flow := flows.get((wire.node, wire.flow.position))):
-                yield Tip(name, self._tip(wire.node, flow), self.timing.passed[wire.node])
+        for name, (node, drawn) in self.graph.wires.items():
+            if flow := flows.get((node, drawn.position)):
+                yield Tip(name, self._tip(node, flow), self.found.passed[node])
 
-    def _across(self, shown: range) -> Scene:
-        return self._scene(self.graph.across(), shown, self.timing, TALL.overview.width)
-
-    def _scene(
-        self, graph: Graph, shown: range, timing: Timing, narrowest: float = NARROWEST
-    ) -> Scene:
-        """One picture for the steps in `shown`. A gradient is blank until a step reaches it."""
-        readings = [(v, each) for v in graph.alone for each in self._readings(v, shown)]
+    def _scene(self, shown: range, scrolling: float) -> Scene:
         lit = [(self.lit[index], range(index, index + 1)) for index in shown if index >= 0]
-        return graph.scene(readings, lit, timing, narrowest)
+        return self.graph.scene(lit, scrolling)
 
     def _by_block(self, shown: range, room: Room) -> list[Shot]:
         """The model's blocks in place of its nodes. Tangents are not shown on them."""
-        run, options = self.blocks, self.graph.options
+        run, options = self.blocks, self.options
         assert run is not None
-
-        def reached(stage: str, wanted: Sequence[Block | Value]) -> range:
-            steps = self.timing.evaluated if stage == "forward" else self.timing.passed
-            made = (v for x in wanted for v in (x.nodes if isinstance(x, Block) else [x]))
-            return range(max((steps.get(v, -1) for v in made), default=-1), END)
-
         detail = "shapes" if self.whole.is_forward else "sizes"
-        wording = BlockWording(run, block_view.model_of(run, options), detail, reached)
+        done = {"forward": self.found.evaluated, "error": self.found.passed}
+        wording = BlockWording(run, block_view.model_of(run, options), detail, done)
         block_of, last = run.wiring.blocks.of, run.blocks(1)[-1]
         about = [[block_of.get(self.lit[max(index, 0)], last)] for index in shown]
         return block_steps.overviews(wording, shown, about, room, options.highlight)
 
     def _tip(self, node: Value, flow: Flow) -> str:
-        names, digits = self.whole.names, checked_digits(self.graph.options.digits)
-        target, place = names(flow.target), names.places.get(flow.target)
-        way = f"{'from' if self.whole.is_forward else 'to'} {names(node.inputs[flow.position])}"
+        """The operand and its value, and then what passes along the edge."""
+        names, digits = self.whole.names, checked_digits(self.options.digits)
+        operand, value = names(node.inputs[flow.position]), tidy(node.saved[flow.position], digits)
         if not flow.delivered:
-            return f"{way}: nothing is added"
-        upstream, local, amount = flow.upstream, flow.local, tidy(flow.amount, digits)
+            return f"{operand} = {value};  nothing is added"
+        rule, place = "upstream × local", names.places.get(flow.target)
         if place and place.role == "w" and node.origin:
-            delta, z = names.notation.error_signal, names.notation.unit_output
-            facts = {target: node.saved[flow.position], delta: upstream, z: local}
-            listed = (f"{name} = {tidy(x, digits)}" for name, x in facts.items())
-            return ";  ".join([*listed, f"{delta}·{z} = {amount}"])
-        return f"{way}: {factor(upstream, digits)} × {factor(local, digits)} = {amount}"
+            rule = f"{names.notation.error_signal} × {names.notation.unit_output}"
+        product = f"{factor(flow.upstream, digits)} × {factor(flow.local, digits)}"
+        return f"{operand} = {value};  {rule} = {product} = {tidy(flow.amount, digits)}"

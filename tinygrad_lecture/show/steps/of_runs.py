@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, product
 
-from ...engine import Value
 from ...record import Block
 from ...record.stages import NetworkStep, Schedule
 from ..blocks import of_steps as block_steps
@@ -15,7 +15,7 @@ from ..network import view as network_view
 from ..network.diagram import fullest_diagram
 from ..network.layer_numbers import Network
 from ..options import Options
-from ..scene.marks import END, Scene, stacked
+from ..scene.marks import Scene
 from ..scene.picture import Picture
 from ..scene.step_layouts import STILL, Room, Rooms, Shot, StepPictures, Tip
 from .close_ups import close_up
@@ -38,19 +38,12 @@ class RunView:
         close_ups = list(self._close_ups(shown, rooms.close_up))
         return StepPictures(self._overviews(shown, rooms.overview), close_ups)
 
-    def still(self, index: int) -> Scene:
-        """One step's picture."""
-        overviews, close_ups = self.pictures(range(index, index + 1), STILL)
-        parts = [shot.scene for shot in (*overviews, *close_ups)]
-        working = Scene([], STILL.close_up.width, 0)  # keeps it wide enough for that
-        return stacked([*parts, working], 14, centred=True)
-
     def blank(self) -> Scene:
         """The whole model before the pass. A worksheet lists the weights under it."""
         room = Room(STILL.overview.width, network_view.BODY.height)
         if self.run.is_chain and (diagram := fullest_diagram(self.net, room, self.schedule)):
             return diagram.scene()
-        return block_view.fullest_diagram(self._wording(), {}).scene
+        return block_view.fullest_diagram(self._wording()).scene
 
     def solved(self) -> Picture:
         """The whole run, for a worksheet's solution."""
@@ -69,8 +62,10 @@ class RunView:
                 yield Tip(name, text, known, (l, j, i) if part.number else ())
 
     def _overviews(self, shown: range, room: Room) -> list[Shot]:
-        if self.run.is_chain and (diagram := fullest_diagram(self.net, room, self.schedule, shown)):
-            return [Shot(shown, diagram.scene())]
+        if self.run.is_chain and (diagram := fullest_diagram(self.net, room, self.schedule)):
+            return [
+                Shot(shown, diagram.scene(self.schedule.steps[max(shown.start, 0) : shown.stop]))
+            ]
         blocks = self.run.blocks(1)
 
         def about(step: NetworkStep) -> Sequence[Block]:
@@ -86,13 +81,13 @@ class RunView:
 
     def _wording(self) -> BlockWording:
         """A card's numbers show from the last step that is about their block, or their nodes."""
-        steps, start = self.schedule.steps, self.schedule.start
-        last = {(s.stage, done): s.index for s in steps for done in (s.block, *s.nodes)}
-
-        def reached(stage: str, wanted: Sequence[Block | Value]) -> range:
-            return range(max(last.get((stage, each), start(stage)) for each in wanted), END)
-
-        return BlockWording(self.run, self.net, "numbers", reached)
+        # No step goes back through the loss: what it sends back shows from the first that does.
+        losses = [block for block in self.run.blocks(1) if block.kind == "loss"]
+        done = defaultdict[str, dict[object, int]](dict)
+        done["error"] = dict.fromkeys(losses, self.schedule.start("error"))
+        for step in self.schedule.steps:
+            done[step.stage] |= dict.fromkeys([step.block, *step.nodes], step.index)
+        return BlockWording(self.run, self.net, "numbers", done)
 
     def _close_ups(self, shown: range, room: Room) -> Iterator[Shot]:
         """The steps for a layer's units share one picture."""

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from ...engine import Step, Steps
 from ...record.stages import NetworkStep, NetworkSteps
 from ..options import Options
-from ..scene.marks import stacked
+from ..scene.marks import Scene, stacked
 from ..scene.picture import Picture
+from ..scene.step_layouts import STILL
 from ..scene.working import title, working
 from ..text import as_html, step_captions
 from ..text.document import Document
@@ -51,16 +52,20 @@ class Presentation(NamedTuple):
 
     def still(self, asking: bool = False) -> Picture:
         """The picture of the current step, or of its question."""
-        scene = self.view.still(self.position)
+        scene = self._scene()
         if asking:
             scene = scene.frozen(self.position, asking)
         return Picture(scene, self.view.description, self.position)
 
     def picture(self) -> Picture:
         """The current step with its working drawn in."""
-        scene, step = self.view.still(self.position), self.working(self.position)
+        scene, step = self._scene(), self.working(self.position)
         words = stacked([title(step.title, scene.width), working(step, scene.width)])
         return Picture(stacked([scene, words], 14), step.title, self.position)
+
+    def _scene(self) -> Scene:
+        pictures = self.view.pictures(range(self.position, self.position + 1), STILL)
+        return pictures.still().widened(STILL.close_up.width if pictures.close_ups else 0)
 
 
 def presented(subject: Stepped, *, evaluate: bool = False, **given: Any) -> Presentation:

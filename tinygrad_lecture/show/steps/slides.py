@@ -97,10 +97,8 @@ def _framed(scene: Scene, index: int, asking: bool, box: Box) -> list[Mark]:
         return fits and SIZE / 2 <= y + text.y - box.y <= box.height - SIZE / 2
 
     shown = list(scene.shown(index, asking))
-    lit = 0.0, 0.0
-    for mark, x, y in shown:
-        if isinstance(mark, Box) and mark.fill == LIT and not mark.stroke:  # a highlight has one
-            lit = x + mark.middle[0], y + mark.middle[1]
+    boxes = ((m, x, y) for m, x, y in shown if isinstance(m, Box) and m.fill == LIT)
+    lit = next(((x + m.middle[0], y + m.middle[1]) for m, x, y in boxes), (0, 0))
     left = offset(box.x, box.width, scene.width, lit[0])
     top = offset(box.y, box.height, scene.height, lit[1])
     marks: list[Mark] = [

@@ -9,8 +9,8 @@ function timed(source) {
   svg.setAttribute("aria-hidden", true);
   for (const side of ["width", "height"]) svg.style[side] = `calc(${svg.getAttribute(side)} * var(--unit))`;
   widenEdges(svg);
-  const marks = [...svg.querySelectorAll("[data-when], .spoiler")].map((mark) => {
-    const [from, until = Infinity] = (mark.dataset.when ?? "-1").split(" ").map(Number);
+  const marks = [...svg.querySelectorAll("[data-when]")].map((mark) => {
+    const [from, until = Infinity] = mark.dataset.when.split(" ").map(Number);
     return { mark, from, until, role: mark.getAttribute("class") };
   });
   return {
@@ -20,7 +20,7 @@ function timed(source) {
     show(position, asking) {
       for (const { mark, from, until, role } of marks) {
         const at = position - (asking && role === "answer");
-        const visible = from <= at && at < until && !(asking && role === "spoiler");
+        const visible = from <= at && at < until;
         if (visible) mark.removeAttribute("display");
         else if (!mark.hasAttribute("display")) mark.setAttribute("display", "none"); // or it is laid out again
       }
