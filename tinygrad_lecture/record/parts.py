@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import display
-from .terms import rule_of, terms_into
+from .terms import rule_of
 from .uses import Array, Use, Weights, frozen
 
 if TYPE_CHECKING:
@@ -117,19 +117,6 @@ class Part(display.Shown):
         """What gives δ in every row: "target" (y − t), "slope", "softmax", or else "mixed"."""
         rules = {rule_of(self.run.wiring, use) for use in self.uses}
         return rules.pop() if len(rules) == 1 else "mixed"
-
-    @cached_property
-    def elsewhere(self) -> Array:
-        """In a chain, what reaches each z by other ways than the next layer, as from a penalty."""
-        after, wiring = self.run.layer((self.number or 0) + 1), self.run.wiring
-        return frozen([
-            [
-                sum(t.amount for t in terms_into(wiring, z) if t.reader is not following)
-                if len(wiring.readers.get(z, ())) > 1 else 0.0
-                for z in use.z
-            ]
-            for use, following in zip(self.uses, after.uses, strict=True)
-        ])  # fmt: skip
 
     def connection(self, j: int, i: int) -> Connection:
         """The weight from input i to unit j."""

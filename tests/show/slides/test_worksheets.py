@@ -11,6 +11,7 @@ import pytest
 
 from tests.show.pictures.reading import awkward, worked_run
 from tests.show.steppers import formula, leaf, model, network
+from tests.show.text.models import LSTM
 from tinygrad_lecture import Module, Value, steps
 from tinygrad_lecture.show.text.document import Equation
 
@@ -145,6 +146,22 @@ def test_a_model_without_layers_is_set_without_a_word_on_layers():
 
     sheet = Line().backprop([[3]], [1]).steps().worksheet()
     assert answers(sheet)["∂ℓ/∂k"] == 15 and "layer" not in str(sheet)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_a_long_row_of_a_solution_is_broken_and_not_shrunk_to_small_print(tmp_path):
+    source = LSTM().backprop([[1, 2]], [1]).steps().worksheet().solution().latex()
+    measuring = r"\newcommand{\fitted}[1]{\sbox0{$\displaystyle #1$}\typeout{WIDE \the\wd0}}"
+    source = source.replace(r"\begin{document}", measuring + r"\begin{document}")
+    (tmp_path / "a.tex").write_text(source, encoding="utf-8")
+    log = subprocess.run(["pdflatex", "a.tex"], cwd=tmp_path, input=b"", capture_output=True).stdout
+    widths = list(map(float, re.findall(rb"WIDE ([\d.]+)pt", log)))
+    assert len(widths) > 100 and max(widths) < 500 / 0.8  # a line is 500 pt: so 8 pt of 10 remain
+
+
+def test_a_hyphen_in_a_label_is_not_set_as_a_minus():
+    page = steps(Value(-3e-7, "half-life") * 2).worksheet().html()
+    assert "half-life" in page and "half−life" not in page and "−3" in page and "−7" in page
 
 
 def test_a_sheet_is_the_same_wherever_the_stepper_stands():

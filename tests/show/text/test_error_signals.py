@@ -48,6 +48,7 @@ def test_a_layers_own_record_calls_its_time_steps_uses():
     run = model.cell.signals(squared_error(model([8, 0, 0]), 0))
     text = f"{run}{run.unit(2, 1).explain()}{run.steps()[0]}"
     assert "on 3 uses" in text and "the next time step" in text and "8 × 0.5 × 0.5" in text
+    assert "what use 3 sends to use 1" in text
     assert "example" not in text.replace("run.example(n)", "")
 
 

@@ -61,14 +61,12 @@ class Equations:
             target = self._vector(line(n.target), np.array(t or run.target_vectors))
             return [y, "−", target, "=", delta]
         terms: Terms = []
-        if not net.opened and l < len(run.sizes):
+        readers = (len(run.wiring.readers.get(z, ())) for each in part.uses for z in each.z)
+        if not net.opened and l < len(run.sizes) and max(readers) == 1:  # only the next layer
             after, later = run.layer(l + 1), line(n.delta(l + 1), colour=BACKWARD)
             back = line(transposed(n.w(l)))
             terms.append(Grid(back, after.W.T, net.colours.values, lit=self.lit))
-            terms.append(self._vector(later, after.delta)._replace(lit=()))
-            if part.elsewhere.any():
-                terms += ["+", self._vector(line("direct", colour=BACKWARD), part.elsewhere)]
-            terms.append("=")
+            terms += [self._vector(later, after.delta)._replace(lit=()), "="]
         loss, z = signal_loss(run, n, 1 if net.opened else "n"), net.layer_label(l) or n.z(l)
         terms.append(self._result(line("∂", loss, "/∂", z, colour=BACKWARD), part.grad_z[rows]))
         if part.rule != "slope":

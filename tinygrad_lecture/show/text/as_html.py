@@ -53,9 +53,9 @@ def step(whole: Document) -> str:
 
 def html_symbols(text: str) -> str:
     """Symbols as HTML, with real indices, since many fonts lack Unicode's."""
-    text = escape(visible(text), quote=False)
+    text = escape(with_minus_signs(visible(text)), quote=False)
     text = re.sub(r"(?<![A-Za-z])[A-Za-zδησ](?![A-Za-z])", r"<i>\g<0></i>", text)
-    return f'<span class="symbols">{_with_indices(text).replace("-", "−")}</span>'
+    return f'<span class="symbols">{_with_indices(text)}</span>'
 
 
 def _with_indices(markup: str) -> str:

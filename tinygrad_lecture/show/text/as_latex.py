@@ -7,7 +7,7 @@ import textwrap
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
-from .as_text import lines
+from .as_text import ROW_LENGTH, lines
 from .document import Block, Document, Equation, Heading, Illustration, Matrix, Row, Sentence
 from .latex import escape
 from .notation import raised
@@ -57,13 +57,13 @@ def markdown(whole: Document) -> str:
     """For GitHub as well as Jupyter."""
 
     def words(text: str) -> str:
-        return re.sub(r"[^\w\s(),.]|_", lambda sign: f"&#{ord(sign[0])};", text)
+        return re.sub(r"[$<&*_`\[\\#~]", lambda sign: f"&#{ord(sign[0])};", text)
 
     blocks = _blocks(
         whole,
         lambda maths: f"$$\n{_unlike_markdown(maths)}\n$$",
         lambda maths: f"${_unlike_markdown(maths).strip()}$",
-        lambda text: re.sub(r"[$<&*_`\[\\]", lambda sign: f"&#{ord(sign[0])};", text),
+        words,
         "**{}**",
         lambda picture: picture.image(),
     )
@@ -87,7 +87,8 @@ def _blocks(
     for block in whole.blocks:
         if isinstance(block, (Equation, Row)):
             row = block if isinstance(block, Row) else [block]
-            yield displayed(r", \qquad ".join(_equation(e, one_line=True) for e in row))
+            for line in [row] if _fits(row) else [[equation] for equation in row]:
+                yield displayed(r", \qquad ".join(_equation(e, _fits([e])) for e in line))
         elif not isinstance(block, str):
             yield shown(block)
         elif isinstance(block, Sentence):
@@ -95,6 +96,12 @@ def _blocks(
             yield "".join(words(w) + s for w, s in zip(block.words, symbols, strict=True))
         else:
             yield heading.format(words(block)) if isinstance(block, Heading) else words(block)
+
+
+def _fits(row: Sequence[Equation]) -> bool:
+    """Whether it can take one line, in letters that are not shrunk much. Only text is counted."""
+    sides = [side for e in row for side in (e.left, *e.sides, e.remark) if isinstance(side, str)]
+    return len(" = ".join(sides)) <= ROW_LENGTH
 
 
 def _sentence(text: str) -> str:
