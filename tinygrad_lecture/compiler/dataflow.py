@@ -6,15 +6,17 @@ from the `Op` records of the scalar operations that it is rewritten in.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from ..engine import operations as ops
 from ..engine.op import Op
+from ..engine.reach import Reach
 from .matrices import Matrix
+from .trace.recording import rule_for
 from .trace.rules import Signature, TracedRule, masked
 
 # A node's kind is one of these, a TracedRule, a Choice, or the Matrix that it is one use of.
@@ -55,9 +57,7 @@ class Dataflow:
     It knows its `leaves` parameters by number only. The first so many are `trained`.
     """
 
-    def __init__(
-        self, width: int, trained: int, rule_for: Callable[[Signature], TracedRule]
-    ) -> None:
+    def __init__(self, width: int, trained: int, reach: Reach) -> None:
         self.inputs = [Quantity(INPUT, (), False) for _ in range(width)]
         self.masks: list[tuple[int, float]] = []  # the last inputs are Dropout's: widths, and p
         self.nodes: list[Quantity] = []
@@ -65,7 +65,7 @@ class Dataflow:
         self.checks: list[Quantity] = []
         self.matrices: list[Matrix] = []
         self.leaves = self.trained = trained
-        self._rule_for = cache(rule_for)
+        self._rule_for = cache(partial(rule_for, reach))
         self._constants: dict[str, Quantity] = {}
         self._softmaxes: dict[Vector, SoftmaxParts] = {}
         self.one = self.constant(1.0)
@@ -129,10 +129,6 @@ class Dataflow:
             powers = [self.apply(ops.exp, x, checked=False) for x in shifted]
             self._softmaxes[key] = shifted, powers, self.total(powers)
         return self._softmaxes[key]
-
-    def finish(self) -> None:
-        """Let go of the tracing, and so of the model."""
-        del self._rule_for
 
     def _add(self, kind: Any, operands: Any, varying: bool, detail: Any = None) -> Quantity:
         self.nodes.append(node := Quantity(kind, operands, varying, detail))

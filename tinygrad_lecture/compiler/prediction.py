@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache, partial
+
 import numpy as np
 
 from ..nn.nested import as_numbers
@@ -10,6 +12,7 @@ from .confirmation import confirm, rows_to_confirm
 from .memory import Array, table_of
 from .program import Program, equal_blocks
 from .refusal import Untraceable
+from .schedule import WorkSchedule
 from .source import Blueprint, Source
 from .trace.recording import RowFunction
 
@@ -30,7 +33,6 @@ class Predictor:
         self.reason = ""
         self._function, self._blueprint = function, blueprint
         self._source: Source | None = None
-        self._programs: dict[int, Program] = {}  # by the number of rows
 
     def __call__(self, X: Array) -> Array:
         Y = self.compiled(X)
@@ -52,8 +54,9 @@ class Predictor:
         if not (source and len(source.schedule.graph.inputs) == X.shape[1] and source.holds()):
             function, first = self._function, table[0].tolist()
             source = self._source = Source(function, [function], first, blueprint=self._blueprint)
-            self._programs, rows = {}, rows_to_confirm(table, len(X), source.has_user_code)
-        program = self._programs.get(len(X)) or self._program(source, len(X))
+            self._program_for = lru_cache(MAX_PROGRAMS)(partial(_program, source.schedule))
+            rows = rows_to_confirm(table, len(X), source.has_user_code)
+        program = self._program_for(len(X))
         program.load(source.leaves)
         with source.undoing():
             for row in rows:
@@ -66,18 +69,16 @@ class Predictor:
             source.accept_notes()
         return Y.reshape(len(X), *source.shape)
 
-    def _program(self, source: Source, rows: int) -> Program:
-        size = source.schedule.size
-        block = equal_blocks(rows, max(SMALLEST_BLOCK, NUMBERS_PER_BLOCK // size))
-        program = program_type(rows * size > WORTH_MACHINE_CODE)(source.schedule, block, block)
-        self._programs = dict([*self._programs.items(), (rows, program)][-MAX_PROGRAMS:])
-        return program
-
     def _confirm(self, program: Program, table: Array) -> None:
         confirm(program, lambda: [self._plain(table[0]).ravel()], lambda: _outputs(program, table))
 
     def _plain(self, x: Array) -> Array:
         return np.array(as_numbers(self._function(x.tolist())))
+
+
+def _program(schedule: WorkSchedule, rows: int) -> Program:
+    block = equal_blocks(rows, max(SMALLEST_BLOCK, NUMBERS_PER_BLOCK // schedule.size))
+    return program_type(rows * schedule.size > WORTH_MACHINE_CODE)(schedule, block, block)
 
 
 def _outputs(program: Program, table: Array) -> Array | None:

@@ -29,10 +29,9 @@ class RowStore:
         self.tape: list[Instruction] = []
         self._unit = math.lcm(PAD, block)  # a run starts on a cache line, and at a whole row
         self.block, self._end = block, round_up(start, self._unit)
-        self._filled: dict[int, float] = {}  # the rows that hold a number from the start
         self._lengths: dict[int, int] = {}  # of the runs, by their first rows
         self._constants: dict[str, int] = {}
-        self._numbers: dict[int, float] = {}  # what each constant row holds
+        self._numbers: dict[int, float] = {}  # the rows that hold one number throughout
         self._copies: dict[tuple[int, ...], int] = {}
         self.zero, self.one = self.constant(0.0), self.constant(1.0)
 
@@ -47,7 +46,7 @@ class RowStore:
         """A row that holds `number`."""
         if number.hex() not in self._constants:
             row = self._constants[number.hex()] = self._allocate(self.block)
-            self._filled[row] = self._numbers[row] = number
+            self._numbers[row] = number
         return self._constants[number.hex()]
 
     def is_run(self, rows: Sequence[int]) -> bool:
@@ -68,7 +67,7 @@ class RowStore:
             self._copies[key] = copies[0]
             if all(row in self._numbers for row in rows):
                 for copy, row in zip(copies, rows, strict=True):
-                    self._filled[copy] = self._numbers[row]
+                    self._numbers[copy] = self._numbers[row]
             else:
                 self.tape.append(Copy(copies[0], rows))
         return self._copies[key]
@@ -76,7 +75,7 @@ class RowStore:
     def after_ones(self, rows: Sequence[int], ones: int) -> int:
         """The address of a run that holds some rows of `ones`, and then `rows`."""
         if ones == 1 and rows[0] in self._lengths and self.is_run(rows):
-            self._filled[rows[0] - self.block] = 1.0
+            self._numbers[rows[0] - self.block] = 1.0
             return rows[0] - self.block
         return self.run([self.one] * ones + [*rows])
 
@@ -118,7 +117,7 @@ class RowStore:
     def memory(self) -> Array:
         """A new array with room for every row."""
         array = aligned(self._end + self._unit)
-        for row, number in self._filled.items():
+        for row, number in self._numbers.items():
             array[row : row + self.block] = number
         return array
 

@@ -54,9 +54,8 @@ class Source:
     ) -> None:
         self._roots, self._blueprint = roots, blueprint
         self._described = described = blueprint()
-        self._snapshot = None if described else Snapshot(Reach(roots))
-        self.has_user_code = bool(self._snapshot and self._snapshot.reach.has_user_code)
-        self.leaves_notes = False
+        self._snapshot = before = Snapshot(Reach([] if described else roots))
+        self.has_user_code, self.leaves_notes = before.reach.has_user_code, False
         whole = described and (not trained or same(trained, described[1]))
         key = (described[0], len(row), len(trained)) if described and whole else None
         if described and (known := _kept.get(key)):
@@ -72,7 +71,7 @@ class Source:
                 what = "with Values in place of numbers, the model or the loss raised"
                 raise Untraceable(f"{what} {type(error).__name__}: {error}") from None
 
-        with _undisturbed(before := self._snapshot or Snapshot(Reach([]))):
+        with _undisturbed(before):
             translation = trace(before)
             self.leaves_notes = self.has_user_code and not before.holds(_equal)
             if self.leaves_notes:
@@ -89,20 +88,18 @@ class Source:
 
     def holds(self) -> bool:
         """Whether the function is still what was traced, but for its parameters' numbers."""
-        if self._snapshot:
+        if not (then := self._described):
             return self._snapshot.holds(_equal)
-        now, then = self._blueprint(), self._described
-        return bool(now and then and now[0] == then[0] and same(now[1], then[1]))
+        now = self._blueprint()
+        return bool(now and now[0] == then[0] and same(now[1], then[1]))
 
     def reaches(self, thing: Any) -> bool:
         """Whether the function might read `thing`."""
-        return bool(self._snapshot and id(thing) in self._snapshot.reach.reached)
+        return id(thing) in self._snapshot.reach.reached
 
     def undoing(self) -> AbstractContextManager[None]:
         """A block for the plain calls that confirm a program, which then leave no trace."""
-        if self._snapshot and self.has_user_code:
-            return _undisturbed(Snapshot(self._snapshot.reach))
-        return nullcontext()
+        return _undisturbed(Snapshot(self._snapshot.reach)) if self.has_user_code else nullcontext()
 
     def accept_notes(self) -> None:
         """Take the present state as the one to hold, after a plain call has left its notes."""

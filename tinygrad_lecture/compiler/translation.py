@@ -31,7 +31,7 @@ class Translation:
     """The `graph` of a recording, and the `leaves` that it numbers, the `trained` ones first."""
 
     def __init__(self, recording: Recording, trained: Sequence[Value]) -> None:
-        self.graph = graph = Dataflow(len(recording.probes), len(trained), recording.rule_for)
+        self.graph = graph = Dataflow(len(recording.probes), len(trained), recording.reach)
         self._start = recording.start
         self._nodes = dict(zip(map(id, recording.probes), graph.inputs, strict=True))
         self._numbers = defaultdict(count(len(trained)).__next__, zip(trained, count()))
@@ -51,7 +51,6 @@ class Translation:
             self._nodes[id(value)] = self._translate(value)
         graph.results = self._nodes_of(recording.results)
         self.leaves, graph.leaves = [*self._numbers], len(self._numbers)
-        graph.finish()
 
     def _visit(self, roots: Sequence[Any]) -> None:
         waiting, readers = list(roots), self._readers

@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable
 from contextvars import copy_context
 from types import CodeType, FrameType, ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from ...engine.reach import PACKAGE, STANDARD, Reach, library_of
 from ...engine.watching import Watcher, watching
 from ..refusal import RANDOM, Untraceable, refusal
 
+Result = TypeVar("Result")
 # In a browser, isinstance(x, Sequence) runs code of Pyodide's, which registers its own types.
 _TRUSTED = {PACKAGE, "numpy", "importlib", "_pyodide"}
 _PURE_MODULES = {"math", "cmath", "itertools", "numpy", "_abc", "_functools", "_operator"}
@@ -64,7 +65,7 @@ class Guard(Watcher):
         """Keep the graph behind `value`, which the next example must compute again."""
         return value
 
-    def call(self, function: Callable[[Any], Any], argument: Any) -> Any:
+    def call(self, function: Callable[[Any], Result], argument: Any) -> Result:
         """Watch one call. A refusal stands even if the code catches it."""
         listens = self._reach.has_user_code
         if listens and sys.getprofile():  # a profiler has this thread's hook, so use another's

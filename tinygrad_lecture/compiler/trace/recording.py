@@ -29,17 +29,17 @@ class Recording:
     def __init__(self, function: RowFunction, row: Sequence[float], reach: Reach) -> None:
         self.start = next_serial()
         self.probes = [*map(Probe, row)]
-        self._guard = Guard(reach)
-        results = mapped(_checked, self._guard.call(function, [*self.probes]))
+        self.reach, guard = reach, Guard(reach)
+        results = mapped(_checked, guard.call(function, [*self.probes]))
         self.results, self.shape = flattened(results), np.shape(as_numbers(results))
-        self.made = [value for value in self._guard.made if value.serial > self.start]
+        self.made = [value for value in guard.made if value.serial > self.start]
 
-    def rule_for(self, signature: Signature) -> TracedRule:
-        """An operation's rule. A user's own is traced afresh, under guard."""
-        if is_builtin(signature.op):
-            return builtin_rule(signature)
-        rule: TracedRule = self._guard.call(trace_rule, signature)
-        return rule
+
+def rule_for(reach: Reach, signature: Signature) -> TracedRule:
+    """An operation's rule. A user's own is traced afresh, under guard."""
+    if is_builtin(signature.op):
+        return builtin_rule(signature)
+    return Guard(reach).call(trace_rule, signature)
 
 
 def _checked(output: Any) -> Value | float:

@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...engine.op import OPERATIONS, Op, VectorOp
+from ...engine.operations import sigmoid, sigmoid_slope, silu, softplus, tanh
 from ..refusal import Untraceable
 from .symbols import Formula, Symbolic
 from .tracer import Tracer
+
+_NEVER_FAIL = {sigmoid, sigmoid_slope, silu, softplus, tanh}  # they divide by 1 or more
 
 
 class Signature(NamedTuple):
@@ -77,7 +80,8 @@ def trace_rule(signature: Signature) -> TracedRule:
     if tracer.changed_a_variable():
         raise Untraceable(f"the operation {op.name!r} changes a variable")
     fault = tracer.line("eq", 0.0, 0.0) if tracer.fault is True else tracer.fault
-    formula = tracer.formula([*results, fault] if checked and fault is not False else results)
+    can_fail = checked and fault is not False and op not in _NEVER_FAIL
+    formula = tracer.formula([*results, fault] if can_fail else results)
     reads = formula.inputs() | {slope.operand for slope in slopes}
     reads |= {slope.which for slope in slopes if slope.source == "operand"}
     return TracedRule(formula, len(results), tuple(slopes), frozenset(reads))

@@ -117,8 +117,6 @@ def _comparison(kind: str) -> Callable[..., Any]:
 
 def _logic(kind: str, neutral: bool) -> Callable[..., Any]:
     def method(self: Symbolic, other: Any) -> Any:
-        if self.kind not in TRUTHS:
-            self._refuse()
         if isinstance(other, Symbolic):
             return self.sheet.line(kind, self, other)
         return self if other is neutral else other

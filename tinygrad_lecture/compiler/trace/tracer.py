@@ -13,7 +13,7 @@ import math
 import operator
 from collections.abc import Callable
 from types import BuiltinFunctionType, CellType, FunctionType, SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...engine.op import DOMAIN_ERRORS
 from ...introspection import globals_in
@@ -24,14 +24,7 @@ MAX_BRANCH_DEPTH = 12
 LOG_DOMAIN = 1e-300, 1e300  # beyond it, a step is left to the plain path
 _OPPOSITE = {"lt": "ge", "ge": "lt", "gt": "le", "le": "gt", "eq": "ne", "ne": "eq"}
 _BUILTINS = vars(builtins) | {"float": lambda x=0.0: x if isinstance(x, Symbolic) else float(x)}
-
-
-class _Fork(NamedTuple):
-    """What a rule gives on each side of a branch."""
-
-    condition: Symbolic
-    yes: Any
-    no: Any
+_UNJOINED = object()
 
 
 class Tracer(Sheet):
@@ -41,7 +34,6 @@ class Tracer(Sheet):
         super().__init__()
         self.fault: Any = False  # true wherever the rules so far would have raised an error
         self.expects_nan = True  # or else x ≤ y is taken to be the opposite of x > y
-        self._one_plus_exp: set[int] = set()
         self._answers: dict[int, bool] = {}  # to the conditions on the way to the present run
         self._open: list[Symbolic] = []  # those of them whose other side is still to be run
         self._copies: dict[FunctionType, tuple[FunctionType, list[Any]]] = {}
@@ -67,11 +59,17 @@ class Tracer(Sheet):
         return function(*operands)  # it may change a list, so only its caller can run it again
 
     def explore(self, run: Callable[[], Any]) -> Any:
-        """The result of `run()`, joined over every way that its branches can go."""
+        """The result of `run()`, joined over every way that its branches can go.
+
+        Only floats can be joined. For a bool, say, or None, the caller must branch instead.
+        """
         before = self.fault
-        results, fault = self._branches(run)
+        result, fault = self._branches(run)
+        if result is _UNJOINED:
+            self.fault = before
+            return run()
         self.fault = before | fault
-        return self._join(results)
+        return result
 
     def changed_a_variable(self) -> bool:
         """Whether a rule has assigned to a global or to a variable of an outer function."""
@@ -89,7 +87,7 @@ class Tracer(Sheet):
         return self._answers[condition.index]
 
     def _branches(self, run: Callable[[], Any]) -> tuple[Any, Any]:
-        """A tree of forks with the results at its tips, and the condition for a fault."""
+        """The joined result, and the condition for a fault."""
         outer, self._open, self.fault = self._open, [], False
         try:
             result = run()
@@ -101,27 +99,18 @@ class Tracer(Sheet):
             self._answers[condition.index] = False
             other, other_fault = self._branches(run)
             del self._answers[condition.index]
-            result = _Fork(condition, result, other)
+            floats = all(isinstance(x, (Symbolic, float)) for x in (result, other))
+            result = self.select(condition, result, other) if floats else _UNJOINED
             if other_fault is not fault:
                 fault = (condition & fault) | (self.line("not", condition) & other_fault)
         return result, fault
-
-    def _join(self, tree: Any) -> Any:
-        if not isinstance(tree, _Fork):
-            return tree
-        if not _has_only_floats(tree):  # such as a bool, or None: the caller must branch instead
-            return self._join(tree.yes if self._answer(tree.condition) else tree.no)
-        return self.select(tree.condition, self._join(tree.yes), self._join(tree.no))
 
     def _math(self, name: str, *operands: Any) -> Any:
         x, last = operands[0], operands[-1]
         if name == "pow" and isinstance(last, float) and 2 * abs(last) in range(17):
             return self._small_power(x, last)
         if name == "quotient":
-            if isinstance(last, float):
-                self.fault |= last == 0
-            elif not self._at_least_one(last):
-                self.fault |= self.line("eq", last, 0.0)
+            self.fault |= last == 0 if isinstance(last, float) else self.line("eq", last, 0.0)
             return self.line("div", *operands)
         if name == "sqrt":
             self.fault |= self.line("lt", x, 0.0)
@@ -138,8 +127,6 @@ class Tracer(Sheet):
             self.fault |= False if x.never_positive() else self.line("gt", x, 709.0)
         elif name not in ("tanh", "atan", "erf", "erfc"):
             self._finite(result)
-        if name == "exp":
-            self._one_plus_exp.add((1.0 + result).index)
         return result
 
     def _small_power(self, x: Symbolic, n: float) -> Any:
@@ -153,11 +140,6 @@ class Tracer(Sheet):
     def _finite(self, result: Symbolic) -> Symbolic:
         self.fault |= self.line("not", self.line("lt", abs(result), math.inf))
         return result
-
-    def _at_least_one(self, x: Symbolic) -> bool:
-        """Knows the denominators of the sigmoid and its slope, which so need no check for 0."""
-        factors = x.operands if x.kind == "mul" else (x,)
-        return all(factor.index in self._one_plus_exp for factor in factors)
 
     def _copy(self, function: FunctionType) -> FunctionType:
         """A private copy of `function`, whose `math` and whose helpers accept symbols."""
@@ -186,12 +168,6 @@ class Tracer(Sheet):
 
 def _is_from_math(thing: Any) -> bool:
     return isinstance(thing, BuiltinFunctionType) and thing.__self__ is math
-
-
-def _has_only_floats(tree: Any) -> bool:
-    if isinstance(tree, _Fork):
-        return _has_only_floats(tree.yes) and _has_only_floats(tree.no)
-    return isinstance(tree, (Symbolic, float))
 
 
 def _variables(function: FunctionType) -> list[Any]:
