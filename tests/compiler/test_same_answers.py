@@ -161,8 +161,8 @@ def test_every_scalar_operation(backend, op, no_plain_steps):
 @pytest.mark.parametrize(
     ("name", "low", "high"),
     [
-        ("exp", -700, 700),
-        ("expm1", -50, 700),
+        ("exp", -700, 670),
+        ("expm1", -50, 670),
         ("tanh", -30, 30),
         ("log", 0, 1e290),
         ("log1p", -0.99, 1e9),
@@ -183,6 +183,12 @@ def test_elementary_functions_are_right_to_the_last_bits(processor, name, low, h
     with mpmath.workdps(40):
         expected = [float(getattr(mpmath, name)(number)) for number in x]
     np.testing.assert_allclose(predicted(unit, x[:, None]), expected, rtol=7e-16)
+
+
+@pytest.mark.parametrize("x", [-800, -745, -720, -709, 669.9, 670, 670.1, 672, 700, 709.7])
+def test_exp_is_right_at_the_ends_of_its_range(processor, x):
+    y = Predictor(lambda row: tg.exp(row[0]))(np.array([[x]], float))
+    np.testing.assert_allclose(y, [math.exp(x)], rtol=7e-16, atol=5e-324)
 
 
 class Wired(tg.Module):

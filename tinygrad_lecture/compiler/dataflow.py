@@ -52,7 +52,7 @@ SoftmaxParts = tuple[list[Quantity], list[Quantity], Quantity]
 
 
 class Dataflow:
-    """The `nodes` that have operands, oldest first. `checks` may fail, so they run, used or not.
+    """The `nodes` that have operands, oldest first.
 
     It knows its `leaves` parameters by number only. The first so many are `trained`.
     """
@@ -62,7 +62,6 @@ class Dataflow:
         self.masks: list[tuple[int, float]] = []  # the last inputs are Dropout's: widths, and p
         self.nodes: list[Quantity] = []
         self.results: list[Quantity] = []
-        self.checks: list[Quantity] = []
         self.matrices: list[Matrix] = []
         self.leaves = self.trained = trained
         self._rule_for = cache(partial(rule_for, reach))
@@ -83,10 +82,7 @@ class Dataflow:
         rule = self._rule_for(Signature(op, varying, exponent, checked))
         if len(rule.reads) < len(operands):
             operands = tuple([x if k in rule.reads else self.one for k, x in enumerate(operands)])
-        node = self._add(rule, operands, bool(rule.slopes))
-        if rule.can_fail:
-            self.checks.append(node)
-        return node
+        return self._add(rule, operands, bool(rule.slopes))
 
     def mask(self, x: Quantity, factor: Quantity) -> Quantity:
         """x times an input, as in Dropout. An activation takes it on, to save a pass each way."""

@@ -13,13 +13,6 @@ from typing import NamedTuple
 from .trace.symbols import Formula
 
 
-class Fetch(NamedTuple):
-    """Copy the block's examples from the data into a run, a row for each column."""
-
-    target: int
-    width: int
-
-
 class Unpack(NamedTuple):
     """Make eight rows from each of `length` rows of bytes: `gain` for a set bit, and else 0."""
 
@@ -40,7 +33,7 @@ class Apply(NamedTuple):
 
     formula: Formula
     length: int
-    inputs: Sequence[int | Scalar | None]
+    inputs: Sequence[int | Scalar]
     targets: Sequence[int]
 
 
@@ -113,4 +106,4 @@ class Product(NamedTuple):
     add: bool = False
 
 
-Instruction = Fetch | Unpack | Apply | Copy | Combine | Spread | Pick | Product
+Instruction = Unpack | Apply | Copy | Combine | Spread | Pick | Product

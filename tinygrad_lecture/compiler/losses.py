@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ..engine import Op
@@ -27,39 +27,31 @@ def _check(holds: Any) -> Op:
 _PROBABILITY = _check(losses.is_probability)
 _TARGETS_SUM = _check(lambda mass: losses.is_one(mass, losses.SUM_TOLERANCE))
 _OUTPUTS_SUM = _check(lambda mass: losses.is_one(mass, losses.ROUNDING_TOLERANCE))
-Vectors = Sequence[list[Quantity]]  # y, t, and any scores
-Label = Quantity | None  # what t is the one-hot vector of, if anything
+_BINARY = loss_ops.binary_op, loss_ops.binary_score_op
+_CLASSES = loss_ops.class_op, loss_ops.class_score_op
+LOSSES = {loss_ops.squared_error_op, *_BINARY, *_CLASSES}
 
 
-def _unit_by_unit(graph: Dataflow, op: Op, vectors: Vectors, label: Label) -> Quantity:
-    """A loss that sums over the outputs is the sum of its own operation for each."""
-    return graph.total([graph.apply(op, *unit) for unit in zip(*vectors, strict=True)])
-
-
-def _binary(graph: Dataflow, op: Op, vectors: Vectors, label: Label) -> Quantity:
+def loss_of(
+    graph: Dataflow, op: Op, vectors: Sequence[list[Quantity]], label: Quantity | None
+) -> Quantity:
+    """A loss of y, t and any scores, which are checked. t may be the one-hot vector of `label`."""
     y, t, *scores = vectors
-    for x in t if scores else (*y, *t):
-        graph.apply(_PROBABILITY, x)
-    return _unit_by_unit(graph, op, vectors, label)
+    if op in _BINARY:
+        for x in t if scores else (*y, *t):
+            graph.apply(_PROBABILITY, x)
+    if op is loss_ops.class_op:
+        _mass(graph, y, _OUTPUTS_SUM)
+    mass = _mass(graph, t, _TARGETS_SUM) if op in _CLASSES and not label else graph.one
+    if op is not loss_ops.class_score_op:  # it is the sum of its own operation for each output
+        return graph.total([graph.apply(op, *unit) for unit in zip(*vectors, strict=True)])
 
-
-def _classes(graph: Dataflow, op: Op, vectors: Vectors, label: Label) -> Quantity:
-    y, t = vectors
-    _mass(graph, y, _OUTPUTS_SUM)
-    if not label:
-        _mass(graph, t, _TARGETS_SUM)
-    return _unit_by_unit(graph, op, vectors, label)
-
-
-def _class_scores(graph: Dataflow, op: Op, vectors: Vectors, label: Label) -> Quantity:
-    """−Σ tₖ log yₖ = Σ tₖ (log Σ exp(a − top) − (aₖ − top))."""
-    _, t, scores = vectors
-    shifted, _, scale = graph.softmax_parts(scores)
+    # −Σ tₖ log yₖ = Σ tₖ (log Σ exp(a − top) − (aₖ − top))
+    shifted, _, scale = graph.softmax_parts(*scores)
     log_scale = graph.apply(log, scale, checked=False)
     if label:
         return graph.apply(subtract, log_scale, graph.choose(shifted, label))
-    weighted = graph.apply(multiply, _mass(graph, t, _TARGETS_SUM), log_scale)
-    return graph.apply(subtract, weighted, graph.dot(t, shifted))
+    return graph.apply(subtract, graph.apply(multiply, mass, log_scale), graph.dot(t, shifted))
 
 
 def _mass(graph: Dataflow, vector: list[Quantity], check: Op) -> Quantity:
@@ -68,12 +60,3 @@ def _mass(graph: Dataflow, vector: list[Quantity], check: Op) -> Quantity:
         graph.apply(_PROBABILITY, x)
     graph.apply(check, mass := graph.total(vector))
     return mass
-
-
-REWRITES: dict[Op, Callable[[Dataflow, Op, Vectors, Label], Quantity]] = {
-    loss_ops.squared_error_op: _unit_by_unit,
-    loss_ops.binary_op: _binary,
-    loss_ops.binary_score_op: _binary,
-    loss_ops.class_op: _classes,
-    loss_ops.class_score_op: _class_scores,
-}

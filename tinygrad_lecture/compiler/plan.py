@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 
 from .dataflow import CONSTANT, LARGEST, PARAMETER, SUM, UNIT, Choice, Dataflow, Quantity
-from .instructions import Fetch, Pick, Product, Spread, Strided, Unpack
+from .instructions import Pick, Product, Spread, Strided, Unpack
 from .matrices import Matrix
 from .memory import PAD, Parameters, round_up
 from .rows import Products, RowStore, sum_of_products
@@ -22,9 +22,10 @@ from .trace.rules import TracedRule
 class Plan:
     """The `forward` and `backward` instructions for `block` examples at a time.
 
-    The forward ones leave the `results` in rows. The backward ones start from the row of `seeds`,
-    which says what each example's loss counts for. `lanes` is the length of the back end's vectors;
-    one that has vectors of its own also writes over what is spent, to stay in cache.
+    The forward ones start from the `data`, a run with a row for each column of the table, and leave
+    the `results` in rows. The backward ones start from the row of `seeds`, which says what each
+    example's loss counts for. `lanes` is the length of the back end's vectors; one that has vectors
+    of its own also writes over what is spent, to stay in cache.
     """
 
     def __init__(self, schedule: WorkSchedule, batch_size: int, block: int, lanes: int) -> None:
@@ -68,7 +69,7 @@ class Plan:
         rows, counts = self.rows, [-(-width // 8) for width, _ in graph.masks]
         data = len(graph.inputs) - sum(width for width, _ in graph.masks)
         fetched = rows.new(data + sum(counts), PAD)
-        rows.tape.append(Fetch(fetched[0], len(fetched)))
+        self.data = fetched[0], len(fetched)
         inputs, packed = fetched[:data], fetched[data:]
         for count, (width, p) in zip(counts, graph.masks, strict=True):
             mask = rows.new(width, 2 * PAD)

@@ -63,13 +63,8 @@ class RowStore:
             return rows[0]
         key = tuple(rows)
         if key not in self._copies:
-            copies = self.new(len(rows))
-            self._copies[key] = copies[0]
-            if all(row in self._numbers for row in rows):
-                for copy, row in zip(copies, rows, strict=True):
-                    self._numbers[copy] = self._numbers[row]
-            else:
-                self.tape.append(Copy(copies[0], rows))
+            self._copies[key] = self.new(len(rows))[0]
+            self.tape.append(Copy(self._copies[key], rows))
         return self._copies[key]
 
     def after_ones(self, rows: Sequence[int], ones: int) -> int:
@@ -83,11 +78,7 @@ class RowStore:
         self, formula: Formula, inputs: Sequence[Sequence[int]], targets: Sequence[list[int]]
     ) -> None:
         """Apply `formula` to the k-th row of every list, for each k."""
-        read = formula.inputs()
-        operands = [
-            None if k not in read else Scalar(rows[0]) if self._is_scalar(rows) else self.run(rows)
-            for k, rows in enumerate(inputs)
-        ]
+        operands = [Scalar(x[0]) if self._is_scalar(x) else self.run(x) for x in inputs]
         count = len(targets[0]) * self.block
         self.tape.append(Apply(formula, count, operands, [rows[0] for rows in targets]))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from .dataflow import UNIT, Dataflow, Quantity
 from .matrices import Matrix
+from .trace.rules import TracedRule
 
 
 class WorkSchedule:
@@ -19,14 +20,14 @@ class WorkSchedule:
     def __init__(self, graph: Dataflow) -> None:
         self.graph = graph
         self.readers: Counter[Quantity] = Counter(graph.results)
-        needed, live = {*graph.results, *graph.checks}, []
+        needed, live = set(graph.results), []
         for node in reversed(graph.nodes):
-            if node in needed:
+            if node in needed or (isinstance(node.kind, TracedRule) and node.kind.can_fail):
                 live.append(node)
                 needed.update(node.operands)
         live.reverse()
         self.readers.update(x for node in live for x in node.operands)
-        self.size = len(needed)
+        self.size = len(needed.union(live))
         self.groups = _in_groups(live)
         self.plans: dict[Any, Any] = {}  # made from it so far
 

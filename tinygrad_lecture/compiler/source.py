@@ -122,11 +122,7 @@ def _undisturbed(snapshot: Snapshot) -> Iterator[None]:
 
 def _equal(x: Any, y: Any) -> bool:
     """Whether they are one object, or equal things that cannot change."""
-    if x is y or type(x) is not type(y):
-        return x is y
-    if type(x) is tuple:
-        return len(x) == len(y) and all(map(_equal, x, y))
-    return type(x) in ATOMS and x == y
+    return x is y or (type(x) is type(y) and type(x) in ATOMS and x == y)
 
 
 def _repeats(x: Any, y: Any) -> bool:

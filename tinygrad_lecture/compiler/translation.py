@@ -15,7 +15,7 @@ from ..engine.op import Op, VectorOp
 from ..engine.vectors import OF_MANY, SoftmaxOutput, average, total
 from ..engine.weighted_sum import weighted_sum
 from .dataflow import INPUT, PARAMETER, SUM, Dataflow, Quantity
-from .losses import REWRITES
+from .losses import LOSSES, loss_of
 from .matrices import Matrix, Operands, Unit, layers_among
 from .refusal import refusal
 from .trace.recording import Probe, Recording, choice, equals, index_behind
@@ -128,10 +128,10 @@ class Translation:
             return graph.choose(x[1:], x[0])
         if op in _PAIRS:
             return self._extreme(_PAIRS[op], x)
-        if op in REWRITES:
+        if op in LOSSES:
             assert isinstance(op, VectorOp)
             label = index_behind(op.parts(value.inputs)[1])
-            return REWRITES[op](graph, op, op.parts(x), self._nodes.get(id(label)))
+            return loss_of(graph, op, op.parts(x), self._nodes.get(id(label)))
         return graph.apply(op, *x)
 
     def _weighted_sum(self, w: Operands, z: Operands, b: Operands) -> Quantity:

@@ -36,21 +36,14 @@ def _polynomial(x: Symbolic, coefficients: Sequence[Any]) -> Any:
 
 
 def _exp_parts(x: Symbolic) -> tuple[Symbolic, Symbolic]:
-    """(s, q) with eˣ = s(1 + q), for x up to 709. The tracer makes a larger x a fault."""
-    may_be_positive, x = not x.never_positive(), x.sheet.select(x < -746, -746.0, x)
+    """(s, q) with eˣ = s(1 + q), for x up to 670. The tracer makes a larger x a fault."""
+    x = x.sheet.select(x < -746, -746.0, x)
     rounded = _fma(x, 1 / math.log(2), ROUNDER)
     k = rounded - ROUNDER
     r = _fma(k, -LN2_LOW, _fma(k, -LN2_HIGH, x))  # x = k ln 2 + r, with |r| ≤ ½ ln 2
-    # The low bits of `rounded` hold k. Going by way of 2ᵏ⁺⁶⁴ lets s be smaller than a normal float.
-    s = x.sheet.line("bits to exponent", rounded + (1023 + 64)) * 2.0**-64
-    if may_be_positive:
-        s = x.sheet.select(x > 0, _power_of_two(k), s)
+    # The low bits of `rounded` hold k. Going by way of 2ᵏ⁺⁵⁴ lets s be smaller than a normal float.
+    s = x.sheet.line("bits to exponent", rounded + (1023 + 54)) * 2.0**-54
     return s, _fma(r * r, _polynomial(r, EXP_SERIES), r)
-
-
-def _power_of_two(k: Symbolic) -> Symbolic:
-    """2ᵏ: adding 2⁵² + 1023 leaves the biased exponent in the low bits."""
-    return k.sheet.line("bits to exponent", k + (2.0**52 + 1023))
 
 
 def exp(x: Symbolic) -> Any:
@@ -74,7 +67,7 @@ def tanh(x: Symbolic) -> Any:
 def log(x: Symbolic) -> Any:
     """ln x = k ln 2 + 2 artanh((m − 1)/(m + 1)), where x = m·2ᵏ and m is near 1."""
     k = x.sheet.line("exponent to bits", x * math.sqrt(2)) - (2.0**52 + 1023)
-    m = x * _power_of_two(-k)
+    m = x * x.sheet.line("bits to exponent", (2.0**52 + 1023) - k)  # x / 2ᵏ
     s = x.sheet.line("div", m - 1.0, m + 1.0)
     series = _polynomial(s * s, [2 / n for n in range(3, 23, 2)])
     return _fma(k, LN2_HIGH, _fma(k, LN2_LOW, _fma(s * (s * s), series, 2.0 * s)))

@@ -97,8 +97,6 @@ class KernelCode:
 
     def lines_from(self, first: str, count: int, limit: str) -> list[str]:
         """`count` numbers from `first` on. The last one below `limit` stands in for any beyond."""
-        if count == 1:
-            return [first]
         last = self.let(f"sub i64 {limit}, 1")
         numbers = (self.let(f"add i64 {first}, {k}") for k in range(1, count))
         return [first, *(self.external("llvm.smin.i64", "i64", k, last) for k in numbers)]

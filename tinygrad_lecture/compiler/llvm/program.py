@@ -42,6 +42,8 @@ class MachineProgram(Program):
         plan, size = self.plan, self.parameters.size
         if plan.accumulates:
             self._clear.apply(sum_of_products((False,)), size, [do.Scalar(plan.rows.zero)], [size])
+        (data, width), fetch = plan.data, products.transpose(min(self.block, self.lanes))
+        self._forward.call(fetch, [self._examples, data], self.block, width, self.block)
         self._write_all(plan.forward, self._forward)
         losses, total = [plan.seeds, plan.results[0]], [self.cells + LOSS]
         self._forward.apply(sum_of_products((True,)), self.block, losses, sums=total)
@@ -113,8 +115,6 @@ class MachineProgram(Program):
     def _write(self, instruction: do.Instruction, tape: Tape) -> None:
         block, lanes = self.block, min(self.block, self.lanes)
         match instruction:
-            case do.Fetch(target, width):
-                tape.call(products.transpose(lanes), [self._examples, target], block, width, block)
             case do.Unpack(target, source, count, gain):
                 addresses = [target, source, tape.keep(np.array([gain]))]
                 tape.call(kernels.unpack(lanes), addresses, count, block)

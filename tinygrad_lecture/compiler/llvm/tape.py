@@ -60,7 +60,7 @@ class Tape:
         self,
         formula: Formula,
         count: int,
-        inputs: Sequence[int | Scalar | None],
+        inputs: Sequence[int | Scalar],
         rows: Sequence[int] = (),
         sums: Sequence[int] = (),
     ) -> None:

@@ -25,9 +25,9 @@ class ArrayProgram(Program):
     def __init__(self, schedule: WorkSchedule, batch_size: int, most: int = 0) -> None:
         most = most or max(SMALLEST_BLOCK, NUMBERS_PER_BLOCK // schedule.size)
         super().__init__(schedule, batch_size, most)
-        self._inputs: Array
         plan, block = self.plan, self.block
         self._rows = self.memory.reshape(-1, block)
+        self._inputs = self._run(*plan.data).T
         self._scratch: Scratch = {}
         self._seeded, self._lane_numbers = (0, 0.0), np.arange(block)
         self._seeds, self._losses = (self._run(x, 1)[0] for x in (plan.seeds, plan.results[0]))
@@ -69,15 +69,13 @@ class ArrayProgram(Program):
     def _steps(self, instruction: do.Instruction) -> list[BoundCall]:
         memory, steps = self.memory, list[BoundCall]()
         match instruction:
-            case do.Fetch(target, width):
-                self._inputs = self._run(target, width).T
             case do.Unpack(target, source, count, gain):
                 packed = self._run(source, count)[:, None]
                 mask = self._run(target, 8 * count).reshape(count, 8, self.block)
                 steps.append(lambda: np.multiply(packed.astype(np.uint8) & BITS > 0, gain, mask))
             case do.Apply(formula, count, inputs, targets):
                 arrays = [
-                    memory[x.address, ...] if isinstance(x, do.Scalar) else memory[x or 0 :][:count]
+                    memory[x.address, ...] if isinstance(x, do.Scalar) else memory[x : x + count]
                     for x in inputs
                 ]
                 results = [memory[x : x + count] for x in targets]

@@ -66,12 +66,11 @@ class Sheet:
 
     def line(self, kind: str, *operands: Any, detail: Any = None) -> Symbolic:
         """The result of one primitive operation."""
-        symbols = tuple(map(self.symbol, operands))
-        line = kind, detail, tuple(symbol.index for symbol in symbols)
+        line = kind, detail, tuple(self.symbol(x).index for x in operands)
         if line not in self._symbols:
             if len(self._symbols) == MAX_LINES:
                 raise Untraceable("an Op is too long to compile")
-            self._symbols[line] = Symbolic(self, len(self._symbols), kind, detail, symbols)
+            self._symbols[line] = Symbolic(self, len(self._symbols), kind, detail)
         return self._symbols[line]
 
     def input(self, number: int) -> Symbolic:
@@ -132,17 +131,10 @@ def quotient(x: float, y: float) -> float:
 class Symbolic(Recorder):
     """The result of one line: a float or a bool that is not known yet."""
 
-    __slots__ = ("detail", "index", "kind", "operands", "sheet")
+    __slots__ = ("detail", "index", "kind", "sheet")
 
-    def __init__(
-        self, sheet: Sheet, index: int, kind: str, detail: Any, operands: tuple[Symbolic, ...]
-    ) -> None:
-        self.sheet, self.index = sheet, index
-        self.kind, self.detail, self.operands = kind, detail, operands
-
-    def never_positive(self) -> bool:
-        """Whether it is −|something|, as an exponent is in the sigmoid, softplus and tanh."""
-        return self.kind == "neg" and self.operands[0].kind == "abs"
+    def __init__(self, sheet: Sheet, index: int, kind: str, detail: Any) -> None:
+        self.sheet, self.index, self.kind, self.detail = sheet, index, kind, detail
 
     def _record(self, op: Op, operands: Sequence[Any]) -> Any:
         return self.sheet.call(op.forward, *operands)

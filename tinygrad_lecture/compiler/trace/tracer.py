@@ -21,7 +21,7 @@ from ..refusal import Untraceable
 from .symbols import FUNCTIONS, Sheet, Symbolic, quotient
 
 MAX_BRANCH_DEPTH = 12
-LOG_DOMAIN = 1e-300, 1e300  # beyond it, a step is left to the plain path
+LOG_DOMAIN, MAX_EXPONENT = (1e-300, 1e300), 670.0  # beyond them, a step is left to the plain path
 _OPPOSITE = {"lt": "ge", "ge": "lt", "gt": "le", "le": "gt", "eq": "ne", "ne": "eq"}
 _BUILTINS = vars(builtins) | {"float": lambda x=0.0: x if isinstance(x, Symbolic) else float(x)}
 _UNJOINED = object()
@@ -124,7 +124,7 @@ class Tracer(Sheet):
             u, (least, most) = 1.0 + x if name == "log1p" else x, LOG_DOMAIN
             self.fault |= self.line("le", u, least) | self.line("ge", u, most)
         elif name in ("exp", "expm1"):
-            self.fault |= False if x.never_positive() else self.line("gt", x, 709.0)
+            self.fault |= self.line("gt", x, MAX_EXPONENT)
         elif name not in ("tanh", "atan", "erf", "erfc"):
             self._finite(result)
         return result
