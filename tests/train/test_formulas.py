@@ -28,6 +28,9 @@ FORMULAS = {
     "pendulum": (lambda L, g: 2 * math.pi * sqrt(L / g), [1], [9.81], (0.1, 2)),
     "enzyme": (lambda x, a, k: a * x / (k + x), [1, 1], [2e-5, 3e-4], (1e-5, 2e-3)),
     "saturation": (lambda x, a, k: a * x / (k + x), [1, 1], [300, 20], (1, 200)),
+    "puromycin": (lambda x, a, k: a * x / (k + x), [1, 1], [212, 0.064], (0.02, 1.1)),
+    "Hill": (lambda x, a, k, n: a * x**n / (k**n + x**n), [1, 1, 1], [100, 5, 2.5], (0.1, 20)),
+    "tide": (lambda t, a, w, c: a * sin(w * t) + c, [1, 1, 0], [40, 1.2, 100], (0, 6)),
     "cooling": (decay, [1, 1, 0], [70, 0.05, 20], (0, 60)),
     "growth": (lambda x, a, k: a * exp(k * x), [1, 0.1], [200, 0.3], (0, 20)),
     "years": (lambda x, a, b: a * x + b, [0, 0], [50, -95_000], (2000, 2010)),
@@ -85,6 +88,15 @@ def test_logistic_regression_on_raw_years_in_batches(start, slope):
     model, years = Formula(lambda x, w, b: sigmoid(w * x + b), *start), np.linspace(1990, 2020, 20)
     tinygrad_lecture.fit(model, years, sigmoid(slope * (years - 2005)), batch_size=5, seed=0)
     assert numbers(model) == pytest.approx([slope, -2005 * slope], rel=0.03)
+
+
+def test_a_cubic_in_batches():
+    def cubic(x, a, b, c, d):
+        return a * x**3 + b * x * x + c * x + d
+
+    model, x = Formula(cubic, 0, 0, 0, 0), np.linspace(-5, 20, 40)
+    tinygrad_lecture.fit(model, x, t := cubic(x, 0.1, -2, 5, 7), batch_size=10, steps=3000, seed=0)
+    assert r_squared(model.predict(x), t) > 0.999
 
 
 def test_a_parameter_that_follows_another_is_not_dragged_past_0():

@@ -46,6 +46,12 @@ class BFGS(Optimizer):
 
     def descend(self, here: Point, measure: Measure) -> tuple[Array, Array]:
         """The parameters and the state after one step. They stay if it finds no lower point."""
+        if self.steps == 0:
+            # If a formula's height starts far too low, all its other parameters would rush to
+            # make up for it, and stick. So the first step moves only the one that helps most.
+            alone = np.diag(-self.lr * _fresh_estimates(here)[0] @ here.gradient)
+            if lower := [there for step in alone if (there := _line_search(here, step, measure))]:
+                return min(lower, key=lambda there: there.loss).values, self.state
         if here.loss != self._lowest:
             for H in (self.state, *_fresh_estimates(here)):
                 if there := _line_search(here, -self.lr * H @ here.gradient, measure):
