@@ -18,8 +18,7 @@ from .history import History, Stretch, extended
 from .optimizers import SGD, Adam, assign, clip_factor, penalised
 from .paths import compile_loss, pays
 from .plain import Measure, PlainLoss, if_finite
-from .standardising import ScaledAdam
-from .step_sizes import measure_step_sizes
+from .standardising import ScaledAdam, measure_step_sizes
 
 if TYPE_CHECKING:
     from ..compiler.training.traced_loss import TracedLoss
