@@ -90,12 +90,12 @@ def after(forget, work):
 def forget_our_code():
     """Drop every traced rule and compiled kernel, even those that all shapes share."""
     from tinygrad_lecture.compiler import source
-    from tinygrad_lecture.compiler.llvm import kernels, lowering, machine, products
+    from tinygrad_lecture.compiler.llvm import kernels, lowering, machine
     from tinygrad_lecture.compiler.trace import rules
 
     machine._kept.clear()
     source._kept.clear()
-    for module in (kernels, lowering, products, rules):
+    for module in (kernels, lowering, rules):
         for thing in vars(module).values():
             getattr(thing, "cache_clear", bool)()
 

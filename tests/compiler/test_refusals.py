@@ -21,7 +21,7 @@ from scipy import stats
 
 from tests.train.models import Formula, data, numbers
 from tinygrad_lecture import MLP, SGD, Layer, Module, Op, Value, fit, grad, relu, take
-from tinygrad_lecture.compiler.trace.guard import Guard
+from tinygrad_lecture.compiler.trace.recording import Guard
 from tinygrad_lecture.engine.reach import Reach
 
 

@@ -7,8 +7,8 @@ import tinygrad_lecture as tl
 from tinygrad_lecture import Value
 from tinygrad_lecture.check import strategies
 from tinygrad_lecture.engine import fast
+from tinygrad_lecture.engine.fast import gradients
 from tinygrad_lecture.engine.graph import NOTHING, chain_rule, newest_first, with_bypassed
-from tinygrad_lecture.engine.sweep import gradients
 from tinygrad_lecture.engine.weighted_sum import weighted_sum
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 import tinygrad_lecture as tl
 from tinygrad_lecture import Value, steps
 from tinygrad_lecture.check import strategies
-from tinygrad_lecture.engine.sweep import gradients
+from tinygrad_lecture.engine.fast import gradients
 
 
 def baydin():

@@ -3,7 +3,7 @@
 import pytest
 
 from tinygrad_lecture import MLP, Layer, Module
-from tinygrad_lecture.nn.mode import evaluating
+from tinygrad_lecture.nn.module import evaluating
 
 
 class Outer(Module):

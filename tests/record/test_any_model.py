@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 import tinygrad_lecture as tl
 from tests.record.models import MODELS, RNN, Attention, Doubled, Norm, ResNet, Tagger, case
 from tinygrad_lecture import MLP, Layer, Module, Neuron, Value, lecture, record
-from tinygrad_lecture.record.terms import passed_on, paths, rule_of, terms_into
+from tinygrad_lecture.record.wiring import passed_on, paths, rule_of, terms_into
 
 
 def close(actual, expected):

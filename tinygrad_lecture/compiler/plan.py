@@ -10,11 +10,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import chain
 
-from .dataflow import CONSTANT, LARGEST, PARAMETER, SUM, UNIT, Choice, Dataflow, Quantity
+from .dataflow import CONSTANT, LARGEST, PARAMETER, SUM, UNIT, Choice, Dataflow, Matrix, Quantity
 from .instructions import Pick, Product, Spread, Strided, Unpack
-from .matrices import Matrix
-from .memory import PAD, Parameters, round_up
-from .rows import Products, RowStore, sum_of_products
+from .memory import PAD, Parameters, Products, RowStore, round_up, sum_of_products
 from .schedule import WorkSchedule
 from .trace.rules import TracedRule
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from ..nn.nested import as_numbers
 from .backends import program_type
-from .confirmation import confirm, rows_to_confirm
 from .memory import Array, table_of
-from .program import Program, equal_blocks
+from .program import Program, confirm, equal_blocks, rows_to_confirm
 from .refusal import Untraceable
 from .schedule import WorkSchedule
 from .source import Blueprint, Source

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from typing import Any
 
-from .dataflow import UNIT, Dataflow, Quantity
-from .matrices import Matrix
+from .dataflow import UNIT, Dataflow, Matrix, Quantity
 from .trace.rules import TracedRule
 
 

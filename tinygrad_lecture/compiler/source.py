@@ -12,7 +12,7 @@ import numpy as np
 from ..engine import Value
 from ..engine.reach import ATOMS, Reach
 from ..engine.undo import Snapshot
-from .matrices import same
+from .dataflow import same
 from .refusal import RANDOM, Untraceable, refusal, unseen
 from .schedule import WorkSchedule
 from .trace.recording import Probe, Recording, RowFunction

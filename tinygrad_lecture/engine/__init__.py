@@ -6,8 +6,7 @@ whole of it. `fast` does the same more quickly.
 
 from . import fast
 from .op import OPERATIONS, Op
-from .stepping import Step, Stepper, Steps
-from .sweep import Flow
+from .stepping import Flow, Step, Stepper, Steps
 from .value import Value
 
 __all__ = ["OPERATIONS", "Flow", "Op", "Step", "Stepper", "Steps", "Value"]

@@ -13,12 +13,12 @@ from typing import Any, cast
 
 import numpy as np
 
+from .fast import gradients
 from .floats import is_number
 from .graph import chain_rule, local_slopes, newest_first, next_serial, tangents
 from .leaks import without_leaks
 from .op import DOMAIN_ERRORS, Op, VectorOp
 from .operations import identity
-from .sweep import gradients
 from .value import Value, make_node
 from .vectors import dot, operands_of, total
 

@@ -18,6 +18,7 @@ from .operations import add, multiply
 from .value import Value
 from .weighted_sum import local_slopes_of, weighted_sum
 
+Gradients = dict[Value, float]
 PLAIN = {name: m for name, m in vars(Value).items() if m in METHODS or m is Value.backward}
 _new = object.__new__
 one_at_a_time = RLock()  # a pass works in the nodes' own `grad`, so threads take turns
@@ -172,6 +173,19 @@ def backward(root: Value) -> None:
             leaf._latest = leaf.grad
             if grad:
                 leaf.grad += grad
+
+
+def gradients(root: Value, since: Value | None = None) -> Gradients:
+    """∂root/∂node for every node under `root`, newest first. The pass stops at `since`.
+
+    A node that received nothing has the object NOTHING, and one that received 0 another 0.0.
+    """
+    with one_at_a_time:  # the quick pass works in `grad`, so that is put back afterwards
+        earlier, zero = run_pass(root, -1 if since is None else since.serial)
+        nodes = sorted(earlier, key=attrgetter("serial"), reverse=True)
+        grads = {node: NOTHING if node.grad is zero else node.grad for node in nodes}
+        put_back(earlier)
+    return grads
 
 
 def run_pass(root: Value, since: int | None = None) -> tuple[dict[Value, float], float]:

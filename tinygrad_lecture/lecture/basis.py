@@ -8,8 +8,8 @@ import numpy as np
 
 from ..arguments import count, finite, listed, positive
 from ..engine import Value
+from ..engine.fast import gradients
 from ..engine.operations import exp
-from ..engine.sweep import gradients
 from ..engine.vectors import dot
 from ..nn import Module, squared_error
 from ..nn.examples import read_examples, read_inputs

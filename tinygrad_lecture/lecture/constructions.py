@@ -8,8 +8,8 @@ import numpy as np
 
 from ..arguments import count, finite, listed, positive
 from ..nn import MLP
-from ..nn.initial_weights import MAX_PARAMETERS
 from ..nn.structure import checked_mlp
+from ..nn.weights import MAX_PARAMETERS
 from ..record import Array
 
 DECAY = 0.6  # each term of the triangle sum is this much smaller than the one before

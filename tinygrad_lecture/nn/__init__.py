@@ -1,7 +1,7 @@
 """Neurons, layers and networks, and their losses."""
 
+from .calls import label
 from .dropout import Dropout
-from .labels import label
 from .layers import Embedding, Layer, Neuron
 from .losses import binary_cross_entropy, cross_entropy, squared_error
 from .mlp import MLP

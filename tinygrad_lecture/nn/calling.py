@@ -1,27 +1,33 @@
-"""Calling any model on an example: what an example is, and what to say if the call fails."""
+"""Calling any model on an example: the inputs that it gets, and what to say if the call fails."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextvars import ContextVar
+from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from ..engine import Value
+from ..engine.fast import Datum
 from ..engine.floats import is_number
 from ..engine.graph import next_serial
 from .calls import listing_scope
 from .examples import Table, read_table, row_name, with_width
-from .initial_weights import is_as_drawn
 from .layers import Embedding, Layer, Neuron
 from .members import named_modules
 from .module import Module
-from .nested import has_entries
+from .nested import has_entries, mapped
 from .structure import layers_of, parts_of, units_of
+from .weights import is_as_drawn
 
 Caller = Callable[[Module, Any], Any]  # from a model and an example to the model's output
 _SLICING = "A model gets its data as lists: for im[0:3, 0:3], first write im = np.array(im)"
 _INDEXING = "A model gets its data as floats: for values[k], write take(values, k)"
 _AS_ONE = "If X is just one example, pass [X] and [T]."
 _AS_SEVERAL = "If each number is an example, pass [[x] for x in X], and use x[0] in the model."
+_running: ContextVar[InputRecorder | None] = ContextVar("recorder", default=None)
 
 
 def output_of(model: Module, x: Any) -> Any:
@@ -97,3 +103,77 @@ def _as_values(y: Any) -> Any:
     if type(y) is list:
         return [*map(_as_values, y)]
     return Value(y) if is_number(y) else y
+
+
+class InputRecorder:
+    """Calls a model on Values, and keeps them."""
+
+    def __init__(self) -> None:
+        self.examples: list[Any] = []  # each one's Values, nested as the model took them
+        self.left_the_graph = False  # whether some gradient of the inputs is therefore unknown
+
+    def __call__(self, model: Module, x: Any) -> Any:
+        self.examples.append(mapped(lambda v: v if isinstance(v, Value) else Input(v), x))
+        token = _running.set(self)
+        try:
+            return output_of(model, mapped(lambda v: v, self.examples[-1]))  # in lists of its own
+        except (TypeError, AttributeError) as error:
+            error.add_note(
+                "In backprop the inputs are Values. If a function needs true floats, give it "
+                "float(x) or np.array(x, dtype=float)."
+            )
+            raise
+        finally:
+            _running.reset(token)
+
+
+def _as_a_float(method: Callable[..., Any]) -> Any:
+    return lambda self, *operands: method(float(self), *operands)
+
+
+class Input(Datum):
+    """A number of the data, or one worked out from the data alone.
+
+    Other methods give a model floats, so `math.sin(x)`, `int(x)` and `x == y` work here too.
+    Equal inputs are equal only while the model runs. To the backward pass they are different nodes.
+    """
+
+    __slots__ = ()
+
+    def __float__(self) -> float:  # type: ignore[override]
+        if recorder := _running.get():
+            recorder.left_the_graph = True
+        return self._data
+
+    data = property(__float__)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`isinstance(x, float)` asks this, and must send the model the way it goes in predict."""
+        return float if _running.get() else Input
+
+    def __getattr__(self, name: str) -> Any:
+        """For an object, np.radians(x) calls x.radians(). Those that a Value lacks use floats."""
+        if not isinstance(function := vars(np).get(name), np.ufunc):
+            raise AttributeError(f"an input has no attribute {name!r}")
+        return lambda *others: function(float(self), *map(float, others))
+
+    def __eq__(self, other: Any) -> Any:
+        if isinstance(other, Input) and _running.get():
+            return self._data == other._data
+        return super().__eq__(other)
+
+    def __hash__(self) -> int:
+        return hash(self._data) if _running.get() else super().__hash__()
+
+    def __repr__(self) -> str:
+        return repr(self._data)
+
+    def __format__(self, spec: str) -> str:
+        return format(self._data, spec)
+
+    __int__, __round__ = _as_a_float(int), _as_a_float(round)
+    __mod__, __floordiv__ = _as_a_float(float.__mod__), _as_a_float(float.__floordiv__)
+
+
+Real.register(Input)

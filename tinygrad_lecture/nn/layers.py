@@ -9,8 +9,8 @@ from ..engine.fast import unit_sum
 from ..engine.vectors import one_hot, softmax
 from .activations import Activation, activate, is_softmax, name_of, resolve
 from .calls import Call
-from .initial_weights import Init, Seed, checked_sizes, fingerprint, first_weights, generator
 from .module import Module
+from .weights import Init, Seed, checked_sizes, fingerprint, first_weights, generator
 
 
 class Neuron(Module):

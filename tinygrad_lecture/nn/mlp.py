@@ -13,11 +13,10 @@ from .activations import Activation, Activations, name_of, one_per_layer
 from .calls import scoped
 from .columns import in_order, kept_columns
 from .examples import Array
-from .given_weights import read_weights
-from .initial_weights import Init, Seed, generator, network_sizes
 from .layers import Layer
 from .module import Module
 from .storage import saving
+from .weights import Init, Seed, generator, network_sizes, read_weights
 
 
 class MLP(Module):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from inspect import isfunction
 from os import PathLike
@@ -12,7 +13,7 @@ from ..engine import Value
 from . import members
 from .calls import scoped
 from .losses import Loss
-from .mode import set_mode
+from .members import named_modules
 
 if TYPE_CHECKING:
     from ..record import Run
@@ -141,3 +142,27 @@ def _checked(parameters: Callable[..., Any]) -> Any:
         return members.checked_parameters(self, parameters(self, *given, **named))
 
     return checked
+
+
+def set_mode(model: object, training: bool) -> list[Any]:
+    """Set `training` on a model and on every module in it. Returns those that it changed."""
+    # Compared by identity, so that an attribute of that name which holds data is left alone.
+    changed = [
+        module
+        for module in named_modules(model).values()
+        if getattr(module, "training", None) is (not training)
+    ]
+    for module in changed:
+        object.__setattr__(module, "training", training)  # a frozen dataclass has a mode too
+    return changed
+
+
+@contextmanager
+def evaluating(model: object) -> Iterator[None]:
+    """Put a model in evaluation mode for a `with` block, and then each module back as it was."""
+    changed = set_mode(model, False)
+    try:
+        yield
+    finally:
+        for module in changed:
+            object.__setattr__(module, "training", True)

@@ -9,8 +9,7 @@ from ..engine.graph import next_serial
 from .calling import first_output, inputs_for, output_for, output_of
 from .columns import in_order, kept_columns
 from .examples import Table, finite
-from .mode import evaluating
-from .module import Module
+from .module import Module, evaluating
 from .nested import Shape, as_numbers, shaped
 from .structure import blueprint
 

@@ -13,14 +13,13 @@ from operator import attrgetter
 from typing import Any
 
 from ..engine import Value
+from ..engine.fast import Gradients, gradients
 from ..engine.graph import next_serial
 from ..engine.operations import add
-from ..engine.sweep import Gradients, gradients
 from ..engine.vectors import total
 from ..nn import MLP
-from ..nn.calling import output_of
+from ..nn.calling import InputRecorder, output_of
 from ..nn.calls import Call, Scope
-from ..nn.inputs import InputRecorder
 from ..nn.losses import LOSS_FOR_OUTPUT
 from ..nn.nested import as_numbers, flattened
 from ..nn.objective import Objective

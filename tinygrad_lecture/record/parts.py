@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import display
-from .terms import rule_of
 from .uses import Array, Use, Weights, frozen
+from .wiring import rule_of
 
 if TYPE_CHECKING:
     from .run import Run

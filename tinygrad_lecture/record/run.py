@@ -12,14 +12,13 @@ import numpy as np
 
 from .. import display
 from ..engine import Value
-from ..engine.sweep import Gradients, gradients
+from ..engine.fast import Gradients, gradients
 from ..engine.vectors import sums_of_the_others
 from ..nn.nested import mapped
 from .parts import Connection, Part, Unit, each_connection, lecture_index
 from .stages import NetworkSteps
-from .terms import terms_into
 from .uses import Array, Block, Use, Weights, frozen
-from .wiring import Wiring
+from .wiring import Wiring, terms_into
 
 
 class Parameter(NamedTuple):

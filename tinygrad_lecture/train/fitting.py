@@ -26,10 +26,10 @@ from .loop import Callback, train
 from .optimizers import SGD, Adam, Optimizer, assign, leaves
 from .plain import PlainLoss
 from .progress import Progress
-from .refusals import require_current, require_gradient
 from .sampling import Batches, Masks
 from .standardising import ScaledAdam, standardise, weights_of
 from .trainer import Trainer
+from .trial_run import require_current, require_gradient
 
 OPTIMIZERS: dict[str, Callable[[Iterable[Value]], Optimizer]] = {"sgd": SGD, "adam": Adam}
 DEFAULT_STEPS = 1000

@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.fast import gradients
 from ..engine.graph import next_serial
 from ..engine.op import DOMAIN_ERRORS
-from ..engine.sweep import gradients
 from ..engine.vectors import total
 from ..nn.calling import output_of
 from ..nn.examples import Examples
-from ..nn.mode import evaluating
+from ..nn.module import evaluating
 from ..nn.objective import Objective
 from ..record import Array
 from .optimizers import Optimizer, assign
 from .progress import Progress
-from .refusals import StaleResultError, require_fresh, require_gradient
 from .sampling import Batches
+from .trial_run import StaleResultError, require_fresh, require_gradient
 
 GRAPHS_AT_ONCE = 8  # so that memory does not grow with the batch
 # From the trained parameters to one batch's loss and its gradient, without penalties.

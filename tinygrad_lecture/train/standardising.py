@@ -13,15 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine import Value
-from ..engine.sweep import gradients
+from ..engine.fast import gradients
 from ..nn import Embedding, Neuron
 from ..nn.calls import Call
 from ..nn.examples import numbers_in
-from ..nn.initial_weights import is_as_drawn
 from ..nn.losses import LOSS_FOR_OUTPUT, squared_error
 from ..nn.nested import flattened
 from ..nn.objective import Objective
 from ..nn.structure import is_plain_mlp
+from ..nn.weights import is_as_drawn
 from ..record import Array
 from .optimizers import Adam, holding
 from .trial_run import TrialRun

@@ -13,8 +13,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...engine import OPERATIONS, Value
+from ...engine.fast import gradients
 from ...engine.op import DOMAIN_ERRORS
-from ...engine.sweep import gradients
 from ..expressions import Expression, Statement, clearance
 from .containment import take_apart
 

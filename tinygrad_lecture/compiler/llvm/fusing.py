@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from ..instructions import Apply, Instruction, Product
-from . import products
+from . import kernels
 from .tape import Tape
 
 THIN = 3  # a layer with so few inputs would leave most of a product's tile empty
@@ -25,7 +25,7 @@ def write_product(tape: Tape, product: Product, following: Sequence[Instruction]
             (height, units, _), z, slopes, total, add = thin
             start = total.address if add else tape.zeros(total.line)
             addresses = z.address, B.address, A.address, total.address, start, slopes.address
-            kernel = products.between_thin_layers(height, tape.lanes)
+            kernel = kernels.between_thin_layers(height, tape.lanes)
             counts = units, z.line, total.line, total.line if add else 0
             tape.call(kernel, addresses, *counts)
             return 2

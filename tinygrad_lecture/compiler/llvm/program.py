@@ -11,14 +11,12 @@ from functools import cached_property
 import numpy as np
 
 from .. import instructions as do
-from ..memory import Array, Indices, round_up
+from ..memory import Array, Indices, round_up, sum_of_products
 from ..program import Program
-from ..rows import sum_of_products
 from ..schedule import WorkSchedule
-from . import kernels, machine, products
-from .driver import COEFFICIENTS, FAULT, LOSS, MAX_COEFFICIENTS, REPORTED, driver
+from . import kernels, machine
 from .fusing import write_product
-from .tape import Tape
+from .tape import COEFFICIENTS, FAULT, LOSS, MAX_COEFFICIENTS, REPORTED, Tape, driver
 
 # Examples at a time: a larger batch goes in several blocks, which stay in cache.
 MAX_BLOCK, MAX_WIDE_BLOCK, WIDE = 128, 64, 32
@@ -42,7 +40,7 @@ class MachineProgram(Program):
         plan, size = self.plan, self.parameters.size
         if plan.accumulates:
             self._clear.apply(sum_of_products((False,)), size, [do.Scalar(plan.rows.zero)], [size])
-        (data, width), fetch = plan.data, products.transpose(min(self.block, self.lanes))
+        (data, width), fetch = plan.data, kernels.transpose(min(self.block, self.lanes))
         self._forward.call(fetch, [self._examples, data], self.block, width, self.block)
         self._write_all(plan.forward, self._forward)
         losses, total = [plan.seeds, plan.results[0]], [self.cells + LOSS]

@@ -1,8 +1,12 @@
-"""Lists of kernel calls. An address counts doubles from the start of the program's memory."""
+"""Lists of kernel calls, and the training loop in machine code that plays them.
+
+An address counts doubles from the start of the program's memory.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,11 +14,55 @@ import numpy as np
 from ..instructions import Product, Scalar, Strided
 from ..memory import PAD, Array, aligned, round_up
 from ..trace.symbols import Formula
-from . import machine, products
-from .ir import Kernel
+from . import kernels, machine
+from .ir import Kernel, KernelCode
 from .lowering import elementwise
 
+# The numbers that the loop shares with the kernels, by their place in its `cells`.
+REPORTED = LOSS, SQUARED_NORM, FAULT = range(3)
+COEFFICIENTS, MAX_COEFFICIENTS = 8, 8
 LONG_ROW = 1400
+
+
+@cache
+def driver() -> Kernel:
+    """See `MachineProgram.drive`, which lists its arguments."""
+    code = KernelCode(MAX_COEFFICIENTS, 11, 4)
+    first_tape, block_tape, last_tape, examples, seeds, cells, *arrays = code.pointers
+    (table, cursor, sizes, schedule, report), (steps, block, width, moves) = arrays, code.integers
+    with code.loop(steps, 1) as step:
+        batch, size = code.entry(cursor, 0), code.entry(sizes, step.index, "i64")
+        code.store(code.at(batch, size, moves), cursor, "ptr")
+        line = code.at(schedule, step.index, str(1 + MAX_COEFFICIENTS))
+        weight, last = code.load(line, "double"), code.let(f"sub i64 {size}, 1")
+        code.store(code.constant(0.0), cells)
+        code.store(code.load(code.at(line, 1)), code.at(cells, COEFFICIENTS))
+
+        _play(code, first_tape)
+        with code.loop(size, block) as first:
+            with code.loop(block, 1) as lane:  # spare lanes repeat the last example, with weight 0
+                place = code.let(f"add i64 {first.index}, {lane.index}")
+                real = code.let(f"icmp slt i64 {place}, {size}")
+                place = code.let(f"select i1 {real}, i64 {place}, i64 {last}")
+                example = code.at(table, code.entry(batch, place, "i64"), width)
+                code.store(example, code.at(examples, lane.index), "ptr")
+                seed = code.let(f"select i1 {real}, double {weight}, double 0.0")
+                code.store(seed, code.at(seeds, lane.index), "double")
+            _play(code, block_tape)
+        _play(code, last_tape)
+
+        line = code.at(report, step.index, str(len(REPORTED)))
+        for cell in REPORTED:
+            code.store(code.entry(cells, cell, "double"), code.at(line, cell), "double")
+    return code.finish()
+
+
+def _play(code: KernelCode, tape: str) -> None:
+    """See `Tape.link`."""
+    length = code.entry(tape, 0, "i64")
+    with code.only_if(code.let(f"icmp ne i64 {length}, 0")), code.loop(length, 2) as calls:
+        kernel, arguments = (code.entry(code.at(tape, calls.index), k) for k in (1, 2))
+        code.do(f"call void {kernel}(ptr {arguments})")
 
 
 class Tape:
@@ -85,7 +133,7 @@ class Tape:
             B = B if B.column == 1 else self._line_by_line(B, k, n)
             self.tiles((m, n, k), A, B, C, start)
         elif k > 1 and A.column == 1:
-            kernel = products.dots(self.lanes, m == 1, k % self.lanes != 0)
+            kernel = kernels.dots(self.lanes, m == 1, k % self.lanes != 0)
             self.call(kernel, [A.address, B.address, C.address, start.address], m, k, A.line)
         else:  # C is one column, and Cᵀ = BᵀAᵀ is one line
             self.tiles((1, m, k), B.transposed(), A.transposed(), C, start)
@@ -100,7 +148,7 @@ class Tape:
         finish: Formula | None = None,
         *other: int,
     ) -> None:
-        """See `products.product`."""
+        """See `kernels.product`."""
         m, n, k = sizes
         lanes, widest = self.lanes, self._processor.tile_vectors * (2 if m == 1 else 1)
         n = round_up(n, lanes)
@@ -111,7 +159,7 @@ class Tape:
             if vectors := min(widest, (right - left) // lanes):
                 addresses = [x + left for x in (B.address, C.address, start.address, *other)]
                 strides = A.line, A.column, B.line, C.line, start.line
-                kernel = products.product(rows, vectors, lanes, finish)
+                kernel = kernels.product(rows, vectors, lanes, finish)
                 self.call(kernel, [A.address, *addresses], m, right - left, k, *strides)
 
     def _line_by_line(self, B: Strided, lines: int, columns: int) -> Strided:
@@ -119,5 +167,5 @@ class Tape:
         stride = round_up(columns, self.lanes)
         copy = self.zeros(round_up(lines, PAD) * stride)
         sources = self.pointers(np.arange(stride).clip(max=columns - 1) * B.column + B.address)
-        self.call(products.transpose(self.lanes), [sources, copy], columns, lines, stride)
+        self.call(kernels.transpose(self.lanes), [sources, copy], columns, lines, stride)
         return Strided(copy, stride)

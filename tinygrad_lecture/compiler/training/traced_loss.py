@@ -11,19 +11,18 @@ from typing import Any
 import numpy as np
 
 from ...engine import Value
+from ...engine.fast import gradients
 from ...engine.op import DOMAIN_ERRORS
-from ...engine.sweep import gradients
 from ...engine.undo import undoing
 from ...nn.dropout import masks_from
-from ...nn.mode import evaluating
+from ...nn.module import evaluating
 from ...nn.structure import blueprint
 from ...train.optimizers import holding
 from ...train.plain import Measure, PlainLoss
-from ...train.refusals import require_gradient
-from ..confirmation import confirm, rows_to_confirm
-from ..matrices import same
+from ...train.trial_run import require_gradient
+from ..dataflow import same
 from ..memory import Array, Indices, aligned, table_of
-from ..program import Program
+from ..program import Program, confirm, rows_to_confirm
 from ..refusal import Untraceable
 from ..source import Source, no_collection
 

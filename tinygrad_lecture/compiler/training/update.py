@@ -13,8 +13,8 @@ from ...train.optimizers import clip_factor, penalised
 from ...train.standardising import ScaledAdam
 from ..instructions import Scalar
 from ..llvm import kernels
-from ..llvm.driver import COEFFICIENTS, LOSS, MAX_COEFFICIENTS, SQUARED_NORM
 from ..llvm.program import MachineProgram
+from ..llvm.tape import COEFFICIENTS, LOSS, MAX_COEFFICIENTS, SQUARED_NORM
 from ..memory import PAD, Array, Indices, aligned
 from ..trace.rules import formula_of
 from ..trace.tracer import Tracer

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...files import full_path, write_atomically
-from ..initial_weights import MAX_PARAMETERS
+from ..weights import MAX_PARAMETERS
 
 File = str | PathLike[str]
 MLP_FORMAT, MODULE_FORMAT, NEWEST = "tinygrad_lecture.MLP", "tinygrad_lecture.Module", 2

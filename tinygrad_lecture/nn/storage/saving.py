@@ -12,16 +12,19 @@ from typing import Any
 import numpy as np
 
 from ...engine import Value
+from ...engine.fast import gradients
 from ...engine.reach import Reach
-from ...engine.undo import Snapshot
-from ..activations import Activation, Activations, is_softmax, name_of, resolve
+from ...engine.undo import Snapshot, undoing
+from ..activations import Activation, Activations, activate, is_softmax, name_of, resolve
 from ..columns import keep_columns, kept_columns
 from ..layers import Layer, Neuron
 from ..members import has_members, is_module, named_leaves, named_modules, require_held
 from ..module import Module
 from .document import COLUMNS, MLP_FORMAT, MODULE_FORMAT, Contents, File, blaming, read, write
-from .probes import agree, probes_of
 from .state import owners_in, put_state, set_in_calls, state_of
+
+POINTS = (-700, -41, -9.7, -4.3, -1.9, -0.83, -0.21, 0, 0.013, 0.37, 0.91, 2.3, 5.3, 11, 43, 700)
+Probes = list[list[float | None]]  # rows of a, z and the slope; None where there is none
 
 
 def save(model: Any, path: File) -> None:
@@ -218,3 +221,25 @@ def _version_1_looked_into(thing: object) -> bool:
     """It left out what a plain helper object holds."""
     is_a_block = is_module(thing) or callable(thing) or is_dataclass(thing)
     return is_a_block or isinstance(thing, (Collection, SimpleNamespace)) or not has_members(thing)
+
+
+def probes_of(activations: list[Activation]) -> Probes:
+    """Their values and slopes at the POINTS; or none, if they answer differently each time."""
+    with undoing(activations):
+        first, again = ([_probe(f, x) for f in activations for x in POINTS] for _ in range(2))
+    return first if first == again else []
+
+
+def agree(saved: Any, probes: Probes) -> bool:
+    """Whether they are of the same function, up to the rounding of another machine."""
+    now = np.array(probes, float)
+    return saved.shape == now.shape and np.allclose(saved, now, rtol=1e-9, atol=0, equal_nan=True)
+
+
+def _probe(activation: Activation, x: float) -> list[float | None]:
+    a = Value(x)
+    try:
+        z = activate(activation, a)
+    except (ValueError, ArithmeticError):
+        return [x, None, None]
+    return [y if math.isfinite(y) else None for y in (x, z._data, gradients(z).get(a, 0.0))]

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from ...engine import Value
 from ...record import Block, Run
-from ...record.terms import block_of, terms_into
+from ...record.wiring import block_of, terms_into
 
 Flow = tuple[Block, Value, Block, float]
 

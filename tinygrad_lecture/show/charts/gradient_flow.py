@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...train.snapshots import WORK, Snapshots
+from ...train.history import WORK, Snapshots
 from ..palette import BLUE, GREY, INK, in_order
 from ..text.numbers import counted
 from .chart import Chart, shown

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from ...engine import Value
-from ...engine.sweep import Flow, sweep
+from ...engine.stepping import Flow, sweep
 from ...engine.weighted_sum import weighted_sum
 from ..options import Options
 from ..scene import style

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...engine import Value
+from ...engine.fast import gradients
 from ...engine.graph import newest_first
-from ...engine.sweep import gradients
 from ...record import Unit
 from ..options import Options
 from ..scene.lettering import line

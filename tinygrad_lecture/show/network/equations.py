@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...record import Array, Use
-from ...record.terms import target_of
+from ...record.wiring import target_of
 from ..scene.lettering import Line, line, transposed
 from ..scene.marks import ALWAYS, Scene
 from ..scene.step_layouts import Room

@@ -10,7 +10,7 @@ import numpy as np
 from ...engine import Value
 from ...record import Array, Run, Use
 from ...record.stages import NetworkStep
-from ...record.terms import from_the_loss, passed_on, terms_into
+from ...record.wiring import from_the_loss, passed_on, terms_into
 from ..network import grids
 from ..network.equations import Equations, Terms
 from ..network.grids import Grid

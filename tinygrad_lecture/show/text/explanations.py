@@ -11,7 +11,7 @@ import numpy as np
 
 from ...display import Shown
 from ...record import Connection, Part, Unit, Use
-from ...record.terms import paths, terms_into, through_time
+from ...record.wiring import paths, terms_into, through_time
 from . import as_latex
 from .document import Block, Document, Equation, Sentence
 from .notation import GivenNotation

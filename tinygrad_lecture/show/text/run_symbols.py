@@ -12,7 +12,7 @@ from ...engine.op import OPERATIONS, VectorOp
 from ...nn.activations import title
 from ...record import Block, Part, Run, Use
 from ...record.blocks import operation
-from ...record.terms import Term, block_of
+from ...record.wiring import Term, block_of
 from .arithmetic import MAX_TERMS, Arithmetic
 from .names import Names, is_loss, names_of
 from .notation import GivenNotation, Index, Notation, Symbol, Where, notation_named

@@ -13,7 +13,7 @@ from ...engine.op import VectorOp
 from ...engine.vectors import SoftmaxOutput, probabilities
 from ...nn.activations import title
 from ...record import Array, Block, Part, Use
-from ...record.terms import Term, block_of, from_the_loss, passed_on, terms_into
+from ...record.wiring import Term, block_of, from_the_loss, passed_on, terms_into
 from .arithmetic import bracketed, formula_of, rule_of, tidied
 from .document import Equation
 from .names import is_loss

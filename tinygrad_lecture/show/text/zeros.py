@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from ...record import Connection, Use
-from ...record.terms import from_the_loss, rule_of, terms_into
+from ...record.wiring import from_the_loss, rule_of, terms_into
 from .run_symbols import RunSymbols
 
 MAX_FOLLOWED = 100  # operations between a unit and a max
