@@ -3,8 +3,8 @@ import platform
 import pytest
 
 from tinygrad_lecture.compiler import backends, prediction
+from tinygrad_lecture.train.loop import Trainer
 from tinygrad_lecture.train.plain import PlainLoss
-from tinygrad_lecture.train.trainer import Trainer
 
 
 def use(name, monkeypatch):

@@ -22,13 +22,12 @@ from ..record import Array
 from .bfgs import BFGS
 from .ending import refuse_blow_up, warn_if_unlearned
 from .history import History, room
-from .loop import Callback, train
+from .loop import Callback, Trainer, train
 from .optimizers import SGD, Adam, Optimizer, assign, leaves
 from .plain import PlainLoss
 from .progress import Progress
 from .sampling import Batches, Masks
 from .standardising import ScaledAdam, standardise, weights_of
-from .trainer import Trainer
 from .trial_run import require_current, require_gradient
 
 OPTIMIZERS: dict[str, Callable[[Iterable[Value]], Optimizer]] = {"sgd": SGD, "adam": Adam}

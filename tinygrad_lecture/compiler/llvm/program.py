@@ -1,4 +1,8 @@
-"""A plan as tapes of machine code."""
+"""A plan as tapes of machine code. A wide layer's products are fused with their neighbours.
+
+Going back, the plan writes δ over an activation's slopes only if nothing else reads ∂L/∂z. Going
+forward, it writes the slopes over a only if nothing else reads a. Fusing relies on both.
+"""
 
 from __future__ import annotations
 
@@ -7,20 +11,23 @@ import math
 import struct
 from collections.abc import Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from .. import instructions as do
+from ..instructions import Apply, Instruction, Product
 from ..memory import Array, Indices, round_up, sum_of_products
 from ..program import Program
 from ..schedule import WorkSchedule
 from . import kernels, machine
-from .fusing import write_product
 from .tape import COEFFICIENTS, FAULT, LOSS, MAX_COEFFICIENTS, REPORTED, Tape, driver
 
 # Examples at a time: a larger batch goes in several blocks, which stay in cache.
 MAX_BLOCK, MAX_WIDE_BLOCK, WIDE = 128, 64, 32
 NUMBERS_PER_BLOCK = 2**16
+THIN = 3  # a layer with so few inputs would leave most of a product's tile empty
+WORTH_FUSING = 1024  # numbers in a layer's rows; fewer do not repay compiling another kernel
 
 
 class MachineProgram(Program):
@@ -132,3 +139,41 @@ class MachineProgram(Program):
                 tables = [tape.pointers(keys), starts, tape.pointers(options)]
                 addresses = [run, *tables, self.cells + FAULT]
                 tape.call(kernels.pick(back), addresses, len(keys), block, size, not shared)
+
+
+def write_product(tape: Tape, product: Product, following: Sequence[Instruction]) -> int:
+    """Write a product, and say how many of the `following` it took on."""
+    sizes, A, B, C, _ = product
+    match following:
+        case [Apply() as then, Product() as thin, *rest] if _is_thin(product, then, thin, rest):
+            (height, units, _), z, slopes, total, add = thin
+            start = total.address if add else tape.zeros(total.line)
+            addresses = z.address, B.address, A.address, total.address, start, slopes.address
+            kernel = kernels.between_thin_layers(height, tape.lanes)
+            counts = units, z.line, total.line, total.line if add else 0
+            tape.call(kernel, addresses, *counts)
+            return 2
+        case [Apply() as then, *_] if _can_fuse(product, then):
+            first, last = (C._replace(address=then.targets[k]) for k in (0, -1))
+            tape.tiles(sizes, A, B, first, last, then.formula, cast(int, then.inputs[-1]))
+            return 1
+    tape.multiply(product)
+    return 0
+
+
+def _can_fuse(product: Product, then: Apply) -> bool:
+    """Whether `then` is a light formula of the product and up to one run, and writes over one."""
+    (lines, columns, _), (first, *others) = product.sizes, then.inputs
+    fits = first == product.C.address and [*map(type, others)] in ([], [int])
+    light = not then.formula.is_long() and len(then.formula.results) == len(then.targets)
+    wide = columns > 1 and then.length == lines * columns >= WORTH_FUSING
+    return fits and light and wide and then.targets[-1] in then.inputs
+
+
+def _is_thin(back: Product, then: Apply, thin: Product, rest: Sequence[Instruction]) -> bool:
+    """Whether these go back from one unit to the weights of a first layer that has few inputs."""
+    (units, columns, outputs), delta = back.sizes, then.targets[0]
+    if outputs > 1 or units == 1 or thin.sizes[0] > THIN or not _can_fuse(back, then):
+        return False
+    goes_on = any(isinstance(x, Product) and x.B.address == delta for x in rest)
+    return (delta, 1, columns) == thin.B and thin.sizes[1] == units and not goes_on
