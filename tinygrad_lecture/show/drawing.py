@@ -56,16 +56,16 @@ def draw(
         options.refuse("anything but a part of a run, such as run['cell']", "use")
     elif use is not None:
         subject = subject.uses[lecture_index(use, "use", len(subject.uses))]
-    if isinstance(subject, Run) and not subject.is_chain:
-        return block_view.picture(subject, options)
-    if isinstance(subject, (Run, Part, Use)):
+    if isinstance(subject, Run):
+        return block_view.picture(Network.of(subject, options))
+    if isinstance(subject, (Part, Use)):
         return network_view.picture(Network.of(subject, options))
     roots = list(subject) if isinstance(subject, (list, tuple)) else [subject]
     if roots and all(isinstance(root, Value) for root in roots):
         nodes = newest_first(total(*roots))[1:]  # a sum gives them one root
         names = Names(nodes, options.symbols)
         if len(roots) == 1 and (run := block_view.in_place_of(nodes, names, options)):
-            return block_view.picture(run, options, folded=len(nodes))
+            return block_view.picture(Network.of(run, options), folded=len(nodes))
         return of_values.picture(nodes, names, options)
     if isinstance(subject, Unit):
         return of_values.unit_picture(subject, options)

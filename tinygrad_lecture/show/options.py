@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any
 
+from ..engine import Value
 from .text.notation import Notation, notation_named
 from .text.numbers import checked_digits
 
@@ -51,3 +53,18 @@ class Options:
         for name in names:
             if getattr(self, name) is not None:
                 raise ValueError(f"{name}= does not apply to {subject}")
+
+    def among(self, nodes: Sequence[Value], option: str) -> list[Value]:
+        """The nodes that an option names: Values or labels, one or several."""
+        if (chosen := getattr(self, option)) is None:
+            return []
+        present, found = set(nodes), []
+        several = isinstance(chosen, Iterable) and not isinstance(chosen, str)
+        for item in chosen if several else [chosen]:
+            if not isinstance(item, (Value, str)):
+                raise TypeError(f"{option}= takes Values or labels, not {type(item).__name__}")
+            matches = [v for v in nodes if v.label == item] if isinstance(item, str) else [item]
+            if not matches or matches[0] not in present:
+                raise ValueError(f"{option}= names {item!r}, which is not in this graph")
+            found += matches
+        return found

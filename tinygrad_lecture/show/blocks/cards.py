@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from ..network import grids
 from ..network.grids import Cell, Grid
 from ..network.layer_numbers import Network, kind_of, list_name
 from ..scene.lettering import line, roughly, shortened, width
-from ..scene.marks import ALWAYS, END, Scene, Text, beside, stacked, written
+from ..scene.marks import Progress, Scene, Text, beside, stacked, written
 from ..scene.style import BACKWARD, FORWARD, INK, MUTED, PANEL, Stroke
 from ..text.notation import Symbol
 from ..text.numbers import counted, number
@@ -37,12 +36,12 @@ Done = Sequence[Block | Value]
 
 @dataclass(frozen=True)
 class BlockWording:
-    """The content of each card. In a stepper, `done` has each stage's step for a block or node."""
+    """The content of each card."""
 
     run: Run
     net: Network  # for the notation and the colour scales
     shown: str  # one of DETAILS
-    done: Mapping[str, Mapping[Any, int]] = field(default_factory=dict)
+    progress: Progress
     longest: int = 32  # characters in a line of a heading
 
     @property
@@ -57,10 +56,8 @@ class BlockWording:
 
     def reached(self, stage: str, wanted: Done) -> range:
         """The steps by which `stage` has done all of these blocks, with their nodes."""
-        if not (steps := self.done.get(stage)):
-            return ALWAYS
         nodes = [node for x in wanted if isinstance(x, Block) for node in x.nodes]
-        return range(max(steps.get(x, -1) for x in (*wanted, *nodes)), END)
+        return self.progress.when(stage, *wanted, *nodes)
 
     def _names(self, uses: Sequence[Use], name: str = "") -> list[str]:
         """What to call some uses of a layer: its name or number, and which uses they are."""

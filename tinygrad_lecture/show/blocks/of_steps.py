@@ -25,16 +25,9 @@ PITCH = 44  # the height that is allowed for a neighbour
 
 
 def overviews(
-    wording: BlockWording,
-    shown: range,
-    about: Sequence[Sequence[Block]],
-    room: Room,
-    chosen: object,
+    wording: BlockWording, shown: range, about: Sequence[Sequence[Block]], room: Room
 ) -> list[Shot]:
-    """Pictures that fit `room`, with the steps that each is for.
-
-    `about` has each step's blocks, and `chosen` is what `highlight=` was given.
-    """
+    """Pictures that fit `room`, with the steps that each is for. `about` has each step's blocks."""
     run, turns = wording.run, []
     for blocks, steps in groupby(zip(shown, about, strict=True), lambda step: step[1]):
         indices = [index for index, _ in steps]
@@ -42,7 +35,7 @@ def overviews(
     whole: list[Shot] = []
     if len(run.blocks(1)) <= MOST_BLOCKS and not run.is_chain:
         lit = [Spot(blocks, range(max(when.start, 0), when.stop)) for when, blocks in turns]
-        lit += highlighted(run, chosen)
+        lit += highlighted(run, wording.net.options)
         stacks = stacks_of(run, flows_of(run), END, alike=False)
         for each in reversed(wording.plainer):  # so a model that cannot fit is tried only once
             model = BlockDiagram(stacks, each, lit, room.width)

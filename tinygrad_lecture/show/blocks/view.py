@@ -1,22 +1,21 @@
-"""The still picture of a model that is not a plain chain: all its blocks, and its matrices."""
+"""The still picture of any model: its units if it is a chain, and otherwise all its blocks."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from ...display import first_few
 from ...engine import Value
 from ...record import Connection, Run, signals
 from ..graph import folding
 from ..graph.diagram import Spot
-from ..graph.graph import among
 from ..graph.layout import TooTangled
+from ..network import view as network_view
 from ..network.layer_numbers import Network
 from ..network.view import BODY, MAX_HEAT_MAPS, panels, titled
 from ..options import Options
-from ..scene.marks import END
+from ..scene.marks import END, Progress
 from ..scene.picture import Picture
 from ..text.names import Names
 from ..text.numbers import counted
@@ -36,16 +35,19 @@ def in_place_of(nodes: Sequence[Value], names: Names, options: Options) -> Run |
     return None if run.is_chain else run
 
 
-def picture(run: Run, options: Options, about: str = "", folded: int = 0) -> Picture:
-    """The still picture. Given what it is `about`, it shows a model's shape and no numbers.
+def picture(net: Network, about: str = "", folded: int = 0) -> Picture:
+    """That of a run. Given what it is `about`, it shows the model's shape and weights alone.
 
     `folded` is the number of nodes in a graph that it stands for.
     """
-    model = model_of(run, options)
-    nets = [model.opened_at(part) for part in run.parts.values()]
-    lit = highlighted(run, options.highlight)
-    diagram = fullest_diagram(BlockWording(run, model, "shapes" if about else "numbers"), lit)
-    notes = [*[note for net in nets for note in net.labels_note()][:4], *notes_on(diagram)]
+    run, options = net.run, net.options
+    assert run is not None
+    weights = net.weights_alone() if about else net
+    if run.is_chain:
+        return network_view.picture(weights)
+    wording = BlockWording(run, net, "shapes" if about else "numbers", Progress())
+    diagram = fullest_diagram(wording, highlighted(run, options))
+    notes = net.labels_note() + notes_on(diagram)
     if options.edges == "weights":
         notes.append("An arrow between blocks has no one weight.")
     if folded:
@@ -60,32 +62,21 @@ def picture(run: Run, options: Options, about: str = "", folded: int = 0) -> Pic
         notes.append(f"To open a block: draw(run[{name!r}]), or with use=1 for one use.")
     else:
         notes.append("For each parameter's gradient: run.loose.")
-
-    if about:
-        model, nets = model.weights_alone(), [net.weights_alone() for net in nets]
     parts, left = [diagram.scene], BODY.height - diagram.scene.height - 24
     if 0 < len(run.parts) <= MAX_HEAT_MAPS:
-        matrices = panels([(net, 1) for net in nets], left)
+        matrices = panels(weights.matrices, left)
         parts += [matrices] if matrices.height <= left else []
     coloured = len(parts) > 1 or (diagram.wording.has_colours and len(run.parts) > 0)
-    fullest = max([model, *nets], key=lambda net: (net.has_direct, net.count))
     about = about or f"δ·z for a model of {counted(len(run.parts), 'layer')}"
-    return titled(fullest, about, parts, coloured, notes)
+    return titled(weights, about, parts, coloured, notes)
 
 
-def model_of(run: Run, options: Options) -> Network:
-    """The notation and the colours for a run's blocks. Each layer can be opened from it."""
-    options.refuse("blocks; open one with draw(run[name])", "layers", "use")
-    return Network.of(run, replace(options, highlight=None, edges=None))  # the blocks show these
-
-
-def highlighted(run: Run, chosen: object) -> list[Spot]:
+def highlighted(run: Run, options: Options) -> list[Spot]:
     """The blocks that hold what `highlight=` means, as one of their nodes or weights."""
-    if chosen is None:
+    if isinstance(options.highlight, Connection):
+        return [Spot(run[options.highlight.part.name].uses, chosen=True)]
+    if not (nodes := set(options.among(list(run.wiring.signal), "highlight"))):
         return []
-    if isinstance(chosen, Connection):
-        return [Spot(run[chosen.part.name].uses, chosen=True)]
-    nodes = set(among(list(run.wiring.signal), chosen, "highlight"))
     uses = [use for use in run.uses if any(p in nodes for *_, p in use.weights.cells())]
     return [Spot([*uses, *(b for b in run.blocks(1) if nodes.intersection(b.nodes))], chosen=True)]
 

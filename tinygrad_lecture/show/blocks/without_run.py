@@ -34,18 +34,15 @@ def picture(model: Module, options: Options) -> Picture:
         with suppress(Exception):  # the model's own code may refuse a guess in any way
             run, about = _called(model, x), f"{about}, called on zeros (x= gives another input)"
             break
-    if run and run.is_chain:
-        return network_view.picture(Network.of(run, options).weights_alone())
     if run:
-        return block_view.picture(run, options, about)
+        return block_view.picture(Network.of(run, options), about)
     if not parts:
         raise ValueError(f"{type(model).__name__} has no layers: give an input, draw(model, x=…)")
-    named = {name: Weights.of(part) for name, part in parts.items()}
-    colours = Colours.of_weights(named.values())
-    nets = [Network([weights], options, colours, opened=name) for name, weights in named.items()]
-    body = network_view.panels([(net, 1) for net in nets], network_view.BODY.height)
+    layers = list(map(Weights.of, parts.values()))
+    net = Network(layers, options, Colours.of_weights(layers), names=list(parts), opened="model")
+    body = network_view.panels(net.matrices, network_view.BODY.height)
     note = "To see how they are joined, give an input: draw(model, x=…)."
-    return network_view.titled(nets[0], about, [body], True, [note])
+    return network_view.titled(net, about, [body], True, [note])
 
 
 def _guesses(parts: dict[str, Any]) -> Iterator[Any]:

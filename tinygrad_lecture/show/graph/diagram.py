@@ -136,15 +136,14 @@ def diagram(
     marks = Deferred(lambda: drawn(cards, arrows, layout, spots))
     layers = defaultdict(list)
     for card, box in zip(cards.values(), layout.boxes, strict=True):
-        if card.layer:
-            layers[card.layer].append(box)
-    if not layers:
+        layers[card.layer].append(box)
+    if not any(layers):
         return Scene(marks, layout.width, layout.height)
     height, bands = layout.height + 2 * BAND + TITLE, list[Mark]()
     for title, own in layers.items():
         left, right = min(box.x for box in own) - BAND, max(box.right[0] for box in own) + BAND
-        others = (box for name in layers if name != title for box in layers[name])
-        if not any(left < box.middle[0] < right for box in others):  # or its title would lie
+        others = (box.middle[0] for name in layers if name != title for box in layers[name])
+        if title and not any(left < x < right for x in others):  # or its title would be false
             bands.append(Box(left, 0, right - left, height, PANEL))
             bands.append(Text(left + BAND, 14, line(title, colour=MUTED, bold=True), "start"))
     return Scene([*bands, Group(marks, offset=(0, BAND + TITLE))], layout.width, height)

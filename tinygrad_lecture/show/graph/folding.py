@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from ...engine import Value
 from ..text.names import Place
 
 MAX_NODES, MAX_EDGES = 450, 500  # a graph within both is drawn whole
-MAX_BOXES, MAX_FOLDED_EDGES = 32, 120
+MAX_BOXES = 32
 
 
 def operands(node: Value) -> list[Value]:
@@ -40,46 +40,22 @@ def too_large(nodes: Sequence[Value]) -> bool:
     return len(nodes) > MAX_NODES or sum(x in shown for v in nodes for x in v.inputs) > MAX_EDGES
 
 
-def boxes(nodes: Sequence[Value], places: dict[Value, Place]) -> list[list[Value]]:
-    """The nodes of each box, oldest first: one each in a small graph. `nodes` come newest first."""
-    return folded(nodes, places) if too_large(nodes) else [[node] for node in reversed(nodes)]
-
-
 def folded(nodes: Sequence[Value], places: dict[Value, Place]) -> list[list[Value]]:
-    """Boxes that each hold one role in one layer, or one operation on the same kinds of input."""
-    kinds = _kinds(nodes, places)
-    members = defaultdict(list)
-    for node in reversed(nodes):
+    """Boxes that each hold one role in one layer, or one operation on the same kinds of input.
+
+    They come in the order of the forward pass. `nodes` come newest first.
+    """
+    kinds, members = _kinds(nodes, places), defaultdict(list)
+    away = dict.fromkeys(nodes, 0)  # how many boxes lie on a node's longest way to a result
+    for node in nodes:
         members[kinds[node]].append(node)
-    sources = {
-        kind: sorted({kinds[x] for node in group for x in node.inputs if x in kinds} - {kind})
-        for kind, group in members.items()
-    }
-    order = _results_first(sources, [kinds[node] for node in nodes])
-    groups = [members[kind] for kind in order]
-
+        for x in node.inputs:
+            if x in away:
+                away[x] = max(away[x], away[node] + (kinds[x] != kinds[node]))
+    groups = sorted(members.values(), key=lambda group: max(map(away.__getitem__, group)))
     # What is left over, as of a long recurrence, goes into one box behind the newest ones.
-    edges = 0
-    for count, kind in enumerate(order):
-        edges += len(sources[kind])
-        if count == MAX_BOXES or (count and edges > MAX_FOLDED_EDGES):
-            groups[count:] = [[node for rest in groups[count:] for node in rest]]
-            break
-    return groups[::-1]
-
-
-def _results_first(sources: dict[int, list[int]], newest: Sequence[int]) -> list[int]:
-    """The kinds, each before those that feed it. A loop among them is cut at its newest kind."""
-    users = Counter(source for feeding in sources.values() for source in feeding)
-    order: dict[int, None] = {}
-    for first in sorted(dict.fromkeys(newest), key=lambda kind: users[kind] > 0):
-        ready = deque([first])
-        while ready:
-            if (kind := ready.popleft()) not in order:
-                order[kind] = None
-                users.subtract(sources[kind])
-                ready += [source for source in sources[kind] if users[source] == 0]
-    return list(order)
+    rest = [node for group in groups[MAX_BOXES:] for node in group]
+    return [group[::-1] for group in reversed([*groups[:MAX_BOXES], rest]) if group]
 
 
 def _kinds(nodes: Sequence[Value], places: dict[Value, Place]) -> dict[Value, int]:

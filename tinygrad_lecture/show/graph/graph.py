@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
-from itertools import chain
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import groupby
 
 from ...engine import Value
 from ...engine.stepping import Flow, sweep
-from ...engine.weighted_sum import weighted_sum
 from ..options import Options
 from ..scene import style
 from ..scene.lettering import line
-from ..scene.marks import ALWAYS, END, SLIDE_WIDTH, Box, Scene, paragraph, stacked
-from ..text.names import Names
-from ..text.numbers import DIGITS, counted, number
+from ..scene.marks import ALWAYS, SLIDE_WIDTH, Box, Scene, paragraph, stacked
+from ..text.numbers import counted, number
 from ..text.tables import visible
 from . import folding
-from .cards import Findings, Wording
+from .cards import Wording
 from .diagram import PLAIN, ROW, Arrow, Card, Fact, Spot, diagram, listing
 from .layout import TooTangled
 
@@ -27,80 +23,69 @@ NARROWEST = 700  # leaves room for the notes, and for a step's caption
 NARROWING = "draw(loss, around=node, depth=2), with a Value or its label"
 
 
-class Wire(NamedTuple):
-    """An edge between two single nodes, along which `node` sends `flow` back."""
-
-    node: Value
-    flow: Flow
-
-
 class Graph:
-    """The cards and arrows for `nodes`, which come newest first. Those `given` show as leaves."""
+    """The cards and arrows for `nodes`, which come newest first."""
 
-    def __init__(
-        self,
-        nodes: Sequence[Value],
-        names: Names,
-        found: Findings,
-        options: Options,
-        given: Collection[Value] = (),
-    ) -> None:
+    def __init__(self, nodes: Sequence[Value], words: Wording, options: Options) -> None:
         options.refuse("a graph of Values", "layers")
-        self.names, self.found, self.options, self.given = names, found, options, given
-        self.total = len(nodes)
-        used = {x: n for v in reversed(nodes) for x, n in zip(v.inputs, v.saved, strict=True)}
-        self.wording = Wording(names, options.digits or DIGITS, used, found)
-        self.highlighted = among(nodes, options.highlight, "highlight")
+        self.words, self.options, self.total = words, options, len(nodes)
+        self.used = {x: n for v in reversed(nodes) for x, n in zip(v.inputs, v.saved, strict=True)}
+        self.highlighted = options.among(nodes, "highlight")
         if options.around is not None or options.depth is not None:
-            centres = among(nodes, options.around, "around") or nodes[:1]
+            centres = options.among(nodes, "around") or nodes[:1]
             nodes = folding.narrowed(nodes, centres, 2 if options.depth is None else options.depth)
         try:
-            self._arrange(folding.boxes(nodes, names.places))
+            if folding.too_large(nodes):
+                raise TooTangled
+            self._arrange([[node] for node in reversed(nodes)])
         except TooTangled:
-            self._arrange(folding.folded(nodes, names.places))
+            self._arrange(folding.folded(nodes, words.names.places))
+        subject = f"A computation graph of {counted(self.total, 'node')}."
+        self.description = " ".join([subject, *self.omissions])
 
-    def scene(self, lit: Sequence[tuple[Value, range]] = (), scrolling: float = 0) -> Scene:
-        """The picture, in which a node in `lit` glows at those steps.
+    def scene(self, lit: Iterable[tuple[Value, range]] = (), scrolling: float = 0) -> Scene:
+        """The picture, in which a node in `lit` glows at those steps, with its operands' edges.
 
         On a `scrolling` screen, which is at least that wide, it runs across however long it is.
         """
-        spots = []
-        for node, when in lit:
-            card = self.card_of.get(node)
-            spots.append(Spot([card, *((self.card_of.get(x), card) for x in node.inputs)], when))
-        spots += [Spot([self.card_of.get(node)], chosen=True) for node in self.highlighted]
+        card = self.card_of.get
+        spots = [Spot([card(v), *((card(x), card(v)) for x in v.inputs)], when) for v, when in lit]
+        spots += [Spot([card(node)], chosen=True) for node in self.highlighted]
         graph = diagram(self.cards, self.arrows, spots, self.downwards and not scrolling)
         graph, notes = graph.widened(scrolling or NARROWEST), self._notes() + self.omissions
         if not self.omissions and max(graph.width, graph.height) > SLIDE_WIDTH:
             notes.append(f"To see a part: {NARROWING}.")
         return stacked([graph, paragraph(" ".join(notes), graph.width)], 14)
 
-    @property
-    def description(self) -> str:
-        """What it shows, in words."""
-        return " ".join([f"A computation graph of {counted(self.total, 'node')}.", *self.omissions])
-
     def _arrange(self, members: list[list[Value]]) -> None:
         """Make a card of each list of `members`, and join the cards."""
-        self.members, self.omissions = members, []
-        self.card_of = {node: k for k, group in enumerate(members) for node in group}
-        if (shown := len(self.card_of)) < self.total:
+        card_of = self.card_of = {node: k for k, group in enumerate(members) for node in group}
+        edges = [
+            (tail, head)
+            for head, group in enumerate(members)
+            for tail in sorted({card_of[x] for v in group for x in v.inputs if x in card_of})
+        ]
+        self.omissions = []
+        if (shown := len(card_of)) < self.total:
             self.omissions.append(f"Narrowed to {shown:,} of {self.total:,} nodes.")
         if len(members) < shown:
-            self.omissions.append(
-                f"Folded: {shown:,} nodes in {len(members)} boxes, each with its count and "
-                f"range. To open a part: {NARROWING}."
-            )
-        edges = [edge for head in range(len(members)) for edge in self._edges_into(head)]
-        if any(tail > head for tail, head, _ in edges):
+            folded = f"{shown:,} nodes in {len(members)} boxes, each with its count and range"
+            self.omissions.append(f"Folded: {folded}. To open a part: {NARROWING}.")
+        if any(tail > head for tail, head in edges):
             self.omissions.append("Edges that loop back to an earlier box are left out.")
-        edges = [(tail, head, wire) for tail, head, wire in edges if tail < head]
-        self.wires: dict[str, Wire] = {}  # by the name of the arrow
-        top = style.largest([self._amount(wire) for *_, wire in edges if wire])
-        self.arrows = [self._arrow(*edge, top) for edge in edges]
+        forward = [(tail, head) for tail, head in edges if tail < head]
 
-        layers = [self._layer(group) for group in members]
-        columns = _columns(layers, [edge[:2] for edge in edges])
+        # Between two single nodes there is an edge for each operand, and elsewhere only one.
+        alone = dict.fromkeys(group[0] for group in members if len(group) == 1)
+        flows = [(node, flow) for node in alone for flow in _flows(node) if flow.target in alone]
+        top = style.largest([self._amount(node, flow) for node, flow in flows])
+        self.wires: dict[str, tuple[Value, Flow]] = {}  # by the name of the arrow
+        self.arrows = [self._arrow(node, flow, top) for node, flow in flows]
+        labelled = {arrow[:2] for arrow in self.arrows}
+        self.arrows += [Arrow(*ends) for ends in forward if ends not in labelled]
+
+        layers = list(map(self._layer, members))
+        columns = _columns(layers, forward)
         self.cards: dict[Hashable, Card] = {
             k: Card(self._content(group), columns[k], layer=layers[k])
             for k, group in enumerate(members)
@@ -108,77 +93,55 @@ class Graph:
         self.downwards = max(columns) > LONGEST_ROW and not any(layers)
         diagram(self.cards, self.arrows, (), self.downwards)  # raises if it is too tangled
 
-    def _edges_into(self, head: int) -> list[tuple[int, int, Wire | None]]:
-        """An edge for each operand, but only one to or from a box of many nodes."""
-        group = self.members[head]
-        sources = [self.card_of.get(x) for node in group for x in node.inputs]
-        tails = {k for k in sources if k is not None}
-        alone = {k for k in tails if len(self.members[k]) == 1}
-        if not alone or len(group) > 1 or sum(k in alone for k in sources) > folding.MAX_EDGES:
-            return [(tail, head, None) for tail in sorted(tails)]
-        node = group[0]
-        wires = {flow.position: Wire(node, flow) for flow in _flows_from(node)}
-        order: Iterable[int] = range(len(sources))
-        if node.op is weighted_sum:  # w₁, z₁, w₂, z₂, …, b
-            w, z, b = weighted_sum.parts(order)
-            order = [*chain(*zip(w, z, strict=True)), *([] if b is None else [b])]
-        single = [(k, head, wires[p]) for p in order if (k := sources[p]) in alone]
-        return [*single, *((tail, head, None) for tail in sorted(tails - alone))]
-
-    def _amount(self, wire: Wire) -> float:
+    def _amount(self, node: Value, flow: Flow) -> float:
         """What `edges=` shows as a width."""
-        if self.options.edges != "gradients" or not wire.flow.local:
-            return wire.flow.local
-        if wire.node not in self.found.sums:
+        if self.options.edges != "gradients" or not flow.local:
+            return flow.local
+        if node not in self.words.sums:
             raise ValueError('edges="gradients" needs gradients: call backward() first')
-        return self.found.sums[wire.node][-1][1] * wire.flow.local
+        return self.words.sums[node][-1][1] * flow.local
 
-    def _arrow(self, tail: int, head: int, wire: Wire | None, top: float) -> Arrow:
-        if wire is None:
-            return Arrow(tail, head)
-        (node, flow), found = wire, self.found
-        known = found.differentiated.get(node, -1)
-        label = listing(Fact((), line(number(flow.local, self.wording.digits)), range(known, END)))
-        name = visible(f"{self.names(flow.target)} → {self.names(node)}")
+    def _arrow(self, node: Value, flow: Flow, top: float) -> Arrow:
+        words, edges = self.words, self.options.edges
+        name = visible(f"{words.names(flow.target)} → {words.names(node)}")
         if name in self.wires:
             name += f" (operand {flow.position + 1})"
-        self.wires[name] = wire
-        stroke = PLAIN if flow.delivered else style.NOTHING_FLOWS
-        if self.options.edges:
-            stroke = style.signed(self._amount(wire), top, 5)
-        if self.options.edges == "gradients":
-            known = found.passed.get(node, -1)
-        return Arrow(
-            tail, head, [(stroke, ALWAYS if stroke == PLAIN else range(known, END))], label, name
-        )
+        self.wires[name] = node, flow
+        known = words.progress.when("slopes", node)
+        label = listing(Fact((), line(number(flow.local, words.digits)), known))
+        look = (PLAIN, ALWAYS) if flow.delivered else (style.NOTHING_FLOWS, known)
+        if edges:
+            when = words.progress.when("error", node) if edges == "gradients" else known
+            look = style.signed(self._amount(node, flow), top, 5), when
+        return Arrow(self.card_of[flow.target], self.card_of[node], [look], label, name)
 
     def _layer(self, group: Sequence[Value]) -> str:
-        layers = {place.l if (place := self.names.places.get(node)) else None for node in group}
+        names = self.words.names
+        layers = {place.l if (place := names.places.get(node)) else None for node in group}
         l = layers.pop() if len(layers) == 1 else None
-        return f"layer {self.names.notation.layer_number(l)}" if isinstance(l, int) else l or ""
+        return f"layer {names.notation.layer_number(l)}" if isinstance(l, int) else l or ""
 
     def _content(self, group: Sequence[Value]) -> Scene:
         """A card's rows. The first has a tint, unless the card is a leaf's."""
-        node = group[0]
+        node, values = group[0], [self.used.get(node, node.data) for node in group]
         if len(group) > 1:
-            facts = self.wording.folded(group)
-        elif node.op is None or node in self.given:
-            return listing(*self.wording.single(node, False, 0))
+            rows = listing(*self.words.folded(group, values))
         else:
             hidden = sum(x not in self.card_of for x in folding.operands(node))
-            facts = self.wording.single(node, True, hidden)
-        rows = listing(*facts)
+            rows = listing(*self.words.single(node, values[0], hidden))
+            if node.op is None:
+                return rows
         tint = Box(-6, -1, rows.width + 12, ROW + 1, "#dde5f0", radius=6)
         return Scene([tint, *rows.marks], rows.width, rows.height)
 
     def _notes(self) -> list[str]:
-        flows = [wire.flow for wire in self.wires.values()]
+        flows = [flow for _, flow in self.wires.values()]
         notes = ["On each edge: the local derivative."] if flows else []
         if not all(flow.delivered for flow in flows):
             notes.append("Nothing passes along a dotted edge.")
         if self.options.edges:
             what = "local derivative" if self.options.edges == "weights" else "gradient passed back"
-            notes.append(f"Width: the {what}; solid blue is positive, dashed orange negative.")
+            notes.append(f"Width: the {what}; a dashed edge is negative.")
         if any(flow.bypassed for flow in flows):
             notes.append(
                 "The cross-entropy sends its gradient straight to the score; the way through the "
@@ -187,43 +150,24 @@ class Graph:
         return notes
 
 
-def _columns(layers: Sequence[str], edges: Iterable[tuple[int, int]]) -> list[int]:
-    """A column for each card. A layer gets columns to itself, the first for its weights."""
-    count, tails, heads = len(layers), defaultdict(list), defaultdict(list)
+def _columns(layers: Sequence[str], edges: Sequence[tuple[int, int]]) -> list[int]:
+    """A column for each card, given the edges in the order of their heads.
+
+    A layer's units come as early as they can, after a column for its weights. Every other card
+    waits until it is needed.
+    """
+    columns, fed = [0] * len(layers), {head for _, head in edges}
+    gaps = {(a, b): 2 if layers[b] and layers[a] != layers[b] else 1 for a, b in edges}
     for tail, head in edges:
-        gap = 2 if layers[head] and layers[tail] != layers[head] else 1
-        tails[head].append((tail, gap))
-        heads[tail].append((head, gap))
-    early = [bool(name) for name in layers]  # in the network, or feeding it
-    for k in reversed(range(count)):
-        early[k] = early[k] or any(early[head] for head, _ in heads[k])
-    columns = [0] * count
-    for in_turn in (True, False):
-        floor = 0 if in_turn or not any(early) else max(columns) + 1
-        for k in (k for k in range(count) if early[k] is in_turn):
-            columns[k] = max([floor, *(columns[tail] + gap for tail, gap in tails[k])])
-    for k in reversed(range(count)):  # all but the network's units wait until they are needed
-        if heads[k] and not (layers[k] and tails[k]):
-            columns[k] = min(columns[head] - gap for head, gap in heads[k])
+        columns[head] = max(columns[head], columns[tail] + gaps[tail, head])
+    waiting = [(tail, head) for tail, head in edges if not (layers[tail] and tail in fed)]
+    for tail, own in groupby(sorted(waiting, reverse=True), lambda edge: edge[0]):
+        columns[tail] = min(columns[head] - gaps[tail, head] for _, head in own)
     return columns
 
 
-def _flows_from(node: Value) -> Sequence[Flow]:
-    """What `node` would hand to its operands if its own gradient were 1."""
-    return next(sweep(node, since=max(folding.operands(node), key=lambda x: x.serial)))[1]
-
-
-def among(nodes: Sequence[Value], chosen: Any, option: str) -> list[Value]:
-    """The nodes that an option names: Values or labels, one or several."""
-    if chosen is None:
+def _flows(node: Value) -> Sequence[Flow]:
+    """What `node` would hand to its operands if its own gradient were 1, unless they are many."""
+    if not 0 < len(operands := folding.operands(node)) <= folding.MAX_EDGES:
         return []
-    present, found = set(nodes), []
-    several = isinstance(chosen, Iterable) and not isinstance(chosen, str)
-    for item in chosen if several else [chosen]:
-        if not isinstance(item, (Value, str)):
-            raise TypeError(f"{option}= takes Values or their labels, not {type(item).__name__}")
-        matches = [v for v in nodes if v.label == item] if isinstance(item, str) else [item]
-        if not matches or matches[0] not in present:
-            raise ValueError(f"{option}= names {item!r}, which is not in this graph")
-        found += matches
-    return found
+    return next(sweep(node, since=max(operands, key=lambda x: x.serial)))[1]

@@ -10,24 +10,20 @@ from ...engine.graph import newest_first
 from ...record import Unit
 from ..options import Options
 from ..scene.lettering import line
-from ..scene.marks import paragraph, stacked, written
+from ..scene.marks import Progress, paragraph, stacked, written
 from ..scene.picture import Picture
 from ..text.names import Names, names_of
-from ..text.numbers import DIGITS, number
+from ..text.numbers import DIGITS
 from ..text.working import Working
-from .cards import Findings, differs
+from .cards import Wording
 from .graph import Graph
 
 
 def picture(nodes: Sequence[Value], names: Names, options: Options) -> Picture:
     """The graph of `nodes`, which come newest first, with the `.grad` that they hold."""
     held = {v: [(-1, v.grad or 0.0)] for v in nodes if v.latest is not None or v.grad}
-    remarks = {
-        node: f"latest pass: {number(node.latest, options.digits or DIGITS)}"
-        for node in held
-        if node.latest is not None and differs(node.grad or 0.0, node.latest)
-    }
-    graph = Graph(nodes, names, Findings(held, remarks=remarks), options)
+    words = Wording(names, options.digits or DIGITS, held, Progress(), held=True)
+    graph = Graph(nodes, words, options)
     return Picture(graph.scene(), graph.description)
 
 
@@ -50,8 +46,8 @@ def unit_picture(unit: Unit, options: Options) -> Picture:
     grads = gradients(run.root)
     inside = set(newest_first(a if z is None else z, since=a)) | set(a.inputs)
     nodes = [node for node in grads if node in inside]
-    known = Findings({node: [(-1, grads[node])] for node in nodes})
-    graph = Graph(nodes, names_of(run, options.symbols), known, options, given=set(a.inputs))
+    sums, names = {node: [(-1, grads[node])] for node in nodes}, names_of(run, options.symbols)
+    graph = Graph(nodes, Wording(names, options.digits or DIGITS, sums, Progress()), options)
     parts = [written(line(title, bold=True), 20), graph.scene()]
     if not use.alone:
         note = "A weight's grad is the sum over all the layer's uses, of which this is one."

@@ -91,7 +91,8 @@ class Diagram:
     def _columns_of_cards(self, body: float) -> list[Column]:
         """Write the cards and the labels. A column has room on its left for those and its title."""
         net, columns = self.net, []
-        self.contents = {u: listing(*self.words.unit(*u), centred=False) for u in net.units}
+        for unit in ((l, j + 1) for l, size in enumerate(net.sizes, 1) for j in range(size)):
+            self.contents[unit] = listing(*self.words.unit(*unit), centred=False)
         for link in net.connections:
             label = self.labels[link] = listing(*self.words.connection(*link))
             self.pills[link[0] + 1] = max(self.pills[link[0] + 1], label.width + 12)
@@ -158,9 +159,7 @@ class Diagram:
         """A unit that is off turns grey, and if it has no text it is crossed out."""
         box, marks = self.boxes[unit], list[Mark]()
         if unit in self.net.off:
-            grey = Box(
-                -box.width / 2, -box.height / 2, *box[2:4], "#dcdfe4", Stroke(INK), box.radius
-            )
+            grey = Box(-box.width / 2, -box.height / 2, *box[2:4], GREY, Stroke(INK), box.radius)
             crossed = [Path(cross(0, 0, box.width / 4), Stroke(INK))] if self.dots else []
             marks.append(answer([grey, *crossed], self.words.known("forward", *unit)))
         if unit in self.contents:

@@ -71,7 +71,7 @@ class _Unnumbered(Notation):
 class Network:
     """The numbers and their names. Indices are the lecture's; `W[0]` is W⁽¹⁾.
 
-    A part of a larger model is `opened` as a network of one layer.
+    A model that is no chain is `opened` a part at a time, each as a network of one layer.
     """
 
     weights: Sequence[Weights]
@@ -79,21 +79,24 @@ class Network:
     colours: Colours
     run: Run | None = None
     rows: Sequence[Part | OneUse] = ()
-    names: Sequence[str] = ()  # the layers' attribute paths, where they say more than l does
+    names: Sequence[str] = ()  # the layers' attribute paths
     opened: str = ""
 
     @classmethod
     def of(cls, subject: Run | Part | Use, options: Options) -> Network:
-        """Read a record, a part of one, or one use of that. Only a chain's record has layers."""
+        """Read a record, a part of one, or one use of that."""
         options.refuse("a network; draw its loss to see the graph", "around", "depth")
+        owner = subject.part if isinstance(subject, Use) else subject
+        run = owner if isinstance(owner, Run) else owner.run
+        parts = run.layers if run.is_chain else list(run.parts.values())
+        weights, names = [part.weights for part in parts], [part.name for part in parts]
+        net = cls(weights, options, Colours.of(run), run, parts, names)
         if not isinstance(subject, Run):
-            part = subject if isinstance(subject, Part) else subject.part
-            return cls.of(part.run, options).opened_at(subject)
-        run = subject
-        parts = run.layers if run.is_chain else ()
-        names = ["" if part.name.startswith("layers.") else part.name for part in parts]
-        weights, opened = [part.weights for part in parts], "" if parts else "model"
-        return cls(weights, options, Colours.of(run), run, parts, names, opened)
+            return net.opened_at(subject)
+        if run.is_chain:
+            return net
+        options.refuse("blocks; open one with draw(run[name])", "layers", "use")
+        return replace(net, opened="model")
 
     def opened_at(self, subject: Part | Use) -> Network:
         """One layer of the same run, or one use of it."""
@@ -101,6 +104,17 @@ class Network:
         if isinstance(subject, Use) and subject.part.run.examples > 1:
             name += f", example {subject.example}"
         return replace(self, weights=[subject.weights], rows=[rows], opened=name)
+
+    @property
+    def matrices(self) -> list[tuple[Network, int]]:
+        """For each weight matrix, the network to draw it with, and its l there."""
+        if self.opened != "model":
+            return [(self, l) for l in range(1, len(self.W) + 1)]
+        whole = replace(self, options=replace(self.options, highlight=None, edges=None))
+        return [
+            (replace(whole, weights=[weights], rows=self.rows[k : k + 1], opened=name), 1)
+            for k, (name, weights) in enumerate(zip(self.names, self.weights, strict=True))
+        ]
 
     def weights_alone(self) -> Network:
         """The same network, without a run's numbers."""
@@ -118,14 +132,9 @@ class Network:
         return [self.W[0].shape[1], *map(len, self.W)]
 
     @cached_property
-    def units(self) -> list[Unit]:
-        """Each (l, j)."""
-        return [(l, j + 1) for l, size in enumerate(self.sizes, 1) for j in range(size)]
-
-    @cached_property
     def connections(self) -> list[Link]:
         """Each (l, j, i), in the order of the weight matrices' entries."""
-        return [(l - 1, j, i + 1) for l, j in self.units if l > 1 for i in range(self.sizes[l - 2])]
+        return [(l, j + 1, i + 1) for l, W in enumerate(self.W, 1) for j, i in np.ndindex(W.shape)]
 
     def layer(self, l: int) -> Part | OneUse:
         """The numbers of the units of layer l."""
@@ -138,7 +147,7 @@ class Network:
     @property
     def count(self) -> int:
         """How many rows a gradient is summed over."""
-        return len(self.rows[0].a) if self.rows else 0
+        return max((len(rows.a) for rows in self.rows), default=0)
 
     @property
     def share(self) -> bool:
@@ -166,16 +175,7 @@ class Network:
     @property
     def shape(self) -> str:
         """The sizes as people say them: 2-3-2-1."""
-        sizes = list(map(str, self.sizes))
-        return "-".join(sizes if len(sizes) <= 12 else [*sizes[:3], "…", *sizes[-2:]])
-
-    @property
-    def scales(self) -> dict[str, Scale]:
-        """What the colour key lists."""
-        values, gradients = self.colours
-        if not self.run:
-            return {"weights": values}
-        return {f"{self.symbols.error_signal} and gradients": gradients, "values": values}
+        return shortened("-".join(map(str, self.sizes)), 48)
 
     @cached_property
     def highlighted(self) -> Link | None:
@@ -198,7 +198,8 @@ class Network:
         kind = kind_of(self.weights[l - 2]) if l > 1 else "input"
         if self.opened:
             return (shortened(self.opened, LONGEST_LABEL), kind) if l > 1 else (kind, "")
-        name = shortened(self.names[l - 2], 14) if self.names and l > 1 and len(self.W) < 6 else ""
+        name = self.names[l - 2] if self.names and l > 1 and len(self.W) < 6 else ""
+        name = "" if name.startswith("layers.") else shortened(name, 14)  # l says as much
         return f"layer {self.symbols.layer_number(l)}: {name}".removesuffix(": "), kind
 
     @property
@@ -225,26 +226,24 @@ class Network:
         uses = self.layer(max(l, 2)).uses if self.rows else ()
         return (use.z if l > 1 else use.inputs for use in uses[:LISTED_LABELS])
 
-    @cached_property
-    def labels(self) -> dict[Link, str]:
-        """The labels that the user gave, by (l, j, i). A bias's i is one past the last input."""
-        cells = (
-            (l, *cell) for l, weights in enumerate(self.weights, 1) for cell in weights.special
-        )
-        return {
-            (l, j + 1, i + 1): shortened(p.label, LONGEST_LABEL) for l, j, i, p in cells if p.label
-        }
+    def name(self, l: int, j: int, i: int) -> str | Symbol:
+        """A weight's label, or else its symbol. A bias's i is one past the last input."""
+        label = getattr(self.weights[l - 1].values[j - 1][i - 1], "label", "")
+        return shortened(label, LONGEST_LABEL) or self._symbol(l, j, i)
 
-    def name(self, l: int, j: int, i: int, labelled: bool = True) -> str | Symbol:
-        """A weight's or a bias's label, or else its symbol."""
-        symbol = self.symbols.b(l + 1, j) if i > self.sizes[l - 1] else self.symbols.w(l, j, i)
-        return self.labels.get((l, j, i), symbol) if labelled else symbol
+    def _symbol(self, l: int, j: int, i: int) -> Symbol:
+        return self.symbols.b(l + 1, j) if i > self.sizes[l - 1] else self.symbols.w(l, j, i)
 
     def labels_note(self) -> list[str]:
         """The labels, for a picture that has no room for them beside their weights."""
-        some = [f"{text} is {self.name(*c, False)}" for c, text in self.labels.items()]
-        whose = f"Labels in {self.opened}" if self.opened else "Labels"
-        return [f"{whose}: {first_few(some, LISTED_LABELS)}."] if some else []
+        some = [
+            f"{shortened(p.label, LONGEST_LABEL)} is {net._symbol(l, j + 1, i + 1)}"
+            + (f" of {net.opened}" if net.opened else "")
+            for net, l in self.matrices
+            for j, i, p in net.weights[l - 1].special
+            if p.label
+        ]
+        return [f"Labels: {first_few(some, LISTED_LABELS)}."] if some else []
 
     def listed(self, numbers: Array) -> str:
         """A number per example, or the range of many."""

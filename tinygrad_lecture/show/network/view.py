@@ -63,7 +63,9 @@ def titled(net: Network, about: str, parts: list[Scene], key: bool, notes: list[
     """The `parts` under the rule for the gradients, or else under what they are `about`."""
     body, title = stacked(parts, 22, centred=True), written(line(about, bold=True), 22)
     room, n = max(body.width, 800), net.symbols
+    scales = {"weights": net.colours.values}
     if net.run:
+        scales = {f"{n.error_signal} and gradients": net.colours[1], "values": net.colours[0]}
         delta, z, whose = n.error_signal, n.unit_output, "one use's share of " if net.share else ""
         formula = line(whose, "∂", net.loss, f"/∂{n.weight} = ", net.rule(delta, z))
         gloss = [
@@ -73,7 +75,7 @@ def titled(net: Network, about: str, parts: list[Scene], key: bool, notes: list[
         formula = tuple(span._replace(bold=True) for span in formula)
         parts = [written(formula, 26), beside([written(text, 18) for text in gloss], 36)]
         title = flowed(parts, room, 36, 0, centred=True)
-    footer = [grids.shade_key(net.scales, room)] if key else []
+    footer = [grids.shade_key(scales, room)] if key else []
     footer += [paragraph(" ".join(notes), room)] if notes else []
     return Picture(stacked([title, body, *footer], 12), " ".join([f"{about}.", *notes]))
 

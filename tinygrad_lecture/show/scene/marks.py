@@ -161,6 +161,15 @@ class Scene:
         return Scene(marks, self.width, self.height)
 
 
+class Progress(dict[str, dict[Hashable, int]]):
+    """For each stage of a stepper, the step that works out each node, block or unit."""
+
+    def when(self, stage: str, *things: Hashable) -> range:
+        """The steps by which all of these are known. What no step works out is always known."""
+        steps = self.get(stage)
+        return range(max(steps.get(thing, -1) for thing in things), END) if steps else ALWAYS
+
+
 def segments(d: str) -> Iterator[tuple[str, list[Point]]]:
     """A Path's pieces, as M, L, C or Z with their points."""
     x = y = 0.0

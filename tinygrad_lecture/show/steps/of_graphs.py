@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -11,10 +11,11 @@ from ...engine import Flow, Step, Value
 from ..blocks import of_steps as block_steps
 from ..blocks import view as block_view
 from ..blocks.cards import BlockWording
-from ..graph.cards import Findings
+from ..graph.cards import Wording
 from ..graph.graph import Graph
+from ..network.layer_numbers import Network
 from ..options import Options
-from ..scene.marks import Scene
+from ..scene.marks import Progress, Scene
 from ..scene.picture import Picture
 from ..scene.step_layouts import STILL, TALL, Room, Rooms, Shot, StepPictures, Tip
 from ..text.numbers import checked_digits, factor, tidy
@@ -35,10 +36,12 @@ class PassView:
         self.lit = [*forward, whole.root] if evaluate else []  # the node that each step is about
         self.lit += [step.node for step in sequence]
         self.length = len(self.lit)
-        evaluated = {node: index for index, node in enumerate(forward)}
-        passed = {step.node: self.offset + step.index for step in sequence}
-        self.found = Findings(self._sums(), evaluated, evaluated, passed, word=whole.word)
-        self.graph = Graph(whole.nodes, whole.names, self.found, options)
+        evaluated: dict[Hashable, int] = {node: index for index, node in enumerate(forward)}
+        passed: dict[Hashable, int] = {step.node: self.offset + step.index for step in sequence}
+        self.progress = Progress(forward=evaluated, slopes=evaluated, error=passed)
+        digits = checked_digits(options.digits)
+        self.words = Wording(whole.names, digits, self._sums(), self.progress, whole.word)
+        self.graph = Graph(whole.nodes, self.words, options)
         self.blocks = block_view.in_place_of(whole.nodes, whole.names, options)
         self.description = block_steps.DESCRIPTION if self.blocks else self.graph.description
         self._overview = cache(self._scene)  # the two layouts share it
@@ -56,8 +59,8 @@ class PassView:
         """The start, without the local derivatives: the first of them is also a gradient."""
         if self.blocks:
             return self.pictures(range(-1, 0), STILL).still()
-        found = replace(self.found, differentiated=self.found.passed)
-        return Graph(self.whole.nodes, self.whole.names, found, self.options).scene()
+        later = Progress(self.progress, slopes=self.progress["error"])
+        return Graph(self.whole.nodes, replace(self.words, progress=later), self.options).scene()
 
     def solved(self) -> Picture:
         """The last step, for a worksheet's solution."""
@@ -76,7 +79,7 @@ class PassView:
         flows = {(step.node, flow.position): flow for step in self.sequence for flow in step.flows}
         for name, (node, drawn) in self.graph.wires.items():
             if flow := flows.get((node, drawn.position)):
-                yield Tip(name, self._tip(node, flow), self.found.passed[node])
+                yield Tip(name, self._tip(node, flow), self.progress["error"][node])
 
     def _scene(self, shown: range, scrolling: float) -> Scene:
         lit = [(self.lit[index], range(index, index + 1)) for index in shown if index >= 0]
@@ -87,15 +90,14 @@ class PassView:
         run, options = self.blocks, self.options
         assert run is not None
         detail = "shapes" if self.whole.is_forward else "sizes"
-        done = {"forward": self.found.evaluated, "error": self.found.passed}
-        wording = BlockWording(run, block_view.model_of(run, options), detail, done)
+        wording = BlockWording(run, Network.of(run, options), detail, self.progress)
         block_of, last = run.wiring.blocks.of, run.blocks(1)[-1]
         about = [[block_of.get(self.lit[max(index, 0)], last)] for index in shown]
-        return block_steps.overviews(wording, shown, about, room, options.highlight)
+        return block_steps.overviews(wording, shown, about, room)
 
     def _tip(self, node: Value, flow: Flow) -> str:
         """The operand and its value, and then what passes along the edge."""
-        names, digits = self.whole.names, checked_digits(self.options.digits)
+        names, digits = self.words.names, self.words.digits
         operand, value = names(node.inputs[flow.position]), tidy(node.saved[flow.position], digits)
         if not flow.delivered:
             return f"{operand} = {value};  nothing is added"

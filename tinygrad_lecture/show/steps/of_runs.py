@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, product
 
@@ -15,7 +14,7 @@ from ..network import view as network_view
 from ..network.diagram import fullest_diagram
 from ..network.layer_numbers import Network
 from ..options import Options
-from ..scene.marks import Scene
+from ..scene.marks import Progress, Scene
 from ..scene.picture import Picture
 from ..scene.step_layouts import STILL, Room, Rooms, Shot, StepPictures, Tip
 from .close_ups import close_up
@@ -27,7 +26,7 @@ class RunView:
     def __init__(self, schedule: Schedule, options: Options) -> None:
         options.refuse("a stepper, which goes through every layer", "layers")
         self.schedule, self.run, self.options = schedule, schedule.run, options
-        self.net = (Network.of if self.run.is_chain else block_view.model_of)(self.run, options)
+        self.net = Network.of(self.run, options)
         self.length, self.description = len(schedule.steps), block_steps.DESCRIPTION
         if self.run.is_chain:
             self.description = f"Backpropagation through a {self.net.shape} network, in stages."
@@ -47,9 +46,7 @@ class RunView:
 
     def solved(self) -> Picture:
         """The whole run, for a worksheet's solution."""
-        if self.run.is_chain:
-            return network_view.picture(self.net)
-        return block_view.picture(self.run, self.options)
+        return block_view.picture(self.net)
 
     def tips(self) -> Iterator[Tip]:
         """Every connection's w, δ, z and δ·z, whether or not a picture has room for it."""
@@ -63,9 +60,8 @@ class RunView:
 
     def _overviews(self, shown: range, room: Room) -> list[Shot]:
         if self.run.is_chain and (diagram := fullest_diagram(self.net, room, self.schedule)):
-            return [
-                Shot(shown, diagram.scene(self.schedule.steps[max(shown.start, 0) : shown.stop]))
-            ]
+            lit = [step for step in self.schedule.steps if step.index in shown]
+            return [Shot(shown, diagram.scene(lit))]
         blocks = self.run.blocks(1)
 
         def about(step: NetworkStep) -> Sequence[Block]:
@@ -77,16 +73,16 @@ class RunView:
 
         # A layer that example 1 never calls has no block, and gets its gradient from the loss.
         steps = [about(self.schedule.steps[max(index, 0)]) or blocks[-1:] for index in shown]
-        return block_steps.overviews(self._wording(), shown, steps, room, self.options.highlight)
+        return block_steps.overviews(self._wording(), shown, steps, room)
 
     def _wording(self) -> BlockWording:
         """A card's numbers show from the last step that is about their block, or their nodes."""
         # No step goes back through the loss: what it sends back shows from the first that does.
         losses = [block for block in self.run.blocks(1) if block.kind == "loss"]
-        done = defaultdict[str, dict[object, int]](dict)
-        done["error"] = dict.fromkeys(losses, self.schedule.start("error"))
+        done = Progress(error=dict.fromkeys(losses, self.schedule.start("error")))
         for step in self.schedule.steps:
-            done[step.stage] |= dict.fromkeys([step.block, *step.nodes], step.index)
+            for thing in step.block, *step.nodes:
+                done.setdefault(step.stage, {})[thing] = step.index
         return BlockWording(self.run, self.net, "numbers", done)
 
     def _close_ups(self, shown: range, room: Room) -> Iterator[Shot]:

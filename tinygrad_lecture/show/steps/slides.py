@@ -85,32 +85,27 @@ def _on_one_line(whole: str, room: float) -> Scene:
 def _framed(scene: Scene, index: int, asking: bool, box: Box) -> list[Mark]:
     """The scene in the middle of `box`. Of one that is larger, the part round what is lit."""
     if scene.width <= box.width and scene.height <= box.height:
-        return [scene.at(box.middle[0] - scene.width / 2, box.middle[1] - scene.height / 2)]
+        return [scene.about(box.middle)]
 
-    def offset(start: float, room: float, size: float, lit: float) -> float:
-        if size <= room:
-            return start + (room - size) / 2
-        return start - max(0, min(lit - room / 2, size - room))
+    def offset(room: float, size: float, lit: float) -> float:
+        return (room - size) / 2 if size <= room else -max(0, min(lit - room / 2, size - room))
 
     def inside(text: Text, x: float, y: float) -> bool:
-        fits = 0 <= x + text.left - box.x <= box.width - width(text.line, text.size)
-        return fits and SIZE / 2 <= y + text.y - box.y <= box.height - SIZE / 2
+        fits = 0 <= x + text.left <= box.width - width(text.line, text.size)
+        return fits and SIZE / 2 <= y + text.y <= box.height - SIZE / 2
 
     shown = list(scene.shown(index, asking))
     boxes = ((m, x, y) for m, x, y in shown if isinstance(m, Box) and m.fill == LIT)
     lit = next(((x + m.middle[0], y + m.middle[1]) for m, x, y in boxes), (0, 0))
-    left = offset(box.x, box.width, scene.width, lit[0])
-    top = offset(box.y, box.height, scene.height, lit[1])
+    left, top = offset(box.width, scene.width, lit[0]), offset(box.height, scene.height, lit[1])
     marks: list[Mark] = [
-        Group([mark], offset=(left + x, top + y))
+        Group([mark], offset=(box.x + left + x, box.y + top + y))
         for mark, x, y in shown
         if not isinstance(mark, Text) or inside(mark, left + x, top + y)
     ]
-    # A scene cannot clip, so paper covers what lies outside.
-    around = Box(0, 0, WIDEST, box.y), Box(0, box.y + box.height, WIDEST, WIDEST)
-    beside = Box(0, 0, box.x, WIDEST), Box(box.x + box.width, 0, WIDEST, WIDEST)
-    marks += [cover._replace(fill=PAPER, radius=0) for cover in (*around, *beside)]
-    return [*marks, box._replace(stroke=Stroke(width=1), radius=0)]
+    # A scene cannot clip, so a wide border of paper covers what lies outside.
+    border = box.grown(WIDEST / 4, None, Stroke(PAPER, WIDEST / 2))
+    return [*marks, border._replace(radius=0), box._replace(stroke=Stroke(width=1), radius=0)]
 
 
 def _figures(scenes: Sequence[Scene]) -> Iterator[Figure]:
