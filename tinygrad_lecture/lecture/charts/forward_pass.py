@@ -35,18 +35,13 @@ def next_layer(
 
     A `unit` above 0 lights that unit alone, and writes out its sum.
     """
-    diagram, product, caption = _scenes(layer, unit, x, net)
+    diagram, product, caption = in_parts(layer, unit, x, net)
     scene = stacked([beside([diagram, product], 28), written(line(caption), 18)], 14, centred=True)
     return Picture(scene, caption)
 
 
-def in_parts(**settings: Any) -> tuple[list[Picture], str]:
-    """The same as two pictures and their caption, which a narrow page can put below each other."""
-    *scenes, caption = _scenes(**settings)
-    return [Picture(scene, caption) for scene in scenes], caption
-
-
-def _scenes(layer: int, unit: int, x: Any, net: MLP | None) -> tuple[Scene, Scene, str]:
+def in_parts(layer: int, unit: int, x: Any, net: MLP | None) -> tuple[Scene, Scene, str]:
+    """The diagram, the product and their caption, which a narrow page can put below each other."""
     net = worked_example() if net is None else checked_mlp(net)
     if max(net.sizes) > MAX_UNITS or len(net.sizes) > MAX_LAYERS:
         raise ValueError(

@@ -12,6 +12,7 @@ from ...live.controls import evenly
 from ...nn import MLP
 from ...nn.activations import title
 from ...nn.structure import checked_mlp
+from ...show.scene.picture import Picture
 from ...show.text.notation import Symbol
 from ..charts import deep_flow, descents, forward_pass, representation
 from ..constructions import worked_example
@@ -87,10 +88,10 @@ def next_layer(
 
     class InParts(Demo):
         def picture(self) -> Html:
-            pictures, caption = forward_pass.in_parts(**self.settings, net=net)
+            *scenes, caption = forward_pass.in_parts(**self.settings, net=net)
             parts = [
                 tag("div", Html(p.svg), style=f"flex:{p.width} 1 {p.width // 2}px")
-                for p in pictures
+                for p in (Picture(scene, caption) for scene in scenes)
             ]
             return tag("div.paper.parts", parts, tag("p", caption))
 

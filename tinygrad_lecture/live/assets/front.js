@@ -95,6 +95,11 @@ export function mount(root, host) {
     post({ do: call });
   }
 
+  function hover({ target, type, pointerType }) {
+    const call = JSON.parse(target.closest("[data-hover]")?.dataset.hover ?? null);
+    if (call && pointerType === "mouse") post({ hover: type === "pointerover" ? call : call.slice(0, 1) });
+  }
+
   const listeners = {
     input({ target }) {
       if (!target.dataset.set) return;
@@ -112,14 +117,8 @@ export function mount(root, host) {
       if (event.detail && root.querySelector('[data-key=" "]')) root.focus({ preventScroll: true });
       press(element, event);
     },
-    pointerover({ target, pointerType }) {
-      const call = target.closest("[data-hover]")?.dataset.hover;
-      if (call && pointerType === "mouse") post({ hover: JSON.parse(call) });
-    },
-    pointerout({ target, pointerType }) {
-      const call = target.closest("[data-hover]")?.dataset.hover;
-      if (call && pointerType === "mouse") post({ hover: JSON.parse(call).slice(0, 1) });
-    },
+    pointerover: hover,
+    pointerout: hover,
     keydown(event) {
       const { target, key } = event;
       if (event.altKey || event.shiftKey) return;

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ...assets import asset
 from ...files import write_atomically
+from ..text.as_html import PAGE
 from ..text.markup import Html, tag
 from .as_html import panel_html
 from .panels import Panel
@@ -50,11 +50,10 @@ class Chart:
     def save(self, path: str | os.PathLike[str], dpi: float = 200) -> None:
         """Write a file. Any kind but .html needs Matplotlib."""
         if Path(path).suffix.lower() == ".html":
-            head = '<!doctype html><meta charset="utf-8"><meta name="color-scheme" content="light '
-            head += 'dark"><meta name="viewport" content="width=device-width">'
-            write_atomically(path, head + self.html())
-        elif has_matplotlib():
-            self.figure().save(path, dpi)
+            body = tag("style", ":root { color-scheme: light dark }") + self.html()
+            write_atomically(path, PAGE.format(title="A plot", body=body))
+        elif (figure := shown(self)) is not self:
+            figure.save(path, dpi)
         else:
             raise ValueError(f"without Matplotlib a plot saves as .html, not {str(path)!r}")
 
@@ -65,17 +64,10 @@ class Chart:
         return "<Chart. End a cell with it, or use .save('name.html') to see it.>"
 
 
-def has_matplotlib() -> bool:
-    """Whether Matplotlib can be imported. In a browser it cannot."""
-    try:
-        import_module("matplotlib")
-    except ImportError:
-        return False
-    return True
-
-
 def shown(chart: Any, ax: Any = None) -> Any:
-    """A chart or a picture as a Matplotlib figure if it can be, or else as it is."""
-    if not has_matplotlib():
+    """A chart or a picture as a Matplotlib figure or, as in a browser, without it as it is."""
+    try:
+        import matplotlib  # noqa: F401
+    except ImportError:
         return chart
     return chart.figure(ax) if isinstance(chart, Chart) else chart.figure()

@@ -9,12 +9,12 @@ import zlib
 from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
-from string import Template
 from typing import Any
 
 from ...assets import asset
 from ...files import write_atomically
 from ..steps.presentation import Presentation, presented
+from ..text.as_html import PAGE
 from ..text.latex import typewritten
 from ..text.tables import NO_MATHJAX
 from .settings import settings
@@ -34,8 +34,10 @@ class Player:
     @cached_property
     def html(self) -> str:
         """The player as a whole page."""
-        page = Template(asset(__package__, "page.html"))
-        return page.substitute(title="Backpropagation, step by step", player=self._repr_html_())
+        title = "Backpropagation, step by step"
+        style = "<style>:root, body { margin: 0; color-scheme: light dark }</style>"
+        body = f'{style}<main class="tgl-page"><h1>{title}</h1>{self._repr_html_()}</main>'
+        return PAGE.format(title=title, body=body)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the page. It needs no kernel and no network."""

@@ -13,7 +13,7 @@ from .document import Block, Document, Equation, Heading, Matrix, Row, Sentence
 from .numbers import with_minus_signs
 from .tables import NO_MATHJAX, visible
 
-_PAGE = """<!doctype html>
+PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -37,7 +37,7 @@ def document(whole: Document, standalone: bool, end: str = "") -> str:
         parts.append(f"<h1>{title}</h1>")
     body = "\n".join([*parts, *map(_block, whole.blocks)])
     body = f'<article class="tl-document {NO_MATHJAX}">{body}{end}</article>'
-    return _PAGE.format(title=title, body=body) if standalone else body
+    return PAGE.format(title=title, body=body) if standalone else body
 
 
 def step(whole: Document) -> str:

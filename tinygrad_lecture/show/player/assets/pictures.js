@@ -31,16 +31,13 @@ function timed(source) {
 // Lets a thin line be pointed at from some way off. The narrower reaches lie on top, so the nearest wins.
 function widenEdges(svg) {
   const edges = [...svg.querySelectorAll(".edge[data-name]")];
-  for (const px of edges.length ? [28, 12, 4] : []) {
-    const reach = document.createElementNS(svg.namespaceURI, "g");
-    reach.setAttribute("class", "tgl-reach");
-    reach.setAttribute("stroke-width", px);
+  for (const px of [28, 12, 4]) {
     for (const edge of edges) {
-      const line = reach.appendChild(document.createElementNS(svg.namespaceURI, "path"));
-      line.setAttribute("d", edge.querySelector("path").getAttribute("d"));
-      line.dataset.name = edge.dataset.name;
+      const reach = edges[0].insertAdjacentElement("beforebegin", edge.querySelector("path").cloneNode());
+      reach.classList.add("tgl-reach");
+      reach.style.strokeWidth = px;
+      reach.dataset.name = edge.dataset.name;
     }
-    edges[0].before(reach);
   }
 }
 
