@@ -1,7 +1,5 @@
 """Which back end runs. LLVM is faster, and NumPy is everywhere."""
 
-from __future__ import annotations
-
 import functools
 
 from .program import Program

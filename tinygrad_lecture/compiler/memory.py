@@ -4,8 +4,6 @@ Vectors run across the examples of a block. With a block of one, a layer's rows 
 and vectors run across its units instead.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 import operator

@@ -4,8 +4,6 @@ Going forward, each group leaves its values and local slopes in rows. Going back
 is the sum of upstream × local over its readers, and each of them has noted its term by then.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import chain

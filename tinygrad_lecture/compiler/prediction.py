@@ -1,7 +1,5 @@
 """A function's outputs for many rows at once."""
 
-from __future__ import annotations
-
 from functools import lru_cache, partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the two back ends share: a plan and its memory, and confirming it on real rows."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from operator import attrgetter
@@ -66,7 +64,8 @@ def equal_blocks(batch_size: int, most: int) -> int:
 
 def rows_to_confirm(table: Array, examples: float, has_user_code: bool) -> list[int]:
     """Rows to try before a run of this many `examples`. Faults hide at the extremes."""
-    count = min(MOST_ROWS, max(int(examples * SHARE / PLAIN_COST), FEWEST_ROWS * has_user_code))
+    affordable = min(MOST_ROWS, int(examples * SHARE / PLAIN_COST))
+    count = max(affordable, FEWEST_ROWS) if has_user_code else affordable
     if not count:
         return []
     stride = -(-table.size // 100_000)  # so that the cost does not grow with the data

@@ -1,7 +1,5 @@
 """Grouping a graph's nodes into work that can be done a whole row of units at a time."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The front end: from a Python function of one example to a schedule."""
 
-from __future__ import annotations
-
 import gc
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext

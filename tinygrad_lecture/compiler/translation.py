@@ -1,7 +1,5 @@
 """From the Values that a traced example left behind to the compiler's own graph."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial, reduce

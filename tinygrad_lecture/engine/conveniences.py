@@ -1,7 +1,5 @@
 """How a Value behaves towards Python, NumPy and code written for micrograd. No calculus here."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, KeysView
 from typing import Any, NoReturn, Self, TypeVar

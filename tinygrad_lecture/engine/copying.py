@@ -4,8 +4,6 @@
 ancestors, oldest first: each one's inputs are then already known, and nothing nests deeply.
 """
 
-from __future__ import annotations
-
 import threading
 import weakref
 from operator import attrgetter

@@ -4,8 +4,6 @@ To go past the first order, the operations' rules are applied to Values instead 
 gradient is then a graph itself, and can be differentiated in turn.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Real

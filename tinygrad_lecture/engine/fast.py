@@ -4,8 +4,6 @@ There is no new calculus here. `install` puts the quick methods in place of the 
 give the same numbers more slowly.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from operator import attrgetter, mul
 from threading import RLock

@@ -5,8 +5,6 @@ softmax. So the code runs again with each reading nudged, and the graph's own nu
 If the result follows the nudge, it has a slope that the graph knows nothing of.
 """
 
-from __future__ import annotations
-
 import copy
 import linecache
 import math

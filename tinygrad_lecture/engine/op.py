@@ -1,7 +1,5 @@
 """An operation: how to compute it, how to differentiate it, and how to write it down."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """What an object holds, and all that some code can reach, found without running anything."""
 
-from __future__ import annotations
-
 import builtins
 import functools
 import math

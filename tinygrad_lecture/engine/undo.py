@@ -1,7 +1,5 @@
 """Running a user's code to find something out, in silence, and putting back what it changed."""
 
-from __future__ import annotations
-
 import io
 import logging
 import operator

@@ -1,7 +1,5 @@
 """Functions of lists: dot, mean, maximum, softmax and take. Each result is one node."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, reduce

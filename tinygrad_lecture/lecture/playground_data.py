@@ -118,7 +118,7 @@ def points(
     order = np.argsort(X[:, 0], kind="stable")
     centre, spread = np.zeros(len(features) + 1), np.ones(len(features) + 1)
     if own:
-        table = np.column_stack([_inputs(X, features), *[T] * (not classes)])
+        table = np.column_stack([_inputs(X, features), *([] if classes else [T])])
         for k, column in enumerate(table.T):
             reach = np.ptp(column)  # dividing by it first keeps the squares in range
             centre[k], spread[k] = column.mean(), reach * np.std(column / reach) if reach else 1.0

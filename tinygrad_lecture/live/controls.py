@@ -140,10 +140,10 @@ class Menu(Control):
 
     def html(self, key: str, value: Any) -> Html:
         shown = self.options if isinstance(self.options, Mapping) else {}
-        chosen = self.write(value)
+        chosen, own = self.write(value), [] if self.own is None else [OWN]
         options = [
             tag("option", shown.get(name, name), value=name, selected=name == chosen)
-            for name in dict.fromkeys([*self.options, *[OWN] * (self.own is not None), chosen])
+            for name in dict.fromkeys([*self.options, *own, chosen])
         ]
         menu = tag("select", options, data_set=key, aria_label=self.label)
         return tag("label.control", tag("span", self.label), menu)

@@ -1,9 +1,10 @@
-"""Calling any model on an example: the inputs that it gets, and what to say if the call fails."""
+"""Calling any model: the inputs that it gets, what to say if a call fails, and `predict`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from contextvars import ContextVar
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -14,12 +15,13 @@ from ..engine.fast import Datum
 from ..engine.floats import is_number
 from ..engine.graph import next_serial
 from .calls import listing_scope
-from .examples import Table, read_table, row_name, with_width
+from .columns import in_order, kept_columns
+from .examples import Table, finite, read_table, row_name, with_width
 from .layers import Embedding, Layer, Neuron
 from .members import named_modules
-from .module import Module
-from .nested import has_entries, mapped
-from .structure import layers_of, parts_of, units_of
+from .module import Module, evaluating
+from .nested import Shape, as_numbers, has_entries, mapped, shaped
+from .structure import blueprint, layers_of, parts_of, units_of
 from .weights import is_as_drawn
 
 Caller = Callable[[Module, Any], Any]  # from a model and an example to the model's output
@@ -28,6 +30,8 @@ _INDEXING = "A model gets its data as floats: for values[k], write take(values, 
 _AS_ONE = "If X is just one example, pass [X] and [T]."
 _AS_SEVERAL = "If each number is an example, pass [[x] for x in X], and use x[0] in the model."
 _running: ContextVar[InputRecorder | None] = ContextVar("recorder", default=None)
+# Predicting is compiled where that pays. Work is counted in parameters visited.
+WORK_PER_EXAMPLE, WORK_PER_NODE, EXAMPLES_PER_TRACE, WORTH_TRACING = 40, 4, 8, 30_000
 
 
 def output_of(model: Module, x: Any) -> Any:
@@ -177,3 +181,40 @@ class Input(Datum):
 
 
 Real.register(Input)
+
+
+def predict(model: Module, X: Any) -> Any:
+    """See `Module.predict`."""
+    inputs = finite(inputs_for(model, in_order(X, kept_columns(model))), "X")
+    with evaluating(model):
+        outputs = _outputs(model, inputs)
+    try:
+        y = np.asarray(outputs)
+    except ValueError:  # the outputs are of unequal length
+        return outputs
+    return y[:, 0] if y.shape[1:] == (1,) else y
+
+
+def output_at(model: Module, shape: Shape, row: list[Any]) -> Any:
+    """The model's output for an example of this shape that is given as a flat row."""
+    return output_of(model, shaped(row, shape))
+
+
+def work_of(model: Module, nodes: int) -> int:
+    """What an example costs without compiling. A recurrent model has few parameters, many nodes."""
+    return WORK_PER_EXAMPLE + len([*model.parameters()]) + WORK_PER_NODE * nodes
+
+
+def _outputs(model: Module, inputs: Table) -> Any:
+    start = next_serial()
+    first = [] if model.is_plain else [as_numbers(first_output(model, inputs))]
+    nodes = next_serial() - start - 1  # what a call costs, where the parameters do not tell
+    spared = 0 if inputs.ragged else len(inputs) - EXAMPLES_PER_TRACE
+    if spared > 0 and spared * work_of(model, nodes) > WORTH_TRACING:
+        from ..compiler import Predictor
+
+        predictor = Predictor(partial(output_at, model, inputs.shape), partial(blueprint, model))
+        if (y := predictor.compiled(inputs.rows[len(first) :])) is not None:
+            return np.concatenate([np.reshape(first, (1, *y.shape[1:])), y]) if first else y
+    rest = range(len(first), len(inputs))
+    return first + [as_numbers(output_for(model, inputs, row)) for row in rest]

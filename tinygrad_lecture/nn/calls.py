@@ -17,8 +17,9 @@ from .activations import Activation, name_of
 from .members import named_modules
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-_current: ContextVar[Scope | None] = ContextVar("scope", default=None)
 Values = TypeVar("Values")
+_current: ContextVar[Scope | None] = ContextVar("scope", default=None)
+current_scope = _current.get  # the call of a model that is under way, if there is one
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -38,7 +39,7 @@ class Call:
     def __init__(self, owner: Any, neurons: Iterable[Any], x: Any) -> None:
         self.owner, self.neurons = owner, tuple(neurons)
         self.inputs, self.numbers = operands_of(_one_example(x), "a unit's input")
-        self.serial, self.scope = next_serial(), _current.get()
+        self.serial, self.scope = next_serial(), current_scope()
         self.weights: list[tuple[Any, Any, Any, Any]] = []  # w and b, and then their numbers
         self.activations: list[Activation] = []
         self.a: list[float] = []
@@ -108,13 +109,8 @@ class Scope:
 
 def listing_scope(model: object) -> AbstractContextManager[Any]:
     """A scope that lists its calls: the one in force if that does, or else a new one."""
-    scope = _current.get()
+    scope = current_scope()
     return nullcontext(scope) if scope and scope.calls is not None else Scope(model, [])
-
-
-def current_scope() -> Scope | None:
-    """The call of a model that is under way, if there is one."""
-    return _current.get()
 
 
 def scoped(call: Method) -> Method:
@@ -122,7 +118,7 @@ def scoped(call: Method) -> Method:
 
     @wraps(call)
     def __call__(module: Any, /, *given: Any, **named: Any) -> Any:
-        scope = _current.get()
+        scope = current_scope()
         if scope is None:
             with Scope(module):
                 return call(module, *given, **named)

@@ -1,7 +1,5 @@
 """Dropout (Srivastava and others, 2014)."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Neuron, Layer and Embedding."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..engine import Value

@@ -4,8 +4,6 @@ The operation behind each comes first. Its operands are y₁ … yₙ, then t₁
 has a form that takes the scores a₁ … aₙ behind y, which stays exact when y has rounded to 0 or 1.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -74,7 +74,7 @@ class Module:
 
         The model runs in evaluation mode. Outputs of unequal length come as lists.
         """
-        from .prediction import predict
+        from .calling import predict
 
         return predict(self, X)
 

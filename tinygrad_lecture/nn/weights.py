@@ -38,9 +38,14 @@ def first_weights(init: Init, activation: object, nin: int, nout: int, seed: See
     return [source.gauss(0.0, float(spread)) for _ in range(nin)]
 
 
+def weights_of(neuron: Any) -> list[Value]:
+    """A unit's weights, and then any bias."""
+    return [*neuron.w] if neuron.b is None else [*neuron.w, neuron.b]
+
+
 def fingerprint(neuron: Any) -> int:
     """A number that changes with any of a unit's weights, or its bias."""
-    return hash(tuple([p._data for p in (*neuron.w, neuron.b) if p is not None]))
+    return hash(tuple([p._data for p in weights_of(neuron)]))
 
 
 def is_as_drawn(neuron: Any) -> bool:

@@ -7,15 +7,6 @@ from .run import Run
 from .uses import Array, Block, Use
 
 __all__ = [
-    "Array",
-    "Block",
-    "Connection",
-    "Operations",
-    "Part",
-    "Run",
-    "Unit",
-    "Use",
-    "backprop",
-    "lecture_index",
-    "signals",
+    "Array", "Block", "Connection", "Operations", "Part", "Run", "Unit", "Use",
+    "backprop", "lecture_index", "signals",
 ]  # fmt: skip

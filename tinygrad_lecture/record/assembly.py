@@ -1,7 +1,5 @@
 """Making the record of a loss. The engine's backward sweep does all the differentiating."""
 
-from __future__ import annotations
-
 import copy
 import re
 from bisect import bisect_left

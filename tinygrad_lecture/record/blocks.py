@@ -1,7 +1,5 @@
 """A model as boxes: the calls of its layers, the other operations in groups, and their links."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Reversible, Sequence
 from itertools import groupby

@@ -3,8 +3,6 @@
 The graph's structure decides all of it. No two numbers are ever compared.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields

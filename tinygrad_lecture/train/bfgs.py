@@ -4,8 +4,6 @@ A formula's parameters may be a resistance of 470 and a wavelength of 5e-7, so n
 suits them. BFGS learns each direction's scale from how the gradient changes along its steps.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, NoReturn

@@ -1,7 +1,5 @@
 """Judging how a run ended: one that has blown up raises, and one that has not learned warns."""
 
-from __future__ import annotations
-
 import math
 import warnings
 

@@ -1,7 +1,5 @@
 """`fit`: from a model, data and options to a training run."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -18,6 +16,7 @@ from ..nn.losses import Loss
 from ..nn.members import named_modules, require_held
 from ..nn.objective import Objective
 from ..nn.structure import parts_of, units_of
+from ..nn.weights import weights_of
 from ..record import Array
 from .bfgs import BFGS
 from .ending import refuse_blow_up, warn_if_unlearned
@@ -27,7 +26,7 @@ from .optimizers import SGD, Adam, Optimizer, assign, leaves
 from .plain import PlainLoss
 from .progress import Progress
 from .sampling import Batches, Masks
-from .standardising import ScaledAdam, standardise, weights_of
+from .standardising import ScaledAdam, standardise
 from .trial_run import require_current, require_gradient
 
 OPTIMIZERS: dict[str, Callable[[Iterable[Value]], Optimizer]] = {"sgd": SGD, "adam": Adam}

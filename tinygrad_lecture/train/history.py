@@ -13,16 +13,15 @@ import numpy as np
 from .. import display
 from ..engine import Value
 from ..nn import Module
+from ..nn.calling import output_at
 from ..nn.examples import Examples
 from ..nn.members import named_modules
 from ..nn.nested import flattened
 from ..nn.objective import Objective
-from ..nn.prediction import output_at
 from ..nn.structure import units_of
 from ..record import Array, Run, backprop
 from .optimizers import SGD, Optimizer
-from .paths import compile_loss
-from .plain import PlainLoss, if_finite
+from .plain import PlainLoss, compile_loss, if_finite
 from .sampling import Indices
 from .trial_run import trying
 

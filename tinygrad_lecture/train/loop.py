@@ -21,8 +21,7 @@ from .bfgs import BFGS, Point
 from .ending import diverged
 from .history import History, Stretch, extended
 from .optimizers import SGD, Adam, assign, clip_factor, penalised
-from .paths import compile_loss, pays
-from .plain import Measure, PlainLoss, if_finite
+from .plain import Measure, PlainLoss, compile_loss, if_finite, pays
 from .standardising import ScaledAdam, measure_step_sizes
 
 if TYPE_CHECKING:

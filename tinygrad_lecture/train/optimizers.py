@@ -1,7 +1,5 @@
 """Update rules. Each is written once, and `step` and both paths of `fit` all run it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any

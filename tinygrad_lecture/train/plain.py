@@ -1,4 +1,8 @@
-"""The plain path: build each example's graph, and run the backward pass."""
+"""The plain path, which builds each example's graph; and the choice of the compiled one instead.
+
+The choice rests on the job alone, not on a clock or on what is compiled already, so that a cell
+gives the same bits each time it is run.
+"""
 
 from __future__ import annotations
 
@@ -6,15 +10,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..engine.fast import gradients
 from ..engine.graph import next_serial
 from ..engine.op import DOMAIN_ERRORS
+from ..engine.reach import Reach
 from ..engine.vectors import total
-from ..nn.calling import output_of
+from ..nn.calling import WORK_PER_EXAMPLE, output_of, work_of
 from ..nn.examples import Examples
 from ..nn.module import evaluating
 from ..nn.objective import Objective
@@ -24,9 +29,19 @@ from .progress import Progress
 from .sampling import Batches
 from .trial_run import StaleResultError, require_fresh, require_gradient
 
+if TYPE_CHECKING:
+    from ..compiler.training.traced_loss import TracedLoss
+
 GRAPHS_AT_ONCE = 8  # so that memory does not grow with the batch
 # From the trained parameters to one batch's loss and its gradient, without penalties.
 Measure = Callable[[Array], tuple[float, Array]]
+# Work is counted in parameters visited. One takes about half a microsecond on the plain path.
+WORTH_COMPILING = 50_000
+EXAMPLES_PER_TRACE = 4  # what a trace costs besides
+RAGGED = (
+    'the examples differ in length: to compile, pad them as in "Sequences of unequal length" in '
+    "docs/networks.md"
+)
 
 
 class PlainLoss:
@@ -100,3 +115,39 @@ def if_finite(measure: Measure, values: Array) -> tuple[float, Array] | None:
     except DOMAIN_ERRORS:
         return None
     return (loss, gradient) if np.isfinite(loss + gradient).all() else None
+
+
+def compile_loss(
+    plain: PlainLoss, steps: int, wanted: bool | str | None
+) -> tuple[TracedLoss | None, str]:
+    """The same loss compiled, if that suits a run of `steps`; and why no faster path runs."""
+    objective = plain.objective
+    if wanted is not None and not wanted:
+        return None, "compiled=False was given"
+    if objective.is_ragged:
+        return None, RAGGED
+    # Sizing up a model takes a call, which must be undone. The compiler refuses one that can't.
+    code = [] if objective.is_standard else [objective.model, objective.given_loss]
+    unknown = Reach(code).unknown
+    if not (unknown or wanted or pays(plain, steps, WORTH_COMPILING)):
+        return None, "the job is too small for compiling to pay"
+    from ..compiler.backends import program_type, why_no_llvm
+    from ..compiler.refusal import Untraceable, unseen
+    from ..compiler.training.traced_loss import TracedLoss
+
+    if unknown:
+        return None, str(unseen(unknown[0]))
+    reason = 'compiled="numpy" was given' if wanted == "numpy" else why_no_llvm()
+    try:
+        return TracedLoss.of_run(plain, program_type(machine_code=not reason), steps), reason
+    except Untraceable as refusal:
+        return None, str(refusal)
+
+
+def pays(plain: PlainLoss, steps: int, cost: int) -> bool:
+    """Whether so many `steps` on the plain path are more work than this `cost`."""
+    objective = plain.objective
+    examples = steps * plain.batches.size + len(objective.validation or ()) - EXAMPLES_PER_TRACE
+    if examples * WORK_PER_EXAMPLE >= cost:  # whatever the model's size
+        return True
+    return examples * work_of(objective.model, objective.nodes) >= cost

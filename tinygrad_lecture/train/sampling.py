@@ -1,7 +1,5 @@
 """The chance in a run: which examples each step sees, and the masks that Dropout gives them."""
 
-from __future__ import annotations
-
 import random
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache

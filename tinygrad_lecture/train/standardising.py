@@ -4,8 +4,6 @@ Neither the data nor the model is wrapped, and the loss is the one that was aske
 measured here can make training faster or slower, but cannot make a result wrong.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -21,7 +19,7 @@ from ..nn.losses import LOSS_FOR_OUTPUT, squared_error
 from ..nn.nested import flattened
 from ..nn.objective import Objective
 from ..nn.structure import is_plain_mlp
-from ..nn.weights import is_as_drawn
+from ..nn.weights import is_as_drawn, weights_of
 from ..record import Array
 from .optimizers import Adam, holding
 from .trial_run import TrialRun
@@ -134,11 +132,6 @@ def measure_step_sizes(optimizer: ScaledAdam, objective: Objective) -> None:
     else:
         optimizer.wait = max(FIRST_WAIT, 2 * optimizer.wait)
     optimizer.due = optimizer.steps + optimizer.wait
-
-
-def weights_of(neuron: Neuron) -> list[Value]:
-    """A unit's weights, and then any bias."""
-    return neuron.w if neuron.b is None else [*neuron.w, neuron.b]
 
 
 @np.errstate(all="ignore")

@@ -3,14 +3,12 @@
 Sizes are arguments, so every shape shares them.
 """
 
-from __future__ import annotations
-
 import math
 from functools import cache, lru_cache
 
 from ..trace.symbols import Formula
-from .ir import Kernel, KernelCode
 from .lowering import evaluate
+from .machine import Kernel, KernelCode
 
 
 @lru_cache(maxsize=256)
@@ -218,7 +216,7 @@ def spread(lanes: int, back: bool) -> Kernel:
     with code.loop(count, 1) as down:
         row, number = (code.entry(table, down.index) for table in code.pointers)
         x = code.constant(0.0) if back else code.spread(code.load(number, "double"))
-        with code.loop(length, lanes, [x] * back) as along:
+        with code.loop(length, lanes, [x] if back else []) as along:
             place = code.at(row, along.index)
             if back:
                 along.carried = [code.add(along.carried[0], code.load(place))]

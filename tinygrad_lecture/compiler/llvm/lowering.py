@@ -4,15 +4,13 @@ exp, log and tanh are written out as arithmetic that runs on whole vectors. Only
 defined here. Derivatives come from the `Op` records.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..trace.symbols import INPUTS, TRUTHS, Formula, Sheet, Symbolic
-from .ir import Kernel, KernelCode
+from .machine import Kernel, KernelCode
 
 # Ordered comparisons are false for nan, as Python's are; != is true.
 _PREDICATES = {"lt": "olt", "le": "ole", "gt": "ogt", "ge": "oge", "eq": "oeq", "ne": "une"}

@@ -4,8 +4,6 @@ Going back, the plan writes δ over an activation's slopes only if nothing else 
 forward, it writes the slopes over a only if nothing else reads a. Fusing relies on both.
 """
 
-from __future__ import annotations
-
 import ctypes
 import math
 import struct

@@ -3,8 +3,6 @@
 An address counts doubles from the start of the program's memory.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -15,8 +13,8 @@ from ..instructions import Product, Scalar, Strided
 from ..memory import PAD, Array, aligned, round_up
 from ..trace.symbols import Formula
 from . import kernels, machine
-from .ir import Kernel, KernelCode
 from .lowering import elementwise
+from .machine import Kernel, KernelCode
 
 # The numbers that the loop shares with the kernels, by their place in its `cells`.
 REPORTED = LOSS, SQUARED_NORM, FAULT = range(3)

@@ -1,7 +1,5 @@
 """A plan as a list of NumPy calls, each bound to its views of the memory."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable, Sequence

@@ -5,8 +5,6 @@ Python's profile hook reports each call. Only what really runs is judged, and a 
 is judged before it has any effect.
 """
 
-from __future__ import annotations
-
 import builtins
 import sys
 from collections import deque

@@ -1,7 +1,5 @@
 """An operation's value and local slopes as one formula, traced from its own `Op` record."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -5,8 +5,6 @@ is run again for the other answer, and the results are joined by a select. Where
 error, the formula reports a fault, and the plain path then repeats that step.
 """
 
-from __future__ import annotations
-
 import builtins
 import functools
 import math

@@ -92,11 +92,8 @@ class TracedLoss:
 
     def longest(self, keeps_path: bool) -> int:
         """The most steps to make at once."""
-        plan, size, examples = (
-            self.program.plan,
-            self.program.parameters.size,
-            self.plain.batches.size,
-        )
+        plan, examples = self.program.plan, self.plain.batches.size
+        size = plan.parameters.size
         work = max(examples, 8) * (size + plan.size * WORK_PER_NODE)
         if self.program.backend == "numpy":
             work += (len(plan.forward) + len(plan.backward)) * WORK_PER_NUMPY_INSTRUCTION

@@ -1,7 +1,5 @@
 """An optimiser's step as a tape, traced from the functions that the plain path runs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any, cast
@@ -29,11 +27,8 @@ class MachineSteps:
 
     def __init__(self, loss: TracedLoss, history: History) -> None:
         program, objective = cast(MachineProgram, loss.program), loss.plain.objective
-        optimizer, size, clips = (
-            history.optimizer,
-            program.parameters.size,
-            objective.clip < math.inf,
-        )
+        optimizer, size = history.optimizer, program.parameters.size
+        clips = objective.clip < math.inf
         wants_norm = clips or history.gradient_norm is not None
         self._loss, self._program, self._tape = loss, program, (tape := program.tape())
         lengths = optimizer.slots, 0 if history.path is None else loss.longest(keeps_path=True)

@@ -20,6 +20,7 @@ from ..columns import keep_columns, kept_columns
 from ..layers import Layer, Neuron
 from ..members import has_members, is_module, named_leaves, named_modules, require_held
 from ..module import Module
+from ..weights import weights_of
 from .document import COLUMNS, MLP_FORMAT, MODULE_FORMAT, Contents, File, blaming, read, write
 from .state import owners_in, put_state, set_in_calls, state_of
 
@@ -153,7 +154,7 @@ def _can_be_loaded(model: Any) -> bool:
         return False
     units = [unit for layer in model.layers for unit in layer.neurons]
     return (
-        Module.parameters(model) == [p for x in units for p in (*x.w, x.b) if p is not None]
+        Module.parameters(model) == [p for x in units for p in weights_of(x)]
         and len(kept_columns(model)) in (0, model.sizes[0])
         and len({unit.b is None for unit in units}) == 1
     )
