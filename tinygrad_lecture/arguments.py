@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import Any
 
-from .engine import Value
-from .engine.floats import as_float, is_number
+from .engine import Value, as_float, is_number
 
 
 def whole(value: Any, name: str, least: int) -> int:

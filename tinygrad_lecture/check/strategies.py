@@ -8,8 +8,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from ..engine import OPERATIONS
-from ..engine.op import DOMAIN_ERRORS
+from ..engine import DOMAIN_ERRORS, OPERATIONS
 from ..nn import MLP
 from ..nn.activations import Activation
 from .expressions import FUNCTIONS, METHODS, OPERATORS, Expression, Statement, clearance

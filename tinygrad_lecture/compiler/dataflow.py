@@ -15,9 +15,8 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from ..engine import Value
+from ..engine import Op, Value
 from ..engine import operations as ops
-from ..engine.op import Op
 from ..engine.reach import Reach
 from .trace.recording import rule_for
 from .trace.rules import Signature, TracedRule, masked

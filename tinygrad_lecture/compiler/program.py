@@ -7,8 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..engine import Value
-from ..engine.op import DOMAIN_ERRORS
+from ..engine import DOMAIN_ERRORS, Value
 from .memory import Array, Indices, round_up
 from .plan import Plan
 from .refusal import refusal

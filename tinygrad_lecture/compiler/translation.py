@@ -7,9 +7,8 @@ from itertools import count
 from operator import attrgetter
 from typing import Any
 
-from ..engine import Value
+from ..engine import Op, Value, VectorOp
 from ..engine import operations as ops
-from ..engine.op import Op, VectorOp
 from ..engine.operations import log, multiply, subtract
 from ..engine.vectors import OF_MANY, SoftmaxOutput, average, total
 from ..engine.weighted_sum import weighted_sum

@@ -7,8 +7,7 @@ import unicodedata
 from collections.abc import Container
 from typing import NamedTuple
 
-from ..engine import OPERATIONS, Op
-from ..engine.op import VectorOp
+from ..engine import OPERATIONS, Op, VectorOp
 from ..superscripts import scripts
 
 _OTHER_NAMES = {

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Value
-from ..engine.floats import is_number
+from ..engine import Value, is_number
 from ..record import Array
 from ..typed_numbers import MINUS_SIGNS, typed_number
 

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import count, finite, listed, positive
-from ..engine import Value
-from ..engine.fast import gradients
+from ..engine import Value, gradients
 from ..engine.operations import exp
 from ..engine.vectors import dot
 from ..nn import Module, squared_error

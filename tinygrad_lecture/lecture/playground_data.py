@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arguments import choice
-from ..engine.floats import is_number
+from ..engine import is_number
 from ..nn import MLP
 from ..nn.columns import check_pairing, names_of
 from ..record import Array

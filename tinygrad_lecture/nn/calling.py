@@ -10,10 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Value
+from ..engine import Value, is_number, next_serial
 from ..engine.fast import Datum
-from ..engine.floats import is_number
-from ..engine.graph import next_serial
 from .calls import listing_scope
 from .columns import in_order, kept_columns
 from .examples import Table, finite, read_table, row_name, with_width

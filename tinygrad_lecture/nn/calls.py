@@ -8,10 +8,8 @@ from contextvars import ContextVar
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
-from ..engine import Value
+from ..engine import Value, is_list, is_number, next_serial
 from ..engine.fast import UnitSum
-from ..engine.floats import is_list, is_number
-from ..engine.graph import next_serial
 from ..engine.vectors import operands_of
 from .activations import Activation, name_of
 from .members import named_modules

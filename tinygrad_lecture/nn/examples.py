@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import Value
-from ..engine.floats import is_list, is_number
+from ..engine import Value, is_list, is_number
 from .columns import check_pairing
 from .losses import LOSS_FOR_OUTPUT, Loss, squared_error
 from .nested import Shape, flattened, mapped, shaped

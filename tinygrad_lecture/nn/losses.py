@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from ..engine import Value
+from ..engine import Value, VectorOp
 from ..engine.leaks import on_graph
-from ..engine.op import Names, Rule, VectorOp
+from ..engine.op import Names, Rule
 from ..engine.operations import exp, log, log1p, sigmoid, softplus
 from ..engine.value import make_node
 from ..engine.vectors import (

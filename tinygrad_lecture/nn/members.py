@@ -7,8 +7,7 @@ from numbers import Real
 from types import SimpleNamespace
 from typing import Any, TypeGuard
 
-from ..engine import Op, Value, reach
-from ..engine.graph import newest_first
+from ..engine import Op, Value, newest_first, reach
 from ..engine.operations import detach
 from ..engine.reach import Reach, attributes, entries, is_plain_data, is_users
 

@@ -9,8 +9,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..arguments import choice
-from ..engine import Op, Value
-from ..engine.graph import next_serial
+from ..engine import Op, Value, next_serial
 from ..engine.leaks import LeakError, Readings, find_leak
 from ..engine.undo import undoing
 from ..engine.vectors import average, total

@@ -8,8 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from ..arguments import whole
-from ..engine import Value
-from ..engine.floats import as_float, is_number
+from ..engine import Value, as_float, is_number
 from ..introspection import arguments_needed
 
 MAX_PARAMETERS = 5_000_000

@@ -10,9 +10,7 @@ from itertools import accumulate
 from operator import attrgetter
 from typing import Any
 
-from ..engine import Value
-from ..engine.fast import Gradients, gradients
-from ..engine.graph import next_serial
+from ..engine import Gradients, Value, gradients, next_serial
 from ..engine.operations import add
 from ..engine.vectors import total
 from ..nn import MLP

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import display
-from ..engine import Value
-from ..engine.fast import Gradients, gradients
+from ..engine import Gradients, Value, gradients
 from ..engine.vectors import sums_of_the_others
 from ..nn.nested import mapped
 from .parts import Connection, Part, Unit, each_connection, lecture_index

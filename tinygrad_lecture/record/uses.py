@@ -12,9 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Value
-from ..engine.fast import gradients
-from ..engine.op import OPERATIONS
+from ..engine import OPERATIONS, Value, gradients
 from ..engine.weighted_sum import weighted_sum
 from ..nn import Layer, Neuron
 from ..nn.calls import Call

@@ -11,8 +11,7 @@ from itertools import pairwise
 from operator import mul
 from typing import Any, NamedTuple
 
-from ..engine import Value
-from ..engine.fast import Gradients, gradients
+from ..engine import Gradients, Value, gradients
 from ..engine.graph import NOTHING, bypassed_slopes, local_slopes
 from ..engine.vectors import dot
 from .blocks import Blocks, Moment, uses_in

@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ..engine import Value
-from ..engine.graph import newest_first
+from ..engine import Value, newest_first
 from ..engine.vectors import total
 from ..nn import Module
 from ..record import Connection, Part, Run, Unit, Use, lecture_index

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 
-from ..engine.op import DOMAIN_ERRORS
+from ..engine import DOMAIN_ERRORS
 from ..nn.examples import numbers_in
 from ..nn.losses import LOSS_FOR_OUTPUT, squared_error
 from ..nn.objective import Objective

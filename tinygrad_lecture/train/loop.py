@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..engine.op import DOMAIN_ERRORS
+from ..engine import DOMAIN_ERRORS
 from ..record import Array
 from .bfgs import BFGS, Point
 from .ending import diverged

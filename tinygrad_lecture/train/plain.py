@@ -14,9 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..engine.fast import gradients
-from ..engine.graph import next_serial
-from ..engine.op import DOMAIN_ERRORS
+from ..engine import DOMAIN_ERRORS, gradients, next_serial
 from ..engine.reach import Reach
 from ..engine.vectors import total
 from ..nn.calling import WORK_PER_EXAMPLE, output_of, work_of

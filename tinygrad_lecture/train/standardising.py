@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import Value
-from ..engine.fast import gradients
+from ..engine import Value, gradients
 from ..nn import Embedding, Neuron
 from ..nn.calls import Call
 from ..nn.examples import numbers_in

@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Value
-from ..engine.fast import gradients
-from ..engine.graph import newest_first
-from ..engine.op import DOMAIN_ERRORS
+from ..engine import DOMAIN_ERRORS, Value, gradients, newest_first
 from ..engine.undo import undoing
 from ..nn import Neuron
 from ..nn.calls import Call, Scope

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.op import DOMAIN_ERRORS
+from ...engine import DOMAIN_ERRORS
 from ...engine.reach import Reach
 from ...engine.undo import Snapshot
 from ...nn.nested import has_entries

@@ -11,11 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import Value
-from ...engine.fast import gradients
-from ...engine.graph import newest_first
+from ...engine import DOMAIN_ERRORS, Value, gradients, newest_first
 from ...engine.leaks import LeakError
-from ...engine.op import DOMAIN_ERRORS
 from ...engine.undo import undoing
 from ...nn import Module
 from ...nn.losses import Loss

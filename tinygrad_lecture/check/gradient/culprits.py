@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...engine import Op, Value
-from ...engine.floats import as_float
+from ...engine import Op, Value, as_float
 from ...engine.graph import NOTHING
 from .differences import Curve, expected_noise
 from .judging import Claim, Finding, judge

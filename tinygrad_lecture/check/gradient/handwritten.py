@@ -6,9 +6,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...engine import Value
-from ...engine.floats import as_float, to_figures
-from ...engine.op import DOMAIN_ERRORS
+from ...engine import DOMAIN_ERRORS, Value, as_float
+from ...engine.floats import to_figures
 from .judging import RESOLUTION, Finding
 from .subjects import Subject, entries_of, on_floats
 

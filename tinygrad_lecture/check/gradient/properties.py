@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...engine.floats import is_number, to_figures
+from ...engine import is_number
+from ...engine.floats import to_figures
 from .comparison import gradcheck
 from .report import Report
 

@@ -7,10 +7,8 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property, partial
 
-from ...engine import Value, operations
-from ...engine.fast import gradients
+from ...engine import DOMAIN_ERRORS, Value, VectorOp, gradients, operations
 from ...engine.graph import local_slopes
-from ...engine.op import DOMAIN_ERRORS, VectorOp
 from ...engine.vectors import OF_MANY
 from ...engine.weighted_sum import weighted_sum
 from .differences import EPSILON, Curve, expected_noise

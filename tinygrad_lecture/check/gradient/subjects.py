@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...engine import Op, Value
-from ...engine.floats import as_float, is_number
+from ...engine import Op, Value, as_float, is_number
 from ...engine.leaks import Readings, find_leak
 from ...engine.reach import Reach
 from ...engine.undo import Snapshot

@@ -11,7 +11,7 @@ import traceback
 from dataclasses import dataclass
 from typing import Any
 
-from ...engine.floats import is_number
+from ...engine import is_number
 from . import mistakes
 from .cases import Case, RightAnswer
 from .containment import MAX_STEPS, MISHAPS, Endless, StepCounter, describe, take_apart

@@ -12,9 +12,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ...engine import OPERATIONS, Value
-from ...engine.fast import gradients
-from ...engine.op import DOMAIN_ERRORS
+from ...engine import DOMAIN_ERRORS, OPERATIONS, Value, gradients
 from ..expressions import Expression, Statement, clearance
 from .containment import take_apart
 

@@ -15,11 +15,9 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from ...engine import Op, Value
+from ...engine import Op, Value, as_float, is_number, newest_first, next_serial
 from ...engine.conveniences import Conveniences
 from ...engine.fast import Datum, run_pass
-from ...engine.floats import as_float, is_number
-from ...engine.graph import newest_first, next_serial
 from ...engine.operations import identity
 from ...engine.reach import PACKAGE, STANDARD, Reach, library_of
 from ...engine.vectors import operands_of, take

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ...engine.op import OPERATIONS, Op, VectorOp
+from ...engine import OPERATIONS, Op, VectorOp
 from ...engine.operations import sigmoid, sigmoid_slope, silu, softplus, tanh
 from ..refusal import Untraceable
 from .symbols import Formula, Symbolic

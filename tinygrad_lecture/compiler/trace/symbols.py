@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from ...engine.floats import as_float
-from ...engine.op import Op, Recorder
+from ...engine import Op, as_float
+from ...engine.op import Recorder
 from ..refusal import Untraceable
 
 # One line of a formula: its kind, a detail (a constant, an input's number, a function's name),

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from types import BuiltinFunctionType, CellType, FunctionType, SimpleNamespace
 from typing import Any
 
-from ...engine.op import DOMAIN_ERRORS
+from ...engine import DOMAIN_ERRORS
 from ...introspection import globals_in
 from ..refusal import Untraceable
 from .symbols import FUNCTIONS, Sheet, Symbolic, quotient

@@ -10,9 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import Value
-from ...engine.fast import gradients
-from ...engine.op import DOMAIN_ERRORS
+from ...engine import DOMAIN_ERRORS, Value, gradients
 from ...engine.undo import undoing
 from ...nn.dropout import masks_from
 from ...nn.module import evaluating

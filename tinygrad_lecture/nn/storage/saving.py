@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import Value
-from ...engine.fast import gradients
+from ...engine import Value, gradients
 from ...engine.reach import Reach
 from ...engine.undo import Snapshot, undoing
 from ..activations import Activation, Activations, activate, is_softmax, name_of, resolve

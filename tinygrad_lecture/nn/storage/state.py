@@ -13,8 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import Value
-from ...engine.floats import is_number
+from ...engine import Value, is_number
 from ...engine.reach import Reach, attributes, entries, is_plain_data
 from ..members import has_members, is_held_value, is_stock, walk
 

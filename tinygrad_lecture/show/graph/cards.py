@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ...display import first_few
-from ...engine import Value
-from ...engine.op import VectorOp
+from ...engine import Value, VectorOp
 from ...engine.weighted_sum import weighted_sum
 from ..scene.lettering import line, shortened
 from ..scene.marks import END, Progress

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...engine import Value
-from ...engine.fast import gradients
-from ...engine.graph import newest_first
+from ...engine import Value, gradients, newest_first
 from ...record import Unit
 from ..options import Options
 from ..scene.lettering import line

@@ -7,8 +7,7 @@ import re
 from collections.abc import Sequence
 from operator import mul
 
-from ...engine import Value
-from ...engine.op import VectorOp
+from ...engine import Value, VectorOp
 from ...engine.operations import power
 from ...engine.vectors import SoftmaxOutput
 from ...engine.weighted_sum import weighted_sum

@@ -10,9 +10,7 @@ from itertools import count
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ...engine import Value
-from ...engine.graph import newest_first
-from ...engine.op import VectorOp
+from ...engine import Value, VectorOp, newest_first
 from ...engine.vectors import average, total
 from ...nn.nested import flattened
 from ...nn.structure import is_plain_mlp, modules_behind, parts_of

@@ -7,8 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...engine import Value
-from ...engine.op import OPERATIONS, VectorOp
+from ...engine import OPERATIONS, Value, VectorOp
 from ...nn.activations import title
 from ...record import Block, Part, Run, Use
 from ...record.blocks import operation

@@ -8,8 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from weakref import WeakKeyDictionary
 
-from ...engine import Flow, Step, Steps, Value
-from ...engine.graph import newest_first
+from ...engine import Flow, Step, Steps, Value, newest_first
 from ...record.stages import MAX_ROWS, NetworkStep, NetworkSteps
 from .arithmetic import Arithmetic, bracketed, formula_of, rule_of
 from .document import Block, Document, Equation, Row

@@ -8,8 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...engine import Value
-from ...engine.op import VectorOp
+from ...engine import Value, VectorOp
 from ...engine.vectors import SoftmaxOutput, probabilities
 from ...nn.activations import title
 from ...record import Array, Block, Part, Use
