@@ -40,8 +40,3 @@ def entry_by_entry(function: Callable[..., Any], user: str, operands: Sequence[A
         raise ValueError(f"{user} needs lists of one length, but got {length} and {others[0]}")
     columns = [x if is_list(x) else [x] * length for x in operands]
     return [function(*entries) for entries in zip(*columns, strict=True)]
-
-
-def to_figures(x: float, figures: int) -> float:
-    """`x` rounded to so many significant figures."""
-    return float(f"{x:.{figures}g}")

@@ -11,7 +11,7 @@ from ..engine import Value, gradients
 from ..engine.operations import exp
 from ..engine.vectors import dot
 from ..nn import Module, squared_error
-from ..nn.examples import read_examples, read_inputs
+from ..nn.examples import check_targets, read_examples, read_inputs
 from ..record import Array
 
 MAX_BUMPS = 1000
@@ -66,7 +66,7 @@ class AdaptiveBasis(Module):
 
     def solve_heights(self, X: Any, T: Any) -> None:
         """Give the bumps, as they are, the heights of least squared error."""
-        examples = read_examples(X, T, 1, 1, squared_error)
+        check_targets(examples := read_examples(X, T, 1), 1, squared_error)
         best = np.linalg.lstsq(self.features(examples.X), examples.T[:, 0], rcond=None)[0]
         for w, height in zip(self.heights, best, strict=True):
             w.data = height
@@ -76,7 +76,7 @@ class AdaptiveBasis(Module):
 
         Returns the loss at the start and after every step.
         """
-        examples = read_examples(X, T, 1, 1, squared_error)
+        check_targets(examples := read_examples(X, T, 1), 1, squared_error)
         inputs, targets = examples.X[:, 0].tolist(), examples.T[:, 0].tolist()
         lr, steps = positive(lr, "lr"), count(steps, "steps", least=0)
         losses = []

@@ -140,11 +140,10 @@ def read_inputs(X: Any, width: int) -> NDArray[Any]:
     return finite(with_width(read_table(X, "X"), width), "X").rows
 
 
-def read_examples(X: Any, T: Any, inputs: int, outputs: int, loss: Loss) -> Examples:
-    """`X` and `T` as flat rows, checked against a network's sizes and its loss."""
-    examples = paired(with_width(read_table(X, "X"), inputs), X, T)
+def read_examples(X: Any, T: Any, width: int) -> Examples:
+    """`X` as rows of `width` numbers, and `T` as flat rows."""
+    examples = paired(with_width(read_table(X, "X"), width), X, T)
     _check_rectangular(examples.targets, "T")
-    check_targets(examples, outputs, loss)
     return examples
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...engine import DOMAIN_ERRORS, Value, as_float
-from ...engine.floats import to_figures
+from ...show.text.numbers import to_figures
 from .judging import RESOLUTION, Finding
 from .subjects import Subject, entries_of, on_floats
 

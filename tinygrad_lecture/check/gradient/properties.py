@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...engine import is_number
-from ...engine.floats import to_figures
+from ...show.text.numbers import to_figures
 from .comparison import gradcheck
 from .report import Report
 

@@ -10,9 +10,8 @@ from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 from ...display import first_few
-from ...engine.floats import to_figures
 from ...show.text.notation import notation_named
-from ...show.text.numbers import tidy
+from ...show.text.numbers import tidy, to_figures
 from ...show.text.tables import NO_MATHJAX, Table
 
 if TYPE_CHECKING:

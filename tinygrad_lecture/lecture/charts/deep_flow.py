@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from ...arguments import choice, count, within
-from ...engine.floats import to_figures
 from ...nn import Layer, Module
 from ...record import Array
 from ...show.charts.chart import Chart
 from ...show.charts.panels import Axis
 from ...show.charts.signal_sizes import sizes_in, sizes_panel
-from ...show.text.numbers import number
+from ...show.text.numbers import number, to_figures
 
 WIDTH, EXAMPLES, MAX_DEPTH = 8, 3, 40
 ACTIVATIONS, SCALES = ("sigmoid", "tanh", "relu", "linear"), ("glorot", "he")

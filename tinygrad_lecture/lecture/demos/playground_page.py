@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from ...arguments import count
-from ...engine.floats import to_figures
 from ...live import Download, Html, Number, Slider, Sliders, action, button, pressable, tag
 from ...live.controls import OWN
 from ...nn import MLP
@@ -22,7 +21,7 @@ from ...show.charts.chart import Chart
 from ...show.scene.picture import Picture
 from ...show.scene.step_layouts import TALL
 from ...show.steps.presentation import presented
-from ...show.text.numbers import counted, number
+from ...show.text.numbers import counted, number, to_figures
 from ..charts import playground_panels
 from ..charts.playground_panels import SYMBOLS
 from ..playground import MAX_LAYERS, MAX_UNITS, Playground, Settings

@@ -25,7 +25,7 @@ def read_points(X: Any, T: Any) -> tuple[Array, Array]:
     except ValueError as error:
         raise ValueError(str(error).replace("the network takes", "the plane has")) from None
     check_pairing(X, T)
-    targets = read_examples(rows, T, 2, 1, any_targets).T
+    targets = read_examples(rows, T, 2).T
     if targets.shape[1] == 1:
         return rows, targets[:, 0]
     if targets.min() < 0 or not np.allclose(targets.sum(axis=1), 1):
@@ -41,10 +41,6 @@ def whole_labels(targets: Array) -> bool:
     distinct = np.unique(targets)
     few = 2 <= len(distinct) <= MAX_CLASSES
     return len(distinct) == 2 or (few and bool((distinct == distinct.round()).all()))
-
-
-def any_targets(y: Any, t: Any) -> None:
-    """Stands for a loss that has no rules about its targets."""
 
 
 def levels_of(numbers: Array, targets: Array) -> Array:

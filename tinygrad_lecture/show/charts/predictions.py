@@ -82,7 +82,7 @@ def plot_curves(
     for k, (name, model) in enumerate(curves.items()):
         marks += [curve(k, x, y, str(name)) for y in outputs(model, x[:, None]).astype(float).T]
     if points is not None:
-        examples = read_examples(*points, 1, 1, plane.any_targets)
+        examples = read_examples(*points, 1)
         marks.append(Dots(examples.X[:, 0], examples.T[:, 0], INK, 6, name="examples"))
     return shown(Chart([Panel(title, Axis(names[0]), Axis(names[1]), marks)]), ax)
 

@@ -7,9 +7,8 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...engine.floats import to_figures
 from ..text.notation import Symbol
-from ..text.numbers import number
+from ..text.numbers import number, to_figures
 from ..text.tables import visible
 from .style import INK
 

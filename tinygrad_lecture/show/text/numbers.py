@@ -15,6 +15,11 @@ def tidy(x: float, digits: int = 6) -> str:
     return f"{mantissa}e{int(exponent)}"
 
 
+def to_figures(x: float, figures: int) -> float:
+    """`x` rounded to so many significant figures."""
+    return float(f"{x:.{figures}g}")
+
+
 def number(x: float, digits: int = 3, bracket: bool = False) -> str:
     """`tidy` for a picture, with a full-length minus, which shows from the back of a hall."""
     return (factor if bracket else tidy)(float(x), digits).replace("-", "−")

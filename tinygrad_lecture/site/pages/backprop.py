@@ -8,7 +8,6 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ...engine.floats import to_figures
 from ...lecture import worked_example
 from ...live import Html, Menu, Number, Slider, action, button, tag
 from ...nn import MLP
@@ -16,7 +15,7 @@ from ...nn.activations import NAMED
 from ...record import Run
 from ...show.text.as_html import html_symbols
 from ...show.text.notation import notation_named
-from ...show.text.numbers import number, tidy
+from ...show.text.numbers import number, tidy, to_figures
 from ...train import SGD
 from .boxes import Entries, Sizes, activation_menus, box, matrix
 from .player_page import PlayerPage

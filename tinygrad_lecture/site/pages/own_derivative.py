@@ -9,11 +9,10 @@ from typing import NamedTuple
 from ...check import gradcheck
 from ...check.gradient.report import Report
 from ...engine import Value
-from ...engine.floats import to_figures
 from ...formula import evaluate
 from ...formula.grammar import CONSTANTS, RECIPROCALS
 from ...formula.tokens import INDEX, NAME, function_called, one_spelling
-from ...show.text.numbers import tidy
+from ...show.text.numbers import tidy, to_figures
 from ...typed_numbers import read_number
 
 Point = Mapping[str, float]
