@@ -7,7 +7,6 @@ from the `Op` records of the scalar operations that it is rewritten in.
 from __future__ import annotations
 
 import operator
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -15,7 +14,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from ..engine import Op, Value
+from ..engine import Op
 from ..engine import operations as ops
 from ..engine.reach import Reach
 from .trace.recording import rule_for
@@ -148,37 +147,6 @@ class Matrix:
     leaves: Sequence[int]  # the numbers of each unit's weights, and then of its bias
 
 
-@dataclass(eq=False)
-class Operands:
-    """A list of Values and numbers. There is one of these for all the results that use it."""
-
-    values: tuple[Any, ...]
-    are_parameters: bool
-    index: Value | None  # what it is the one-hot vector of, if anything
-
-
-Unit = tuple[Operands, Operands]  # its weights, and its bias or an empty list
-
-
 def same(left: Sequence[Any], right: Sequence[Any]) -> bool:
     """Whether two lists hold the very same objects."""
     return len(left) == len(right) and all(map(operator.is_, left, right))
-
-
-def layers_among(sums: Iterable[Sequence[Operands]]) -> list[list[Unit]]:
-    """The units behind the sums (w, z, b), grouped by the inputs that they are used on.
-
-    A weight has one place in memory, so a unit that repeats one is left out.
-    """
-    uses: dict[Unit, set[Operands]] = defaultdict(set)
-    for w, z, b in sums:
-        if w.are_parameters and b.are_parameters and z.index is None:
-            uses[w, b].add(z)
-    layers: dict[tuple[int, frozenset[Operands]], list[Unit]] = defaultdict(list)
-    taken: set[Value] = set()
-    for (w, b), inputs in uses.items():
-        entries, before = w.values + b.values, len(taken)
-        taken.update(entries)
-        if len(taken) == before + len(entries):
-            layers[len(entries), frozenset(inputs)].append((w, b))
-    return [*layers.values()]

@@ -1,7 +1,8 @@
 """From the Values that a traced example left behind to the compiler's own graph."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import count
 from operator import attrgetter
@@ -9,21 +10,10 @@ from typing import Any
 
 from ..engine import Op, Value, VectorOp
 from ..engine import operations as ops
-from ..engine.operations import log, multiply, subtract
 from ..engine.vectors import OF_MANY, SoftmaxOutput, average, total
 from ..engine.weighted_sum import weighted_sum
 from ..nn import losses
-from .dataflow import (
-    INPUT,
-    PARAMETER,
-    SUM,
-    Dataflow,
-    Matrix,
-    Operands,
-    Quantity,
-    Unit,
-    layers_among,
-)
+from .dataflow import INPUT, PARAMETER, SUM, Dataflow, Matrix, Quantity
 from .refusal import refusal
 from .trace.recording import Probe, Recording, choice, equals, index_behind
 
@@ -32,6 +22,18 @@ _PAIRS: dict[Op, Op] = {many: pair for pair, many in OF_MANY.items()}
 # The number of its first operand, with the gradient of its second.
 _standing_for = Op("standing for", lambda x, y: x, lambda x, y: None, lambda x, y: 1.0)
 _standing_for.builtin = True
+
+
+@dataclass(eq=False)
+class Operands:
+    """A list of Values and numbers. There is one of these for all the results that use it."""
+
+    values: tuple[Any, ...]
+    are_parameters: bool
+    index: Value | None  # what it is the one-hot vector of, if anything
+
+
+Unit = tuple[Operands, Operands]  # its weights, and its bias or an empty list
 
 
 class Translation:
@@ -52,7 +54,7 @@ class Translation:
 
         self._visit(recording.results)
         self._visit([value for value in recording.made if id(value) not in self._readers])
-        for layer in layers_among(self._sums[x] for x in sorted(self._sums, key=_serial)):
+        for layer in _layers_among(self._sums[x] for x in sorted(self._sums, key=_serial)):
             self._add_matrix(layer)
         for value in sorted(self._values, key=_serial):
             self._nodes[id(value)] = self._translate(value)
@@ -196,6 +198,25 @@ class Translation:
         return tuple(map(self._numbers.__getitem__, leaves))
 
 
+def _layers_among(sums: Iterable[Sequence[Operands]]) -> list[list[Unit]]:
+    """The units behind the sums (w, z, b), grouped by the inputs that they are used on.
+
+    A weight has one place in memory, so a unit that repeats one is left out.
+    """
+    uses: dict[Unit, set[Operands]] = defaultdict(set)
+    for w, z, b in sums:
+        if w.are_parameters and b.are_parameters and z.index is None:
+            uses[w, b].add(z)
+    layers: dict[tuple[int, frozenset[Operands]], list[Unit]] = defaultdict(list)
+    taken: set[Value] = set()
+    for (w, b), inputs in uses.items():
+        entries, before = w.values + b.values, len(taken)
+        taken.update(entries)
+        if len(taken) == before + len(entries):
+            layers[len(entries), frozenset(inputs)].append((w, b))
+    return [*layers.values()]
+
+
 def _check(holds: Any) -> Op:
     """An operation that fails unless its operand passes. The plain path then words the error."""
 
@@ -233,10 +254,12 @@ def loss_of(
 
     # −Σ tₖ log yₖ = Σ tₖ (log Σ exp(a − top) − (aₖ − top))
     shifted, _, scale = graph.softmax_parts(*scores)
-    log_scale = graph.apply(log, scale, checked=False)
+    log_scale = graph.apply(ops.log, scale, checked=False)
     if label:
-        return graph.apply(subtract, log_scale, graph.choose(shifted, label))
-    return graph.apply(subtract, graph.apply(multiply, mass, log_scale), graph.dot(t, shifted))
+        return graph.apply(ops.subtract, log_scale, graph.choose(shifted, label))
+    return graph.apply(
+        ops.subtract, graph.apply(ops.multiply, mass, log_scale), graph.dot(t, shifted)
+    )
 
 
 def _mass(graph: Dataflow, vector: list[Quantity], check: Op) -> Quantity:

@@ -7,21 +7,12 @@ import random
 import re
 import site
 import sys
+import types
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from itertools import chain, compress, repeat
-from types import (
-    BuiltinMethodType,
-    CellType,
-    CodeType,
-    FunctionType,
-    MemberDescriptorType,
-    MethodType,
-    MethodWrapperType,
-    ModuleType,
-    SimpleNamespace,
-)
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -176,14 +167,14 @@ class Reach:
         match thing:
             case FunctionType():
                 return self._function(thing)
-            case MethodType() | staticmethod() | classmethod() | property():
+            case types.MethodType() | staticmethod() | classmethod() | property():
                 return [getattr(thing, x, None) for x in ("__self__", "__func__", "fget", "fset")]
-            case BuiltinMethodType() | MethodWrapperType():
+            case types.BuiltinMethodType() | types.MethodWrapperType():
                 self.has_user_code = True
                 return [] if isinstance(thing.__self__, ModuleType) else [thing.__self__]
             case functools.partial():
                 return [thing.func, thing.args, thing.keywords]
-            case CellType():
+            case types.CellType():
                 self.slots.append((thing, "cell_contents"))
                 return [slot(thing, "cell_contents")]
             case ModuleType():
@@ -314,7 +305,7 @@ def _is_open(kind: type) -> bool:
         _is_known(kind.__module__) or is_users(kind.__module__)
     ):
         return False  # such as a pandas frame, whose entries only its own code can find
-    plain = object, SimpleNamespace, *_COLLECTIONS, *ATOMS
+    plain = object, types.SimpleNamespace, *_COLLECTIONS, *ATOMS
     return all(
         base in plain or base.__flags__ & 0x300 == 0x200 or base.__module__ == "typing"
         for base in kind.__mro__
@@ -323,7 +314,7 @@ def _is_open(kind: type) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _slots(kind: type) -> list[str]:
-    members = (name for name, x in vars(kind).items() if type(x) is MemberDescriptorType)
+    members = (name for name, x in vars(kind).items() if type(x) is types.MemberDescriptorType)
     return [name for name in members if name != "__dict__"]
 
 

@@ -76,8 +76,17 @@ def _flows(nodes: Sequence[Value], known: Gradients, wrt: Value | None) -> Sweep
         yield node, tuple(flows)
 
 
+class Worked(display.Shown):
+    """A step or a stepper, of a graph or of a run. It prints the working of the step."""
+
+    def __repr__(self) -> str:
+        from ..show.text import step_captions
+
+        return step_captions.text(self)  # type: ignore[arg-type]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Step(display.Shown):
+class Step(Worked):
     """One operation: `node` hands its gradient to its operands or, in forward mode, sums theirs."""
 
     index: int
@@ -93,11 +102,6 @@ class Step(display.Shown):
         seed = self.root if self.wrt is None else self.wrt
         return {seed: 1.0} | {flow.target: flow.total for step in done for flow in step.flows}
 
-    def __repr__(self) -> str:
-        from ..show.text import step_captions
-
-        return step_captions.text(self)
-
 
 class Boundary(str):
     """The note a stepper returns at either end. It is false, so `while s.step():` stops."""
@@ -108,7 +112,7 @@ class Boundary(str):
     __repr__ = str.__str__
 
 
-class Stepper(display.Shown, Generic[AnyStep]):
+class Stepper(Worked, Generic[AnyStep]):
     """A list of steps and a place in it. `position` is -1 before the first step."""
 
     def __init__(self, sequence: Sequence[AnyStep]) -> None:
@@ -177,11 +181,6 @@ class Stepper(display.Shown, Generic[AnyStep]):
             return self._steps[index]
         except IndexError:
             raise IndexError(f"no step {index}: there are {len(self)}, counted from 0") from None
-
-    def __repr__(self) -> str:
-        from ..show.text import step_captions
-
-        return step_captions.text(self)  # type: ignore[arg-type]
 
 
 class Steps(Stepper[Step]):

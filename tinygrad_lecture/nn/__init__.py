@@ -8,14 +8,6 @@ from .mlp import MLP
 from .module import Module
 
 __all__ = [
-    "MLP",
-    "Dropout",
-    "Embedding",
-    "Layer",
-    "Module",
-    "Neuron",
-    "binary_cross_entropy",
-    "cross_entropy",
-    "label",
-    "squared_error",
-]
+    "MLP", "Dropout", "Embedding", "Layer", "Module", "Neuron",
+    "binary_cross_entropy", "cross_entropy", "label", "squared_error",
+]  # fmt: skip

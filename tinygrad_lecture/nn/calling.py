@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from contextvars import ContextVar
 from functools import partial
 from numbers import Real
@@ -12,7 +13,7 @@ import numpy as np
 
 from ..engine import Value, is_number, next_serial
 from ..engine.fast import Datum
-from .calls import listing_scope
+from .calls import Scope, current_scope
 from .columns import in_order, kept_columns
 from .examples import Table, finite, read_table, row_name, with_width
 from .layers import Embedding, Layer, Neuron
@@ -58,10 +59,10 @@ def first_output(
 
     One that the model keeps is refused only `in_fit`, which has chosen its parameters by then.
     """
-    start = next_serial()
-    with listing_scope(model) as scope:
+    start, outer = next_serial(), current_scope()
+    with nullcontext(outer) if outer and outer.calls is not None else Scope(model, []) as scope:
         y = output_for(model, inputs, row, call)
-        for made in scope.calls:
+        for made in scope.calls or ():
             unit = made.neurons[0]
             is_new = unit.w[0].serial > start and is_as_drawn(unit)
             if is_new and (in_fit or id(made.owner) not in scope.paths):

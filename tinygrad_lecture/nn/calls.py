@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
@@ -103,12 +102,6 @@ class Scope:
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy's nodes have new serials, and a class of the user's may not be one that pickles.
         return Scope, (self.model if getattr(self.model, "is_plain", False) else None,)
-
-
-def listing_scope(model: object) -> AbstractContextManager[Any]:
-    """A scope that lists its calls: the one in force if that does, or else a new one."""
-    scope = current_scope()
-    return nullcontext(scope) if scope and scope.calls is not None else Scope(model, [])
 
 
 def scoped(call: Method) -> Method:

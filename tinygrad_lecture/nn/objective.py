@@ -38,8 +38,8 @@ class FirstCall(NamedTuple):
 class Objective:
     """A model, its checked examples and its loss; and for `fit`, held-out examples and penalties.
 
-    `loss` and `nodes` come from the first example that is run. Asking for either before that costs
-    a call, which is undone.
+    Unless it is given, `loss` comes from the first example that is run. Asking for it before that
+    costs a call, which is undone.
     """
 
     model: Any
@@ -79,11 +79,6 @@ class Objective:
     def loss(self) -> Loss:
         """The function of (y, t)."""
         return self.first_call().loss
-
-    @property
-    def nodes(self) -> int:
-        """How many nodes a call makes, where the number of parameters does not tell."""
-        return self.first_call().nodes
 
     @property
     def shape(self) -> Shape:

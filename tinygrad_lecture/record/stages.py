@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from .. import display
 from ..arguments import amount, choice
-from ..engine import Stepper, Value
+from ..engine import Value
+from ..engine.stepping import Stepper, Worked
 from .parts import Part
 from .uses import Array, Block, Use, frozen
 
@@ -22,7 +22,7 @@ STAGES = ("forward", "error", "gradient", "update")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class NetworkStep(display.Shown):
+class NetworkStep(Worked):
     """One stage for some `units` of a part, or for the weights that lead into them.
 
     A forward or an error step is about one `block` of example 1. There is no `part` for a group
@@ -66,11 +66,6 @@ class NetworkStep(display.Shown):
         old = part.W[chosen] if part else frozen([p.value for p in run.loose])
         gradient = part.grad_W[chosen] + 0.0 if part else frozen([p.grad for p in run.loose])
         return old - (self.schedule.lr or 0.0) * gradient if self.stage == "update" else gradient
-
-    def __repr__(self) -> str:
-        from ..show.text import step_captions
-
-        return step_captions.text(self)
 
 
 class Schedule:

@@ -148,4 +148,4 @@ def pays(plain: PlainLoss, steps: int, cost: int) -> bool:
     examples = steps * plain.batches.size + len(objective.validation or ()) - EXAMPLES_PER_TRACE
     if examples * WORK_PER_EXAMPLE >= cost:  # whatever the model's size
         return True
-    return examples * work_of(objective.model, objective.nodes) >= cost
+    return examples * work_of(objective.model, objective.first_call().nodes) >= cost
