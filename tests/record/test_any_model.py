@@ -259,7 +259,8 @@ def test_the_steps_of_a_residual_network():
     close(run.gradient(errors[1].block.handed_on), run["out"].delta[0] @ run["out"].W)
     close(errors[1].result, run.gradient(errors[1].nodes))
     close(steps[-1].result, [p.value - 0.5 * p.grad for p in run.loose])
-    assert steps[0].schedule.index("gradient", run["out"]) == len(forward) + len(errors)
+    first_gradient = steps[len(forward) + len(errors)]
+    assert (first_gradient.stage, first_gradient.part) == ("gradient", run["out"])
 
 
 def test_two_networks_in_one_loss_are_told_apart():

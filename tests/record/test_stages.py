@@ -52,6 +52,6 @@ def test_each_operation_between_layers_has_one_step_each_way_in_an_order_that_wo
     )
     assert len(forward) == len(between) == 20 and error == forward[::-1]
     assert all(set(v.inputs).isdisjoint(forward[k:]) for k, v in enumerate(forward))
-    last = stepper[stepper.schedule.index("forward", run.wiring.blocks.of[forward[-1]])]
+    last = [step for step in stepper if step.stage == "forward" and step.nodes][-1]
     assert [v.label for v in last.nodes] == ["h₁", "h₂"]
     assert last.result.tolist() == run["out"].inputs[0].tolist()

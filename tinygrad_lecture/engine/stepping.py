@@ -166,9 +166,9 @@ class Stepper(Worked, Generic[AnyStep]):
 
     def save(self, path: str | PathLike[str], **options: Any) -> None:
         """Write the player (.html) or slides (.pdf, .gif). It takes the player's options."""
-        from ..show.steps import saving
+        from ..show import export
 
-        saving.save(self, path, **options)
+        export.save(self, path, **options)
 
     def __len__(self) -> int:
         return len(self._steps)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..display import Shown
-from ..show.palette import GREEN, GREY, ORANGE, PINK, RED
+from ..show.style import GREEN, GREY, ORANGE, PINK, RED
 from ..show.text.tables import NO_MATHJAX, Table
 
 # For each verdict: its sign, its words and its colour.

@@ -15,11 +15,10 @@ from ..arguments import count
 from ..show.charts.chart import Chart, shown
 from ..show.charts.panels import Shading, bare
 from ..show.charts.plane import shades
-from ..show.palette import INK, colour
 from ..show.scene.lettering import line
 from ..show.scene.marks import Box, Mark, Path, Scene, Text
 from ..show.scene.picture import Picture
-from ..show.scene.style import Stroke
+from ..show.style import INK, Stroke, colour
 from ..show.text.notation import notation_named
 from . import demos
 from .charts import bounds, deep_flow, descents, forward_pass, representation

@@ -144,9 +144,9 @@ class Part(display.Shown):
 
     def plot(self, notation: Any = "lecture", ax: Any = None) -> Any:
         """The size of z, δ and δ·z by use, on a log scale. Returns the figure."""
-        from ..show.charts import signal_sizes
+        from ..show.charts import gradient_sizes
 
-        return signal_sizes.plot(self.run, [self], "use", notation, ax)
+        return gradient_sizes.plot(self.run, [self], "use", notation, ax)
 
     def by_row(self, rows: Array, single: bool = False) -> Any:
         """A copy of a column; or its one number, if `single` or if it is all there is."""

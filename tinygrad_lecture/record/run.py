@@ -217,9 +217,9 @@ class Run(display.Shown):
 
         By default it goes by use if a few layers are called more than once in an example.
         """
-        from ..show.charts import signal_sizes
+        from ..show.charts import gradient_sizes
 
-        return signal_sizes.plot(self, self.parts.values(), by, notation, ax)
+        return gradient_sizes.plot(self, self.parts.values(), by, notation, ax)
 
     # The rest is for a chain.
 

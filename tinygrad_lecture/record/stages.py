@@ -76,7 +76,6 @@ class Schedule:
         self.stages = STAGES if lr is not None else STAGES[:-1]
         self.steps: list[NetworkStep] = []
         self._starts: dict[str, int] = {}
-        self._spans: dict[tuple[str, object], range] = {}
 
         blocks: Sequence[Block] = (
             [layer.uses[0] for layer in run.layers] if run.is_chain else run.blocks(1)
@@ -95,12 +94,9 @@ class Schedule:
         for stage, order in zip(self.stages, orders, strict=False):
             self._starts[stage] = len(self.steps)
             for part, block in order:
-                start = len(self.steps)
                 for units, nodes in self._portions(stage, part, block):
                     step = NetworkStep(len(self.steps), stage, part, block, units, self, nodes)
                     self.steps.append(step)
-                for key in (block or part, part and part.number):
-                    self._spans[stage, key] = range(start, len(self.steps))
 
     def _portions(
         self, stage: str, part: Part | None, block: Block | None
@@ -119,14 +115,6 @@ class Schedule:
     def start(self, stage: str) -> int:
         """The first step of a stage."""
         return self._starts.get(stage, len(self.steps))
-
-    def index(self, stage: str, where: int | Part | Block, j: int = 1) -> int:
-        """The step at which a stage reaches unit j of a block, a part or a chain's layer l.
-
-        Among other operations it is the last one.
-        """
-        steps = self._spans[stage, where]
-        return steps[j - 1] if self.by == "unit" and self.steps[steps[0]].part else steps[-1]
 
 
 def _groups(nodes: Sequence[Value], whole: bool) -> list[list[Value]]:

@@ -1,4 +1,8 @@
-"""A record with its picture: as HTML, and as LaTeX for the exports of nbconvert that need it."""
+"""A record with its picture, as HTML and as LaTeX for nbconvert; and a stepper as a file."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
 from ..record import Connection, Part, Run, Unit
 from .drawing import draw
@@ -29,3 +33,19 @@ def _is_drawn(record: object) -> bool:
     return isinstance(record, (Run, Part, Connection)) or (
         isinstance(record, Unit) and bool(record.uses)
     )
+
+
+def save(stepper: Any, path: str | PathLike[str], **options: Any) -> None:
+    """A player for .html, and slides for .pdf and .gif."""
+    kind = Path(path).suffix.lower()
+    if kind in (".html", ".htm"):
+        stepper.player(**options).save(path)
+    elif kind in (".pdf", ".gif"):
+        from .steps import slides
+
+        slides.save(stepper, path, **options)
+    else:
+        raise ValueError(
+            f"a stepper saves as .html (a player), .pdf (slides) or .gif, not {str(path)!r}; for "
+            "one step's picture use draw(step).save(…)"
+        )

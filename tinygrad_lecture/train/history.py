@@ -73,9 +73,9 @@ class History(display.Shown):
 
     def plot_flow(self, X: Any = None, T: Any = None, *, title: str = "") -> Any:
         """Over the snapshots: the size of each layer's gradient, and its dead units."""
-        from ..show.charts import gradient_flow
+        from ..show.charts import gradient_sizes
 
-        return gradient_flow.plot_flow(self._required_snapshots(), X, T, title)
+        return gradient_sizes.plot_flow(self._required_snapshots(), X, T, title)
 
     def plot_connection(
         self, l: int | str, j: int, i: int, X: Any = None, T: Any = None, *, title: str = ""
@@ -84,9 +84,9 @@ class History(display.Shown):
 
         `l` is the layer's number, as in `run.connection(l, j, i)`, or its name, such as "cell".
         """
-        from ..show.charts import gradient_flow
+        from ..show.charts import gradient_sizes
 
-        return gradient_flow.plot_connection(self._required_snapshots(), (l, j, i), X, T, title)
+        return gradient_sizes.plot_connection(self._required_snapshots(), (l, j, i), X, T, title)
 
     def _required_snapshots(self) -> Snapshots:
         if self._copied is None or self.snapshots is None or self.snapshot_steps is None:

@@ -28,8 +28,8 @@ from tinygrad_lecture import (
     steps,
 )
 from tinygrad_lecture.engine.graph import newest_first
-from tinygrad_lecture.show.graph import folding
-from tinygrad_lecture.show.scene import style
+from tinygrad_lecture.show import style
+from tinygrad_lecture.show.graph import cards
 from tinygrad_lecture.show.scene.marks import Box
 from tinygrad_lecture.show.text.names import Names
 from tinygrad_lecture.show.text.notation import notation_named
@@ -157,7 +157,7 @@ def test_a_long_recurrence_folds_and_can_be_narrowed():
     for k in range(3000):
         y = (y * x).tanh()
         y.label = "middle" if k == 1500 else ""
-    assert len(groups(draw(y), "node")) == folding.MAX_BOXES + 1
+    assert len(groups(draw(y), "node")) == cards.MAX_BOXES + 1
     part = draw(y, around="middle", depth=1)
     assert len(groups(part, "node")) == 3
     assert "Narrowed to 3 of 6,001 nodes" in " ".join(texts(part))

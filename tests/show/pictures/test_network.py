@@ -4,11 +4,11 @@ import pytest
 from tests.show.pictures.reading import SVG, groups, random_run, texts, worked_run
 from tinygrad_lecture import MLP, Layer, Neuron, draw
 from tinygrad_lecture.lecture import worked_example
+from tinygrad_lecture.show import style
 from tinygrad_lecture.show.network import grids
 from tinygrad_lecture.show.network.layer_numbers import Network
 from tinygrad_lecture.show.options import Options
-from tinygrad_lecture.show.scene import style
-from tinygrad_lecture.show.scene.style import Scale
+from tinygrad_lecture.show.style import Scale
 
 PRODUCTS = [
     "-0.16 × 1 = -0.16", "-0.16 × (-1) = 0.16", "0 × 1 = 0", "0 × (-1) = 0", "0.02 × 1 = 0.02",

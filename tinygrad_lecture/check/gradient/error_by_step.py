@@ -11,7 +11,7 @@ import numpy as np
 from ...engine.undo import undoing
 from ...show.charts.chart import Chart, shown
 from ...show.charts.panels import Axis, Line, Panel
-from ...show.palette import MARKERS, colour
+from ...show.style import MARKERS, colour
 from .differences import Ladder
 from .wording import reason, worst_first
 

@@ -10,7 +10,7 @@ import numpy as np
 from ...arguments import count, positive
 from ...show.charts.chart import Chart
 from ...show.charts.panels import STEP, Axis, Dots, Line, Panel, under
-from ...show.palette import GREY, INK, RED
+from ...show.style import GREY, INK, RED
 from ...show.text.numbers import number
 from .. import descent
 

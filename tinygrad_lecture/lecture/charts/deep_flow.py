@@ -9,8 +9,8 @@ from ...arguments import choice, count, within
 from ...nn import Layer, Module
 from ...record import Array
 from ...show.charts.chart import Chart
+from ...show.charts.gradient_sizes import sizes_in, sizes_panel
 from ...show.charts.panels import Axis
-from ...show.charts.signal_sizes import sizes_in, sizes_panel
 from ...show.text.numbers import number, to_figures
 
 WIDTH, EXAMPLES, MAX_DEPTH = 8, 3, 40

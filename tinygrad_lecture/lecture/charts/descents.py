@@ -13,7 +13,7 @@ from ...show.charts.chart import Chart
 from ...show.charts.panels import STEP, Area, Axis, Dots, Drawn, Line, Panel
 from ...show.charts.plane import SHAPE, Plane
 from ...show.charts.predictions import outputs
-from ...show.palette import BLUE, GREY, INK, MARKERS, ORANGE, RED, colour, rgb
+from ...show.style import BLUE, GREY, INK, MARKERS, ORANGE, RED, colour, rgb
 from ...show.text.numbers import number
 from ..descent import constant_path, long_run_variance, sign_paths
 

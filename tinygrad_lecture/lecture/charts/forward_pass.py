@@ -14,12 +14,11 @@ from ...show.network.grids import Grid
 from ...show.network.layer_numbers import Network
 from ...show.network.layout import Column, unit_boxes
 from ...show.options import Options
-from ...show.palette import colour
 from ...show.scene.lettering import line
 from ...show.scene.marks import ALWAYS, Mark, Path, Scene, Text, beside, stacked, written
 from ...show.scene.picture import Picture
 from ...show.scene.step_layouts import Room
-from ...show.scene.style import INK, MUTED, PAPER, Stroke, tint
+from ...show.style import INK, MUTED, PAPER, Stroke, colour, tint
 from ...show.text.numbers import number, with_minus_signs
 from ...show.text.working import Working
 from ..constructions import worked_example

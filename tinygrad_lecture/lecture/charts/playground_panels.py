@@ -12,9 +12,9 @@ from ...show.charts import plane
 from ...show.charts.chart import Chart
 from ...show.charts.panels import Axis, Dots, Drawn, Line, Panel, Shading, Words, bare, curve
 from ...show.network.layout import Column, unit_boxes
-from ...show.palette import BLUE, GREY, INK, ORANGE, PAPER, PINK, RED
 from ...show.scene.lettering import shortened
 from ...show.scene.marks import Box
+from ...show.style import BLUE, GREY, INK, ORANGE, PAPER, PINK, RED
 from ...show.text.notation import NOTATIONS
 from ...show.text.numbers import number
 from ..playground import Playground

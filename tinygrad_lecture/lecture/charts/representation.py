@@ -11,7 +11,7 @@ from ...arguments import choice, count, finite, listed, positive, within
 from ...nn.losses import squared_error
 from ...show.charts.chart import Chart
 from ...show.charts.panels import Axis, Dots, Drawn, Line, Panel, Words, under
-from ...show.palette import BLUE, GREY, INK, ORANGE, PAPER, RED, colour
+from ...show.style import BLUE, GREY, INK, ORANGE, PAPER, RED, colour
 from ...show.text.numbers import counted, number
 from .. import constructions
 from ..basis import AdaptiveBasis, two_bumps

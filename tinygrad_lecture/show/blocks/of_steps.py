@@ -1,7 +1,5 @@
 """Where a step is: in the whole model if that fits, and otherwise among its neighbours."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -13,11 +11,9 @@ from ..graph.diagram import Arrow, Card, Fact, Spot, diagram, listing
 from ..scene.lettering import line, shortened
 from ..scene.marks import END, Scene, paragraph, stacked
 from ..scene.step_layouts import Room, Shot
-from ..scene.style import MUTED
-from .cards import BlockWording, labelled
-from .diagram import BlockDiagram
-from .grouping import Stack, flows_of, stacks_of
-from .view import highlighted, notes_on
+from ..style import MUTED
+from .cards import BlockWording, Stack, flows_of, labelled, stacks_of
+from .view import BlockDiagram, highlighted, notes_on
 
 DESCRIPTION = "A pass through a model, block by block."
 MOST_BLOCKS = 24  # more never fit on one line

@@ -21,7 +21,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import Locator
 
 from ...files import write_atomically
-from ..palette import COLOURS
+from ..style import COLOURS
 from ..text.numbers import number
 from .panels import DASHES, Area, Axis, Dots, Drawn, Line, Panel, Shading, Words
 

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from ..palette import BLUE, INK, PAPER
+from ..style import BLUE, INK, PAPER
 from ..text.markup import Html, tag
 from .panels import DASHES, Area, Axis, Dots, Drawn, Line, Panel, Shading, Words
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...record import Array
 from ...train import History
-from ..palette import BLUE, colour
+from ..style import BLUE, colour
 from .chart import Chart, shown
 from .panels import STEP, Axis, Line, Panel, curve
 

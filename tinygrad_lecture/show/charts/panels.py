@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..palette import BLUE, INK, MARKERS, colour
+from ..style import BLUE, INK, MARKERS, colour
 from ..text.numbers import number
 
 DASHES = ((), (3.4, 1.6), (6, 1.6, 1, 1.6), (1, 1.6))  # on and off, in line widths

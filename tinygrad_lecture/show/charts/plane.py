@@ -9,7 +9,7 @@ import numpy as np
 from ...nn.columns import check_pairing
 from ...nn.examples import read_examples, read_inputs
 from ...record import Array
-from ..palette import CLASS_COLOURS, INK, MARKERS, PAPER, rgb
+from ..style import CLASS_COLOURS, INK, MARKERS, PAPER, rgb
 from ..text.numbers import number
 from .panels import Axis, Dots, Drawn, Line, Panel, Shading
 

@@ -9,7 +9,7 @@ from ...engine import Value
 from ...nn.columns import in_order, kept_columns, names_of
 from ...nn.examples import read_examples
 from ...record import Array
-from ..palette import INK
+from ..style import INK
 from ..text.numbers import number
 from . import plane
 from .chart import Chart, shown

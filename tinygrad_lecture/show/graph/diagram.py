@@ -1,7 +1,5 @@
 """Cards joined by arrows. Every graph, model and network is drawn with these."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -9,7 +7,7 @@ from typing import NamedTuple
 
 from ..scene.lettering import Line, line, width
 from ..scene.marks import ALWAYS, END, Box, Deferred, Group, Mark, Path, Scene, Text, answer
-from ..scene.style import INK, LIT, MUTED, PANEL, PAPER, Stroke
+from ..style import INK, LIT, MUTED, PANEL, PAPER, Stroke
 from ..text.notation import Symbol
 from .layout import Layout, Link, Slot, lay_out
 

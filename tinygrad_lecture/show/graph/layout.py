@@ -5,8 +5,6 @@ and a long edge has a seat in each column that it crosses, so nothing can cover 
 Sweeps back and forth then draw each seat towards its neighbours, which untangles the edges.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache

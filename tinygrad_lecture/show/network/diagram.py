@@ -8,19 +8,36 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from enum import IntEnum
 from itertools import pairwise
 
+import numpy as np
+
 from ...record import Array
-from ...record.stages import NetworkStep, Schedule
-from ..graph.diagram import ROW, Arrow, Card, Fact, Spot, drawn, listing
+from ...record.stages import NetworkStep
+from .. import style
+from ..graph.diagram import ROW, Arrow, Card, Fact, Spot, drawn, fact, listing
 from ..graph.layout import Layout
-from ..scene import style
 from ..scene.lettering import Line, line, plain, width
-from ..scene.marks import Box, Mark, Path, Scene, Text, answer, beside, cross, stacked, written
+from ..scene.marks import (
+    ALWAYS,
+    END,
+    Box,
+    Mark,
+    Path,
+    Progress,
+    Scene,
+    Text,
+    answer,
+    beside,
+    cross,
+    stacked,
+    written,
+)
 from ..scene.step_layouts import Room
-from ..scene.style import INK, MUTED, PANEL, Stroke
-from .cards import Detail, Wording
-from .layer_numbers import Link, Network, Unit
+from ..style import BACKWARD, FORWARD, INK, MUTED, PANEL, Stroke
+from ..text.numbers import number
+from .layer_numbers import LISTED_EXAMPLES, Link, Network, Unit
 from .layout import Column, curve, unit_boxes
 
 MAX_LABELLED, MAX_UNITS, MAX_LAYERS = 36, 16, 12  # connections into a layer; units in one; layers
@@ -30,17 +47,107 @@ GREY = "#dcdfe4"
 LEAD = 18  # from a connection's label to its unit
 
 
-def fullest_diagram(net: Network, room: Room, schedule: Schedule | None = None) -> Diagram | None:
+class Detail(IntEnum):
+    """How much a diagram says: the number of rows on a unit's card."""
+
+    FULL = 4  # b, a, z and δ; a connection's weight, and δ × z = its gradient
+    WORKED = 3  # a, z and δ; a connection's weight or else δ × z = its gradient
+    NUMBER = 2  # z and δ; one number for a connection
+    DOTS = 0
+
+
+class Wording:
+    """The facts of `net`, which fill in with a stepper's `progress`, if there is any.
+
+    The connections show `weights` at some steps, and `gradients` at the others.
+    """
+
+    def __init__(self, net: Network, detail: Detail, progress: Progress) -> None:
+        self.net, self.detail, self.progress = net, detail, progress
+        change = min(progress["gradient"].values()) if progress else -1
+        if not net.run or net.options.edges == "weights":
+            change = END
+        self.weights, self.gradients = range(-1, change), range(change, END)
+
+    def unit(self, l: int, j: int) -> list[Fact]:
+        """The card of unit j in layer l."""
+        net, n, brief = self.net, self.net.symbols, self.detail is Detail.NUMBER
+        z = net.unit_label(l, j) or (n.unit_output if brief else n.z(l, j))
+        if l == 1:
+            return [fact(z, net.listed(net.z(1)[:, j - 1]) if net.run else "", FORWARD)]
+        biases, facts = net.weights[l - 2].b, []
+        if biases is not None and (not net.run or self.detail is Detail.FULL):
+            name = net.name(l - 1, j, net.sizes[l - 2] + 1)
+            facts.append(fact(name, net.listed(biases[j - 1 : j]), MUTED if net.run else INK))
+        if not net.run:
+            return [fact(z, "", FORWARD), *facts]
+        layer = net.layer(l)
+        forward, back = (self.progress.when(stage, (l, j)) for stage in ("forward", "error"))
+        if not brief:
+            facts.append(fact(n.a(l, j), net.listed(layer.a[:, j - 1]), INK, forward))
+        output = f"0, {net.off_word}" if (l, j) in net.off else net.listed(layer.z[:, j - 1])
+        facts.append(fact(z, output, FORWARD, forward))
+        delta = n.error_signal if brief else n.delta(l, j)
+        return [*facts, fact(delta, net.listed(layer.delta[:, j - 1]), BACKWARD, back)]
+
+    def loss(self) -> list[Fact]:
+        """The card of the loss, with the output and the target if they are few."""
+        net, run = self.net, self.net.run
+        if not run or net.opened:
+            return []
+        when, facts = self.progress.when("forward", (len(net.sizes), net.sizes[-1])), []
+        if np.ndim(run.targets) == 2 and run.targets.shape[1] == net.sizes[-1] == 1:
+            y = net.listed(run.layers[-1].z[:, 0])
+            facts.append(fact(net.symbols.prediction, y, FORWARD, when))
+        if np.ndim(run.targets) == 2 and 1 in run.target_vectors.shape:
+            t = run.target_vectors.ravel()
+            if run.target_vectors.shape[1] <= LISTED_EXAMPLES:
+                facts.append(fact(net.symbols.target, net.listed(t)))
+            elif run.loss_name and np.count_nonzero(t) == t.max() == 1:
+                facts.append(fact(net.symbols.target, f"1 at unit {t.argmax() + 1}"))
+        return [*facts, fact(net.loss, number(run.loss, net.digits), INK, when)]
+
+    def connection(self, l: int, j: int, i: int) -> list[Fact]:
+        """Its weight and its gradient: together in full detail, and otherwise in turn."""
+        net, full, facts = self.net, self.detail is Detail.FULL, []
+        if full or self.weights:
+            weight = line(number(net.W[l - 1][j - 1, i - 1], net.digits))
+            if self.detail is not Detail.NUMBER:
+                colour = MUTED if net.run else INK
+                weight = line(net.name(l, j, i), f" = {weight[0].text}", colour=colour)
+            facts.append(Fact((), weight, ALWAYS if full else self.weights))
+        if net.run and (full or self.gradients):
+            facts.append(
+                Fact((), self._gradient(l, j, i), self.progress.when("gradient", (l + 1, j)))
+            )
+        return facts
+
+    def _gradient(self, l: int, j: int, i: int) -> Line:
+        """δ × z = the gradient, or the gradient alone where it is a sum over examples."""
+        rows, digits = self.net.layer(l + 1), self.net.digits
+        result = line(number(rows.grad_W[j - 1, i - 1], digits), bold=True)
+        if self.detail is Detail.NUMBER:
+            return result
+        if self.net.count != 1:
+            return line("grad ", result)
+        delta = line(number(rows.delta[0, j - 1], digits), colour=BACKWARD)
+        z = line(number(rows.inputs[0, i - 1], digits, bracket=True), colour=FORWARD)
+        direct = rows.direct_W[j - 1, i - 1]
+        more = f" + {number(direct, digits, bracket=True)}" if direct else ""
+        return line(delta, " × ", z, more, " = ", result)
+
+
+def fullest_diagram(net: Network, room: Room, progress: Progress) -> Diagram | None:
     """The most detailed diagram that fits `room`, unless the network is too large even for dots."""
     if max(net.sizes) > MAX_UNITS or len(net.sizes) > MAX_LAYERS:
         return None
     for detail in Detail.FULL, Detail.WORKED, Detail.NUMBER:
         few = max(matrix.size for matrix in net.W) <= MAX_LABELLED
         if few and HEADER + _least_height(net, detail) + LEGEND <= room.height:
-            diagram = Diagram(Wording(net, detail, schedule), room)
+            diagram = Diagram(Wording(net, detail, progress), room)
             if diagram.width <= room.width:
                 return diagram
-    return Diagram(Wording(net, Detail.DOTS, schedule), room)
+    return Diagram(Wording(net, Detail.DOTS, progress), room)
 
 
 def _least_height(net: Network, detail: Detail) -> float:
@@ -127,12 +234,12 @@ class Diagram:
         for link, stroke in self._strokes(net.W) if words.weights else ():
             looks[link].append((stroke, words.weights))
         for link, stroke in self._strokes([r.grad_W for r in net.rows]) if words.gradients else ():
-            looks[link].append((stroke, words.known("gradient", link[0] + 1, link[1])))
+            looks[link].append((stroke, words.progress.when("gradient", _ends(link)[1])))
         arrows = {}
         # Where many cross, the widest go on top. In a stepper, that would give answers away.
-        on_top = self.dots and not words.schedule
+        on_top = self.dots and not words.progress
         for link in sorted(looks, key=lambda link: looks[link][0][0].width if on_top else 0):
-            name, tip = str(net.symbols.w(*link)), "" if words.schedule else net.tip(*link)
+            name, tip = str(net.symbols.w(*link)), "" if words.progress else net.tip(*link)
             arrows[link] = Arrow(*_ends(link), looks[link], self.labels.get(link), name, tip)
         return arrows | {link: Arrow(*_ends(link)) for link in self.links[len(looks) :]}
 
@@ -161,7 +268,7 @@ class Diagram:
         if unit in self.net.off:
             grey = Box(-box.width / 2, -box.height / 2, *box[2:4], GREY, Stroke(INK), box.radius)
             crossed = [Path(cross(0, 0, box.width / 4), Stroke(INK))] if self.dots else []
-            marks.append(answer([grey, *crossed], self.words.known("forward", *unit)))
+            marks.append(answer([grey, *crossed], self.words.progress.when("forward", unit)))
         if unit in self.contents:
             marks.append(self.contents[unit].about((0, 0)))
         return Card(Scene(marks, 0, 0), unit[0], PANEL, Stroke(INK), plain(self._title(unit[0])))
@@ -185,7 +292,7 @@ class Diagram:
         for x, meaning in (-1, "negative"), (1, "positive"), (0, "zero"):
             sample = Scene([Path("M0 12h30", style.signed(x, 3))], 36, LEGEND)
             parts.append(beside([sample, written(line(meaning, colour=MUTED))]))
-        if self.dots and self.net.off and not self.words.schedule:
+        if self.dots and self.net.off and not self.words.progress:
             parts.append(written(line(f"A crossed unit is {self.net.off_word}", colour=MUTED)))
         return self.room.first_fitting(beside(parts[:count], 20) for count in range(5, 0, -1))
 

@@ -3,8 +3,6 @@
 A vector has a column for each example or use that is shown.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -15,7 +13,7 @@ from ...record.wiring import target_of
 from ..scene.lettering import Line, line, transposed
 from ..scene.marks import ALWAYS, Scene
 from ..scene.step_layouts import Room
-from ..scene.style import BACKWARD, FORWARD
+from ..style import BACKWARD, FORWARD
 from ..text.numbers import number
 from ..text.run_symbols import signal_loss
 from . import grids

@@ -1,7 +1,5 @@
 """Matrices in pictures: with their numbers while there is room, and otherwise as heat maps."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...record import Array
-from ..scene import style
+from .. import style
 from ..scene.lettering import SIZE, Line, line, width
 from ..scene.marks import (
     ALWAYS,
@@ -31,7 +29,7 @@ from ..scene.marks import (
     written,
 )
 from ..scene.step_layouts import Room
-from ..scene.style import MUTED, Scale, Stroke
+from ..style import MUTED, Scale, Stroke
 from ..text.numbers import number
 
 MOST_NUMBERED, MOST_NUMBERED_EXAMPLES = 10, 4  # rows or columns

@@ -16,7 +16,7 @@ from ...record import Array, Connection, Part, Run, Use, lecture_index
 from ...record.uses import Weights
 from ..options import Options
 from ..scene.lettering import Line, line, plain, shortened
-from ..scene.style import BACKWARD, FORWARD, Scale
+from ..style import BACKWARD, FORWARD, Scale
 from ..text.notation import Notation, Symbol, Where
 from ..text.numbers import checked_digits, number, tidy
 from ..text.run_symbols import objective

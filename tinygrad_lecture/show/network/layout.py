@@ -1,7 +1,5 @@
 """Where a network's units go. Every picture of units and connections is laid out here."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

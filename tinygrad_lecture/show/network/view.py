@@ -1,17 +1,16 @@
 """The still picture of a network: the fullest diagram that fits a slide, and its matrices."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...record import lecture_index
-from ..scene import style
+from .. import style
 from ..scene.lettering import line, roughly
 from ..scene.marks import (
     SLIDE_HEIGHT,
     SLIDE_WIDTH,
     Group,
+    Progress,
     Scene,
     beside,
     flowed,
@@ -21,12 +20,11 @@ from ..scene.marks import (
 )
 from ..scene.picture import Picture
 from ..scene.step_layouts import Room
-from ..scene.style import BACKWARD, FORWARD, MUTED
+from ..style import BACKWARD, FORWARD, MUTED
 from ..text.numbers import number
 from ..text.run_symbols import share_note
 from . import grids
-from .cards import Detail
-from .diagram import Diagram, fullest_diagram
+from .diagram import Detail, Diagram, fullest_diagram
 from .equations import Equations
 from .layer_numbers import LISTED_EXAMPLES, Network
 
@@ -38,7 +36,7 @@ PANEL = Room(800, 420)
 def picture(net: Network) -> Picture:
     """The picture of a network or a run."""
     picked = net.options.layers is not None
-    diagram = None if picked else fullest_diagram(net, BODY)
+    diagram = None if picked else fullest_diagram(net, BODY, Progress())
     parts, notes = [diagram.scene()] if diagram else [], _notes(net, diagram)
     if not diagram or diagram.dots:
         shown = _chosen_layers(net)

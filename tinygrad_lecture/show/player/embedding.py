@@ -1,26 +1,32 @@
 """A stepper as a self-contained player, for a notebook, a page of its own or another page."""
 
-from __future__ import annotations
-
 import base64
 import gzip
 import json
 import zlib
+from collections.abc import Sequence
 from functools import cache, cached_property
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from ...assets import asset
 from ...files import write_atomically
+from ..scene import svg
+from ..scene.marks import Scene
+from ..scene.step_layouts import GAP, TALL, WIDE, Rooms, Shot, holding
 from ..steps.presentation import Presentation, presented
+from ..text import as_html
 from ..text.as_html import PAGE
 from ..text.latex import typewritten
-from ..text.tables import NO_MATHJAX
-from .settings import settings
+from ..text.numbers import with_minus_signs
+from ..text.tables import NO_MATHJAX, visible
 
 MAX_STEPS = 2000
 MAX_UNPACKED = 100_000  # characters; a smaller player starts at once, with nothing to unpack
+MARGIN = 6  # round each picture, for the glow of a card at its edge
+MAX_CONNECTIONS = 3000  # in the menu
 
 
 class Player:
@@ -101,3 +107,47 @@ def _packed(settings: dict[str, Any]) -> str:
     if len(text := _json(settings)) <= MAX_UNPACKED:
         return text
     return json.dumps(base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode())
+
+
+def settings(steps: Presentation, shown: range, quiz: bool) -> dict[str, Any]:
+    """Plain JSON data for the steps in `shown`."""
+    wide, tall = steps.view.pictures(shown, WIDE), steps.view.pictures(shown, TALL)
+    stored: dict[str, int] = {}  # a picture that suits both layouts is stored once
+
+    @cache
+    def number(scene: Scene) -> int:
+        size = scene.width + 2 * MARGIN, scene.height + 2 * MARGIN
+        source = svg.render(Scene([scene.at(MARGIN, MARGIN)], *size), -1, "", playable=shown)
+        return stored.setdefault(source, len(stored))
+
+    def listed(shots: Sequence[Shot]) -> list[list[int]]:
+        return [[when.start, when.stop, number(scene)] for when, scene in shots]
+
+    layouts = {}
+    for name, pictures, rooms in ("wide", wide, WIDE), ("tall", tall, TALL):
+        taken = Rooms(*(room.grown(2 * MARGIN) for room in pictures.taken(rooms)))
+        layouts[name] = {
+            **(taken.wide() if rooms is WIDE else taken.tall())._asdict(),
+            "overview": taken.overview._asdict(),
+            "whole": holding(pictures.overviews).grown(2 * MARGIN)._asdict(),
+            "closeUp": taken.close_up._asdict(),
+            "overviews": listed(pictures.overviews),
+            "closeUps": listed(pictures.close_ups),
+        }
+    tips = list(islice(steps.view.tips(), MAX_CONNECTIONS + 1))
+    return {
+        "first": shown.start,
+        "position": steps.position,
+        "count": steps.view.length,
+        "quiz": quiz,
+        "description": visible(steps.view.description),
+        "layouts": layouts,
+        "gap": GAP,
+        "pictures": list(stored),
+        "captions": [as_html.step(steps.working(index)) for index in shown],
+        "connections": [
+            [visible(name), with_minus_signs(visible(text)), known, list(connection)]
+            for name, text, known, connection in tips[:MAX_CONNECTIONS]
+        ],
+        "moreConnections": len(tips) > MAX_CONNECTIONS,
+    }

@@ -1,16 +1,14 @@
 """The cards and arrows that a scene shows, as a `graphviz.Digraph`."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from html import escape
 from itertools import groupby
 from typing import Any
 
+from ..style import RULE, Stroke
 from .lettering import plain
 from .marks import Group, Mark, Path, Scene, Text
-from .style import RULE, Stroke
 
 
 def digraph(scene: Scene, step: int, caption: str) -> Any:

@@ -1,16 +1,14 @@
 """Lines of text in pictures: their pieces, and how much room they take."""
 
-from __future__ import annotations
-
 import unicodedata
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from ..style import INK
 from ..text.notation import Symbol
 from ..text.numbers import number, to_figures
 from ..text.tables import visible
-from .style import INK
 
 FONTS = ("Arial", "Liberation Sans", "Helvetica")  # these three share their letters' widths
 SIZE = 16  # no text is smaller, indices apart

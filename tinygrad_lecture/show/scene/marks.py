@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
+from ..style import MUTED, Stroke
 from .lettering import SIZE, Line, line, width
-from .style import MUTED, Stroke
 
 END = 10**9
 ALWAYS = range(-1, END)  # -1 is the moment before the first step

@@ -4,8 +4,6 @@ Every picture in a notebook carries one, so it has to be quick and small. A PDF 
 neither.
 """
 
-from __future__ import annotations
-
 from ..text.latex import literal
 from .lettering import INDEX_SCALE, RISE, Span, width
 from .marks import Box, Path, Scene, Text, segments

@@ -1,7 +1,5 @@
 """The object that `draw` returns."""
 
-from __future__ import annotations
-
 import base64
 import math
 from functools import cached_property
@@ -11,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ...files import write_atomically
+from ..style import PAPER
 from ..text.tables import visible
 from . import dot, pgf, svg
 from .marks import MARGIN, Box, Scene
-from .style import PAPER
 
 SMALLEST_ZOOM = 0.75  # a notebook scrolls a wide picture rather than shrink its text below 12 px
 

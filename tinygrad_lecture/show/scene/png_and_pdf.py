@@ -1,7 +1,5 @@
 """A scene as PNG or PDF, drawn by Matplotlib. One unit of the scene is one point."""
 
-from __future__ import annotations
-
 import io
 import math
 from functools import cache, lru_cache

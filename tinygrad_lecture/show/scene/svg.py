@@ -1,14 +1,12 @@
 """A scene as SVG. It uses no ids and no style sheet, so any number can share a page."""
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache
 from html import escape
 
+from ..style import INK, Stroke
 from .lettering import FONTS, INDEX_SCALE, RISE, SIZE, Line
 from .marks import ALWAYS, END, Box, Group, Mark, Path, Scene, Text
-from .style import INK, Stroke
 
 # A viewer without our fonts scales its own until a digit is as wide as the room it was given.
 _AS_NARROW_AS_ARIAL = "font-size-adjust: ch-width 0.556"

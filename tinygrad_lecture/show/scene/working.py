@@ -1,16 +1,14 @@
 """A step's working, drawn into a picture or a slide."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..style import BACKWARD, INK
 from ..text.document import Document, Equation, Row
 from ..text.numbers import counted, with_minus_signs
 from .lettering import line, width
 from .marks import Scene, Text, broken, flowed, paragraph, stacked
-from .style import BACKWARD, INK
 
 LINE, INDENT, BETWEEN = 22, 22, 24
 SLACK = 1.06  # some fonts have wider +, × and =

@@ -1,7 +1,5 @@
 """A graph step by step: its gradients fill in, after its values if those are worked out first."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +10,7 @@ from ..blocks import of_steps as block_steps
 from ..blocks import view as block_view
 from ..blocks.cards import BlockWording
 from ..graph.cards import Wording
-from ..graph.graph import Graph
+from ..graph.view import Graph
 from ..network.layer_numbers import Network
 from ..options import Options
 from ..scene.marks import Progress, Scene

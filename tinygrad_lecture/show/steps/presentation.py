@@ -1,7 +1,5 @@
 """Any stepper as pictures and a working for each step: what a player, slides and sheets show."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """A stepper's slides: each step's title, and under it the wide layout."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator, Sequence
 from os import PathLike
@@ -20,8 +18,8 @@ from ..scene.lettering import SIZE, shortened, width
 from ..scene.marks import Box, Group, Mark, Scene, Text
 from ..scene.png_and_pdf import SceneArtist
 from ..scene.step_layouts import GAP, SLIDE, Shot
-from ..scene.style import LIT, PAPER, Stroke
 from ..scene.working import title, working
+from ..style import LIT, PAPER, Stroke
 from .presentation import Presentation, Stepped, presented
 
 PAGE = 16 / 2.54, 9 / 2.54  # inches

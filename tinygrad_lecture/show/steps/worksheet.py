@@ -1,7 +1,5 @@
 """A stepper as questions on paper: its picture with the results blank, and a question for each."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Sums, products, matrices and single operations, written out with their numbers."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence

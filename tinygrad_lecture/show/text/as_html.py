@@ -1,7 +1,5 @@
 """A document as HTML that needs no script and no network."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from html import escape

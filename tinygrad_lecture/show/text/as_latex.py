@@ -1,7 +1,5 @@
 """A document as LaTeX, or as Markdown with its mathematics in LaTeX."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 import unicodedata

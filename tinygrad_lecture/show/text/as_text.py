@@ -1,7 +1,5 @@
 """A document as plain text, in which equals signs and columns line up."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest

@@ -1,7 +1,5 @@
 """What to call each node of a graph: its label, its symbol in a network, or v₁, v₂, …"""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence

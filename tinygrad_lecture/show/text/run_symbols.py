@@ -1,7 +1,5 @@
 """What to call the units, weights and other nodes of a run, in one notation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """A whole run of backprop, or one part of it: as text, a table, LaTeX or a problem's setting."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 

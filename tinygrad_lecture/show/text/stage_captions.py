@@ -1,7 +1,5 @@
 """What each step of `run.steps()` says: its rule, and some of the run's equations."""
 
-from __future__ import annotations
-
 import re
 from itertools import islice, product
 

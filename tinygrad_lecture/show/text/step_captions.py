@@ -3,8 +3,6 @@
 Text, players, slides and worksheets all set what `workings` gives.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from weakref import WeakKeyDictionary
 

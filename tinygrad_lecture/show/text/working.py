@@ -3,8 +3,6 @@
 `record.terms` says which terms a gradient has. Units j and inputs i count from 1.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,19 +1,21 @@
-"""The graph view: a card per node, with local derivatives on the edges."""
-
-from __future__ import annotations
+"""The graph of a Value, or of one neuron: a card per node, with local derivatives on the edges."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import groupby
 
-from ...engine import Value
+from ...engine import Value, gradients, newest_first
 from ...engine.stepping import Flow, sweep
+from ...record import Unit
+from .. import style
 from ..options import Options
-from ..scene import style
 from ..scene.lettering import line
-from ..scene.marks import ALWAYS, SLIDE_WIDTH, Box, Scene, paragraph, stacked
-from ..text.numbers import counted, number
+from ..scene.marks import ALWAYS, SLIDE_WIDTH, Box, Progress, Scene, paragraph, stacked, written
+from ..scene.picture import Picture
+from ..text.names import Names, names_of
+from ..text.numbers import DIGITS, counted, number
 from ..text.tables import visible
-from . import folding
+from ..text.working import Working
+from . import cards
 from .cards import Wording
 from .diagram import PLAIN, ROW, Arrow, Card, Fact, Spot, diagram, listing
 from .layout import TooTangled
@@ -33,13 +35,13 @@ class Graph:
         self.highlighted = options.among(nodes, "highlight")
         if options.around is not None or options.depth is not None:
             centres = options.among(nodes, "around") or nodes[:1]
-            nodes = folding.narrowed(nodes, centres, 2 if options.depth is None else options.depth)
+            nodes = cards.narrowed(nodes, centres, 2 if options.depth is None else options.depth)
         try:
-            if folding.too_large(nodes):
+            if cards.too_large(nodes):
                 raise TooTangled
             self._arrange([[node] for node in reversed(nodes)])
         except TooTangled:
-            self._arrange(folding.folded(nodes, words.names.places))
+            self._arrange(cards.folded(nodes, words.names.places))
         subject = f"A computation graph of {counted(self.total, 'node')}."
         self.description = " ".join([subject, *self.omissions])
 
@@ -127,7 +129,7 @@ class Graph:
         if len(group) > 1:
             rows = listing(*self.words.folded(group, values))
         else:
-            hidden = sum(x not in self.card_of for x in folding.operands(node))
+            hidden = sum(x not in self.card_of for x in cards.operands(node))
             rows = listing(*self.words.single(node, values[0], hidden))
             if node.op is None:
                 return rows
@@ -168,6 +170,42 @@ def _columns(layers: Sequence[str], edges: Sequence[tuple[int, int]]) -> list[in
 
 def _flows(node: Value) -> Sequence[Flow]:
     """What `node` would hand to its operands if its own gradient were 1, unless they are many."""
-    if not 0 < len(operands := folding.operands(node)) <= folding.MAX_EDGES:
+    if not 0 < len(operands := cards.operands(node)) <= cards.MAX_EDGES:
         return []
     return next(sweep(node, since=max(operands, key=lambda x: x.serial)))[1]
+
+
+def picture(nodes: Sequence[Value], names: Names, options: Options) -> Picture:
+    """The graph of `nodes`, which come newest first, with the `.grad` that they hold."""
+    held = {v: [(-1, v.grad or 0.0)] for v in nodes if v.latest is not None or v.grad}
+    words = Wording(names, options.digits or DIGITS, held, Progress(), held=True)
+    graph = Graph(nodes, words, options)
+    return Picture(graph.scene(), graph.description)
+
+
+def unit_picture(unit: Unit, options: Options) -> Picture:
+    """One neuron opened up, with the run's gradients. Of several uses, the first is shown."""
+    if not unit.uses:
+        raise ValueError(f"{unit.part.title} was never called, so its units have no graph")
+    first = unit.uses[0]
+    run = unit.run if unit.run.share_of else unit.run.example(first.example)
+    use = run[unit.part.name].uses[first.number - 1]
+    a, z = use.a[unit.j - 1], use.z[unit.j - 1]
+    title = f"Unit {unit.j} of {Working(run, options.symbols).title(unit.part)}"
+    if not first.alone:
+        title += f", use {first.number}"
+    if unit.run.examples > 1:
+        title += f", {run.row} {first.example} of {unit.run.examples}"
+    if a is None:
+        title += " has no graph: the loss does not use it"
+        return Picture(written(line(title)), f"{title}.")
+    grads = gradients(run.root)
+    inside = set(newest_first(a if z is None else z, since=a)) | set(a.inputs)
+    nodes = [node for node in grads if node in inside]
+    sums, names = {node: [(-1, grads[node])] for node in nodes}, names_of(run, options.symbols)
+    graph = Graph(nodes, Wording(names, options.digits or DIGITS, sums, Progress()), options)
+    parts = [written(line(title, bold=True), 20), graph.scene()]
+    if not use.alone:
+        note = "A weight's grad is the sum over all the layer's uses, of which this is one."
+        parts.append(paragraph(note, parts[-1].width))
+    return Picture(stacked(parts, 12), f"{title}. {graph.description}")

@@ -1,4 +1,4 @@
-"""The colours and strokes that all pictures share."""
+"""The colours, markers and strokes that all pictures and charts share."""
 
 from __future__ import annotations
 
@@ -9,13 +9,37 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-# A picture brings its own paper, so that it reads the same on a light page and a dark one.
+# Okabe and Ito's palette for colour-blind readers. Its yellow is too faint for a line: it is last.
+BLUE, ORANGE, GREEN, PINK = "#0072b2", "#e69f00", "#009e73", "#cc79a7"
+RED, SKY, GREY = "#d55e00", "#56b4e9", "#767676"
+COLOURS = (BLUE, ORANGE, GREEN, PINK, RED, SKY, GREY, "#f0e442")
+CLASS_COLOURS = (ORANGE, BLUE, *COLOURS[2:])  # classes 0 and 1 have a low and a high output's
+# Colour never stands alone: a class also has a marker, and a curve a dash pattern.
+MARKERS = "os^DvPX*<>"
+POSITIVE, NEGATIVE = BLUE, RED
+# A picture brings its own paper. A chart has none, so on a dark page PAPER and INK change places.
 PAPER, PANEL, RULE = "#fff", "#f3f5f8", "#b4bcc8"
 INK, MUTED = "#1b2330", "#566173"
-# Blue and vermilion are from Okabe and Ito's palette for colour-blind readers.
-POSITIVE, NEGATIVE = "#0072b2", "#d55e00"
 FORWARD, BACKWARD = "#00704f", "#8a1f8f"  # z and values; δ and gradients
 LIT = "#ffd84d"
+
+
+def colour(index: int) -> str:
+    """The colour of a curve. The colours repeat after the eighth."""
+    return COLOURS[index % len(COLOURS)]
+
+
+def rgb(colour: str) -> list[int]:
+    """The red, green and blue of "#rrggbb"."""
+    return list(bytes.fromhex(colour[1:]))
+
+
+def in_order(count: int) -> list[str]:
+    """Colours that change steadily from the first to the last, for the layers of a network."""
+    stops = np.array([rgb(stop) for stop in (PINK, BLUE, GREEN, ORANGE)])
+    places = np.linspace(0, 3, count)
+    mixed = np.array([np.interp(places, range(4), channel) for channel in stops.T], np.uint8)
+    return [f"#{row.tobytes().hex()}" for row in mixed.T]
 
 
 class Stroke(NamedTuple):
@@ -81,5 +105,5 @@ def signed(x: float, top: float, thickest: float = 6, fading: bool = False) -> S
 @lru_cache(maxsize=256)
 def tint(colour: str, strength: float) -> str:
     """`colour`, given as #rrggbb, thinned with white."""
-    channels = (255 - round((255 - value) * strength) for value in bytes.fromhex(colour[1:]))
+    channels = (255 - round((255 - value) * strength) for value in rgb(colour))
     return "#" + bytes(channels).hex()
