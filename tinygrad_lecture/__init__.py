@@ -53,7 +53,7 @@ if TYPE_CHECKING:
     from .show.charts.predictions import plot_boundary, plot_curves
     from .train import SGD, Adam, datasets, fit
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 __all__ = [
     "MLP", "SGD", "Adam", "Dropout", "Embedding", "Layer", "Module", "Neuron", "Op", "Value",

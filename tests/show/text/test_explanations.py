@@ -50,6 +50,14 @@ def test_direct_is_shown_only_when_there_is_some():
     assert "∂L/∂a" in str(run) and "direct" in str(run) and "direct" not in str(RUN)
 
 
+def test_a_printed_run_says_which_factor_is_0_only_if_one_is():
+    rows = {line.split()[0]: line for line in str(RUN).splitlines() if line.startswith("w⁽")}
+    assert rows["w⁽¹⁾₂,₁"].endswith("δ = 0: the unit is off")
+    assert rows["w⁽²⁾₁,₂"].endswith("z = 0: the input is 0")
+    assert rows["w⁽¹⁾₁,₁"].endswith("-0.16")
+    assert "why 0" not in str(chain(2, 3).backprop([1], 0))
+
+
 def chain(*weights, activation="linear"):
     return MLP.from_weights([[[w]] for w in weights], activation=activation)
 

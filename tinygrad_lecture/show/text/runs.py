@@ -168,5 +168,22 @@ def _gradients(symbols: RunSymbols, parts: Sequence[Part]) -> str:
         row[product] = c.scale * float(c.terms.sum()) if with_direct else c.grad
         return row | {"direct": c.direct, "gradient": c.grad} if with_direct else row
 
-    count = sum(part.W.size for part in parts)
-    return _start(map(cells, each_connection(parts)), count, "run.table()")
+    shown = list(itertools.islice(each_connection(parts), MAX_PRINTED))
+    rows = [cells(c) | {"why 0": _zero_factors(c)} for c in shown]
+    if not any(row["why 0"] for row in rows):
+        rows = list(map(cells, shown))
+    return _start(rows, sum(part.W.size for part in parts), "run.table()")
+
+
+def _zero_factors(c: Connection) -> str:
+    """Which of δ and z is 0 in every row. `explain()` says why at length."""
+    part, j, reasons = c.part, c.j - 1, []
+    if not part.uses:
+        return "the loss does not use this layer"
+    if part.off[:, j].all():
+        reasons.append(f"δ = 0: the unit is {'dead' if part.dead[j] else 'off'}")
+    elif not part.delta[:, j].any():
+        reasons.append("δ = 0")
+    if not part.inputs[:, c.i - 1].any():
+        reasons.append("z = 0: the input is 0")
+    return "; ".join(reasons)

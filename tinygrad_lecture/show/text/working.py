@@ -1,6 +1,6 @@
 """The record of a run as equations. Every δ and every δ·z that is written out comes from here.
 
-`record.terms` says which terms a gradient has. Units j and inputs i count from 1.
+`record.wiring` says which terms a gradient has. Units j and inputs i count from 1.
 """
 
 from collections.abc import Sequence
