@@ -145,6 +145,21 @@ def test_the_arrays_that_a_model_uses_come_back(path):
     assert (twin.order.dtype.kind, twin.mask[1], twin.unused[0]) == ("i", -np.inf, 1)
 
 
+def test_flags_come_back_but_the_mode_does_not(path):
+    class Pruned(Module):
+        def __init__(self, skip):
+            self.skip, self.mask, self.out = skip, [skip, True], Layer(2, 1, "linear")
+
+        def __call__(self, x):
+            y = self.out([v * kept for v, kept in zip(x, self.mask, strict=True)])
+            return y + x[0] if self.skip and not self.training else y
+
+    (model := Pruned(True).eval()).save(path)
+    twin = Pruned(False).train().restore(path)
+    assert twin.training and twin.skip is True
+    assert twin.predict(X).tolist() == model.predict(X).tolist()
+
+
 def test_the_python_numbers_that_a_model_uses_come_back(path):
     class Scaled(Module):
         def __init__(self, k):

@@ -30,6 +30,7 @@ def set_in_calls(reach: Reach) -> set[str]:
 def state_of(model: object, reach: Reach) -> dict[str, dict[str, Any]]:
     """By their owner's path, the attributes with results, Values set in calls or numbers in use."""
     assigned, named = set_in_calls(reach), {name for code in reach.code for name in code.co_names}
+    named -= {"training", "softmax"}  # the mode stays as it is, and activations are only compared
 
     def is_state(owner: object, name: str, held: object) -> bool:
         changes = name in assigned and not is_stock(type(owner))
@@ -68,10 +69,10 @@ def _is_numeric(thing: object) -> bool:
 
 
 def _is_python_numbers(thing: object) -> bool:
-    """Whether it is a number, or a collection of only numbers. A flag such as `training` is not."""
+    """Whether it is a number or a flag, or a collection of only those."""
     inside = dict(entries(thing))
     if not inside:
-        return type(thing) in (float, int)
+        return type(thing) in (float, int, bool)
     # A key such as a Value could not be made again from a file.
     return is_plain_data([*inside]) and all(map(_is_python_numbers, inside.values()))
 
