@@ -154,3 +154,12 @@ def test_options_that_a_line_search_has_no_use_for_give_adam(options):
     history = tinygrad_lecture.fit(model, 2000 + X, 3000 * X + 2e4, seed=0, **options)
     assert isinstance(history.optimizer, tinygrad_lecture.Adam)
     assert r_squared(model.predict(2000 + X), 3000 * X + 2e4) > 0.99
+
+
+@pytest.mark.parametrize("height, life, end", [(1000, 300, 1800), (5e6, 1000, 5000)])
+def test_a_decay_that_fits_only_its_first_point_warns(height, life, end):
+    t = np.linspace(0, end, 30)
+    with pytest.warns(UserWarning, match="no better than giving every example the same answer"):
+        tinygrad_lecture.fit(
+            Formula(lambda t, a, k: a * exp(-k * t), 1, 1), t, height * np.exp(-t / life)
+        )

@@ -92,7 +92,7 @@ def warn_if_unlearned(objective: Objective, history: History) -> None:
             fault = "the model does little or no better than giving every example the same answer"
         elif largest > LARGE and not history.rescaled and _is_saturated(run):
             fault = "many tanh or sigmoid units are saturated and have stopped learning"
-        else:
+        elif run.calls or rows == MANY_ROWS:  # a few rows can flatter a formula, and it is quick
             return
     remedy = "Train a new network without lr and optimizer, or scale the data first"
     if is_default:
