@@ -73,6 +73,12 @@ def test_a_graph_that_is_too_large_for_a_slide_shows_the_part_round_the_step():
         assert any(words.endswith(f"= {number(step.node.data, 4)}") for words in above)
 
 
+def test_an_lstms_slides_show_the_gradient_of_c_through_the_forget_gate():
+    said = [" ".join(line[0] for line in lines(page)) for page in slides(STEPPERS["an LSTM"]()[0])]
+    for unit in "₁₂":
+        assert any(re.search(rf"∂ℓ/∂c{unit}⁽²⁾ = [^=]*forget, use 3", text) for text in said)
+
+
 def test_a_working_that_is_cut_short_says_so():
     words = [line[0] for line in lines(slides(STEPPERS["64-32-10"]()[0])[5])]
     rows = sum(text.startswith("∂ℓ/∂w") and "=" in text for text in words)

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from tests.show.pictures.reading import awkward, worked_run
-from tests.show.steppers import formula, leaf, model, network
+from tests.show.steppers import STEPPERS, formula, leaf, model, network
 from tests.show.text.models import LSTM
-from tinygrad_lecture import Module, Value, steps
+from tinygrad_lecture import MLP, Module, Value, steps
 from tinygrad_lecture.show.text.document import Equation
 
 
@@ -134,6 +134,25 @@ def test_the_sheet_and_its_solution_compile(tmp_path, name):
             "latin-1"
         )
         assert "Output written" in log and "pgfcore" in log, log[-800:]
+
+
+def test_a_sheet_says_which_value_is_a_loss_of_ones_own():
+    run = MLP(2, [2, 1], seed=1).backprop([1, 2], 3, loss=lambda y, t: (y - t) ** 4)
+    said = str(run.steps().worksheet())
+    assert "v₂ = v₁^4" in said and "The loss is v₂." in said
+
+
+def test_a_sheet_for_a_loss_with_a_penalty_gives_the_target():
+    net = MLP(2, [2, 1], seed=1)
+    run = net.signals(net.loss([1, 2], 0.375) + net.parameters()[0] ** 2)
+    assert "t = 0.375" in str(run.steps().worksheet())
+
+
+@pytest.mark.parametrize("name", ["an LSTM", "attention", "five operations"])
+def test_the_picture_can_be_read_on_paper(name):
+    sheet = STEPPERS[name]()[0].worksheet()
+    for document in sheet, sheet.solution():
+        assert float(re.search(r"unitlength=([\d.]+)pt", document.latex())[1]) * 16 >= 7.5
 
 
 def test_a_model_without_layers_is_set_without_a_word_on_layers():

@@ -58,6 +58,11 @@ def test_a_printed_run_says_which_factor_is_0_only_if_one_is():
     assert "why 0" not in str(chain(2, 3).backprop([1], 0))
 
 
+def test_the_sigmoid_in_a_slope_is_not_written_as_the_activation():
+    said = words(chain(1, 1, activation="silu").backprop([1], 0).unit(2, 1).explain())
+    assert "SiLU′(a) = sigmoid(a) + a × sigmoid′(a)" in said
+
+
 def chain(*weights, activation="linear"):
     return MLP.from_weights([[[w]] for w in weights], activation=activation)
 

@@ -20,6 +20,7 @@ from ..options import Options
 from ..scene.lettering import line, roughly
 from ..scene.marks import END, Progress, Scene, stacked, written
 from ..scene.picture import Picture
+from ..scene.step_layouts import Room
 from ..style import BACKWARD, MUTED, PAPER, Scale, Stroke
 from ..text.names import Names
 from ..text.numbers import counted
@@ -149,8 +150,8 @@ def highlighted(run: Run, options: Options) -> list[Spot]:
     return [Spot([*uses, *(b for b in run.blocks(1) if nodes.intersection(b.nodes))], chosen=True)]
 
 
-def fullest_diagram(wording: BlockWording, lit: Sequence[Spot] = ()) -> BlockDiagram:
-    """The most detailed diagram that fits a slide, from that of `wording` down; or the smallest."""
+def fullest_diagram(wording: BlockWording, lit: Sequence[Spot], room: Room = BODY) -> BlockDiagram:
+    """The most detailed diagram that fits `room`, from that of `wording` down; or the smallest."""
     flows = flows_of(wording.run)
     for kept, alike in (END, False), (END, True), (12, True), (7, True), (3, True), (1, True):
         stacks = stacks_of(wording.run, flows, kept, alike)
@@ -160,8 +161,8 @@ def fullest_diagram(wording: BlockWording, lit: Sequence[Spot] = ()) -> BlockDia
             continue
         with suppress(TooTangled):
             for each in wording.plainer[:-1] or [wording]:  # folding is better than no numbers
-                diagram = BlockDiagram(stacks, each, lit, BODY.width)
-                if diagram.scene.height <= BODY.height:
+                diagram = BlockDiagram(stacks, each, lit, room.width)
+                if diagram.scene.height <= room.height:
                     return diagram
     return diagram
 

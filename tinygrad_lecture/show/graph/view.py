@@ -11,6 +11,7 @@ from ..options import Options
 from ..scene.lettering import line
 from ..scene.marks import ALWAYS, SLIDE_WIDTH, Box, Progress, Scene, paragraph, stacked, written
 from ..scene.picture import Picture
+from ..scene.step_layouts import SHEET
 from ..text.names import Names, names_of
 from ..text.numbers import DIGITS, counted, number
 from ..text.tables import visible
@@ -94,6 +95,14 @@ class Graph:
         }
         self.downwards = max(columns) > LONGEST_ROW and not any(layers)
         diagram(self.cards, self.arrows, (), self.downwards)  # raises if it is too tangled
+
+    def on_a_sheet(self) -> Scene:
+        """The picture, which runs down the page if that makes its text larger."""
+        scenes = [self.scene()]
+        if not (SHEET.holds(scenes[0]) or any(card.layer for card in self.cards.values())):
+            self.downwards = not self.downwards
+            scenes.append(self.scene())
+        return min(scenes, key=lambda s: max(s.width / SHEET.width, s.height / SHEET.height))
 
     def _amount(self, node: Value, flow: Flow) -> float:
         """What `edges=` shows as a width."""

@@ -74,6 +74,7 @@ WIDE = Rooms(Room(1140, 350), Room(640, 240))
 TALL = Rooms(Room(470, 220), Room(470, 260))
 SLIDE = Rooms(Room(880, 250), Room(470, 210))  # the wide layout, with 8-point text on 16 × 9 cm
 STILL = Rooms(Room(1300, 520), Room(1000, 360))  # one under the other, in `draw(step)`
+SHEET = Room(930, 1000)  # a worksheet's picture, with text of nearly 8 points on A4
 
 
 class Shot(NamedTuple):

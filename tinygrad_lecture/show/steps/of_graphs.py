@@ -57,13 +57,14 @@ class PassView:
         """The start, without the local derivatives: the first of them is also a gradient."""
         if self.blocks:
             return self.pictures(range(-1, 0), STILL).still()
-        later = Progress(self.progress, slopes=self.progress["error"])
-        return Graph(self.whole.nodes, replace(self.words, progress=later), self.options).scene()
+        later = replace(self.words, progress=Progress(self.progress, slopes=self.progress["error"]))
+        return Graph(self.whole.nodes, later, self.options).on_a_sheet()
 
     def solved(self) -> Picture:
         """The last step, for a worksheet's solution."""
         last = range(self.length - 1, self.length)
-        return Picture(self.pictures(last, STILL).still(), self.description, last.start)
+        scene = self.pictures(last, STILL).still() if self.blocks else self.graph.on_a_sheet()
+        return Picture(scene, self.description, last.start)
 
     def pictures(self, shown: range, rooms: Rooms) -> StepPictures:
         """The graph. It needs no close-up: the working has each number that a step changes."""

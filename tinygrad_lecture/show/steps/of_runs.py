@@ -21,9 +21,9 @@ from ..network.grids import Grid
 from ..network.layer_numbers import Network, list_name
 from ..options import Options
 from ..scene.lettering import line, shortened
-from ..scene.marks import END, Progress, Scene
+from ..scene.marks import END, Progress, Scene, paragraph, stacked
 from ..scene.picture import Picture
-from ..scene.step_layouts import STILL, Room, Rooms, Shot, StepPictures, Tip
+from ..scene.step_layouts import SHEET, STILL, Room, Rooms, Shot, StepPictures, Tip
 from ..style import BACKWARD, FORWARD
 from ..text.names import names_of
 from ..text.notation import Notation
@@ -60,11 +60,17 @@ class RunView:
         room = Room(STILL.overview.width, network_view.BODY.height)
         if self.run.is_chain and (diagram := fullest_diagram(self.net, room, self.progress)):
             return diagram.scene()
-        return block_view.fullest_diagram(self._wording()).scene
+        shapes = BlockWording(self.run, self.net, "shapes", Progress())
+        return block_view.fullest_diagram(shapes, (), SHEET).scene
 
     def solved(self) -> Picture:
         """The whole run, for a worksheet's solution."""
-        return block_view.picture(self.net)
+        if self.run.is_chain:
+            return block_view.picture(self.net)
+        numbers = BlockWording(self.run, self.net, "numbers", Progress())
+        diagram = block_view.fullest_diagram(numbers, (), SHEET)
+        notes = paragraph(" ".join(block_view.notes_on(diagram)), SHEET.width)
+        return Picture(stacked([diagram.scene, notes], 14), self.description)
 
     def tips(self) -> Iterator[Tip]:
         """Every connection's w, δ, z and δ·z, whether or not a picture has room for it."""

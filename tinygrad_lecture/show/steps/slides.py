@@ -20,6 +20,7 @@ from ..scene.png_and_pdf import SceneArtist
 from ..scene.step_layouts import GAP, SLIDE, Shot
 from ..scene.working import title, working
 from ..style import LIT, PAPER, Stroke
+from ..text.document import Document, Row
 from .presentation import Presentation, Stepped, presented
 
 PAGE = 16 / 2.54, 9 / 2.54  # inches
@@ -55,9 +56,11 @@ def pages(steps: Presentation, shown: range, quiz: bool) -> Iterator[Scene]:
     down, inner = across * 9 / 16, across - 2 * MARGIN
     above = Box(MARGIN, TITLE, inner, taken.overview.height)
     lower = TITLE + above.height + GAP
-    left = MARGIN + taken.close_up.width + 2 * GAP if pictures.close_ups else MARGIN
+    beside = MARGIN + taken.close_up.width + 2 * GAP if pictures.close_ups else MARGIN
     for index in [index for index in shown if index >= 0] or [-1]:
-        step, close_up = steps.working(index), _at(pictures.close_ups, index)
+        step, close_up, left = steps.working(index), _at(pictures.close_ups, index), beside
+        if working(_essentials(step), across - MARGIN - left).height > down - lower:
+            close_up, left = Scene([], 0, 0), MARGIN
         for asking in (True, False) if quiz and index >= 0 else (False,):
             marks: list[Mark] = [
                 Box(0, 0, across, down, PAPER, radius=0),
@@ -67,6 +70,12 @@ def pages(steps: Presentation, shown: range, quiz: bool) -> Iterator[Scene]:
                 working(step, across - MARGIN - left, down - lower, asking).at(left, lower),
             ]
             yield Scene(marks, across, down).frozen(index, asking)
+
+
+def _essentials(step: Document) -> Document:
+    """The rows that matter more than a close-up: the first, or all if they build on each other."""
+    rows = [block for block in step.blocks if isinstance(block, Row)]
+    return step if any(row[0].follows for row in rows) else Document("", [*rows[:1], "…"])
 
 
 def _at(shots: Sequence[Shot], index: int) -> Scene:

@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...engine import Steps, Value
+import numpy as np
+
+from ...engine import Steps, Value, VectorOp
 from ...record import Use
 from ...record.stages import NetworkSteps
 from ..options import Options
 from ..scene.picture import Picture
 from ..text.document import Block, Document, Equation, Heading, Row, Sentence
+from ..text.names import is_loss
 from ..text.numbers import tidy
 from ..text.run_symbols import RunSymbols
 from ..text.runs import setting
@@ -109,6 +112,11 @@ def _of_run(work: RunSymbols, lr: float | None) -> Iterator[Block]:
             yield Sentence(f"The output {{}} is {_listed(outputs)}.", n.prediction, *outputs)
         elif not isinstance(block, Use):
             yield from _operations(block.nodes, work.name, work.operands)
+            if block.kind == "loss":
+                for loss in filter(is_loss, block.nodes):
+                    if isinstance(loss.op, VectorOp):
+                        yield work.given({n.target: np.array(loss.op.parts(loss.saved)[1])})
+                yield Sentence("The loss is {}.", work.name(block.nodes[-1]))
         elif not run.is_chain:
             inputs = [
                 work.name(x) if isinstance(x, Value) and x.op else work.number(number)

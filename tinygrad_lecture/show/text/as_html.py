@@ -85,7 +85,7 @@ def _block(block: Block) -> str:
     if isinstance(block, Row):
         return f'<div class="equations">{"".join(map(_equation, block))}</div>'
     if not isinstance(block, str):
-        return f'<div style="overflow:auto">{block.image()}</div>'
+        return f'<div class="picture">{block.image()}</div>'
     if isinstance(block, Sentence):
         symbols = [*map(html_symbols, block.symbols), ""]
         return f"<p>{''.join(escape(w) + s for w, s in zip(block.words, symbols, strict=True))}</p>"

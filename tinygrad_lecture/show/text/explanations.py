@@ -118,7 +118,8 @@ def _gradient(work: Working, part: Part, j: int, i: int | None) -> Iterator[Bloc
         remark += ", for each use in each example" if work.run.examples > 1 else ", for each use"
     yield equation._replace(remark=remark)
     if direct := entry(part.direct_W, part.direct_b, j, i):
-        yield f"direct = {work.number(direct)} reaches it by another way, such as a penalty."
+        way = "another way, such as a penalty or a weight that is tied to it"
+        yield f"direct = {work.number(direct)} reaches it by {way}."
 
 
 def _share(work: Working, use: Use, parameter: str) -> str:

@@ -153,9 +153,9 @@ class RunSymbols(Arithmetic):
         name, a = title(activation), self.notation.pre_activation
         if activation == "relu":
             return f"{name}′({a}) is 1 where {a} is positive, and 0 elsewhere"
-        if activation == "sigmoid":
-            return f"{name}′({a}) = {name}({a}) × (1 − {name}({a}))"
         if activation == "linear":
             return "it is 1"
-        op = OPERATIONS.get(activation)
-        return f"{name}′({a}) = {op.rule(0, [a])}" if op and op.rules else ""
+        if not ((op := OPERATIONS.get(activation)) and op.rules):
+            return ""
+        # In the table of operations σ is the sigmoid, but in a network it is any activation.
+        return f"{name}′({a}) = {op.rule(0, [a]).replace('σ', 'sigmoid')}"

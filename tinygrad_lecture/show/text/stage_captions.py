@@ -158,7 +158,8 @@ class Stages(Working):
         if run.loss_name and run.examples > 1:
             losses = {n.example_loss.at(1): run.root.inputs[0], **losses}
         for name, node in losses.items():
-            equation = Equation(str(name), answer=self.number(node._data))
+            where = "steps(run.root) looks inside this loss"
+            equation = Equation(str(name), answer=self.number(node._data), remark=where)
             if run.loss_name or is_loss(node):
                 formula = loss_formula(run, n) if run.loss_name and not rows else ""
                 equation = self.evaluated(node, str(name), formula)

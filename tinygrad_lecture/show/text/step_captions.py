@@ -85,6 +85,8 @@ class Pass:
         rule = f"Upstream {own} = {upstream}. Each operand gets upstream × local."
         if self.is_forward:
             rule = f"Its tangent {own} sums each operand's tangent × local."
+        elif not step.flows:
+            rule = f"Upstream {own} = {upstream}. It reads only constants, so the gradient stops."
         blocks: list[Block] = [rule]
         for flow, before in zip(step.flows[:most_rows], self._before[step.index], strict=False):
             equation = self._flow(node, operands, flow, before, digits)
