@@ -85,3 +85,15 @@ def test_a_units_sum_is_a_weighted_sum(b):
     quick, plain = fast.unit_sum(w, z, b, (5.0, 7.0)), weighted_sum(*w, *z, *filter(None, [b]))
     for field in ("op", "inputs", "saved", "data"):
         assert getattr(quick, field) == getattr(plain, field)
+
+
+def test_each_call_of_a_unit_keeps_the_weights_of_its_own_moment():
+    unit, x = tl.Neuron(2, "linear"), Value(1.0)
+    unit.w[0].data, unit.w[1].data = 2, 3
+    old, calls = unit.w[1], [unit([1, x]), unit([1, x])]
+    old.data = 5
+    calls.append(unit([1, x]))
+    unit.w[1] = Value(5.0)  # the same number, in another Value
+    calls.append(unit([1, x]))
+    sum(calls).backward()
+    assert (x.grad, old.grad, unit.w[1].grad, unit.w[0].grad) == (3 + 3 + 5 + 5, 3, 1, 4)

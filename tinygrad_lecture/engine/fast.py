@@ -13,7 +13,7 @@ from .conveniences import METHODS
 from .graph import NOTHING, Node, bypassed_slopes, next_serial
 from .op import DOMAIN_ERRORS, Op
 from .operations import add, multiply
-from .value import Value
+from .value import Leaf, Value
 from .weighted_sum import local_slopes_of, weighted_sum
 
 Gradients = dict[Value, float]
@@ -110,7 +110,12 @@ def unit_sum(
         raise TypeError("a weight or bias is a Value: to set one, assign to .data") from None
     node = _new(UnitSum)
     node._data, node.op = sum(map(mul, numbers, z_numbers), 0.0) + (bias or 0.0), weighted_sum
-    node.weights, node.z, node.z_numbers = (tuple(w), b, numbers, bias), z, z_numbers
+    weights = tuple(w), b, numbers, bias
+    if type(first := w[0]) is Leaf:
+        # Until a weight changes, all calls share one copy. The garbage collector has less to visit.
+        last: Any = getattr(first, "_unit", None)
+        first._unit = weights = last if last == weights else weights
+    node.weights, node.z, node.z_numbers = weights, z, z_numbers
     node.grad, node.serial = NOTHING, next_serial()
     node.label, node.origin = "", None
     return node

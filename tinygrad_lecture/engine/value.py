@@ -67,6 +67,8 @@ class Value(Conveniences):
 class Leaf(Value):
     """What `Value(3.0)` makes. Unlike a result, it has room for new attributes: `p.m = 0`."""
 
+    __slots__ = ("__dict__", "__weakref__", "_unit")
+    _unit: Any  # for `fast.unit_sum`
     __iadd__ = __isub__ = refuse_an_update
 
 
