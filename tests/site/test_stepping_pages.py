@@ -108,6 +108,13 @@ def test_descent_moves_the_loss_and_a_link_brings_back_the_same_step(visit):  # 
     assert "overshot" in visitor.type("Step size η", "1").press("Descend").text(".loss")
 
 
+def test_new_sizes_bring_their_own_number_of_steps(visit):  # noqa: F811
+    visitor = visit("backprop", step=12).type("Sizes", "2-1")
+    assert "Step 4 of 4" in visitor.text(".tgl-stage .tgl-caption")
+    visitor.type("Sizes", "2-2-2-2-1").press("Next")
+    expect(visitor.page.locator(".tgl-stage .tgl-caption")).to_contain_text("Step 5 of 16")
+
+
 def test_new_sizes_and_a_softmax(visit):  # noqa: F811
     visitor = visit("backprop", step=12).type("Sizes", "3, 4, 3").choose("Output", "softmax")
     link = in_link(visitor.choose("Target class", "3"))

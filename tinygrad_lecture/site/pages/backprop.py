@@ -60,7 +60,8 @@ def _story(setup: Setup, by: str, lr: float, only: int | None) -> Any:
     steps = _run(setup).steps(by, lr)
     if only is None:
         return steps.player().settings
-    return steps.player(start=max(only - 1, 0), stop=max(only, 1)).settings
+    stop = min(max(only, 1), len(steps))
+    return steps.player(start=stop - 1, stop=stop).settings
 
 
 class Backprop(PlayerPage):
@@ -87,7 +88,7 @@ class Backprop(PlayerPage):
             pick=Entries("pick", (), [index] * 3),
         )
         self._descended: tuple[Setup, Setup] | None = None  # the latest step of descent
-        self._same_steps = False  # only numbers have changed, so this step is drawn before the rest
+        self._preview = False  # whether this step is drawn before the rest
 
     def respond(self, event: Mapping[str, Any]) -> dict[str, Any]:
         if event.get("open"):
@@ -100,7 +101,7 @@ class Backprop(PlayerPage):
 
     def move(self, key: str, value: Any) -> None:
         super().move(key, value)
-        self._same_steps = key in ("weights", "x", "t", "lr", "activation", "output")
+        self._preview = key in ("sizes", "weights", "x", "t", "lr", "activation", "output")
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """What is not given follows new sizes or a new output."""
@@ -132,13 +133,13 @@ class Backprop(PlayerPage):
         if not all(abs(weight) <= LARGEST for weight in weights):
             raise ValueError(f"this step would take a weight past {LARGEST:,}: lower η, or Reset")
         self.change({"weights": weights})
-        self._descended, self._same_steps = (setup, Setup.of(self.settings)), True
+        self._descended, self._preview = (setup, Setup.of(self.settings)), True
 
     @action
     def shuffle(self) -> None:
         """New weights at random."""
         self.change({"weights": _drawn(Setup.of(self.settings), random.Random())})
-        self._same_steps = True
+        self._preview = True
 
     @action
     def reset(self) -> None:
@@ -147,7 +148,7 @@ class Backprop(PlayerPage):
 
     def view(self) -> Html:
         setup, pick = Setup.of(self.settings), self.controls["pick"].write(self.settings["pick"])
-        preview, self._same_steps = self._same_steps, False
+        preview, self._preview = self._preview, False
         only = self.settings["step"] if preview else None
         story = _story(setup, self.settings["by"], self.settings["lr"], only)
         descend = button("Descend", self.descend, data_key="d", title="D")

@@ -222,14 +222,15 @@ function mount(element, firstSettings, options = {}) {
     arrange();
   }
 
-  // New numbers for a few of the same steps, in the layout as it is. `load` must follow.
+  // A few of the steps, ahead of the rest. The same network keeps its layout. `load` must follow.
   function preview(given) {
-    const captions = settings.captions.map((old, k) => given.captions[k + settings.first - given.first] ?? old);
-    const layouts = {};
-    for (const [name, { overviews, closeUps }] of Object.entries(given.layouts)) {
-      layouts[name] = { ...settings.layouts[name], overviews, closeUps };
+    const { first } = settings, layouts = { ...given.layouts };
+    const caption = (_, k) => given.captions[k + first - given.first] ?? settings.captions[k] ?? given.captions[0];
+    const captions = Array.from({ length: given.count - first }, caption);
+    for (const [name, { overviews, closeUps }] of Object.entries(layouts)) {
+      if (given.description === settings.description) layouts[name] = { ...settings.layouts[name], overviews, closeUps };
     }
-    load({ ...given, first: settings.first, captions, layouts });
+    load({ ...given, first, captions, layouts });
   }
 
   quiz.checked = options.quiz ?? firstSettings.quiz;
