@@ -20,7 +20,6 @@ from .panels import STEP, Axis, Drawn, Line, Panel, Words, curve, under
 
 if TYPE_CHECKING:
     from ...nn.examples import Examples
-    from ...record import Run
 
 MAX_PANELS, MAX_LABELS = 4, 18
 LEAST_RANGE = 1e3  # of the axis, so that a steady gradient looks steady

@@ -46,15 +46,18 @@ class Graph:
         subject = f"A computation graph of {counted(self.total, 'node')}."
         self.description = " ".join([subject, *self.omissions])
 
-    def scene(self, lit: Iterable[tuple[Value, range]] = (), scrolling: float = 0) -> Scene:
+    def scene(
+        self, lit: Iterable[tuple[Value, range]] = (), scrolling: float = 0, turned: bool = False
+    ) -> Scene:
         """The picture, in which a node in `lit` glows at those steps, with its operands' edges.
 
         On a `scrolling` screen, which is at least that wide, it runs across however long it is.
+        If `turned`, it runs down the page where it would have run across, and the reverse.
         """
         card = self.card_of.get
         spots = [Spot([card(v), *((card(x), card(v)) for x in v.inputs)], when) for v, when in lit]
         spots += [Spot([card(node)], chosen=True) for node in self.highlighted]
-        graph = diagram(self.cards, self.arrows, spots, self.downwards and not scrolling)
+        graph = diagram(self.cards, self.arrows, spots, self.downwards != turned and not scrolling)
         graph, notes = graph.widened(scrolling or NARROWEST), self._notes() + self.omissions
         if not self.omissions and max(graph.width, graph.height) > SLIDE_WIDTH:
             notes.append(f"To see a part: {NARROWING}.")
@@ -100,8 +103,7 @@ class Graph:
         """The picture, which runs down the page if that makes its text larger."""
         scenes = [self.scene()]
         if not (SHEET.holds(scenes[0]) or any(card.layer for card in self.cards.values())):
-            self.downwards = not self.downwards
-            scenes.append(self.scene())
+            scenes.append(self.scene(turned=True))
         return min(scenes, key=lambda s: max(s.width / SHEET.width, s.height / SHEET.height))
 
     def _amount(self, node: Value, flow: Flow) -> float:

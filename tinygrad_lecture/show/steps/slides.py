@@ -59,7 +59,8 @@ def pages(steps: Presentation, shown: range, quiz: bool) -> Iterator[Scene]:
     beside = MARGIN + taken.close_up.width + 2 * GAP if pictures.close_ups else MARGIN
     for index in [index for index in shown if index >= 0] or [-1]:
         step, close_up, left = steps.working(index), _at(pictures.close_ups, index), beside
-        if working(_essentials(step), across - MARGIN - left).height > down - lower:
+        room = across - MARGIN - beside
+        if pictures.close_ups and working(_essentials(step), room).height > down - lower:
             close_up, left = Scene([], 0, 0), MARGIN
         for asking in (True, False) if quiz and index >= 0 else (False,):
             marks: list[Mark] = [

@@ -168,10 +168,8 @@ def _gradients(symbols: RunSymbols, parts: Sequence[Part]) -> str:
         row[product] = c.scale * float(c.terms.sum()) if with_direct else c.grad
         return row | {"direct": c.direct, "gradient": c.grad} if with_direct else row
 
-    shown = list(itertools.islice(each_connection(parts), MAX_PRINTED))
-    rows = [cells(c) | {"why 0": _zero_factors(c)} for c in shown]
-    if not any(row["why 0"] for row in rows):
-        rows = list(map(cells, shown))
+    shown = itertools.islice(each_connection(parts), MAX_PRINTED)
+    rows = Table(cells(c) | {"why 0": _zero_factors(c)} for c in shown).without_blank("why 0")
     return _start(rows, sum(part.W.size for part in parts), "run.table()")
 
 
